@@ -1,0 +1,83 @@
+#include "base/memory.h"
+
+#include "base/macros.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The kernel reads the signal set before it rejects the operation, so the error tells whether the
+ * page is readable. Unlike a pipe or process_vm_readv this needs no descriptor, and sandboxes and
+ * emulators allow it. */
+static bool ask_kernel(uintptr_t page)
+{
+    enum { NO_SUCH_OPERATION = -1, SIGNAL_SET_SIZE = 8 };
+    int saved_errno = errno;
+    syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, page, NULL, SIGNAL_SET_SIZE);
+    bool readable = errno == EINVAL;
+    errno = saved_errno;
+    return readable;
+}
+
+static bool page_is_readable(struct memory_probe *probe, uintptr_t page)
+{
+    uintptr_t *known = &probe->readable_pages[page / MEMORY_PAGE % COUNT(probe->readable_pages)];
+    if (page == 0 || (*known != page && !ask_kernel(page)))
+        return false;
+    *known = page;
+    return true;
+}
+
+size_t memory_readable_size(struct memory_probe *probe, uint64_t address, size_t size)
+{
+    uintptr_t start = (uintptr_t)address;
+    if (start != address)
+        return 0;
+    size_t readable = 0;
+    while (readable < size && page_is_readable(probe, ALIGN_DOWN(start + readable, MEMORY_PAGE)))
+        readable += MEMORY_PAGE - (start + readable) % MEMORY_PAGE;
+    return MIN(readable, size);
+}
+
+/* Not memcpy: sanitizers intercept that, and would object to the red zones in a stack. */
+__attribute__((no_sanitize("address", "thread"))) static void copy(char *to, uintptr_t from,
+                                                                   size_t size)
+{
+    typedef uintptr_t __attribute__((may_alias, aligned(1))) any_word;
+    for (; size >= sizeof(any_word); size -= sizeof(any_word)) {
+        *(any_word *)to = *(const volatile any_word *)from;
+        to += sizeof(any_word);
+        from += sizeof(any_word);
+    }
+    for (; size > 0; size--)
+        *to++ = *(const volatile char *)from++;
+}
+
+bool memory_read(struct memory_probe *probe, uint64_t address, void *buffer, size_t size)
+{
+    if (memory_readable_size(probe, address, size) < size)
+        return false;
+    copy(buffer, (uintptr_t)address, size);
+    return true;
+}
+
+bool memory_read_string(struct memory_probe *probe, uint64_t address, char *buffer, size_t capacity)
+{
+    size_t length = 0;
+    while (length < capacity - 1 && memory_read(probe, address + length, buffer + length, 1)) {
+        if (buffer[length] == '\0')
+            return true;
+        length++;
+    }
+    buffer[length] = '\0';
+    return length > 0;
+}
+
+/* Has the kernel add zero to the word, atomically. */
+bool memory_is_writable(uint64_t address)
+{
+    enum { WAKE_OP_PRIVATE = 5 | 128, ADD_ZERO = 1 << 28 };
+    uint32_t nobody_waits = 0;
+    uintptr_t word = ALIGN_DOWN((uintptr_t)address, sizeof nobody_waits);
+    return syscall(SYS_futex, &nobody_waits, WAKE_OP_PRIVATE, 0, 0L, word, ADD_ZERO) >= 0;
+}

@@ -1,0 +1,29 @@
+/* Reading this process's memory at addresses that may be wild. Async-signal-safe. */
+#ifndef FAULTLINE_BASE_MEMORY_H
+#define FAULTLINE_BASE_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* No supported CPU protects memory in smaller units. */
+enum { MEMORY_PAGE = 4096 };
+
+/* Remembers pages found readable. Start it zeroed, and use it for one look at the process. */
+struct memory_probe {
+    uintptr_t readable_pages[64];
+};
+
+/* How many of `size` bytes at `address` can be read before the first that cannot. */
+size_t memory_readable_size(struct memory_probe *probe, uint64_t address, size_t size);
+
+/* Copies all of the bytes, or fails. */
+bool memory_read(struct memory_probe *probe, uint64_t address, void *buffer, size_t size);
+
+/* Copies a string, cut to fit. Fails if not even its first byte can be read. */
+bool memory_read_string(struct memory_probe *probe, uint64_t address, char *buffer,
+                        size_t capacity);
+
+bool memory_is_writable(uint64_t address);
+
+#endif

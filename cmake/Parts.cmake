@@ -1,0 +1,54 @@
+# How every target of this project is compiled, and where it lands. The build tree has the shape
+# of an install, so that programs find each other in the same way in both.
+
+set(FAULTLINE_HELPERDIR "${CMAKE_INSTALL_LIBEXECDIR}/faultline")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include_directories("${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 FAULTLINE_VERSION="${PROJECT_VERSION}"
+    FAULTLINE_BINDIR="${CMAKE_INSTALL_BINDIR}" FAULTLINE_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
+    FAULTLINE_HELPERDIR="${FAULTLINE_HELPERDIR}")
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings
+    -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
+    $<$<BOOL:${FAULTLINE_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+
+# Defines the imported target PkgConfig::<name> for a pkg-config module.
+function(faultline_require name module)
+    find_package(PkgConfig REQUIRED QUIET)
+    pkg_check_modules(${name} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${module})
+endfunction()
+
+# An internal library, made of the C files that match the given patterns.
+function(faultline_add_part name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+    file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
+    add_library(${name} STATIC ${sources})
+    target_link_libraries(${name} PUBLIC ${arg_USES})
+endfunction()
+
+# A program that the library or the CLI starts, and that users do not.
+function(faultline_add_helper name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+    add_executable(${name} ${arg_SOURCES})
+    target_link_libraries(${name} PRIVATE ${arg_USES})
+    set_target_properties(${name} PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${FAULTLINE_HELPERDIR}")
+endfunction()
+
+# A shared library that applications link. It exports what is marked FAULTLINE_API, and no more.
+function(faultline_add_public_library name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+    add_library(${name} SHARED ${arg_SOURCES})
+    target_link_libraries(${name} PRIVATE ${arg_USES})
+    target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+    target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL)
+    set_target_properties(${name} PROPERTIES
+        VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endfunction()

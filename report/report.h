@@ -1,0 +1,199 @@
+/* A report in memory: what the handler captures, the writer stores and the readers give back.
+ *
+ * Strings are never NULL unless noted. They come from a crashed process, so they can hold any bytes
+ * but zero: pass them through text_append_printable() before anyone sees them. */
+#ifndef FAULTLINE_REPORT_REPORT_H
+#define FAULTLINE_REPORT_REPORT_H
+
+#include "base/arena.h"
+#include "base/range.h"
+#include "unwinder/cpu.h"
+#include "unwinder/frame.h"
+
+enum {
+    REPORT_ID_SIZE = 33, /* 32 lower-case hex digits */
+    REPORT_BUILD_ID_LIMIT = 64,
+    REPORT_THREAD_LIMIT = 16384,
+    REPORT_MODULE_LIMIT = 4096,
+    REPORT_MAPPING_LIMIT = 131072,
+};
+
+/* Stored reports hold the numbers of these enumerations: add to them, but never renumber. */
+enum report_kind {
+    REPORT_CRASH,
+    REPORT_REQUESTED,   /* asked for by a process that went on running */
+    REPORT_HANG,        /* the watchdog missed a heartbeat */
+    REPORT_NO_SHUTDOWN, /* the process ended without shutdown; there are no threads */
+    REPORT_KIND_COUNT
+};
+enum report_consent { CONSENT_NOT_REQUIRED, CONSENT_PENDING, CONSENT_GIVEN, CONSENT_WITHDRAWN };
+enum report_privacy { PRIVACY_STANDARD, PRIVACY_FRAMES_ONLY };
+enum report_access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE, ACCESS_EXECUTE };
+
+struct report_signal {
+    int number; /* 0 if there was none */
+    int code;
+    uint64_t address;
+    enum report_access access;
+    uint32_t sender_pid, sender_uid; /* when code <= 0 */
+    uint32_t syscall, syscall_arch;  /* for SIGSYS */
+};
+
+struct report_thread {
+    uint32_t tid;
+    const char *name;
+    struct registers registers;
+    struct range stack_memory; /* the captured memory at sp; part of report->memory */
+    struct stack stack;        /* STOP_NOT_WALKED in other tools' dumps */
+};
+
+struct report_module {
+    struct range range; /* starts at the ELF header, so `offset` is address - range.start */
+    const char *path;
+    uint8_t build_id[REPORT_BUILD_ID_LIMIT];
+    uint8_t build_id_size; /* 0 if it has none */
+    bool is_executable;    /* the main program */
+    bool deleted;          /* its file was removed or replaced after it was loaded */
+    uint64_t eh_frame_hdr; /* its address, in the live process only */
+};
+
+enum { MAPPING_READ = 1, MAPPING_WRITE = 2, MAPPING_EXECUTE = 4, MAPPING_SHARED = 8 };
+
+struct report_mapping {
+    struct range range;
+    uint64_t offset;
+    const char *path; /* or "[stack]" and the like, or "" */
+    uint8_t permissions;
+    bool deleted;
+};
+
+struct report_memory {
+    struct range range;
+    const uint8_t *bytes; /* NULL in the live process: they are at range.start */
+};
+
+/* JIT code that the application registered, or a function that the handler named from a module's
+ * symbol table because no reporter could. */
+struct report_code_name {
+    struct range range;
+    const char *name;
+    bool is_jit;
+};
+
+struct report_pair {
+    const char *key, *value;
+};
+
+struct report_breadcrumb {
+    uint64_t time; /* nanoseconds since 1970 */
+    const char *category, *message;
+};
+
+struct report_attachment {
+    const char *name; /* untrusted, like all text here: never use it as a path */
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t address; /* of an attached memory range; 0 for a file */
+};
+
+struct report_strings {
+    const char **items;
+    size_t count;
+};
+
+struct report_pairs {
+    struct report_pair *items;
+    size_t count;
+};
+
+struct report {
+    struct arena *arena; /* holds all that the report points to, apart from the file's bytes */
+
+    char id[REPORT_ID_SIZE];
+    enum report_kind kind;
+    uint64_t time; /* nanoseconds since 1970 */
+    uint32_t pid;
+    bool is_foreign; /* read from another tool's dump or from a core file */
+
+    const char *product; /* the application's choice, or else the executable's name */
+    const char *version;
+    const char *destination;   /* scheme and host of the upload URL; never a key or a path */
+    uint64_t destination_hash; /* report_destination_hash() of that URL; 0 without one */
+    enum report_consent consent;
+    enum report_privacy privacy; /* how much may leave the machine */
+
+    const struct cpu *cpu; /* NULL if unknown; then threads have no registers */
+    const char *cpu_name;  /* set even then */
+    unsigned cpu_count;
+    const char *cpu_model, *kernel, *distribution;
+    unsigned descriptor_count;  /* 0 if unknown */
+    struct report_pairs limits; /* "stack", "nofile"...: the soft limit in decimal, if finite */
+
+    struct report_signal signal;
+    const char *reason;         /* why a report without a crash was made */
+    const char *abort_message;  /* what the C library said before it aborted */
+    const char *exception_type; /* of an uncaught C++ exception, mangled as typeid().name() is */
+    const char *exception_what;
+
+    struct report_thread *threads;
+    size_t thread_count;
+    struct report_thread *crashed_thread; /* or the one that asked, or hung; may be NULL */
+
+    /* These four are sorted by address and do not overlap. */
+    struct report_module *modules;
+    size_t module_count;
+    struct report_mapping *mappings;
+    size_t mapping_count;
+    struct report_memory *memory;
+    size_t memory_count;
+    struct report_code_name *code_names;
+    size_t code_name_count;
+
+    struct report_pairs annotations;
+    struct report_breadcrumb *breadcrumbs; /* oldest first */
+    size_t breadcrumb_count;
+    struct report_attachment *attachments;
+    size_t attachment_count;
+    struct report_strings command_line; /* only on request, like the next */
+    struct report_pairs environment;
+
+    struct report_strings omissions; /* sentences: what the writer left out, and why */
+    struct report_strings damage;    /* sentences: what the reader could not read */
+};
+
+/* All of these are async-signal-safe if the arena is. */
+
+/* Makes an empty report, with every string "". */
+void report_init(struct report *report, struct arena *arena);
+
+/* Gives the report a fresh random id. */
+void report_generate_id(struct report *report);
+
+/* Adds a formatted sentence to report->omissions or report->damage, unless memory has run out. */
+__attribute__((format(printf, 3, 4))) void
+report_note(struct report *report, struct report_strings *list, const char *format, ...);
+
+/* Keeps the pointers, not copies. */
+bool report_add_pair(struct report *report, struct report_pairs *list, const char *key,
+                     const char *value);
+
+/* These return NULL if there is none. */
+const struct report_module *report_find_module(const struct report *report, uint64_t address);
+const struct report_mapping *report_find_mapping(const struct report *report, uint64_t address);
+const struct report_code_name *report_find_code_name(const struct report *report, uint64_t address);
+const struct report_module *report_executable(const struct report *report);
+
+/* Copies captured memory of a stored report. Fails unless all of it was captured. */
+bool report_read_memory(const struct report *report, uint64_t address, void *buffer, size_t size);
+
+/* Sorts the modules, mappings, memory and code names, and drops or trims what is empty or
+ * overlaps. Whoever fills a report calls this before anything looks an address up. */
+void report_sort(struct report *report);
+
+/* "crash", "requested", "hang" or "no-shutdown". */
+const char *report_kind_name(enum report_kind kind);
+
+/* "SIGSEGV" and so on, or NULL for a number that has no name. */
+const char *report_signal_name(int number);
+
+#endif

@@ -1,0 +1,62 @@
+/* Listing, finding and adding reports, from outside a crashing process. */
+#ifndef FAULTLINE_REPORT_STORE_H
+#define FAULTLINE_REPORT_STORE_H
+
+#include "report/report.h"
+#include "report/store_path.h"
+
+enum store_state { STORE_PENDING, STORE_SENT, STORE_REJECTED };
+const char *store_state_name(enum store_state state);
+
+struct store_entry {
+    const char *id;
+    const char *path;
+    enum store_state state;
+    unsigned companions; /* bit N is set when companion N exists */
+};
+
+struct store_listing {
+    struct arena arena;
+    struct store_entry *entries; /* in no particular order */
+    size_t count;
+    uint64_t dropped; /* reports that quotas have removed */
+};
+
+/* Lists the reports below a root, or below one program's folder, without opening them. A folder
+ * that does not exist yet is empty. Release the listing even after a failure. */
+bool store_list(const char *directory, struct store_listing *listing,
+                struct faultline_error *error);
+void store_listing_release(struct store_listing *listing);
+
+/* Finds the entry for "latest", an id or an id's unique prefix, in any letter case. */
+const struct store_entry *store_find(const struct store_listing *listing, const char *wanted,
+                                     struct faultline_error *error);
+
+/* A file that appears under its name whole or not at all, for its owner alone. */
+struct store_file {
+    int fd; /* open for reading and writing */
+    char partial_path[PATH_MAX];
+};
+
+enum store_commit_flag {
+    STORE_DURABLE = 1,    /* on the disk, name included, before the call returns */
+    STORE_KEEP_FIRST = 2, /* an existing file of that name stays, and the call succeeds */
+};
+
+/* Starts a file in a directory, which must exist. */
+bool store_file_begin(struct store_file *file, const char *directory,
+                      struct faultline_error *error);
+/* Both close the file. A commit that fails discards it. */
+bool store_file_commit(struct store_file *file, const char *path, unsigned flags,
+                       struct faultline_error *error);
+void store_file_discard(struct store_file *file);
+
+/* Writes or replaces a companion as such a file. */
+bool store_write_companion(const char *dump_path, enum store_companion companion, const void *bytes,
+                           size_t size, unsigned flags, struct faultline_error *error);
+
+/* Creates the folder for the report's product, and gives the path that the report has there. */
+bool store_prepare_path(char path[PATH_MAX], const char *root, const struct report *report,
+                        struct faultline_error *error);
+
+#endif

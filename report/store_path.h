@@ -1,0 +1,48 @@
+/* Where reports live. Async-signal-safe, apart from store_default_root().
+ *
+ *   ROOT/PROGRAM/ID.dmp       the report; never changed once its process has ended
+ *   ROOT/PROGRAM/ID.SUFFIX    its companions, below
+ *
+ * Any *.dmp below the root counts as a report, and its name is its id. */
+#ifndef FAULTLINE_REPORT_STORE_PATH_H
+#define FAULTLINE_REPORT_STORE_PATH_H
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <limits.h>
+
+#define STORE_DUMP_SUFFIX ".dmp"
+#define STORE_PARTIAL_SUFFIX ".part" /* any file still being written */
+
+enum store_companion {
+    COMPANION_RESOLVED, /* ".resolved": the symbolized frames */
+    COMPANION_RETRY,    /* ".retry": failed attempts at uploading */
+    COMPANION_SENT,     /* ".sent": a server accepted it */
+    COMPANION_REJECTED, /* ".rejected": a server refused it */
+    COMPANION_COUNT
+};
+extern const char *const store_companion_suffixes[COMPANION_COUNT];
+
+bool store_companion_path(char path[PATH_MAX], const char *dump_path,
+                          enum store_companion companion);
+
+/* Removes a report and its companions. */
+bool store_remove(const char *dump_path, struct faultline_error *error);
+
+/* $FAULTLINE_DIR, $XDG_STATE_HOME/faultline, ~/.local/state/faultline, or else, for a service with
+ * no home, the first of store_private_root(). The result is absolute, and need not exist yet. */
+bool store_default_root(char root[PATH_MAX], struct faultline_error *error);
+
+/* The current user's stores of last resort, in /var/tmp and /tmp. Fails past the last index. */
+bool store_private_root(char root[PATH_MAX], unsigned index);
+
+/* Creates the root if need be. Refuses a private root that is a link or is someone else's. */
+bool store_create_root(const char *root, struct faultline_error *error);
+
+/* The name of a program's folder: its product, made safe as a file name. `identity` tells apart
+ * programs of one name, and may be NULL. */
+enum { STORE_PROGRAM_SIZE = 80 };
+void store_program_name(char name[STORE_PROGRAM_SIZE], const char *product, const char *identity);
+
+#endif

@@ -1,0 +1,13 @@
+import pytest
+
+from harness import Sandbox, build_program
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    return Sandbox(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def victim(tmp_path_factory):
+    return build_program(tmp_path_factory.mktemp("victim") / "victim", "victim.c")

@@ -1,0 +1,82 @@
+"""The built product, and a private place in which to run it."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+PROGRAMS = SOURCE / "tests" / "programs"
+BUILD = Path(os.environ.get("FAULTLINE_BUILD", SOURCE / "build")).resolve()
+FAULTLINE = BUILD / "bin" / "faultline"
+PRELOAD = BUILD / "lib" / "libfaultline-preload.so"
+LINK_FAULTLINE = [f"-I{SOURCE}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lfaultline"]
+# scripts/install-packages puts the tools that Debian lacks here.
+TOOLS = Path(os.environ.get("FAULTLINE_TOOLS", SOURCE / "build-tools"))
+BREAKPAD = TOOLS / "node_modules" / "minidump" / "bin" / "linux-x64"
+
+
+def build_program(output, *arguments, compiler="gcc"):
+    """Compiles with optimization and debug information. Names are looked up in tests/programs."""
+    flags = ["-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{SOURCE}", "-o", output]
+    subprocess.run([compiler, *flags, *arguments], check=True, cwd=PROGRAMS)
+    return output
+
+
+def wait_until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return result
+
+
+def crashed_thread(report):
+    [thread] = [thread for thread in report["threads"] if thread["crashed"]]
+    return thread
+
+
+def functions(thread):
+    return [frame.get("function") for frame in thread["frames"]]
+
+
+class Sandbox:
+    """A home, a store and a cache of its own, and an environment that holds little else."""
+
+    def __init__(self, directory):
+        self.directory = directory
+        self.store = directory / "store"
+        self.environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(directory),
+            "FAULTLINE_DIR": str(self.store),
+        }
+
+    def environment_with(self, changes):
+        """A value of None removes the variable."""
+        merged = {**self.environment, **(changes or {})}
+        return {name: str(value) for name, value in merged.items() if value is not None}
+
+    def run(self, *command, env=None, **options):
+        defaults = {"cwd": self.directory, "timeout": 60, "text": True, "errors": "surrogateescape"}
+        return subprocess.run([str(word) for word in command], env=self.environment_with(env),
+                              capture_output=True, **{**defaults, **options})
+
+    def crash(self, *command, env=None, **options):
+        """Runs a program with the handler preloaded."""
+        return self.run(*command, env={"LD_PRELOAD": PRELOAD, **(env or {})}, **options)
+
+    def faultline(self, *arguments, status=0, **options):
+        result = self.run(FAULTLINE, *arguments, **options)
+        assert result.returncode == status, result.stderr
+        return result
+
+    def dumps(self):
+        return sorted(self.store.rglob("*.dmp"))
+
+    def list(self):
+        return json.loads(self.faultline("list", "--json").stdout)
+
+    def show(self, report="latest", *arguments):
+        return json.loads(self.faultline("show", "--json", *arguments, report).stdout)

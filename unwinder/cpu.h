@@ -1,0 +1,67 @@
+/* What Faultline knows about a CPU. Each one is described by one file in arch/, on every host. */
+#ifndef FAULTLINE_UNWINDER_CPU_H
+#define FAULTLINE_UNWINDER_CPU_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { REGISTER_LIMIT = 40 };
+
+/* Values are indexed like cpu->registers. */
+struct registers {
+    uint64_t known; /* bit N is set when value[N] is */
+    uint64_t value[REGISTER_LIMIT];
+};
+
+static inline bool registers_has(const struct registers *registers, unsigned index)
+{
+    return index < REGISTER_LIMIT && (registers->known >> index & 1);
+}
+
+static inline void registers_set(struct registers *registers, unsigned index, uint64_t value)
+{
+    registers->value[index] = value;
+    registers->known |= UINT64_C(1) << index;
+}
+
+struct cpu_register {
+    const char *name;
+    int16_t dwarf_number;     /* -1 if it has none */
+    int16_t core_slot;        /* its word in NT_PRSTATUS's pr_reg; -1 if it has none */
+    uint16_t minidump_offset; /* in the context record */
+    uint8_t minidump_size;    /* 0 if the record has no place for it */
+};
+
+/* How a minidump names the CPU and lays out a thread's context record. */
+struct cpu_minidump_layout {
+    uint16_t architecture;
+    uint16_t context_size;
+    uint16_t flags_offset;
+    uint8_t flags_size;
+    uint64_t flags; /* the CPU's flag and those of the control and integer registers */
+};
+
+struct cpu {
+    const char *name;
+    uint16_t elf_machine;
+    uint8_t word_size;
+    bool big_endian;
+    uint16_t red_zone; /* bytes below sp that a function may use */
+
+    const struct cpu_register *registers;
+    uint8_t register_count;
+    uint8_t pc, sp; /* indexes of registers */
+    struct cpu_minidump_layout minidump;
+
+    const struct cpu_rules *rules; /* for the walker */
+};
+
+/* Every CPU, ending in NULL. The handler refers to its own CPU alone, and so links no other. */
+extern const struct cpu *const cpu_list[];
+
+/* Its registers are indexed by DWARF number: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15,
+ * rip, and then eflags. */
+extern const struct cpu cpu_x86_64;
+
+#endif
