@@ -1,0 +1,13 @@
+/* C++ and Rust names as their authors wrote them. */
+#ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_DEMANGLE_H
+#define FAULTLINE_SYMBOLIZER_SYMBOLS_DEMANGLE_H
+
+#include "base/arena.h"
+
+/* These return a string in the arena, or `name` itself if it is not mangled, is too long or too
+ * deeply nested to demangle, or memory ran out. */
+const char *demangle_symbol(struct arena *arena, const char *name);
+/* For a C++ type as typeid().name() gives it. */
+const char *demangle_type(struct arena *arena, const char *name);
+
+#endif
