@@ -1,0 +1,4 @@
+faultline_add_part(faultline-unwinder-safe SOURCES *.c arch/*.c USES faultline-base-safe)
+
+add_library(faultline-unwinder INTERFACE)
+target_link_libraries(faultline-unwinder INTERFACE faultline-unwinder-safe faultline-base)

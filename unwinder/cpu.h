@@ -25,6 +25,11 @@ static inline void registers_set(struct registers *registers, unsigned index, ui
     registers->known |= UINT64_C(1) << index;
 }
 
+static inline void registers_forget(struct registers *registers, unsigned index)
+{
+    registers->known &= ~(UINT64_C(1) << index);
+}
+
 struct cpu_register {
     const char *name;
     int16_t dwarf_number;     /* -1 if it has none */

@@ -69,7 +69,7 @@ static inline uint64_t frame_lookup_address(const struct frame *frame)
 const char *frame_trust_name(enum frame_trust trust);
 const char *stop_reason_name(enum stop_reason reason);
 
-/* Whether the stack reached its true end and no frame in it is a guess. */
+/* Whether the stack reached its true end and no frame in it was found by trolling. */
 bool stack_is_certain(const struct stack *stack);
 
 #endif

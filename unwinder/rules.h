@@ -1,0 +1,43 @@
+/* What the walker needs to know of a CPU. All of it is async-signal-safe.
+ *
+ * With `decode` alone the walker checks call sites, sees through PLT stubs and tail calls, and
+ * finds a frame's size and its saved registers, in leaves, prologues and epilogues too. */
+#ifndef FAULTLINE_UNWINDER_RULES_H
+#define FAULTLINE_UNWINDER_RULES_H
+
+#include "unwinder/instruction.h"
+#include "unwinder/walk.h"
+
+/* *caller starts as a copy of the callee's preserved registers. A step sets at least its pc and sp,
+ * and leaves judging them to the walker. */
+typedef enum step_result step_rule(const struct walk_target *target,
+                                   const struct walk_frame *callee, struct walk_frame *caller);
+
+struct cpu_rules {
+    uint64_t preserved;      /* bit N: a call leaves register N as it was. Not sp or the link */
+    uint8_t frame_pointer;   /* the register from which a frame of varying size is undone */
+    uint8_t link_register;   /* REGISTER_NONE if a call pushes its return address */
+    uint8_t stack_alignment; /* of sp at a call, in bytes */
+    uint8_t call_sizes[8];   /* the sizes that a call can have, likeliest first, ending in 0 */
+
+    /* Each of these may be NULL. */
+
+    /* Fills in a zeroed *instruction from `size` bytes, or fails if they hold none. */
+    bool (*decode)(const struct cpu *cpu, const uint8_t *bytes, size_t size, uint64_t address,
+                   struct instruction *instruction);
+
+    /* Removes what is not address from a return address, such as an authentication code. */
+    uint64_t (*strip_address)(uint64_t address);
+
+    /* If the pc is in the code through which signal handlers return, gives every register of the
+     * interrupted frame. Tried on every frame, before CFI. */
+    step_rule *step_signal;
+
+    /* Follows the frame record or the back chain. */
+    step_rule *step_frame_pointer;
+
+    /* Steps on a separate stack of registers. Its answer is final, and sp need not move. */
+    step_rule *step_register_stack;
+};
+
+#endif
