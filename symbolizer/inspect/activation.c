@@ -1,0 +1,94 @@
+#include "symbolizer/inspect/activation.h"
+
+static bool holds_address(Dwarf_Die *die, Dwarf_Addr address)
+{
+    /* Linkers move the functions that they discard to address 0. */
+    Dwarf_Addr start;
+    return (dwarf_lowpc(die, &start) != 0 || start != 0) && dwarf_haspc(die, address) == 1;
+}
+
+/* Most functions lie in their unit or in a namespace. Lambdas and nested functions can lie
+ * anywhere, and looking `everywhere` means reading every type. */
+static bool find_function(Dwarf_Die *parent, Dwarf_Addr address, bool everywhere, unsigned depth,
+                          Dwarf_Die *function)
+{
+    DIE_FOR_EACH_CHILD (child, parent) {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_subprogram && holds_address(&child, address)) {
+            *function = child;
+            return true;
+        }
+        if ((everywhere || tag == DW_TAG_namespace) && depth < DIE_DEPTH_LIMIT &&
+            find_function(&child, address, everywhere, depth + 1, function))
+            return true;
+    }
+    return false;
+}
+
+static bool find_inner_scope(Dwarf_Die *parent, Dwarf_Addr address, unsigned depth,
+                             Dwarf_Die *scope)
+{
+    DIE_FOR_EACH_CHILD (child, parent) {
+        int tag = dwarf_tag(&child);
+        if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
+            holds_address(&child, address)) {
+            *scope = child;
+            return true;
+        }
+        if (die_is_transparent(&child) && depth < DIE_DEPTH_LIMIT &&
+            find_inner_scope(&child, address, depth + 1, scope))
+            return true;
+    }
+    return false;
+}
+
+/* clang marks where a function's body begins. gcc begins the function's second row there. */
+static bool is_in_prologue(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr address)
+{
+    Dwarf_Addr start, end, row_address, body = 0;
+    Dwarf_Lines *lines;
+    size_t line_count, row_count = 0;
+    if (dwarf_lowpc(function, &start) != 0 || dwarf_highpc(function, &end) != 0 ||
+        dwarf_getsrclines(unit, &lines, &line_count) != 0)
+        return false;
+    for (size_t i = 0; i < line_count; i++) {
+        Dwarf_Line *line = dwarf_onesrcline(lines, i);
+        bool flag;
+        if (dwarf_lineaddr(line, &row_address) != 0 || row_address < start || row_address >= end ||
+            dwarf_lineendsequence(line, &flag) != 0 || flag)
+            continue;
+        if (dwarf_lineprologueend(line, &flag) == 0 && flag)
+            return address < row_address;
+        if (++row_count == 2)
+            body = row_address;
+    }
+    return address < body;
+}
+
+bool activation_find_scopes(struct activation *activation)
+{
+    const struct process *process = activation->process;
+    uint64_t address = frame_lookup_address(&activation->frame);
+    const struct report_module *module = report_find_module(process->report, address);
+    struct symbols_module *files = process_files(process, module);
+    Dwarf_Die unit, scope;
+    if (!files)
+        return !module;
+    if (!symbols_find_unit(files, address - module->range.start, &unit))
+        return true;
+    activation->bias = module->range.start - symbols_link_base(files);
+    activation->address = address - activation->bias;
+    if (!find_function(&unit, activation->address, false, 0, &scope) &&
+        !find_function(&unit, activation->address, true, 0, &scope))
+        return true;
+    activation->in_prologue = activation->frame.flags & FRAME_EXACT_PC &&
+                              is_in_prologue(&unit, &scope, activation->address);
+    Dwarf_Die *added;
+    do {
+        added = ARENA_APPEND(process->arena, activation->scopes, activation->scope_count);
+        if (!added)
+            return false;
+        *added = scope;
+    } while (find_inner_scope(added, activation->address, 0, &scope));
+    return true;
+}

@@ -1,0 +1,27 @@
+/* A machine frame with all that its variables' locations can refer to. */
+#ifndef FAULTLINE_SYMBOLIZER_INSPECT_ACTIVATION_H
+#define FAULTLINE_SYMBOLIZER_INSPECT_ACTIVATION_H
+
+#include "symbolizer/inspect/die.h"
+#include "symbolizer/inspect/process.h"
+
+struct activation {
+    const struct process *process;
+    struct frame frame;
+    struct registers registers; /* those whose values in this frame are certain */
+    bool has_all_preserved;     /* it is a caller, and lacks only what calls do not preserve */
+    uint64_t cfa;               /* the canonical frame address; 0 if unknown */
+    struct activation *caller;  /* NULL if unknown */
+
+    /* Set by activation_find_scopes(). */
+    uint64_t bias;      /* an address in the process, minus the same in DWARF */
+    Dwarf_Addr address; /* in DWARF, within the instruction that the frame was executing */
+    Dwarf_Die *scopes;  /* the function, then the blocks and inlined calls that hold `address` */
+    size_t scope_count; /* 0 without debug information */
+    bool in_prologue;   /* the arguments have yet to reach their places in the frame */
+};
+
+/* Fails only if memory ran out. */
+bool activation_find_scopes(struct activation *activation);
+
+#endif

@@ -1,0 +1,32 @@
+/* The process that a report describes: what was captured, completed by its modules' files. */
+#ifndef FAULTLINE_SYMBOLIZER_INSPECT_PROCESS_H
+#define FAULTLINE_SYMBOLIZER_INSPECT_PROCESS_H
+
+#include "base/text.h"
+#include "report/report.h"
+#include "symbolizer/symbols/contents.h"
+
+struct process {
+    const struct report *report; /* its CPU is known */
+    struct symbols *symbols;
+    struct arena *arena;
+};
+
+/* The files of one of the report's modules. NULL if `module` is, or if memory ran out. */
+struct symbols_module *process_files(const struct process *process,
+                                     const struct report_module *module);
+
+/* Copies all of the bytes, or fails. Files supply only what the process could not have changed. */
+bool process_read(const struct process *process, uint64_t address, void *buffer, size_t size);
+
+/* The function symbol that holds an address, with its range as addresses. */
+bool process_find_function(const struct process *process, uint64_t address,
+                           struct symbols_function *function);
+
+/* Appends "name" or "name+12" if a function holds the address. */
+bool process_append_function(const struct process *process, uint64_t address, struct text *text);
+
+/* Appends what an address points into, or nothing if it was not mapped. */
+void process_append_place(const struct process *process, uint64_t address, struct text *text);
+
+#endif
