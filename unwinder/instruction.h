@@ -11,9 +11,11 @@ enum {
 };
 
 enum effect_kind {
-    EFFECT_SET,   /* reg = base + offset */
-    EFFECT_LOAD,  /* reg = the word at base + offset */
-    EFFECT_STORE, /* the word at base + offset = reg */
+    EFFECT_SET,      /* reg = base + offset */
+    EFFECT_LOAD,     /* reg = the word at base + offset */
+    EFFECT_STORE,    /* the word at base + offset = reg */
+    EFFECT_ADD,      /* reg = base + the register whose index is `offset` */
+    EFFECT_SUBTRACT, /* reg = base - that register */
 };
 
 struct effect {
