@@ -1,0 +1,2 @@
+set(FAULTLINE_TRIPLET powerpc-linux-gnu)
+include("${CMAKE_CURRENT_LIST_DIR}/debian-cross.cmake")
