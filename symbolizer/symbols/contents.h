@@ -30,6 +30,10 @@ struct symbols_function {
 bool symbols_find_function(struct symbols_module *module, uint64_t offset,
                            struct symbols_function *function);
 
+/* The same for variables and constants. */
+bool symbols_find_object(struct symbols_module *module, uint64_t offset,
+                         struct symbols_function *object);
+
 /* All of the module's DWARF, inflated and joined to its dwz file, or NULL. This can be slow. */
 Dwarf *symbols_dwarf(struct symbols_module *module);
 

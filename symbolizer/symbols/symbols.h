@@ -19,6 +19,9 @@ struct symbols_search {
     const int *descriptors; /* open ELF files, such as a deleted executable; they stay open */
     size_t descriptor_count;
     const char *sysroot; /* holds the crashed machine's files, in place of "/"; may be NULL */
+    /* When the process ended, in nanoseconds since 1970, or 0. A module without a build id does not
+     * match a file at its path that was written later. */
+    uint64_t crash_time;
 
     /* Open a module's own path, and the paths that files name (debug links, .dwo and dwz files).
      * Leave it off for strangers' reports: then only `paths`, `descriptors` and the build-id
@@ -41,8 +44,9 @@ void symbols_save_cache(struct symbols *symbols);
 
 /* The module that a process loaded from `path`; the same one for the same arguments. Nothing is
  * opened until it is needed, and never a file with another build id. A module without a build id
- * matches only files that have none either: at its path, or of its name in the search's paths.
- * Pass "" as the path of such a module if its file was replaced. NULL only if memory ran out. */
+ * matches a file at its path that has none either, or a file of its name in the search's paths.
+ * If its file was replaced, add " (deleted)" to the path, as the kernel does. NULL only if memory
+ * ran out. */
 struct symbols_module *symbols_module(struct symbols *symbols, const char *path,
                                       const uint8_t *build_id, size_t build_id_size);
 

@@ -1,0 +1,47 @@
+/* The places where a file with a given build id or name may lie. */
+#ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_FINDER_H
+#define FAULTLINE_SYMBOLIZER_SYMBOLS_FINDER_H
+
+#include "symbolizer/symbols/catalog.h"
+#include "symbolizer/symbols/download.h"
+#include "symbolizer/symbols/elf_file.h"
+#include "symbolizer/symbols/symbols.h"
+
+struct finder {
+    struct symbols_search search;
+    struct catalog catalog;
+    bool has_catalog;
+    struct downloader downloader;
+};
+
+/* One search. Every function below offers it the files that open, and returns true as soon as
+ * `offer` does. `offer` takes the file, and has to check that it is the right one. */
+struct quest {
+    struct finder *finder;
+    bool (*offer)(const struct quest *quest, struct elf_file *file);
+    void *context;
+};
+
+/* A path on this machine. */
+__attribute__((format(printf, 2, 3))) bool finder_try_path(const struct quest *quest,
+                                                           const char *format, ...);
+/* A path that a report or a file named: below the sysroot, then as it is, if paths are trusted. */
+__attribute__((format(printf, 2, 3))) bool finder_try_named_path(const struct quest *quest,
+                                                                 const char *format, ...);
+bool finder_try_descriptors(const struct quest *quest);
+/* Build-id folders: in the search's paths, the sysroot and the system. */
+bool finder_try_id_folders(const struct quest *quest, const struct build_id *id);
+/* Anywhere below the search's paths. */
+bool finder_try_catalog_name(const struct quest *quest, const char *name);
+bool finder_try_catalog_id(const struct quest *quest, const struct build_id *id);
+/* debuginfod, if the search allows it. */
+bool finder_try_servers(const struct quest *quest, enum download_kind kind,
+                        const struct build_id *id, const char *name);
+
+/* The length of a path up to its last slash, that included, for "%.*s". */
+static inline int path_folder_length(const char *path)
+{
+    return (int)(text_base_name(path) - path);
+}
+
+#endif

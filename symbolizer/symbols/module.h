@@ -1,0 +1,66 @@
+/* The inside of a session and its modules. */
+#ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_MODULE_H
+#define FAULTLINE_SYMBOLIZER_SYMBOLS_MODULE_H
+
+#include "symbolizer/symbols/answers.h"
+#include "symbolizer/symbols/debug_info.h"
+#include "symbolizer/symbols/module_files.h"
+#include "symbolizer/symbols/parallel.h"
+#include "symbolizer/symbols/symbol_table.h"
+#include "symbolizer/symbols/unit_map.h"
+
+#include <pthread.h>
+
+/* What one thread of a look-up has to itself. */
+struct worker {
+    struct debug_reader reader;
+    struct arena arena; /* for answers */
+    struct table names; /* demangled, by the address of the original */
+    bool saw_damage;
+};
+
+struct symbols_module {
+    struct symbols_module *older;
+    struct arena arena;
+    struct build_id asked_id; /* files.build_id, unless that was learnt from a file */
+    struct module_files files;
+
+    /* The rest is set up at first use. */
+    bool is_prepared, has_loaded, has_inflated;
+    uint64_t link_base;
+    struct answers answers;
+    uint64_t stamp; /* of the files that the answers came from */
+    struct debug_info info;
+    struct unit_map units;
+    struct worker workers[PARALLEL_WORKER_LIMIT];
+    struct debug_reader full_reader; /* with every section */
+    Dwarf *frame_view;
+
+    pthread_mutex_t lock; /* workers hold it for what follows, and to use the finder */
+    struct symbol_table tables[SYMBOL_KIND_COUNT];
+    bool has_table[SYMBOL_KIND_COUNT];
+    struct file_view mini_bytes; /* MiniDebugInfo */
+    struct elf_file *mini_file;
+    const char *missing_split; /* the first .dwo file that was not found */
+    bool is_damaged, out_of_memory;
+};
+
+/* Returns NULL if memory ran out. */
+struct symbols_module *module_create(struct finder *finder, const char *path,
+                                     const struct build_id *id);
+void module_destroy(struct symbols_module *module);
+
+/* Finds the debug files, without reading them. */
+void module_prepare(struct symbols_module *module);
+/* Reads the answers that earlier sessions left in the cache. */
+void module_load_answers(struct symbols_module *module);
+/* Readies the sections that look-ups need. */
+void module_inflate(struct symbols_module *module);
+/* Returns whether it wrote anything. */
+bool module_save_cache(struct symbols_module *module);
+
+/* For a prepared module. Workers may call it. */
+const struct symbol *module_find_symbol(struct symbols_module *module, enum symbol_kind kind,
+                                        uint64_t address);
+
+#endif

@@ -1,0 +1,34 @@
+/* The functions, inlined or not, that hold given addresses in one unit. */
+#ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_SCOPES_H
+#define FAULTLINE_SYMBOLIZER_SYMBOLS_SCOPES_H
+
+#include "base/arena.h"
+
+#include <elfutils/libdw.h>
+
+struct scope {
+    Dwarf_Die entry;
+    struct scope *host; /* that it was inlined into; NULL for the outermost */
+};
+
+struct scope_target {
+    uint64_t address;
+    struct scope *scope;     /* the innermost; NULL if none was found */
+    uint64_t function_start; /* of the outermost function's part that holds the address */
+};
+
+struct scope_search {
+    struct arena *arena;          /* for the scopes */
+    struct scope_target *targets; /* in order of address */
+    size_t target_count;
+    const void *unit_end;
+    uint64_t split_base; /* the skeleton's base address, which libdw lacks in a .dwo file */
+    /* Also look inside types and other functions, where GCC puts lambdas and the like. It takes
+     * several times as long. */
+    bool is_thorough;
+};
+
+/* Finds the scopes of the targets that have none yet. */
+void scopes_find(const struct scope_search *search, Dwarf_Die *unit);
+
+#endif

@@ -1,0 +1,29 @@
+/* A unit's source files and lines. */
+#ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_SOURCE_LINES_H
+#define FAULTLINE_SYMBOLIZER_SYMBOLS_SOURCE_LINES_H
+
+#include "base/arena.h"
+#include "symbolizer/symbols/symbols.h"
+
+#include <elfutils/libdw.h>
+
+struct source_lines {
+    Dwarf_Die *root;
+    struct arena *arena; /* for the paths */
+    const char *folder;  /* where the compiler ran; may be NULL */
+    Dwarf_Files *files;
+    size_t file_count;
+    const char **paths; /* of the files, once needed */
+};
+
+/* Fails if the unit has a line table that cannot be read. The functions below then find nothing. */
+bool source_lines_open(struct source_lines *lines, Dwarf_Die *root, struct arena *arena);
+void source_lines_close(struct source_lines *lines);
+
+/* These set the frame's file, line and column, where they are known. */
+void source_lines_at_address(struct source_lines *lines, uint64_t address,
+                             struct symbols_frame *frame);
+void source_lines_at_call(struct source_lines *lines, Dwarf_Die *inlined,
+                          struct symbols_frame *frame);
+
+#endif

@@ -1,0 +1,155 @@
+#include "symbolizer/symbols/unit_frames.h"
+
+#include "symbolizer/symbols/demangle.h"
+#include "symbolizer/symbols/entry_name.h"
+#include "symbolizer/symbols/scopes.h"
+#include "symbolizer/symbols/source_lines.h"
+#include "symbolizer/symbols/split_unit.h"
+
+#include <dwarf.h>
+
+struct job {
+    struct symbols_module *module;
+    struct worker *worker;
+    struct unit unit;
+    struct split_unit split;
+    struct source_lines lines;
+    Dwarf_Die *root; /* of the part that holds the functions */
+    bool may_mangle;
+};
+
+static const char *readable_name(struct worker *worker, const char *name)
+{
+    const void **known = name ? table_place(&worker->names, (uintptr_t)name) : NULL;
+    worker->arena.exhausted |= name && !known;
+    if (known && !*known) {
+        const char *plain = demangle_symbol(&worker->arena, name);
+        *known = plain == name ? arena_copy(&worker->arena, name, strlen(name)) : plain;
+    }
+    return known ? *known : NULL;
+}
+
+/* GCC gives no linkage name to what is local to a file. Its symbol has one, and a suffix if it is
+ * a part or a copy of the function. */
+static const char *name_from_symbol(struct job *job, uint64_t address)
+{
+    const struct symbol *symbol = module_find_symbol(job->module, SYMBOL_FUNCTION, address);
+    if (!symbol || strncmp(symbol->name, "_Z", 2) != 0)
+        return NULL;
+    struct arena *arena = &job->worker->arena;
+    size_t length = strcspn(symbol->name, ".@");
+    if (symbol->name[length] == '\0')
+        return readable_name(job->worker, symbol->name);
+    const char *whole = arena_copy(arena, symbol->name, length);
+    return whole ? demangle_symbol(arena, whole) : NULL;
+}
+
+static const char *name_scope(struct job *job, const struct scope *scope, uint64_t address)
+{
+    struct entry_names names = entry_names_read(&job->unit, scope->entry);
+    const char *qualified =
+        !names.linkage && !scope->host && job->may_mangle ? name_from_symbol(job, address) : NULL;
+    return qualified ? qualified
+                     : readable_name(job->worker, names.linkage ? names.linkage : names.plain);
+}
+
+static void answer(struct job *job, const struct scope_target *target, struct symbols_query *query)
+{
+    size_t count = 1;
+    for (const struct scope *scope = target->scope; scope && scope->host; scope = scope->host)
+        count++;
+    struct symbols_frame *frame = ARENA_ARRAY(&job->worker->arena, struct symbols_frame, count);
+    if (!frame)
+        return;
+    query->frames = frame;
+    query->frame_count = count;
+    source_lines_at_address(&job->lines, target->address, frame);
+    for (struct scope *scope = target->scope; scope; scope = scope->host, frame++) {
+        frame->function = name_scope(job, scope, target->address);
+        frame->function_start = target->function_start - job->module->link_base;
+        if (scope->host)
+            source_lines_at_call(&job->lines, &scope->entry, frame + 1);
+    }
+}
+
+/* Most addresses outside the functions found are padding, which no search would find. */
+static bool has_overlooked_function(const struct job *job, const struct scope_search *search)
+{
+    for (size_t i = 0; i < search->target_count; i++)
+        if (!search->targets[i].scope &&
+            (!job->module->files.roles[ROLE_SYMTAB] ||
+             module_find_symbol(job->module, SYMBOL_FUNCTION, search->targets[i].address)))
+            return true;
+    return false;
+}
+
+static void find_scopes(struct job *job, struct scope_search *search)
+{
+    struct file_view bytes = job->split.dwarf ? job->split.bytes : job->unit.bytes;
+    search->unit_end = bytes.bytes + bytes.size;
+    search->split_base = job->split.base;
+    scopes_find(search, job->root);
+    search->is_thorough = has_overlooked_function(job, search);
+    if (search->is_thorough)
+        scopes_find(search, job->root);
+}
+
+static void answer_all(struct job *job, struct symbols_query *const *queries, size_t count)
+{
+    struct arena scratch = {.supplier = &arena_heap};
+    struct scope_search search = {&scratch, ARENA_ARRAY(&scratch, struct scope_target, count),
+                                  count};
+    if (search.targets) {
+        for (size_t i = 0; i < count; i++)
+            search.targets[i].address = job->module->link_base + queries[i]->offset;
+        find_scopes(job, &search);
+        for (size_t i = 0; i < count; i++)
+            answer(job, &search.targets[i], queries[i]);
+    }
+    job->worker->arena.exhausted |= scratch.exhausted;
+    arena_release(&scratch);
+}
+
+static void enter_split_unit(struct job *job, const char *name)
+{
+    struct symbols_module *module = job->module;
+    pthread_mutex_lock(&module->lock);
+    if (split_unit_open(&job->split, &job->unit.root, &module->info.own, module->files.finder))
+        job->root = &job->split.root;
+    else if (!module->missing_split || strcmp(name, module->missing_split) < 0)
+        module->missing_split = name;
+    pthread_mutex_unlock(&module->lock);
+}
+
+static void leave_split_unit(struct job *job)
+{
+    /* The next file may be mapped where this one's names were. */
+    table_release(&job->worker->names);
+    split_unit_close(&job->split);
+}
+
+static bool is_c(int language)
+{
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
+void unit_frames_find(struct symbols_module *module, struct worker *worker, struct range extent,
+                      struct symbols_query *const *queries, size_t count)
+{
+    struct job job = {.module = module, .worker = worker, .root = &job.unit.root};
+    if (!unit_open(&job.unit, &worker->reader, extent)) {
+        worker->saw_damage = true;
+        return;
+    }
+    const char *split_name = split_unit_name(job.root);
+    if (split_name)
+        enter_split_unit(&job, split_name);
+    job.may_mangle = !is_c(dwarf_srclang(job.root));
+    worker->saw_damage |= !source_lines_open(&job.lines, &job.unit.root, &worker->arena);
+    answer_all(&job, queries, count);
+    source_lines_close(&job.lines);
+    if (split_name)
+        leave_split_unit(&job);
+    unit_close(&job.unit);
+}

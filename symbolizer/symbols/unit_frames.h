@@ -1,0 +1,12 @@
+/* From the scopes and lines of one unit to frames. */
+#ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_UNIT_FRAMES_H
+#define FAULTLINE_SYMBOLIZER_SYMBOLS_UNIT_FRAMES_H
+
+#include "symbolizer/symbols/module.h"
+
+/* Answers queries, which are in order of offset and all in the unit at `extent`. Where DWARF names
+ * no function, the frame has none. Workers may call it. */
+void unit_frames_find(struct symbols_module *module, struct worker *worker, struct range extent,
+                      struct symbols_query *const *queries, size_t count);
+
+#endif
