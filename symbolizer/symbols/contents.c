@@ -47,6 +47,18 @@ bool symbols_find_function(struct symbols_module *module, uint64_t offset,
     return find_symbol(module, SYMBOL_FUNCTION, offset, function);
 }
 
+bool symbols_find_function_named(struct symbols_module *module, const char *name,
+                                 struct symbols_function *function)
+{
+    module_prepare(module);
+    const struct symbol_table *table = module_symbol_table(module, SYMBOL_FUNCTION);
+    for (size_t i = 0; i < table->count; i++)
+        if (strcmp(table->symbols[i].name, name) == 0)
+            return symbols_find_function(
+                module, table->symbols[i].addresses.start - module->link_base, function);
+    return false;
+}
+
 bool symbols_find_object(struct symbols_module *module, uint64_t offset,
                          struct symbols_function *object)
 {

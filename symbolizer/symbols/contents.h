@@ -30,6 +30,10 @@ struct symbols_function {
 bool symbols_find_function(struct symbols_module *module, uint64_t offset,
                            struct symbols_function *function);
 
+/* The same by name. Of a function's aliases, it knows the one that the above gives. */
+bool symbols_find_function_named(struct symbols_module *module, const char *name,
+                                 struct symbols_function *function);
+
 /* The same for variables and constants. */
 bool symbols_find_object(struct symbols_module *module, uint64_t offset,
                          struct symbols_function *object);

@@ -142,8 +142,7 @@ static bool read_symbols(struct symbols_module *module, enum symbol_kind kind)
     return symbol_table_finish(table);
 }
 
-const struct symbol *module_find_symbol(struct symbols_module *module, enum symbol_kind kind,
-                                        uint64_t address)
+const struct symbol_table *module_symbol_table(struct symbols_module *module, enum symbol_kind kind)
 {
     pthread_mutex_lock(&module->lock);
     if (!module->has_table[kind] && !read_symbols(module, kind)) {
@@ -152,5 +151,11 @@ const struct symbol *module_find_symbol(struct symbols_module *module, enum symb
     }
     module->has_table[kind] = true;
     pthread_mutex_unlock(&module->lock);
-    return symbol_table_find(&module->tables[kind], address);
+    return &module->tables[kind];
+}
+
+const struct symbol *module_find_symbol(struct symbols_module *module, enum symbol_kind kind,
+                                        uint64_t address)
+{
+    return symbol_table_find(module_symbol_table(module, kind), address);
 }

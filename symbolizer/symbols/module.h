@@ -59,7 +59,9 @@ void module_inflate(struct symbols_module *module);
 /* Returns whether it wrote anything. */
 bool module_save_cache(struct symbols_module *module);
 
-/* For a prepared module. Workers may call it. */
+/* For a prepared module. Workers may call these. */
+const struct symbol_table *module_symbol_table(struct symbols_module *module,
+                                               enum symbol_kind kind);
 const struct symbol *module_find_symbol(struct symbols_module *module, enum symbol_kind kind,
                                         uint64_t address);
 

@@ -105,3 +105,8 @@ struct symbols_module *symbols_module_from_file(struct symbols *symbols, const c
         elf_file_close(file);
     return module;
 }
+
+struct symbols_module *symbols_next_module(struct symbols *symbols, struct symbols_module *module)
+{
+    return module ? module->older : symbols->newest;
+}

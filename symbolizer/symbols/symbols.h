@@ -54,6 +54,9 @@ struct symbols_module *symbols_module(struct symbols *symbols, const char *path,
 struct symbols_module *symbols_module_from_file(struct symbols *symbols, const char *path,
                                                 struct faultline_error *error);
 
+/* The module made before the given one, or with NULL the newest. */
+struct symbols_module *symbols_next_module(struct symbols *symbols, struct symbols_module *module);
+
 struct symbols_frame {
     const char *function;    /* demangled; NULL if unknown */
     const char *file;        /* NULL if unknown */

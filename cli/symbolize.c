@@ -1,0 +1,99 @@
+#include "cli/commands.h"
+#include "symbolizer/symbols/filter.h"
+#include "symbolizer/symbols/filter_print.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char *file, *sysroot;
+static struct argument_list symbol_paths;
+static bool no_cache;
+
+static void print_problems(const struct filter *filter)
+{
+    for (struct symbols_module *module = NULL;
+         (module = symbols_next_module(filter->symbols, module));) {
+        bool is_unused = module == filter->chosen && filter->saw_trace;
+        const char *problem = is_unused ? NULL : symbols_module_status(module).problem;
+        if (problem) {
+            fputs("faultline: note: ", stderr);
+            filter_print_text(stderr, problem);
+            fputc('\n', stderr);
+        }
+    }
+}
+
+static bool filter_input(struct filter *filter, struct argument_list addresses,
+                         struct faultline_error *error)
+{
+    if (addresses.count == 0)
+        return filter_descriptor(filter, STDIN_FILENO, error);
+    for (size_t i = 0; i < addresses.count; i++) {
+        const char *word = addresses.items[i];
+        struct span text = {word, word + strlen(word)};
+        if (!pasted_is_address_list(text))
+            return error_set(error, FAULTLINE_ERROR_FORMAT, "not an address: %s", word);
+        if (!filter_text(filter, text))
+            return error_out_of_memory(error);
+    }
+    return true;
+}
+
+static bool symbolize(struct symbols *symbols, struct argument_list addresses,
+                      struct faultline_error *error)
+{
+    struct filter filter = {.symbols = symbols, .chosen_path = file, .output = stdout};
+    if ((file && !(filter.chosen = symbols_module_from_file(symbols, file, error))) ||
+        !filter_input(&filter, addresses, error))
+        return false;
+    print_problems(&filter);
+    symbols_save_cache(symbols);
+    if (filter.saw_trace || filter.first_unread_line == 0)
+        return true;
+    if (file)
+        return error_set(error, FAULTLINE_ERROR_FORMAT, "line %zu holds no address",
+                         filter.first_unread_line);
+    return error_set(error, FAULTLINE_ERROR_FORMAT,
+                     "the input holds no raw trace; to look up addresses, give -e FILE");
+}
+
+static int run(struct argument_list addresses)
+{
+    if (addresses.count > 0 && !file)
+        return command_usage_error("addresses need -e FILE");
+    struct faultline_error error;
+    struct symbols_search search = {.paths = symbol_paths.items,
+                                    .path_count = symbol_paths.count,
+                                    .sysroot = sysroot,
+                                    .trust_paths = true,
+                                    .use_cache = !no_cache,
+                                    .use_debuginfod = true,
+                                    .show_progress = true};
+    struct symbols *symbols = symbols_open(&search, &error);
+    bool done = symbols && symbolize(symbols, addresses, &error);
+    symbols_close(symbols);
+    return done ? EXIT_OK : command_fail(&error);
+}
+
+const struct command command_symbolize = {
+    .name = "symbolize",
+    .operands = "[ADDRESS...]",
+    .summary = "Turn addresses, or a raw trace in a log, into functions and lines",
+    .description =
+        "With -e, reads hexadecimal addresses from the operands or standard input. For each, it\n"
+        "prints a function line and a file:line line, inlined frames first, then an empty line.\n"
+        "Frames of a raw trace are symbolized where they stand, and other lines pass through.\n",
+    .examples = "faultline symbolize -e ./app 0x1234 main+0x14\n"
+                "journalctl -u app | faultline symbolize --symbols ./debug-files\n",
+    .options =
+        (const struct command_option[]){
+            {"exe", 'e', "FILE", "the program, library or debug file", .string = &file},
+            {"symbols", 's', "PATH", "a file or folder with symbols; may be repeated",
+             .list = &symbol_paths},
+            {"sysroot", 0, "DIR", "a copy of the crashed machine's files", .string = &sysroot},
+            {"no-cache", 0, NULL, "neither read nor write the cache", .flag = &no_cache},
+            {0},
+        },
+    .max_operands = SIZE_MAX,
+    .run = run,
+};
