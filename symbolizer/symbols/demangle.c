@@ -35,7 +35,7 @@ static const char *demangle_with(demangler *run, int options, struct arena *aren
 
 const char *demangle_symbol(struct arena *arena, const char *name)
 {
-    if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+    if (!is_mangled(name))
         return name;
     /* Rust comes first, since its older names are valid C++ names too. */
     const char *plain = demangle_with(rust_demangle_callback, 0, arena, name);

@@ -4,6 +4,11 @@
 
 #include "base/arena.h"
 
+static inline bool is_mangled(const char *name)
+{
+    return name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
 /* These return a string in the arena, or `name` itself if it is not mangled, is too long or too
  * deeply nested to demangle, or memory ran out. */
 const char *demangle_symbol(struct arena *arena, const char *name);

@@ -1,5 +1,7 @@
 #include "symbolizer/symbols/entry_name.h"
 
+#include "symbolizer/symbols/demangle.h"
+
 #include <dwarf.h>
 
 enum { REFERENCE_LIMIT = 16 };
@@ -16,7 +18,7 @@ static int read_attribute(Dwarf_Attribute *attribute, void *opaque)
     case DW_AT_linkage_name:
     case DW_AT_MIPS_linkage_name:
         reading->names.linkage = dwarf_formstring(attribute);
-        return DWARF_CB_ABORT;
+        return is_mangled(reading->names.linkage) ? DWARF_CB_ABORT : DWARF_CB_OK;
     case DW_AT_name:
         if (!reading->names.plain)
             reading->names.plain = dwarf_formstring(attribute);
@@ -37,7 +39,7 @@ struct entry_names entry_names_read(const struct unit *unit, Dwarf_Die entry)
     for (unsigned followed = 0; followed < REFERENCE_LIMIT; followed++) {
         reading.reference.code = 0;
         dwarf_getattrs(&entry, read_attribute, &reading, 0);
-        if (reading.names.linkage || !reading.reference.code ||
+        if (is_mangled(reading.names.linkage) || !reading.reference.code ||
             !unit_follow(unit, &entry, &reading.reference))
             break;
     }

@@ -34,7 +34,7 @@ static const char *readable_name(struct worker *worker, const char *name)
 static const char *name_from_symbol(struct job *job, uint64_t address)
 {
     const struct symbol *symbol = module_find_symbol(job->module, SYMBOL_FUNCTION, address);
-    if (!symbol || strncmp(symbol->name, "_Z", 2) != 0)
+    if (!symbol || !is_mangled(symbol->name))
         return NULL;
     struct arena *arena = &job->worker->arena;
     size_t length = strcspn(symbol->name, ".@");
@@ -44,13 +44,15 @@ static const char *name_from_symbol(struct job *job, uint64_t address)
     return whole ? demangle_symbol(arena, whole) : NULL;
 }
 
+/* A function is better known by its name in the source ("abort") than by an assembler name
+ * ("__GI_abort"). An inlined one is named as debuggers name it, since it has no symbol to match. */
 static const char *name_scope(struct job *job, const struct scope *scope, uint64_t address)
 {
     struct entry_names names = entry_names_read(&job->unit, scope->entry);
-    const char *qualified =
-        !names.linkage && !scope->host && job->may_mangle ? name_from_symbol(job, address) : NULL;
-    return qualified ? qualified
-                     : readable_name(job->worker, names.linkage ? names.linkage : names.plain);
+    if (names.linkage && (is_mangled(names.linkage) || scope->host || !names.plain))
+        return readable_name(job->worker, names.linkage);
+    const char *qualified = !scope->host && job->may_mangle ? name_from_symbol(job, address) : NULL;
+    return qualified ? qualified : readable_name(job->worker, names.plain);
 }
 
 static void answer(struct job *job, const struct scope_target *target, struct symbols_query *query)
