@@ -2,3 +2,5 @@ faultline_add_part(faultline-unwinder-safe SOURCES *.c arch/*.c USES faultline-b
 
 add_library(faultline-unwinder INTERFACE)
 target_link_libraries(faultline-unwinder INTERFACE faultline-unwinder-safe faultline-base)
+
+add_subdirectory(libunwind)

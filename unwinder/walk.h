@@ -58,13 +58,17 @@ struct walk_cursor {
     const struct return_stack *return_stack; /* the thread's, if it keeps one: set it after begin */
     uint32_t return_entries_passed;
     uint32_t stack_switches;
-    uint32_t level_steps; /* successive steps that have left sp where it was */
-    int64_t fuel;         /* how many more instructions and words the fallbacks may examine */
+    int64_t fuel;             /* how many more instructions and words the fallbacks may examine */
+    uint64_t sound_links[64]; /* hashes of a callee's and a caller's pc that have been checked */
 };
 
 /* Puts the cursor on the innermost frame. Returns false, with a stop reason, if there is none. */
 bool walk_begin(struct walk_cursor *cursor, const struct walk_target *target,
                 const struct registers *registers);
+
+/* The same for another thread of the cursor's target, keeping what was learnt about its code. The
+ * cursor may also be a zeroed one with only its target set. */
+bool walk_restart(struct walk_cursor *cursor, const struct registers *registers);
 
 /* Moves the cursor to the calling frame.
  *
@@ -76,6 +80,11 @@ bool walk_step(struct walk_cursor *cursor);
  * into `buffer`; of a longer stack both ends are kept. */
 void walk_collect(struct walk_cursor *cursor, struct frame buffer[STACK_FRAME_LIMIT],
                   struct stack *stack);
+
+static inline enum code_kind walk_classify(const struct walk_target *target, uint64_t address)
+{
+    return target->accessors->classify(target->context, address);
+}
 
 /* Reads one word of the target's size and byte order. */
 bool walk_read_word(const struct walk_target *target, uint64_t address, uint64_t *value);

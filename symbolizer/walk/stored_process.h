@@ -9,7 +9,8 @@
 /* The target's `read` gives captured memory, or else the code in a module's file. A cursor on it
  * knows only the registers that were truly recovered, and a frame's CFA is its caller's sp.
  *
- * The report must have a CPU. It and the session must outlast the target. NULL if memory ran out. */
+ * The report must have a CPU. It and the session must outlast the target. NULL if memory ran out.
+ */
 struct walk_target *stored_process_open(const struct report *report, struct symbols *symbols);
 void stored_process_close(struct walk_target *target); /* accepts NULL */
 

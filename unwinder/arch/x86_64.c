@@ -57,6 +57,7 @@ static const struct cpu_rules rules = {
     .link_register = REGISTER_NONE,
     .stack_alignment = 16,
     .call_sizes = {5, 6, 2, 3, 7, 4},
+    .decode = x86_64_decode,
     .step_signal = step_signal,
     .step_frame_pointer = step_frame_pointer,
 };

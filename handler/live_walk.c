@@ -1,0 +1,159 @@
+#include "handler/live_walk.h"
+
+#include "base/macros.h"
+#include "unwinder/libunwind/live_cfi.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+enum { REPORT_RULES = 64, BACKTRACE_RULES = 4 };
+
+struct live_process {
+    const struct report *report; /* NULL for a backtrace */
+    bool knows_all_mappings;
+    struct walk_target target;
+    struct live_cfi cfi;
+    struct memory_probe probe;
+};
+
+static uint64_t entry_point;
+
+void live_walk_prepare(void)
+{
+    entry_point = getauxval(AT_ENTRY);
+    live_cfi_load();
+}
+
+static bool read_memory(void *context, uint64_t address, void *buffer, size_t size)
+{
+    struct live_process *process = context;
+    return memory_read(&process->probe, address, buffer, size);
+}
+
+static const struct report_code_name *find_jit_code(const struct live_process *process,
+                                                    uint64_t address)
+{
+    return process->report ? report_find_code_name(process->report, address) : NULL;
+}
+
+static enum code_kind classify(void *context, uint64_t address)
+{
+    struct live_process *process = context;
+    const struct report_mapping *mapping =
+        process->report ? report_find_mapping(process->report, address) : NULL;
+    if (mapping)
+        return mapping->permissions & MAPPING_EXECUTE ? CODE_PRESENT : CODE_NONE;
+    if (process->knows_all_mappings || memory_readable_size(&process->probe, address, 1) == 0)
+        return CODE_NONE;
+    return find_jit_code(process, address) ? CODE_PRESENT : CODE_MAYBE;
+}
+
+static bool find_function(void *context, uint64_t address, struct range *function)
+{
+    struct live_process *process = context;
+    const struct report_code_name *jit = find_jit_code(process, address);
+    if (jit)
+        *function = jit->range;
+    return jit || live_cfi_find_function(&process->cfi, address, function);
+}
+
+static enum step_result step_cfi(void *context, uint64_t address, const struct walk_frame *callee,
+                                 struct walk_frame *caller)
+{
+    struct live_process *process = context;
+    return live_cfi_step(&process->cfi, address, callee, caller);
+}
+
+static bool find_reported_module(void *context, uint64_t address, struct live_cfi_module *found)
+{
+    const struct live_process *process = context;
+    const struct report_module *module = report_find_module(process->report, address);
+    if (module)
+        *found = (struct live_cfi_module){module->range, module->eh_frame_hdr};
+    return module != NULL;
+}
+
+static bool find_loaded_module(void *context, uint64_t address, struct live_cfi_module *found)
+{
+    (void)context, (void)address, (void)found;
+#ifdef DLFO_EH_SEGMENT_TYPE /* other C libraries have no look-up that takes no lock */
+    struct dl_find_object object;
+    if (_dl_find_object((void *)(uintptr_t)address, &object) == 0) {
+        *found = (struct live_cfi_module){
+            {(uintptr_t)object.dlfo_map_start, (uintptr_t)object.dlfo_map_end},
+            (uintptr_t)object.dlfo_eh_frame};
+        return true;
+    }
+#endif
+    return false;
+}
+
+static void begin_process(struct live_process *process, const struct report *report,
+                          const struct cpu *cpu, struct live_cfi_rule *rules, size_t rule_capacity)
+{
+    static const struct walk_accessors accessors = {read_memory, classify, find_function, step_cfi};
+    *process = (struct live_process){
+        .report = report,
+        /* Without /proc only the modules' mappings are known, and our own stack is in none. */
+        .knows_all_mappings = report && report_find_mapping(report, (uintptr_t)&report),
+        .target = {cpu, &accessors, process, entry_point},
+        .cfi = {&process->target, &process->probe,
+                report ? find_reported_module : find_loaded_module, rules, rule_capacity},
+    };
+}
+
+struct workspace {
+    struct live_process process;
+    struct walk_cursor cursor;
+    struct live_cfi_rule rules[REPORT_RULES];
+    struct frame frames[STACK_FRAME_LIMIT];
+};
+
+static void walk_thread(struct report *report, struct workspace *work, struct report_thread *thread)
+{
+    struct stack *stack = &thread->stack;
+    walk_restart(&work->cursor, &thread->registers);
+    walk_collect(&work->cursor, work->frames, stack);
+    stack->frames = ARENA_ARRAY(report->arena, struct frame, stack->count);
+    if (stack->frames)
+        memcpy(stack->frames, work->frames, stack->count * sizeof *stack->frames);
+    else if (stack->count > 0)
+        *stack = (struct stack){.stop_reason = STOP_NOT_WALKED};
+}
+
+void live_walk_threads(struct report *report, uint64_t deadline)
+{
+    struct workspace *work = ARENA_ARRAY(report->arena, struct workspace, 1);
+    if (!work)
+        return;
+    begin_process(&work->process, report, report->cpu, work->rules, COUNT(work->rules));
+    work->process.target.deadline = deadline;
+    work->cursor.target = &work->process.target;
+
+    if (report->crashed_thread)
+        walk_thread(report, work, report->crashed_thread);
+    for (size_t i = 0; i < report->thread_count; i++)
+        if (&report->threads[i] != report->crashed_thread)
+            walk_thread(report, work, &report->threads[i]);
+}
+
+size_t live_walk_self(const struct registers *registers, const struct cpu *cpu, uint64_t *pcs,
+                      size_t capacity)
+{
+    int saved_errno = errno;
+    struct live_cfi_rule rules[BACKTRACE_RULES];
+    struct live_process process;
+    begin_process(&process, NULL, cpu, rules, COUNT(rules));
+
+    struct walk_cursor cursor;
+    size_t count = 0;
+    bool more = capacity > 0 && walk_begin(&cursor, &process.target, registers);
+    while (more && cursor.frame.trust != TRUST_TROLL_LIKELY) {
+        pcs[count++] = cursor.frame.registers.value[cpu->pc];
+        more = count < capacity && walk_step(&cursor);
+    }
+    errno = saved_errno;
+    return count;
+}

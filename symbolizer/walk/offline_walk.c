@@ -1,0 +1,98 @@
+#include "symbolizer/walk/offline_walk.h"
+
+#include "base/clock.h"
+#include "symbolizer/walk/stored_process.h"
+
+#include <string.h>
+
+/* Far more than any real report needs: it bounds the work that a crafted one can cause. */
+#define TIME_LIMIT (20 * SECOND)
+
+struct merit {
+    bool is_ended;
+    uint32_t sound; /* frames that are more than likely */
+    uint32_t likely, trolled;
+};
+
+static struct merit assess(const struct stack *stack)
+{
+    struct merit merit = {stack->stop_reason == STOP_END_OF_STACK, stack->omitted};
+    for (uint32_t i = 0; i < stack->count; i++) {
+        merit.likely += stack->frames[i].trust == TRUST_TROLL_LIKELY;
+        merit.trolled += stack->frames[i].trust >= TRUST_TROLL_VALID;
+    }
+    merit.sound += stack->count - merit.likely;
+    return merit;
+}
+
+static bool used_return_stack(const struct stack *stack)
+{
+    for (uint32_t i = 0; i < stack->count; i++)
+        if (stack->frames[i].trust == TRUST_RETURN_STACK)
+            return true;
+    return false;
+}
+
+/* The handler could read what a dump lacks, such as generated code and the return stack. So a walk
+ * that skips some of its sound frames is no better for having fewer guesses. */
+static bool is_better(const struct stack *fresh, const struct stack *stored)
+{
+    if (stored->stop_reason == STOP_NOT_WALKED)
+        return true;
+    struct merit after = assess(fresh), before = assess(stored);
+    if (used_return_stack(stored) || (before.is_ended && !after.is_ended))
+        return false;
+    if (after.is_ended && !before.is_ended && after.likely == 0)
+        return true;
+    if (after.sound != before.sound)
+        return after.sound > before.sound;
+    return after.likely != before.likely ? after.likely < before.likely
+                                         : after.trolled < before.trolled;
+}
+
+static bool walk_thread(struct report *report, struct walk_cursor *cursor, struct frame *buffer,
+                        struct report_thread *thread)
+{
+    struct stack fresh;
+    walk_restart(cursor, &thread->registers);
+    walk_collect(cursor, buffer, &fresh);
+    if (!is_better(&fresh, &thread->stack))
+        return true;
+    fresh.frames = ARENA_ARRAY(report->arena, struct frame, fresh.count + 1);
+    if (!fresh.frames)
+        return false;
+    memcpy(fresh.frames, buffer, fresh.count * sizeof *buffer);
+    thread->stack = fresh;
+    return true;
+}
+
+static bool needs_walk(const struct report *report, struct report_thread *thread)
+{
+    if (!report->cpu && thread->stack.stop_reason == STOP_NOT_WALKED)
+        thread->stack.stop_reason = STOP_UNKNOWN_CPU;
+    return report->cpu && !stack_is_certain(&thread->stack);
+}
+
+bool offline_walk_threads(struct report *report, struct symbols *symbols)
+{
+    size_t first = 0;
+    while (first < report->thread_count && !needs_walk(report, &report->threads[first]))
+        first++;
+    if (first == report->thread_count)
+        return true;
+
+    struct frame *buffer = ARENA_ARRAY(report->arena, struct frame, STACK_FRAME_LIMIT);
+    struct walk_target *target = buffer ? stored_process_open(report, symbols) : NULL;
+    if (!target)
+        return false;
+    target->deadline = clock_read(CLOCK_MONOTONIC) + TIME_LIMIT;
+    struct walk_cursor cursor = {.target = target};
+    struct report_thread *crashed = report->crashed_thread;
+    bool done =
+        !crashed || !needs_walk(report, crashed) || walk_thread(report, &cursor, buffer, crashed);
+    for (size_t i = first; done && i < report->thread_count; i++)
+        if (&report->threads[i] != crashed && needs_walk(report, &report->threads[i]))
+            done = walk_thread(report, &cursor, buffer, &report->threads[i]);
+    stored_process_close(target);
+    return done;
+}

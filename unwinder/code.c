@@ -1,0 +1,90 @@
+#include "unwinder/code.h"
+
+static bool read_bytes(const struct walk_target *target, uint64_t address, void *bytes, size_t size)
+{
+    return target->accessors->read(target->context, address, bytes, size);
+}
+
+/* Code may end anywhere in a file or a dump, so a read that fails is tried again shorter. */
+static void fill_window(const struct walk_target *target, struct code_window *window,
+                        uint64_t address)
+{
+    size_t size = sizeof window->bytes;
+    if (!read_bytes(target, address, window->bytes, size)) {
+        size = read_bytes(target, address, window->bytes, 1) ? INSTRUCTION_SIZE_LIMIT : 0;
+        while (size > 0 && !read_bytes(target, address, window->bytes, size))
+            size--;
+    }
+    window->address = address;
+    window->size = size;
+}
+
+static bool decode(const struct cpu *cpu, const uint8_t *bytes, size_t size, uint64_t address,
+                   struct instruction *instruction)
+{
+    *instruction = (struct instruction){0};
+    return size > 0 && cpu->rules->decode &&
+           cpu->rules->decode(cpu, bytes, size, address, instruction);
+}
+
+bool code_decode(const struct walk_target *target, struct code_window *window, uint64_t address,
+                 struct instruction *instruction)
+{
+    if (window->size < INSTRUCTION_SIZE_LIMIT ||
+        address - window->address > window->size - INSTRUCTION_SIZE_LIMIT)
+        fill_window(target, window, address);
+    size_t at = (size_t)(address - window->address);
+    return decode(target->cpu, window->bytes + at, window->size - at, address, instruction);
+}
+
+static void add_call(const struct walk_target *target, const struct effect *destination,
+                     struct call_site *site)
+{
+    uint64_t address = (uint64_t)destination->offset;
+    bool is_loaded = destination->kind == EFFECT_LOAD;
+    site->indirect |= is_loaded || destination->base != REGISTER_NONE;
+    if (destination->base != REGISTER_NONE || site->destination != 0 ||
+        (is_loaded && !walk_read_word(target, address, &address)))
+        return;
+    if (walk_classify(target, address) != CODE_NONE)
+        site->destination = address;
+}
+
+struct call_site code_call_before(const struct walk_target *target, uint64_t return_address)
+{
+    enum { LONGEST_CALL = 8 };
+    struct call_site site = {0};
+    if (walk_classify(target, return_address - 1) == CODE_NONE)
+        return site;
+
+    uint8_t bytes[LONGEST_CALL];
+    size_t available = sizeof bytes;
+    while (available > 0 && !read_bytes(target, return_address - available,
+                                        bytes + sizeof bytes - available, available))
+        available--;
+    site.unseen = available == 0 || !target->cpu->rules->decode;
+
+    for (const uint8_t *size = target->cpu->rules->call_sizes; *size != 0; size++) {
+        struct instruction call;
+        if (*size <= available &&
+            decode(target->cpu, bytes + sizeof bytes - *size, *size, return_address - *size,
+                   &call) &&
+            call.flow == FLOW_CALL && call.size == *size)
+            add_call(target, &call.destination, &site);
+    }
+    return site;
+}
+
+bool code_returns_to_entry(const struct walk_target *target, uint64_t return_address)
+{
+    enum { ENTRY_CODE_LIMIT = 128 };
+    uint64_t address = target->entry_point;
+    if (address == 0 || return_address - address > ENTRY_CODE_LIMIT)
+        return false;
+    struct code_window window = {0};
+    struct instruction instruction = {0};
+    while (address < return_address && instruction.flow == FLOW_NEXT &&
+           code_decode(target, &window, address, &instruction))
+        address += instruction.size;
+    return address == return_address && instruction.flow == FLOW_CALL;
+}

@@ -1,0 +1,47 @@
+/* This process's CFI, through libunwind's remote interface, which takes no loader lock.
+ *
+ * Async-signal-safe and reentrant, apart from live_cfi_load(), with one exception: libunwind maps
+ * its own pools, under a mutex that it holds with signals blocked. Where libunwind is missing, no
+ * address has CFI. */
+#ifndef FAULTLINE_UNWINDER_LIBUNWIND_LIVE_CFI_H
+#define FAULTLINE_UNWINDER_LIBUNWIND_LIVE_CFI_H
+
+#include "base/memory.h"
+#include "unwinder/walk.h"
+
+void live_cfi_load(void);
+
+struct live_cfi_module {
+    struct range range;
+    uint64_t eh_frame_hdr;
+};
+
+/* What the CFI says at one address, if that is as simple as it mostly is. */
+struct live_cfi_rule {
+    uint64_t address;
+    struct range function; /* empty if the address has no CFI */
+    bool is_simple;
+    uint8_t base;       /* the caller's sp is this register... */
+    int32_t cfa_offset; /* ...plus this */
+    uint64_t saved;     /* bit N: register N lies at the caller's sp plus saved_at[N] */
+    int16_t saved_at[REGISTER_LIMIT];
+    bool is_outermost;
+};
+
+/* One look at the process. Nothing is remembered beyond it, so nothing goes stale when a library
+ * is unloaded. Start it zeroed, and set the first five members. */
+struct live_cfi {
+    const struct walk_target *target;
+    struct memory_probe *probe;
+    bool (*find_module)(void *context, uint64_t address, struct live_cfi_module *module);
+    struct live_cfi_rule *rules; /* room for a cache; at least one */
+    size_t rule_capacity;
+    size_t rules_made;
+};
+
+/* As in struct walk_accessors. */
+enum step_result live_cfi_step(struct live_cfi *cfi, uint64_t address,
+                               const struct walk_frame *callee, struct walk_frame *caller);
+bool live_cfi_find_function(struct live_cfi *cfi, uint64_t address, struct range *function);
+
+#endif

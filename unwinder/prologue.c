@@ -1,0 +1,161 @@
+#include "unwinder/prologue.h"
+
+#include "unwinder/trace.h"
+
+/* The trace starts with a symbol in sp and in each register that the function must give back. */
+#define ENTRY_SP (TRACE_SYMBOL_BASE + (UINT64_C(1) << 40))
+#define FRAME_SIZE_LIMIT (UINT64_C(1) << 32)
+
+static uint64_t entry_value(unsigned index)
+{
+    return TRACE_SYMBOL_BASE + ((uint64_t)(index + 2) << 44);
+}
+
+static void begin_at_entry(struct trace *trace, const struct step *step, uint64_t start)
+{
+    const struct cpu *cpu = step->target->cpu;
+    struct registers registers = {0};
+    for (unsigned i = 0; i < cpu->register_count; i++)
+        if ((cpu->rules->preserved >> i & 1) || i == cpu->rules->link_register)
+            registers_set(&registers, i, entry_value(i));
+    registers_set(&registers, cpu->sp, ENTRY_SP);
+    trace_begin(trace, step->cursor, start, &registers);
+    trace->goal = step_lookup_address(step);
+    trace->follow_pointers = true;
+}
+
+static bool has_arrived(const struct trace *trace, const struct step *step)
+{
+    uint64_t pc = step_pc(step, step->callee);
+    if (step->callee->flags & FRAME_EXACT_PC)
+        return trace->path.pc == pc;
+    return trace->instruction.flow == FLOW_CALL && trace->path.pc + trace->instruction.size == pc;
+}
+
+static bool is_in_frame(uint64_t address)
+{
+    return address - (ENTRY_SP - FRAME_SIZE_LIMIT) < 2 * FRAME_SIZE_LIMIT;
+}
+
+/* Gives `into` the value that register `index` had on entry. `shift` turns the trace's stack
+ * addresses into real ones. */
+static void restore(const struct trace *trace, const struct step *step, uint64_t shift,
+                    unsigned index, unsigned into, struct registers *caller)
+{
+    for (size_t i = 0; i < trace->path.store_count; i++) {
+        const struct trace_store *store = &trace->stores[i];
+        if (store->known && store->value == entry_value(index) && is_in_frame(store->address)) {
+            walk_load_register(step->target, store->address + shift, caller, into);
+            return;
+        }
+    }
+    registers_forget(caller, into);
+    if (trace_knows(trace, index) && trace->value[index] == entry_value(index) &&
+        registers_has(&step->callee->registers, index))
+        registers_set(caller, into, step->callee->registers.value[index]);
+}
+
+/* Whether both the trace and the callee tell where the register points in the frame. */
+static bool can_anchor(const struct trace *trace, const struct step *step, unsigned index)
+{
+    return trace_knows(trace, index) && is_in_frame(trace->value[index]) &&
+           registers_has(&step->callee->registers, index);
+}
+
+static bool undo_frame(const struct trace *trace, const struct step *step, unsigned anchor,
+                       struct walk_frame *caller)
+{
+    if (!can_anchor(trace, step, anchor))
+        return false;
+    const struct cpu *cpu = step->target->cpu;
+    uint64_t shift = step->callee->registers.value[anchor] - trace->value[anchor];
+    uint64_t sp = ENTRY_SP + shift;
+
+    step_inherit(step, caller);
+    for (unsigned i = 0; i < cpu->register_count; i++)
+        if (cpu->rules->preserved >> i & 1)
+            restore(trace, step, shift, i, i, &caller->registers);
+    if (cpu->rules->link_register == REGISTER_NONE) {
+        walk_load_register(step->target, sp, &caller->registers, cpu->pc);
+        sp += cpu->word_size;
+    } else {
+        restore(trace, step, shift, cpu->rules->link_register, cpu->pc, &caller->registers);
+    }
+    registers_set(&caller->registers, cpu->sp, sp);
+    return step_is_plausible(step, caller);
+}
+
+/* Whether a frame record was made, as opposed to the frame pointer being put to other use. */
+static bool has_frame_record(const struct trace *trace, const struct step *step)
+{
+    unsigned frame_pointer = step->target->cpu->rules->frame_pointer;
+    if (!trace_knows(trace, frame_pointer))
+        return false;
+    for (size_t i = 0; i < trace->path.store_count; i++)
+        if (trace->stores[i].value == entry_value(frame_pointer))
+            return trace->stores[i].address == trace->value[frame_pointer];
+    return false;
+}
+
+/* The frame pointer is the safer anchor where there is one: another path may have run alloca(). */
+static bool undo_by_best_anchor(const struct trace *trace, const struct step *step,
+                                struct walk_frame *caller)
+{
+    const struct cpu *cpu = step->target->cpu;
+    unsigned frame_pointer = cpu->rules->frame_pointer;
+    if (has_frame_record(trace, step))
+        return undo_frame(trace, step, frame_pointer, caller) ||
+               undo_frame(trace, step, cpu->sp, caller);
+    return undo_frame(trace, step, trace_knows(trace, cpu->sp) ? cpu->sp : frame_pointer, caller);
+}
+
+enum verdict prologue_find_caller(const struct step *step, uint64_t start,
+                                  struct walk_frame *caller)
+{
+    struct trace trace;
+    begin_at_entry(&trace, step, start);
+    while (trace_next(&trace)) {
+        if (!has_arrived(&trace, step))
+            continue;
+        if (undo_by_best_anchor(&trace, step, caller))
+            return VERDICT_VALID;
+        trace.incomplete = true;
+    }
+    return trace.incomplete ? VERDICT_LIKELY : VERDICT_INVALID;
+}
+
+enum verdict prologue_judge(const struct step *step, struct walk_frame *caller)
+{
+    struct call_site site = code_call_before(step->target, step_pc(step, caller));
+    struct walk_frame found;
+    if (site.destination == 0)
+        return site.indirect || site.unseen || step_through_signal(step->target, caller, &found)
+                   ? VERDICT_LIKELY
+                   : VERDICT_INVALID;
+
+    enum verdict verdict = prologue_find_caller(step, site.destination, &found);
+    if (verdict != VERDICT_VALID)
+        return site.indirect ? VERDICT_LIKELY : verdict;
+    if (step_pc(step, &found) != step_pc(step, caller))
+        return VERDICT_INVALID;
+    caller->registers = found.registers;
+    return VERDICT_VALID;
+}
+
+bool prologue_is_evident(const struct step *step, const struct walk_frame *caller)
+{
+    enum { STUB_BUDGET = 8 };
+    struct call_site site = code_call_before(step->target, step_pc(step, caller));
+    struct range function;
+    if (site.indirect || site.destination == 0 || !step_find_function(step, &function) ||
+        range_contains(function, site.destination))
+        return true;
+
+    struct trace trace;
+    begin_at_entry(&trace, step, site.destination);
+    trace.budget = STUB_BUDGET;
+    while (trace_next(&trace))
+        if (range_contains(function, trace.path.pc) || trace_is_at_exit(&trace))
+            return trace.instruction.flow != FLOW_RETURN;
+    return false;
+}

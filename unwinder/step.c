@@ -1,0 +1,74 @@
+#include "unwinder/step.h"
+
+void step_begin(struct step *step, struct walk_cursor *cursor, const struct walk_frame *callee)
+{
+    step->cursor = cursor;
+    step->target = cursor->target;
+    step->callee = callee;
+    step->is_broken = false;
+}
+
+void step_inherit(const struct step *step, struct walk_frame *caller)
+{
+    *caller = *step->callee;
+    caller->registers.known &= step->target->cpu->rules->preserved;
+    caller->flags = 0;
+}
+
+bool step_moves_outward(const struct step *step, struct walk_frame *caller)
+{
+    const struct cpu *cpu = step->target->cpu;
+    struct registers *registers = &caller->registers;
+    if (!registers_has(registers, cpu->pc) || !registers_has(registers, cpu->sp))
+        return false;
+    if (cpu->rules->strip_address)
+        registers->value[cpu->pc] = cpu->rules->strip_address(registers->value[cpu->pc]);
+    /* Only an interrupted function can have nothing at all on the stack. */
+    uint64_t sp = step_sp(step, caller), callee_sp = step_sp(step, step->callee);
+    return sp > callee_sp || (sp == callee_sp && (step->callee->flags & FRAME_EXACT_PC));
+}
+
+bool step_is_plausible(const struct step *step, struct walk_frame *caller)
+{
+    if (!step_moves_outward(step, caller))
+        return false;
+    struct call_site site = code_call_before(step->target, step_pc(step, caller));
+    struct walk_frame interrupted;
+    return call_site_is_call(site) || site.unseen ||
+           step_through_signal(step->target, caller, &interrupted);
+}
+
+bool step_is_aligned(const struct step *step, const struct walk_frame *caller)
+{
+    unsigned alignment = step->target->cpu->rules->stack_alignment;
+    return alignment == 0 || step_sp(step, caller) % alignment == 0;
+}
+
+void step_note_broken(struct step *step, const struct walk_frame *caller)
+{
+    unsigned sp = step->target->cpu->sp;
+    if (step->is_broken || !registers_has(&caller->registers, sp) ||
+        step_sp(step, caller) < step_sp(step, step->callee))
+        return;
+    step->is_broken = true;
+    step->broken = *caller;
+}
+
+bool step_find_function(const struct step *step, struct range *function)
+{
+    const struct walk_target *target = step->target;
+    return target->accessors->find_function &&
+           target->accessors->find_function(target->context, step_lookup_address(step), function);
+}
+
+bool step_through_signal(const struct walk_target *target, const struct walk_frame *frame,
+                         struct walk_frame *interrupted)
+{
+    const struct cpu *cpu = target->cpu;
+    interrupted->registers = frame->registers;
+    interrupted->registers.known &= cpu->rules->preserved;
+    interrupted->trust = TRUST_CFI;
+    interrupted->flags = FRAME_EXACT_PC;
+    return cpu->rules->step_signal &&
+           cpu->rules->step_signal(target, frame, interrupted) == STEP_CALLER;
+}

@@ -1,0 +1,62 @@
+/* What the walker's methods share. */
+#ifndef FAULTLINE_UNWINDER_STEP_H
+#define FAULTLINE_UNWINDER_STEP_H
+
+#include "unwinder/code.h"
+
+/* One attempt at finding a frame's caller. */
+struct step {
+    struct walk_cursor *cursor;
+    const struct walk_target *target;
+    const struct walk_frame *callee;
+    struct walk_frame caller;
+    /* A method knew where the return address lies, and found something else there. `broken` then
+     * holds what it made of the caller. */
+    bool is_broken;
+    struct walk_frame broken;
+};
+
+enum verdict { VERDICT_INVALID, VERDICT_LIKELY, VERDICT_VALID };
+
+void step_begin(struct step *step, struct walk_cursor *cursor, const struct walk_frame *callee);
+
+/* Makes *caller a frame that knows only the callee's preserved registers. */
+void step_inherit(const struct step *step, struct walk_frame *caller);
+
+/* Whether a caller has a pc and an sp, and the sp is not below the callee's. Strips the pc. */
+bool step_moves_outward(const struct step *step, struct walk_frame *caller);
+
+/* Whether, beyond that, the pc follows a call or starts a signal trampoline. */
+bool step_is_plausible(const struct step *step, struct walk_frame *caller);
+
+bool step_is_aligned(const struct step *step, const struct walk_frame *caller);
+
+/* Keeps the first such caller. */
+void step_note_broken(struct step *step, const struct walk_frame *caller);
+
+/* The function that holds the callee's pc, if the target knows it. */
+bool step_find_function(const struct step *step, struct range *function);
+
+/* Whether the frame is in the code through which signal handlers return; *interrupted then holds
+ * the frame to which they do. */
+bool step_through_signal(const struct walk_target *target, const struct walk_frame *frame,
+                         struct walk_frame *interrupted);
+
+static inline uint64_t step_pc(const struct step *step, const struct walk_frame *frame)
+{
+    return frame->registers.value[step->target->cpu->pc];
+}
+
+static inline uint64_t step_sp(const struct step *step, const struct walk_frame *frame)
+{
+    return frame->registers.value[step->target->cpu->sp];
+}
+
+/* As frame_lookup_address(), for the callee. */
+static inline uint64_t step_lookup_address(const struct step *step)
+{
+    struct frame frame = {.pc = step_pc(step, step->callee), .flags = step->callee->flags};
+    return frame_lookup_address(&frame);
+}
+
+#endif

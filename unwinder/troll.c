@@ -1,0 +1,185 @@
+#include "unwinder/troll.h"
+
+#include "base/macros.h"
+#include "unwinder/deduce.h"
+#include "unwinder/prologue.h"
+
+#define SCAN_LIMIT (1024 * KIB)
+#define SCAN_BEYOND_LIKELY (2 * KIB) /* how far a valid candidate may hide behind a likely one */
+enum { LOOK_AHEAD_FRAMES = 48, LOOK_AHEAD_COST = 64 };
+
+/* Where the stack leads from a candidate. */
+enum outlook { OUTLOOK_BROKEN, OUTLOOK_OPEN, OUTLOOK_SOUND };
+
+struct choice {
+    enum outlook outlook; /* OUTLOOK_BROKEN while there is none */
+    struct walk_frame frame;
+};
+
+static enum outlook look_ahead(struct walk_cursor *cursor, struct walk_frame frame)
+{
+    enum { CONVINCING_LINKS = 3 };
+    unsigned links = 0;
+    for (; links < LOOK_AHEAD_FRAMES && (cursor->fuel -= LOOK_AHEAD_COST) > 0; links++) {
+        struct step step;
+        step_begin(&step, cursor, &frame);
+        enum step_result result = deduce_from_tables(&step);
+        if (result == STEP_NONE && !step.is_broken)
+            result = deduce_from_code(&step);
+        if (result == STEP_OUTERMOST)
+            return OUTLOOK_SOUND;
+        if (result == STEP_NONE && !step.is_broken)
+            break;
+        if (result == STEP_NONE || step.caller.trust == TRUST_TROLL_LIKELY ||
+            (!(step.caller.flags & FRAME_EXACT_PC) &&
+             prologue_judge(&step, &step.caller) == VERDICT_INVALID))
+            return OUTLOOK_BROKEN;
+        frame = step.caller;
+    }
+    if (cursor->fuel <= 0)
+        return OUTLOOK_BROKEN;
+    return links >= CONVINCING_LINKS ? OUTLOOK_SOUND : OUTLOOK_OPEN;
+}
+
+/* The frame that would follow if the return address were in this slot. Where it is kept in a link
+ * register, the slot says only roughly where the frame ends. */
+static bool read_candidate(const struct step *step, uint64_t slot, uint64_t word,
+                           struct walk_frame *candidate)
+{
+    const struct cpu *cpu = step->target->cpu;
+    const struct cpu_rules *rules = cpu->rules;
+    uint64_t pc = rules->strip_address ? rules->strip_address(word) : word;
+    if (walk_classify(step->target, pc) != CODE_PRESENT)
+        return false;
+
+    uint64_t sp = slot + cpu->word_size;
+    if (rules->link_register != REGISTER_NONE)
+        sp = ALIGN_UP(sp, rules->stack_alignment);
+    const struct registers *before =
+        step->is_broken ? &step->broken.registers : &step->callee->registers;
+    *candidate = (struct walk_frame){.trust = TRUST_TROLL_LIKELY};
+    if (registers_has(before, rules->frame_pointer) &&
+        before->value[rules->frame_pointer] - sp < SCAN_LIMIT)
+        registers_set(&candidate->registers, rules->frame_pointer,
+                      before->value[rules->frame_pointer]);
+    registers_set(&candidate->registers, cpu->pc, pc);
+    registers_set(&candidate->registers, cpu->sp, sp);
+    return !code_call_before(step->target, pc).unseen && step_is_plausible(step, candidate);
+}
+
+/* Even a stale return address of a call to the callee reveals its start, and with that its frame.
+ */
+static enum verdict validate(const struct step *step, struct walk_frame *candidate)
+{
+    struct call_site site = code_call_before(step->target, step_pc(step, candidate));
+    if (site.destination == 0)
+        return VERDICT_LIKELY;
+    struct walk_frame found;
+    enum verdict verdict = prologue_find_caller(step, site.destination, &found);
+    if (verdict != VERDICT_VALID)
+        return site.indirect ? VERDICT_LIKELY : verdict;
+    if (step_pc(step, &found) != step_pc(step, candidate) &&
+        (!step_is_aligned(step, &found) || prologue_judge(step, &found) == VERDICT_INVALID))
+        return VERDICT_INVALID;
+    *candidate = found;
+    candidate->trust = TRUST_TROLL_VALID;
+    return VERDICT_VALID;
+}
+
+static void consider(const struct step *step, const struct walk_frame *candidate,
+                     enum verdict verdict, struct choice *best)
+{
+    bool is_past_break = step->is_broken && step_sp(step, candidate) > step_sp(step, &step->broken);
+    if (best->outlook == OUTLOOK_SOUND || (verdict == VERDICT_INVALID && !is_past_break))
+        return;
+    enum outlook outlook = look_ahead(step->cursor, *candidate);
+    if (outlook == OUTLOOK_OPEN && (step->is_broken || !step_is_aligned(step, candidate)))
+        return;
+    if (outlook > best->outlook)
+        *best = (struct choice){outlook, *candidate};
+}
+
+/* Returns true, with step->caller, at the first valid candidate, and keeps the best likely one. */
+static bool scan(struct step *step, uint64_t length, struct choice *best)
+{
+    unsigned word_size = step->target->cpu->word_size;
+    uint64_t start = ALIGN_UP(step_sp(step, step->callee), word_size), word;
+    for (uint64_t offset = 0; offset < length && --step->cursor->fuel > 0; offset += word_size) {
+        struct walk_frame candidate;
+        if (!walk_read_word(step->target, start + offset, &word))
+            break;
+        if (!read_candidate(step, start + offset, word, &candidate))
+            continue;
+        enum verdict verdict = validate(step, &candidate);
+        if (verdict == VERDICT_VALID) {
+            step->caller = candidate;
+            return true;
+        }
+        consider(step, &candidate, verdict, best);
+        if (best->outlook == OUTLOOK_SOUND)
+            length = MIN(length, step_sp(step, &best->frame) - start + SCAN_BEYOND_LIKELY);
+    }
+    return false;
+}
+
+static enum step_result try_link_register(struct step *step)
+{
+    const struct cpu *cpu = step->target->cpu;
+    const struct registers *callee = &step->callee->registers;
+    if (!registers_has(callee, cpu->rules->link_register))
+        return STEP_NONE;
+    step_inherit(step, &step->caller);
+    registers_set(&step->caller.registers, cpu->pc, callee->value[cpu->rules->link_register]);
+    registers_set(&step->caller.registers, cpu->sp, callee->value[cpu->sp]);
+    step->caller.trust = TRUST_FRAME_POINTER;
+    return step_is_plausible(step, &step->caller) &&
+                   prologue_judge(step, &step->caller) == VERDICT_VALID
+               ? STEP_CALLER
+               : STEP_NONE;
+}
+
+/* A frame pointer that the call site cannot confirm may be an outer frame's, or no such thing. */
+static enum verdict try_frame_pointer(const struct step *step, struct walk_frame *caller,
+                                      bool *is_outermost)
+{
+    enum step_result result = deduce_from_frame_pointer(step, caller);
+    *is_outermost = result == STEP_OUTERMOST;
+    if (result != STEP_CALLER)
+        return VERDICT_INVALID;
+    enum verdict verdict = prologue_judge(step, caller);
+    if (verdict == VERDICT_LIKELY && look_ahead(step->cursor, *caller) == OUTLOOK_BROKEN)
+        return VERDICT_INVALID;
+    return verdict;
+}
+
+enum step_result troll_step(struct step *step)
+{
+    if (try_link_register(step) == STEP_CALLER)
+        return STEP_CALLER;
+
+    struct walk_frame chained;
+    bool is_outermost;
+    enum verdict chain = try_frame_pointer(step, &chained, &is_outermost);
+    if (is_outermost)
+        return STEP_OUTERMOST;
+    if (chain == VERDICT_VALID) {
+        step->caller = chained;
+        return STEP_CALLER;
+    }
+
+    uint64_t length = SCAN_LIMIT;
+    if (chain == VERDICT_LIKELY)
+        length = MIN(length, step_sp(step, &chained) - step_sp(step, step->callee));
+    struct choice best = {OUTLOOK_BROKEN};
+    if (scan(step, length, &best))
+        return STEP_CALLER;
+    if (chain == VERDICT_LIKELY &&
+        (best.outlook != OUTLOOK_SOUND || step_pc(step, &best.frame) == step_pc(step, &chained))) {
+        step->caller = chained;
+        if (step->is_broken || code_call_before(step->target, step_pc(step, &chained)).unseen)
+            step->caller.trust = TRUST_TROLL_LIKELY;
+        return STEP_CALLER;
+    }
+    step->caller = best.frame;
+    return best.outlook == OUTLOOK_BROKEN ? STEP_NONE : STEP_CALLER;
+}

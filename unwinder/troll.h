@@ -1,0 +1,11 @@
+/* Trolling: searching the stack for the return address, and validating each candidate. */
+#ifndef FAULTLINE_UNWINDER_TROLL_H
+#define FAULTLINE_UNWINDER_TROLL_H
+
+#include "unwinder/step.h"
+
+/* Sets step->caller. If step->is_broken, and no candidate proves to be the callee's own, it gives
+ * the nearest frame from which the rest of the stack is sound. */
+enum step_result troll_step(struct step *step);
+
+#endif
