@@ -49,31 +49,61 @@ static bool returns_to(Dwarf_Die *site, void *address)
            found == *(Dwarf_Addr *)address && !is_tail_call(site);
 }
 
-static bool may_tail_call(Dwarf_Die *function, unsigned *budget);
+static const char *symbol_name(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    const char *name =
+        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    return name ? name : dwarf_diename(function);
+}
 
-/* Follows a chain of tail calls. One that loops runs out of budget. */
+struct tail_search {
+    const struct activation *callee;
+    unsigned budget;
+};
+
+/* Replaces a declaration with the function of that name in the callee's module. */
+static bool find_definition(const struct activation *callee, Dwarf_Die *function)
+{
+    const struct process *process = callee->process;
+    const struct report_module *module =
+        report_find_module(process->report, frame_lookup_address(&callee->frame));
+    const char *name = symbol_name(function);
+    struct symbols_function symbol;
+    if (!name || !symbols_find_function_named(process_files(process, module), name, &symbol))
+        return false;
+    struct activation entry = {process, {.pc = module->range.start + symbol.offsets.start + 1}};
+    if (!activation_find_scopes(&entry) || !entry.scope_count)
+        return false;
+    *function = *entry.scopes;
+    return true;
+}
+
+static bool may_reenter(Dwarf_Die *function, struct tail_search *search);
+
 static bool may_lead_back(Dwarf_Die *site, void *context)
 {
-    unsigned *budget = context;
+    struct tail_search *search = context;
     Dwarf_Die target;
     if (!is_tail_call(site))
         return false;
-    if (*budget == 0 || !find_origin(site, &target))
+    if (search->budget == 0 || !find_origin(site, &target) ||
+        (!die_has_code(&target) && !find_definition(search->callee, &target)))
         return true;
-    --*budget;
-    return may_tail_call(&target, budget);
+    search->budget--;
+    return may_reenter(&target, search);
 }
 
-/* Whether tail calls from a function might end up where they began. A function that the unit only
- * declares might do anything. */
-static bool may_tail_call(Dwarf_Die *function, unsigned *budget)
+/* Whether tail calls from a function might begin the callee again, with other arguments. They
+ * might if they cannot all be followed to their ends; those that loop run out of budget. */
+static bool may_reenter(Dwarf_Die *function, struct tail_search *search)
 {
     Dwarf_Die site;
     bool lists_its_tail_calls = dwarf_hasattr(function, DW_AT_call_all_calls) ||
                                 dwarf_hasattr(function, DW_AT_call_all_tail_calls) ||
                                 dwarf_hasattr(function, DW_AT_GNU_all_call_sites) ||
                                 dwarf_hasattr(function, DW_AT_GNU_all_tail_call_sites);
-    return !lists_its_tail_calls || find_site(function, may_lead_back, budget, 0, &site);
+    return !lists_its_tail_calls || find_site(function, may_lead_back, search, 0, &site);
 }
 
 static uint64_t entry_address(const struct activation *activation)
@@ -87,11 +117,7 @@ static uint64_t entry_address(const struct activation *activation)
  * one name. */
 static bool is_named_by(const struct activation *callee, Dwarf_Die *declaration)
 {
-    Dwarf_Attribute attribute;
-    const char *name =
-        dwarf_formstring(dwarf_attr_integrate(declaration, DW_AT_linkage_name, &attribute));
-    if (!name)
-        name = dwarf_diename(declaration);
+    const char *name = symbol_name(declaration);
     struct symbols_function symbol;
     return name && process_find_function(callee->process, entry_address(callee), &symbol) &&
            strcmp(symbol.name, name) == 0;
@@ -148,10 +174,10 @@ bool call_site_find_value(const struct activation *callee, Dwarf_Attribute *attr
     if (!caller || !caller->scope_count)
         return false;
     Dwarf_Addr return_address = caller->frame.pc - caller->bias;
-    unsigned budget = TAIL_CALL_LIMIT;
+    struct tail_search search = {callee, TAIL_CALL_LIMIT};
     Dwarf_Die site;
     if (!find_site(caller->scopes, returns_to, &return_address, 0, &site) ||
-        !calls(&site, callee) || may_tail_call(callee->scopes, &budget))
+        !calls(&site, callee) || may_reenter(callee->scopes, &search))
         return false;
     DIE_FOR_EACH_CHILD (parameter, &site) {
         Dwarf_Attribute passed;

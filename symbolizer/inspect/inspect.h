@@ -43,7 +43,7 @@ struct inspected_scope {
 struct inspected_register {
     const char *name;
     uint64_t value;
-    /* "libc.so.6+0x1234 (abort+18)", "stack of thread 7", "heap" and so on; "" for a number. */
+    /* "libc.so.6+0x1234 <abort+18>", "stack of thread 7", "heap" and so on; "" for a number. */
     const char *points_into;
 };
 

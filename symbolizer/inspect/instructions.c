@@ -53,11 +53,10 @@ static void append_target_name(const struct listing *listing, const char *operan
 {
     const char *last = strrchr(operands, ' ');
     last = last ? last + 1 : operands;
-    char *end, buffer[256];
+    char *end;
     uint64_t address = strtoull(last + (*last == '#'), &end, 0);
-    struct text name = TEXT_IN(buffer);
-    if (!*end && process_append_function(listing->process, address, &name))
-        text_format(text, " <%s>", buffer);
+    if (!*end)
+        process_append_symbol(listing->process, address, text);
 }
 
 /* Returns the instruction's size, or 0 if there is none. */

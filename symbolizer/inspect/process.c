@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "symbolizer/symbols/demangle.h"
+#include "symbolizer/walk/stored_module.h"
 
 #include <gelf.h>
 #include <inttypes.h>
@@ -9,11 +10,7 @@
 struct symbols_module *process_files(const struct process *process,
                                      const struct report_module *module)
 {
-    if (!module)
-        return NULL;
-    bool replaced = module->deleted && !module->build_id_size;
-    return symbols_module(process->symbols, replaced ? "" : module->path, module->build_id,
-                          module->build_id_size);
+    return module ? stored_module_files(process->symbols, module) : NULL;
 }
 
 static bool is_constant(struct symbols_module *files, uint64_t offset, size_t size)
@@ -47,42 +44,38 @@ bool process_read(const struct process *process, uint64_t address, void *buffer,
     return true;
 }
 
+static bool find_symbol(const struct process *process, uint64_t address,
+                        __typeof__(symbols_find_function) *find, struct symbols_function *symbol)
+{
+    const struct report_module *module = report_find_module(process->report, address);
+    struct symbols_module *files = process_files(process, module);
+    if (!files || !find(files, address - module->range.start, symbol))
+        return false;
+    symbol->offsets.start += module->range.start;
+    symbol->offsets.end += module->range.start;
+    return true;
+}
+
 bool process_find_function(const struct process *process, uint64_t address,
                            struct symbols_function *function)
 {
     const struct report_code_name *named = report_find_code_name(process->report, address);
-    if (named) {
+    if (named)
         *function = (struct symbols_function){named->range, named->name};
-        return true;
-    }
-    const struct report_module *module = report_find_module(process->report, address);
-    struct symbols_module *files = process_files(process, module);
-    if (!files || !symbols_find_function(files, address - module->range.start, function))
-        return false;
-    function->offsets.start += module->range.start;
-    function->offsets.end += module->range.start;
-    return true;
+    return named || find_symbol(process, address, symbols_find_function, function);
 }
 
-bool process_append_function(const struct process *process, uint64_t address, struct text *text)
+void process_append_symbol(const struct process *process, uint64_t address, struct text *text)
 {
-    struct symbols_function function;
-    if (!process_find_function(process, address, &function))
-        return false;
-    text_append_string(text, demangle_symbol(process->arena, function.name));
-    if (address != function.offsets.start)
-        text_format(text, "+%" PRIu64, address - function.offsets.start);
-    return true;
-}
-
-static void append_module(const struct process *process, const struct report_module *module,
-                          uint64_t address, struct text *text)
-{
-    text_format(text, "%s+0x%" PRIx64, text_base_name(module->path), address - module->range.start);
-    char buffer[256];
-    struct text function = TEXT_IN(buffer);
-    if (process_append_function(process, address, &function))
-        text_format(text, " (%s)", buffer);
+    enum { NAME_LIMIT = 200 };
+    struct symbols_function symbol;
+    if (!process_find_function(process, address, &symbol) &&
+        !find_symbol(process, address, symbols_find_object, &symbol))
+        return;
+    text_format(text, " <%.*s", NAME_LIMIT, demangle_symbol(process->arena, symbol.name));
+    if (address != symbol.offsets.start)
+        text_format(text, "+%" PRIu64, address - symbol.offsets.start);
+    text_append_string(text, ">");
 }
 
 static uint64_t stack_pointer(const struct report *report, const struct report_thread *thread)
@@ -132,7 +125,10 @@ void process_append_place(const struct process *process, uint64_t address, struc
     if (owner)
         text_format(text, "stack of thread %" PRIu32, owner->tid);
     else if (module)
-        append_module(process, module, address, text);
-    else if (!process_append_function(process, address, text) && mapping)
+        text_format(text, "%s+0x%" PRIx64, text_base_name(module->path),
+                    address - module->range.start);
+    else if (mapping)
         append_mapping(mapping, address, text);
+    if (text->length)
+        process_append_symbol(process, address, text);
 }

@@ -23,8 +23,8 @@ bool process_read(const struct process *process, uint64_t address, void *buffer,
 bool process_find_function(const struct process *process, uint64_t address,
                            struct symbols_function *function);
 
-/* Appends "name" or "name+12" if a function holds the address. */
-bool process_append_function(const struct process *process, uint64_t address, struct text *text);
+/* Appends " <name>" or " <name+12>" if a function or a variable holds the address. */
+void process_append_symbol(const struct process *process, uint64_t address, struct text *text);
 
 /* Appends what an address points into, or nothing if it was not mapped. */
 void process_append_place(const struct process *process, uint64_t address, struct text *text);

@@ -56,14 +56,6 @@ static enum value_state append_string(struct text *text, struct part part, uint6
     return VALUE_KNOWN;
 }
 
-static void append_function_name(struct text *text, const struct process *process, uint64_t address)
-{
-    char buffer[256];
-    struct text name = TEXT_IN(buffer);
-    if (process_append_function(process, address, &name))
-        text_format(text, " <%s>", buffer);
-}
-
 /* Shows what is pointed to where the report has it. Only a variable's own pointer leads on to more
  * than a string, which keeps linked structures short. */
 static void append_target(struct text *text, struct part pointer, uint64_t address, Dwarf_Die *type)
@@ -72,9 +64,7 @@ static void append_target(struct text *text, struct part pointer, uint64_t addre
     struct part part = {&object, 0, pointer.depth + 1};
     char buffer[VALUE_TEXT_SIZE];
     struct text target = TEXT_IN(buffer);
-    if (dwarf_tag(type) == DW_TAG_subroutine_type)
-        append_function_name(text, object.activation->process, address);
-    else if (scalar_is_character(type) && append_string(&target, part, UINT64_MAX) == VALUE_KNOWN)
+    if (scalar_is_character(type) && append_string(&target, part, UINT64_MAX) == VALUE_KNOWN)
         text_format(text, " %s", buffer);
     else if (pointer.depth == 0 && append_part(&target, part, type) == VALUE_KNOWN)
         text_format(text, " -> %s", buffer);
@@ -87,6 +77,7 @@ static enum value_state append_pointer(struct text *text, struct part part, Dwar
     if (state != VALUE_KNOWN)
         return state;
     text_format(text, "0x%" PRIx64, address);
+    process_append_symbol(part.object->activation->process, address, text);
     Dwarf_Die target;
     if (address && die_plain_type(type, &target))
         append_target(text, part, address, &target);
