@@ -48,30 +48,45 @@ static bool symbolize(struct symbols *symbols, struct argument_list addresses,
         return false;
     print_problems(&filter);
     symbols_save_cache(symbols);
-    if (filter.saw_trace || filter.first_unread_line == 0)
-        return true;
-    if (file)
+    if (file && !filter.saw_trace && filter.first_unread_line > 0)
         return error_set(error, FAULTLINE_ERROR_FORMAT, "line %zu holds no address",
                          filter.first_unread_line);
-    return error_set(error, FAULTLINE_ERROR_FORMAT,
-                     "the input holds no raw trace; to look up addresses, give -e FILE");
+    if (!filter.saw_trace && filter.saw_stray_address)
+        return error_set(error, FAULTLINE_ERROR_FORMAT, "addresses need -e FILE");
+    return true;
+}
+
+/* The file may also be what the frames of a raw trace need. */
+static const char **list_search_paths(size_t *count)
+{
+    const char **paths = calloc(symbol_paths.count + 1, sizeof *paths);
+    for (*count = 0; paths && *count < symbol_paths.count; ++*count)
+        paths[*count] = symbol_paths.items[*count];
+    if (paths && file)
+        paths[(*count)++] = file;
+    return paths;
 }
 
 static int run(struct argument_list addresses)
 {
     if (addresses.count > 0 && !file)
         return command_usage_error("addresses need -e FILE");
-    struct faultline_error error;
-    struct symbols_search search = {.paths = symbol_paths.items,
-                                    .path_count = symbol_paths.count,
-                                    .sysroot = sysroot,
+    static char output_buffer[64 * KIB];
+    setvbuf(stdout, output_buffer, _IOFBF, sizeof output_buffer);
+
+    struct symbols_search search = {.sysroot = sysroot,
                                     .trust_paths = true,
                                     .use_cache = !no_cache,
                                     .use_debuginfod = true,
                                     .show_progress = true};
-    struct symbols *symbols = symbols_open(&search, &error);
-    bool done = symbols && symbolize(symbols, addresses, &error);
+    const char **paths = list_search_paths(&search.path_count);
+    search.paths = paths;
+    struct faultline_error error;
+    struct symbols *symbols = paths ? symbols_open(&search, &error) : NULL;
+    bool done =
+        paths ? symbols && symbolize(symbols, addresses, &error) : error_out_of_memory(&error);
     symbols_close(symbols);
+    free(paths);
     return done ? EXIT_OK : command_fail(&error);
 }
 

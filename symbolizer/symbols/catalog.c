@@ -91,12 +91,13 @@ const char *catalog_next_named(const struct catalog *catalog, const char *name, 
 static const char *read_build_id(struct arena *arena, const char *path)
 {
     char magic[SELFMAG + 1];
-    if (file_read_start(path, magic, sizeof magic) < 0 || strcmp(magic, ELFMAG) != 0)
-        return "";
-    struct elf_file *file = elf_file_open(path, NULL);
-    const char *hex = file ? arena_copy(arena, file->build_id.hex, strlen(file->build_id.hex)) : "";
+    bool is_elf = file_read_start(path, magic, sizeof magic) > 0 && strcmp(magic, ELFMAG) == 0;
+    struct elf_file *file = is_elf ? elf_file_open(path, NULL) : NULL;
+    const char *hex = file && (file->header.e_phnum > 0 || build_id_is_known(&file->build_id))
+                          ? arena_copy(arena, file->build_id.hex, strlen(file->build_id.hex))
+                          : NULL;
     elf_file_close(file);
-    return hex ? hex : "";
+    return hex ? hex : "not a module";
 }
 
 const char *catalog_next_with_id(struct catalog *catalog, const struct build_id *id, size_t *cursor)

@@ -1,7 +1,6 @@
 #include "symbolizer/symbols/contents.h"
 
 #include "symbolizer/symbols/module.h"
-#include "symbolizer/symbols/split_unit.h"
 
 Elf *symbols_binary(struct symbols_module *module)
 {
@@ -11,11 +10,10 @@ Elf *symbols_binary(struct symbols_module *module)
 
 uint64_t symbols_link_base(struct symbols_module *module)
 {
-    const struct elf_file *binary = module_files_find_binary(&module->files);
-    if (binary)
-        return elf_file_link_base(binary);
-    module_prepare(module);
-    return module->link_base;
+    const struct elf_file *file = module_files_any(&module->files);
+    if (!file && !(file = module_files_find_binary(&module->files)))
+        module_prepare(module);
+    return file ? elf_file_link_base(file) : module->link_base;
 }
 
 const uint8_t *symbols_bytes(struct symbols_module *module, uint64_t offset, size_t *size,
@@ -47,16 +45,31 @@ bool symbols_find_function(struct symbols_module *module, uint64_t offset,
     return find_symbol(module, SYMBOL_FUNCTION, offset, function);
 }
 
-bool symbols_find_function_named(struct symbols_module *module, const char *name,
-                                 struct symbols_function *function)
+static const void **place_of_name(struct symbols_module *module, const char *name)
+{
+    return table_place(&module->functions_by_name, text_hash(TEXT_HASH_START, name, strlen(name)));
+}
+
+static void index_names(struct symbols_module *module)
 {
     module_prepare(module);
     const struct symbol_table *table = module_symbol_table(module, SYMBOL_FUNCTION);
-    for (size_t i = 0; i < table->count; i++)
-        if (strcmp(table->symbols[i].name, name) == 0)
-            return symbols_find_function(
-                module, table->symbols[i].addresses.start - module->link_base, function);
-    return false;
+    for (size_t i = 0; i < table->count; i++) {
+        const void **place = place_of_name(module, table->symbols[i].name);
+        if (place)
+            *place = &table->symbols[i];
+    }
+}
+
+bool symbols_find_function_named(struct symbols_module *module, const char *name,
+                                 struct symbols_function *function)
+{
+    if (module->functions_by_name.capacity == 0)
+        index_names(module);
+    const void **place = place_of_name(module, name);
+    const struct symbol *symbol = place ? *place : NULL;
+    return symbol && strcmp(symbol->name, name) == 0 &&
+           symbols_find_function(module, symbol->addresses.start - module->link_base, function);
 }
 
 bool symbols_find_object(struct symbols_module *module, uint64_t offset,

@@ -49,6 +49,30 @@ bool elf_file_is_cut_short(const struct elf_file *file)
                          file->view.size);
 }
 
+static bool next_loaded_section(const struct elf_file *file, struct elf_section *section)
+{
+    while (elf_file_next_section(file, section))
+        if (section->header.sh_flags & SHF_ALLOC)
+            return true;
+    return false;
+}
+
+bool elf_file_is_same_build(const struct elf_file *a, const struct elf_file *b)
+{
+    struct elf_section first = {0}, second = {0};
+    size_t compared = 0;
+    for (; next_loaded_section(a, &first); compared++) {
+        if (!next_loaded_section(b, &second) || first.header.sh_addr != second.header.sh_addr ||
+            first.header.sh_size != second.header.sh_size)
+            return false;
+        /* Stripping renumbers the sections that .dynsym refers to. */
+        if (first.header.sh_type == SHT_PROGBITS && first.bytes.size > 0 && second.bytes.size > 0 &&
+            memcmp(first.bytes.bytes, second.bytes.bytes, first.bytes.size) != 0)
+            return false;
+    }
+    return compared > 0 && !next_loaded_section(b, &second);
+}
+
 static bool next_segment(const struct elf_file *file, int *index, GElf_Phdr *segment)
 {
     while (gelf_getphdr(file->elf, (*index)++, segment))
@@ -92,7 +116,7 @@ static void survey(struct elf_file *file)
     file->build_id = build_id_from_bytes(id, (size_t)MAX(id_size, 0));
 
     /* A separate debug file keeps the headers of the code that it lacks. */
-    file->has_code = file->header.e_phnum > 0;
+    file->has_code = file->header.e_phnum > 0 && !elf_file_is_cut_short(file);
     for (struct elf_section section = {0}; elf_file_next_section(file, &section);) {
         if (section.header.sh_type == SHT_NOBITS && strcmp(section.name, ".text") == 0)
             file->has_code = false;

@@ -41,6 +41,10 @@ bool elf_file_find_section(const struct elf_file *file, const char *name,
 
 bool elf_file_is_cut_short(const struct elf_file *file);
 
+/* For files without build ids: whether the sections that are loaded lie at the same addresses, and
+ * are equal where both files hold them. */
+bool elf_file_is_same_build(const struct elf_file *a, const struct elf_file *b);
+
 /* The address that the file gives to its ELF header. */
 uint64_t elf_file_link_base(const struct elf_file *file);
 

@@ -108,6 +108,8 @@ static bool add_line(struct batch *batch, struct span line)
     }
     if (expects_address && pasted_find_address(text, &address))
         return add_address(batch, &address);
+    filter->saw_stray_address |=
+        pasted_is_address_list(text) && pasted_find_address(text, &address);
     if (filter->first_unread_line == 0)
         filter->first_unread_line = filter->line_count;
     return add_item(batch, (struct item){ITEM_TEXT, line});

@@ -18,6 +18,7 @@ struct filter {
     size_t line_count;
     size_t first_unread_line; /* that held no address and passed through; 0 if none did */
     bool saw_trace;
+    bool saw_stray_address; /* a line of them, when no file was chosen */
 };
 
 /* Writes `function` and `file:line` lines and an empty one for each address, and symbolizes the

@@ -9,13 +9,38 @@ static void print_span(FILE *output, struct span span)
     fwrite_unlocked(span.start, 1, span_length(span), output);
 }
 
-void filter_print_text(FILE *output, const char *text)
+/* Names make up most of the output, so this looks at eight bytes at a time. */
+static bool is_plain_ascii(const char *text, size_t length)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t outside = 0, word;
+    for (size_t at = 0; at < length; at += sizeof word) {
+        word = ones * ' ';
+        if (length - at >= sizeof word)
+            memcpy(&word, text + at, sizeof word);
+        else
+            memcpy(&word, text + at, length - at);
+        outside |= word | (word - ones * ' ') | (word + ones);
+    }
+    return (outside & ones * 0x80) == 0;
+}
+
+static void print_escaped(FILE *output, const char *text, size_t length)
 {
     char buffer[TEXT_LIMIT * TEXT_PRINTABLE_GROWTH + 1];
     struct text printable = TEXT_IN(buffer);
-    text = text ? text : "??";
-    text_append_printable(&printable, text, strnlen(text, TEXT_LIMIT));
+    text_append_printable(&printable, text, length);
     fwrite_unlocked(buffer, 1, printable.length, output);
+}
+
+void filter_print_text(FILE *output, const char *text)
+{
+    text = text ? text : "??";
+    size_t length = strnlen(text, TEXT_LIMIT);
+    if (is_plain_ascii(text, length))
+        fwrite_unlocked(text, 1, length, output);
+    else
+        print_escaped(output, text, length);
 }
 
 static void print_source(FILE *output, const struct symbols_frame *frame)

@@ -1,5 +1,7 @@
 #include "symbolizer/symbols/finder.h"
 
+#include <sys/stat.h>
+
 static bool offer(const struct quest *quest, struct elf_file *file)
 {
     return file && quest->offer(quest, file);
@@ -18,7 +20,10 @@ static bool offer(const struct quest *quest, struct elf_file *file)
 bool finder_try_path(const struct quest *quest, const char *format, ...)
 {
     char path[PATH_MAX];
-    return FORMAT_PATH(path, format) && offer(quest, elf_file_open(path, NULL));
+    struct stat status;
+    /* Merely opening a device can set it off. */
+    return FORMAT_PATH(path, format) && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           offer(quest, elf_file_open(path, NULL));
 }
 
 bool finder_try_named_path(const struct quest *quest, const char *format, ...)
@@ -79,8 +84,6 @@ bool finder_try_catalog_name(const struct quest *quest, const char *name)
 bool finder_try_catalog_id(const struct quest *quest, const struct build_id *id)
 {
     const char *path;
-    if (!build_id_is_known(id))
-        return false;
     for (size_t at = 0; (path = catalog_next_with_id(catalog_of(quest->finder), id, &at));)
         if (finder_try_path(quest, "%s", path))
             return true;

@@ -31,7 +31,7 @@ __attribute__((format(printf, 2, 3))) bool finder_try_named_path(const struct qu
 bool finder_try_descriptors(const struct quest *quest);
 /* Build-id folders: in the search's paths, the sysroot and the system. */
 bool finder_try_id_folders(const struct quest *quest, const struct build_id *id);
-/* Anywhere below the search's paths. */
+/* Anywhere below the search's paths. An unknown id finds the files that have none. */
 bool finder_try_catalog_name(const struct quest *quest, const char *name);
 bool finder_try_catalog_id(const struct quest *quest, const struct build_id *id);
 /* debuginfod, if the search allows it. */

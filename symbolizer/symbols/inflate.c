@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #define SIZE_LIMIT (UINT64_C(16) << 30)
+#define POPULATE_LIMIT (16 * MIB)
 #define XZ_MEMORY_LIMIT (256 * MIB)
 enum { RATIO_LIMIT = 4096, XZ_RATIO_LIMIT = 256 };
 enum { ELF_COMPRESSION_ZSTD = 2 }; /* which older <elf.h> lack */
@@ -93,8 +94,10 @@ struct file_view inflate_bytes(const struct packed_bytes *packed)
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages == MAP_FAILED)
         return (struct file_view){0};
-    /* Faulting in small pages would take a third as long as the inflating itself. */
+    /* Faulting pages in one by one would take a third as long as the inflating itself. */
     madvise(pages, size, MADV_HUGEPAGE);
+    if (packed->compression != COMPRESSION_XZ)
+        madvise(pages, MIN(size, POPULATE_LIMIT), MADV_POPULATE_WRITE);
     struct file_view inflated = {pages, size};
     if (!inflate_into(packed, pages, size))
         file_unmap(&inflated);

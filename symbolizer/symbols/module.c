@@ -15,6 +15,7 @@ struct symbols_module *module_create(struct finder *finder, const char *path,
     module->files =
         (struct module_files){finder, arena_copy(&module->arena, path, strlen(path)), *id};
     module->answers.arena = &module->arena;
+    module->splits = (struct split_source){&module->files, &module->info.own};
     module->full_reader.info = &module->info;
     for (size_t i = 0; i < COUNT(module->workers); i++)
         module->workers[i] = (struct worker){{&module->info}, {&arena_heap}};
@@ -36,6 +37,8 @@ void module_destroy(struct symbols_module *module)
         symbol_table_release(&module->tables[kind]);
     debug_reader_close(&module->full_reader);
     dwarf_view_close(module->frame_view);
+    table_release(&module->functions_by_name);
+    split_file_close(&module->splits.package);
     unit_map_release(&module->units);
     sections_release(&module->info.own);
     sections_release(&module->info.shared);
@@ -56,11 +59,10 @@ void module_prepare(struct symbols_module *module)
     module_files_find_debug(&module->files);
     struct elf_file *const *roles = module->files.roles;
     uint64_t stamps[ROLE_COUNT];
-    for (size_t role = ROLE_COUNT; role-- > 0;) {
+    for (size_t role = 0; role < ROLE_COUNT; role++)
         stamps[role] = roles[role] ? roles[role]->stamp : 0;
-        if (roles[role] && role != ROLE_SHARED_DWARF)
-            module->link_base = elf_file_link_base(roles[role]);
-    }
+    const struct elf_file *any = module_files_any(&module->files);
+    module->link_base = any ? elf_file_link_base(any) : 0;
     module->stamp = text_hash(TEXT_HASH_START, stamps, sizeof stamps);
     if (roles[ROLE_DWARF])
         sections_find(&module->info.own, roles[ROLE_DWARF], false);

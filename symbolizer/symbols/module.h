@@ -6,6 +6,7 @@
 #include "symbolizer/symbols/debug_info.h"
 #include "symbolizer/symbols/module_files.h"
 #include "symbolizer/symbols/parallel.h"
+#include "symbolizer/symbols/split_unit.h"
 #include "symbolizer/symbols/symbol_table.h"
 #include "symbolizer/symbols/unit_map.h"
 
@@ -35,12 +36,14 @@ struct symbols_module {
     struct worker workers[PARALLEL_WORKER_LIMIT];
     struct debug_reader full_reader; /* with every section */
     Dwarf *frame_view;
+    struct table functions_by_name;
 
     pthread_mutex_t lock; /* workers hold it for what follows, and to use the finder */
     struct symbol_table tables[SYMBOL_KIND_COUNT];
     bool has_table[SYMBOL_KIND_COUNT];
     struct file_view mini_bytes; /* MiniDebugInfo */
     struct elf_file *mini_file;
+    struct split_source splits;
     const char *missing_split; /* the first .dwo file that was not found */
     bool is_damaged, out_of_memory;
 };

@@ -30,6 +30,14 @@ void module_files_adopt(struct module_files *files, struct elf_file *file)
         elf_file_close(file);
 }
 
+const struct elf_file *module_files_any(const struct module_files *files)
+{
+    for (size_t role = 0; role < ROLE_SHARED_DWARF; role++)
+        if (files->roles[role])
+            return files->roles[role];
+    return NULL;
+}
+
 static bool adopt_if(const struct quest *quest, struct elf_file *file, bool belongs)
 {
     const struct wish *wish = quest->context;
@@ -72,16 +80,25 @@ static bool offer_descriptor(const struct quest *quest, struct elf_file *file)
                     is_identified && build_id_equals(&files->build_id, &file->build_id));
 }
 
-/* Core files often lack build ids; then a file of the right name from the user is all we have. */
+/* Without a build id, a file has to look like the one that is known. */
+static bool offer_by_likeness(const struct quest *quest, struct elf_file *file)
+{
+    const struct module_files *files = files_of(quest);
+    const struct elf_file *known = module_files_any(files);
+    if (build_id_is_known(&files->build_id))
+        return offer_by_id(quest, file);
+    return adopt_if(quest, file, known && elf_file_is_same_build(known, file));
+}
+
+/* If none is known, a file of the right name from the user is all there is. Core files can lack a
+ * build id that the module had. */
 static bool offer_by_name(const struct quest *quest, struct elf_file *file)
 {
     struct module_files *files = files_of(quest);
-    if (!build_id_is_known(&files->build_id) && !files->roles[ROLE_BINARY] &&
-        !files->roles[ROLE_DWARF] && !files->roles[ROLE_SYMTAB]) {
-        files->build_id = file->build_id;
-        return adopt_if(quest, file, true);
-    }
-    return offer_by_id(quest, file);
+    if (build_id_is_known(&files->build_id) || module_files_any(files))
+        return offer_by_likeness(quest, file);
+    files->build_id = file->build_id;
+    return adopt_if(quest, file, true);
 }
 
 static bool offer_linked(const struct quest *quest, struct elf_file *file)
@@ -102,7 +119,7 @@ static bool try_search_paths(struct wish *wish)
     char name[NAME_MAX + 1];
     text_print(name, sizeof name, "%.*s", mark ? (int)(mark - base_name) : NAME_MAX, base_name);
     return finder_try_catalog_name(QUEST(wish, offer_by_name), name) ||
-           finder_try_catalog_id(QUEST(wish, offer_by_id), &wish->files->build_id);
+           finder_try_catalog_id(QUEST(wish, offer_by_likeness), &wish->files->build_id);
 }
 
 /* The vDSO has no file, but while the same kernel runs, this process has a copy. */

@@ -29,6 +29,9 @@ struct module_files {
 /* Takes a file that is known to belong to the module, and closes it if it adds nothing. */
 void module_files_adopt(struct module_files *files, struct elf_file *file);
 
+/* One of the files found so far, the binary if that is among them, or NULL. */
+const struct elf_file *module_files_any(const struct module_files *files);
+
 /* Each searches once. The second fills every role but the binary's, as far as it can. */
 const struct elf_file *module_files_find_binary(struct module_files *files);
 void module_files_find_debug(struct module_files *files);

@@ -16,6 +16,7 @@ const char *const section_names[SECTION_COUNT] = {
     [SECTION_LINE_STR] = "line_str",
     [SECTION_STR_OFFSETS] = "str_offsets",
     [SECTION_ADDR] = "addr",
+    [SECTION_CU_INDEX] = "cu_index",
     [SECTION_LOC] = "loc",
     [SECTION_LOCLISTS] = "loclists",
     [SECTION_TYPES] = "types",
@@ -32,7 +33,7 @@ static enum section identify(const char *name, bool is_split)
     const char *stem = after_prefix(name, name[0] && name[1] == 'z' ? ".zdebug_" : ".debug_");
     for (enum section section = 0; stem && section < SECTION_COUNT; section++) {
         const char *suffix = after_prefix(stem, section_names[section]);
-        if (suffix && strcmp(suffix, is_split ? ".dwo" : "") == 0)
+        if (suffix && strcmp(suffix, is_split && section != SECTION_CU_INDEX ? ".dwo" : "") == 0)
             return section;
     }
     return SECTION_COUNT;

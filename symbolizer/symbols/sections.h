@@ -15,6 +15,7 @@ enum section {
     SECTION_LINE_STR,
     SECTION_STR_OFFSETS,
     SECTION_ADDR,
+    SECTION_CU_INDEX,
     /* Looking up addresses needs only those above. */
     SECTION_LOC,
     SECTION_LOCLISTS,

@@ -6,24 +6,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool source_lines_open(struct source_lines *lines, Dwarf_Die *root, struct arena *arena)
+static Dwarf_Word read_number(Dwarf_Die *entry, unsigned name, Dwarf_Word otherwise)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr(entry, name, &attribute), &number) == 0 ? number : otherwise;
+}
+
+bool source_lines_open(struct source_lines *lines, struct unit *unit, struct arena *arena)
 {
     Dwarf_Attribute folder;
-    *lines = (struct source_lines){root, arena,
-                                   dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &folder))};
-    if (dwarf_getsrcfiles(root, &lines->files, &lines->file_count) != 0)
-        return !dwarf_hasattr(root, DW_AT_stmt_list);
-    lines->paths = calloc(lines->file_count + 1, sizeof *lines->paths);
+    *lines = (struct source_lines){
+        arena, dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &folder))};
+    if (!line_table_open(&lines->table, &unit->reader->info->own,
+                         read_number(&unit->root, DW_AT_stmt_list, UINT64_MAX)))
+        return !dwarf_hasattr(&unit->root, DW_AT_stmt_list);
+    lines->paths = calloc(lines->table.file_count + 1, sizeof *lines->paths);
     arena->exhausted |= !lines->paths;
     return true;
 }
 
 void source_lines_close(struct source_lines *lines)
 {
+    line_table_close(&lines->table);
     free(lines->paths);
 }
 
-/* libdw has already joined the files of the first directory to the folder, even a relative one. */
+/* In DWARF 5 the table's first directory is the folder itself, which may be relative too. */
 static bool needs_folder(const char *name, const char *folder)
 {
     size_t length = folder ? strlen(folder) : 0;
@@ -45,10 +54,10 @@ static const char *make_path(const struct source_lines *lines, const char *name)
 
 static const char *path_of_file(struct source_lines *lines, uint64_t index)
 {
-    if (!lines->paths || index >= lines->file_count)
+    if (!lines->paths || index >= lines->table.file_count)
         return NULL;
     if (!lines->paths[index]) {
-        const char *name = dwarf_filesrc(lines->files, (size_t)index, NULL, NULL);
+        const char *name = dwarf_filesrc(lines->table.files, (size_t)index, NULL, NULL);
         /* Before DWARF 5, file 0 means none, and libdw calls it this. */
         if (name && strcmp(name, "???") != 0)
             lines->paths[index] = make_path(lines, name);
@@ -59,7 +68,7 @@ static const char *path_of_file(struct source_lines *lines, uint64_t index)
 void source_lines_at_address(struct source_lines *lines, uint64_t address,
                              struct symbols_frame *frame)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(lines->root, address);
+    Dwarf_Line *row = line_table_find(&lines->table, address);
     Dwarf_Files *files;
     size_t file;
     int line, column;
@@ -69,13 +78,6 @@ void source_lines_at_address(struct source_lines *lines, uint64_t address,
     frame->file = path_of_file(lines, file);
     frame->line = (uint32_t)line;
     frame->column = (uint32_t)column;
-}
-
-static Dwarf_Word read_number(Dwarf_Die *entry, unsigned name, Dwarf_Word otherwise)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr(entry, name, &attribute), &number) == 0 ? number : otherwise;
 }
 
 void source_lines_at_call(struct source_lines *lines, Dwarf_Die *inlined,

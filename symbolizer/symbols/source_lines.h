@@ -3,21 +3,19 @@
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_SOURCE_LINES_H
 
 #include "base/arena.h"
+#include "symbolizer/symbols/debug_info.h"
+#include "symbolizer/symbols/line_table.h"
 #include "symbolizer/symbols/symbols.h"
 
-#include <elfutils/libdw.h>
-
 struct source_lines {
-    Dwarf_Die *root;
     struct arena *arena; /* for the paths */
     const char *folder;  /* where the compiler ran; may be NULL */
-    Dwarf_Files *files;
-    size_t file_count;
+    struct line_table table;
     const char **paths; /* of the files, once needed */
 };
 
 /* Fails if the unit has a line table that cannot be read. The functions below then find nothing. */
-bool source_lines_open(struct source_lines *lines, Dwarf_Die *root, struct arena *arena);
+bool source_lines_open(struct source_lines *lines, struct unit *unit, struct arena *arena);
 void source_lines_close(struct source_lines *lines);
 
 /* These set the frame's file, line and column, where they are known. */

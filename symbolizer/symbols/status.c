@@ -1,7 +1,5 @@
 #include "symbolizer/symbols/module.h"
 
-#include <unistd.h>
-
 static enum symbols_level find_level(const struct module_files *files)
 {
     const struct elf_file *binary = files->roles[ROLE_BINARY];
@@ -30,22 +28,6 @@ static void explain_no_dwarf(struct text *text, const struct module_files *files
         text_format(text, "; it has no build id to look for");
 }
 
-static bool has_package(const struct module_files *files, const char *path)
-{
-    char package[PATH_MAX];
-    return files->finder->search.trust_paths &&
-           text_print(package, sizeof package, "%s.dwp", path) && access(package, F_OK) == 0;
-}
-
-static void explain_no_split(struct text *text, const struct symbols_module *module)
-{
-    const struct module_files *files = &module->files;
-    const char *name = text_base_name(files->path);
-    text_format(text, "%s lacks inlined functions: %s was not found", name, module->missing_split);
-    if (has_package(files, files->path) || has_package(files, files->roles[ROLE_DWARF]->path))
-        text_format(text, ", and libdw cannot read %s.dwp", name);
-}
-
 static void explain(struct text *text, const struct symbols_module *module,
                     enum symbols_level level)
 {
@@ -59,7 +41,9 @@ static void explain(struct text *text, const struct symbols_module *module,
                     "%s lacks some names: its dwz file %s was not found; look for build id %s",
                     text_base_name(files->path), files->missing_shared, files->shared_id.hex);
     else if (module->missing_split)
-        explain_no_split(text, module);
+        text_format(
+            text, "%s lacks inlined functions: neither %s nor a .dwp file of this build was found",
+            text_base_name(files->path), module->missing_split);
 }
 
 static const char *path_of(const struct elf_file *file)

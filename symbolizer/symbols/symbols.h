@@ -85,8 +85,8 @@ enum symbols_level {
 struct symbols_status {
     enum symbols_level level;
     const char *binary_path, *debug_path; /* NULL if not found */
-    /* A sentence that says what is missing and how to get it (the build id to look for, a dwz or
-     * .dwo file, an unreadable .dwp), or NULL. Look-ups can add to it, so ask after them. */
+    /* A sentence that says what is missing and how to get it (the build id to look for, a dwz, .dwo
+     * or .dwp file), or NULL. Look-ups can add to it, so ask after them. */
     const char *problem;
 };
 struct symbols_status symbols_module_status(struct symbols_module *module);

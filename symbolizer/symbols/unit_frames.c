@@ -4,7 +4,6 @@
 #include "symbolizer/symbols/entry_name.h"
 #include "symbolizer/symbols/scopes.h"
 #include "symbolizer/symbols/source_lines.h"
-#include "symbolizer/symbols/split_unit.h"
 
 #include <dwarf.h>
 
@@ -116,7 +115,7 @@ static void enter_split_unit(struct job *job, const char *name)
 {
     struct symbols_module *module = job->module;
     pthread_mutex_lock(&module->lock);
-    if (split_unit_open(&job->split, &job->unit.root, &module->info.own, module->files.finder))
+    if (split_unit_open(&job->split, &job->unit.root, &module->splits))
         job->root = &job->split.root;
     else if (!module->missing_split || strcmp(name, module->missing_split) < 0)
         module->missing_split = name;
@@ -148,7 +147,7 @@ void unit_frames_find(struct symbols_module *module, struct worker *worker, stru
     if (split_name)
         enter_split_unit(&job, split_name);
     job.may_mangle = !is_c(dwarf_srclang(job.root));
-    worker->saw_damage |= !source_lines_open(&job.lines, &job.unit.root, &worker->arena);
+    worker->saw_damage |= !source_lines_open(&job.lines, &job.unit, &worker->arena);
     answer_all(&job, queries, count);
     source_lines_close(&job.lines);
     if (split_name)

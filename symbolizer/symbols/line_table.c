@@ -1,0 +1,79 @@
+#include "symbolizer/symbols/line_table.h"
+
+#include "base/bytes.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+/* A table begins with its length. */
+static struct file_view table_at(const struct sections *sections, uint64_t offset)
+{
+    struct file_view all = sections->bytes[SECTION_LINE];
+    bool big_endian = elf_file_is_big_endian(sections->file);
+    if (!bytes_within(offset, 12, all.size))
+        return (struct file_view){0};
+    const uint8_t *start = all.bytes + offset;
+    uint64_t length = bytes_load(start, 4, big_endian);
+    uint64_t size =
+        length == DWARF3_LENGTH_64_BIT ? 12 + bytes_load(start + 4, 8, big_endian) : 4 + length;
+    return (struct file_view){start, (size_t)MIN(size, all.size - offset)};
+}
+
+/* The lines of code that the linker discarded start at address 0, and can reach into the live code
+ * of a PIE. libdw sorts all rows together, so those are first moved to where no code is. */
+static bool move_discarded(struct line_table *table, struct file_view *bytes,
+                           const struct elf_file *file)
+{
+    uint8_t width = file->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+    const uint8_t start_at_zero[3 + 8] = {0, (uint8_t)(width + 1), DW_LNE_set_address};
+    size_t size = 3 + (size_t)width;
+    if (!memmem(bytes->bytes, bytes->size, start_at_zero, size))
+        return true;
+    if (!(table->copy = malloc(bytes->size)))
+        return false;
+    bytes->bytes = memcpy(table->copy, bytes->bytes, bytes->size);
+    for (uint8_t *at = table->copy, *end = at + bytes->size;
+         (at = memmem(at, (size_t)(end - at), start_at_zero, size)); at += size)
+        at[elf_file_is_big_endian(file) ? 3 : size - 1] = 0xf8;
+    return true;
+}
+
+bool line_table_open(struct line_table *table, const struct sections *sections, uint64_t offset)
+{
+    *table = (struct line_table){0};
+    struct sections alone = {.file = sections->file,
+                             .bytes = {[SECTION_LINE] = table_at(sections, offset),
+                                       [SECTION_STR] = sections->bytes[SECTION_STR],
+                                       [SECTION_LINE_STR] = sections->bytes[SECTION_LINE_STR]}};
+    struct file_view *bytes = &alone.bytes[SECTION_LINE];
+    Dwarf_Off next;
+    Dwarf_CU *unit = NULL;
+    return bytes->size > 0 && move_discarded(table, bytes, sections->file) &&
+           (table->dwarf = dwarf_view_open(&alone)) &&
+           dwarf_next_lines(table->dwarf, 0, &next, &unit, &table->files, &table->file_count,
+                            &table->rows, &table->row_count) == 0;
+}
+
+void line_table_close(struct line_table *table)
+{
+    dwarf_view_close(table->dwarf);
+    free(table->copy);
+}
+
+Dwarf_Line *line_table_find(const struct line_table *table, uint64_t address)
+{
+    Dwarf_Line *last = NULL;
+    for (size_t low = 0, high = table->row_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        Dwarf_Line *row = dwarf_onesrcline(table->rows, middle);
+        Dwarf_Addr start;
+        if (dwarf_lineaddr(row, &start) == 0 && start <= address) {
+            last = row;
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    bool is_end;
+    return dwarf_lineendsequence(last, &is_end) == 0 && !is_end ? last : NULL;
+}
