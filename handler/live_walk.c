@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "unwinder/libunwind/live_cfi.h"
+#include "unwinder/return_ring.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -104,9 +105,25 @@ static void begin_process(struct live_process *process, const struct report *rep
     };
 }
 
+#pragma weak faultline_return_rings
+
+/* A copy, because the thread may still be running, and the list may be as damaged as the rest. */
+static bool copy_return_ring(struct memory_probe *probe, uint32_t tid, struct return_ring *copy)
+{
+    struct return_ring *ring = &faultline_return_rings ? faultline_return_rings : NULL;
+    for (size_t i = 0; i < REPORT_THREAD_LIMIT; i++, ring = ring->next) {
+        if (memory_readable_size(probe, (uintptr_t)ring, sizeof *ring) < sizeof *ring)
+            break;
+        if ((uint32_t)ring->tid == tid)
+            return memory_read(probe, (uintptr_t)ring, copy, sizeof *copy);
+    }
+    return false;
+}
+
 struct workspace {
     struct live_process process;
     struct walk_cursor cursor;
+    struct return_ring return_ring;
     struct live_cfi_rule rules[REPORT_RULES];
     struct frame frames[STACK_FRAME_LIMIT];
 };
@@ -116,6 +133,13 @@ static void walk_thread(struct report *report, struct workspace *work, struct re
     struct stack *stack = &thread->stack;
     walk_restart(&work->cursor, &thread->registers);
     walk_collect(&work->cursor, work->frames, stack);
+    /* Finding a ring takes time, which another thread that has walked cleanly is not worth. */
+    if ((thread == report->crashed_thread || !stack_is_certain(stack)) &&
+        copy_return_ring(&work->process.probe, thread->tid, &work->return_ring)) {
+        walk_restart(&work->cursor, &thread->registers);
+        work->cursor.return_ring = &work->return_ring;
+        walk_collect(&work->cursor, work->frames, stack);
+    }
     stack->frames = ARENA_ARRAY(report->arena, struct frame, stack->count);
     if (stack->frames)
         memcpy(stack->frames, work->frames, stack->count * sizeof *stack->frames);

@@ -82,7 +82,7 @@ static bool undo_frame(const struct trace *trace, const struct step *step, unsig
         restore(trace, step, shift, cpu->rules->link_register, cpu->pc, &caller->registers);
     }
     registers_set(&caller->registers, cpu->sp, sp);
-    return step_is_plausible(step, caller);
+    return true;
 }
 
 /* Whether a frame record was made, as opposed to the frame pointer being put to other use. */
@@ -98,15 +98,25 @@ static bool has_frame_record(const struct trace *trace, const struct step *step)
 }
 
 /* The frame pointer is the safer anchor where there is one: another path may have run alloca(). */
-static bool undo_by_best_anchor(const struct trace *trace, const struct step *step,
-                                struct walk_frame *caller)
+static bool find_plausible(const struct trace *trace, const struct step *step,
+                           struct walk_frame *caller)
 {
     const struct cpu *cpu = step->target->cpu;
-    unsigned frame_pointer = cpu->rules->frame_pointer;
-    if (has_frame_record(trace, step))
-        return undo_frame(trace, step, frame_pointer, caller) ||
-               undo_frame(trace, step, cpu->sp, caller);
-    return undo_frame(trace, step, trace_knows(trace, cpu->sp) ? cpu->sp : frame_pointer, caller);
+    if ((has_frame_record(trace, step) || !trace_knows(trace, cpu->sp)) &&
+        undo_frame(trace, step, cpu->rules->frame_pointer, caller) &&
+        step_is_plausible(step, caller))
+        return true;
+    return undo_frame(trace, step, cpu->sp, caller) && step_is_plausible(step, caller);
+}
+
+bool prologue_undo(const struct step *step, uint64_t start, struct walk_frame *caller)
+{
+    struct trace trace;
+    begin_at_entry(&trace, step, start);
+    while (trace_next(&trace))
+        if (has_arrived(&trace, step))
+            return undo_frame(&trace, step, step->target->cpu->sp, caller);
+    return false;
 }
 
 enum verdict prologue_find_caller(const struct step *step, uint64_t start,
@@ -117,7 +127,7 @@ enum verdict prologue_find_caller(const struct step *step, uint64_t start,
     while (trace_next(&trace)) {
         if (!has_arrived(&trace, step))
             continue;
-        if (undo_by_best_anchor(&trace, step, caller))
+        if (find_plausible(&trace, step, caller))
             return VERDICT_VALID;
         trace.incomplete = true;
     }

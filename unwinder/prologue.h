@@ -9,6 +9,9 @@
 enum verdict prologue_find_caller(const struct step *step, uint64_t start,
                                   struct walk_frame *caller);
 
+/* The same by the first path, taking whatever lies where the return address should. */
+bool prologue_undo(const struct step *step, uint64_t start, struct walk_frame *caller);
+
 /* Judges a supposed caller by the call before its pc. A VALID one gains its saved registers. */
 enum verdict prologue_judge(const struct step *step, struct walk_frame *caller);
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "unwinder/deduce.h"
+#include "unwinder/return_stack.h"
 #include "unwinder/troll.h"
 
 #include <string.h>
@@ -41,10 +42,11 @@ bool walk_restart(struct walk_cursor *cursor, const struct registers *registers)
 {
     const struct cpu *cpu = cursor->target->cpu;
     cursor->frame = (struct walk_frame){*registers, TRUST_CONTEXT, FRAME_EXACT_PC};
-    cursor->depth = cursor->return_entries_passed = cursor->stack_switches = 0;
+    cursor->depth = cursor->stack_switches = 0;
     cursor->stop_reason = STOP_NOT_WALKED;
     cursor->overwritten = (struct overwritten_return){0};
-    cursor->return_stack = NULL;
+    cursor->return_ring = NULL;
+    cursor->return_age = -1;
     cursor->fuel = FUEL_LIMIT;
     if (!cpu || !cpu->rules)
         return stop(cursor, STOP_UNKNOWN_CPU);
@@ -110,7 +112,15 @@ static enum step_result find_caller(struct step *step)
     bool is_trampoline = step->callee->flags & FRAME_TRAMPOLINE;
     if (is_trampoline && (result != STEP_CALLER || !(step->caller.flags & FRAME_EXACT_PC)))
         return STEP_OUTERMOST;
-    return result == STEP_NONE ? step_without_tables(step) : result;
+    bool has_ring = step->cursor->return_ring != NULL;
+    if (has_ring && result != STEP_OUTERMOST && return_stack_step(step, result == STEP_CALLER))
+        return STEP_CALLER;
+    if (result != STEP_NONE)
+        return result;
+    result = step_without_tables(step);
+    if (has_ring && result != STEP_OUTERMOST && return_stack_resume(step, result == STEP_CALLER))
+        return STEP_CALLER;
+    return result;
 }
 
 static enum stop_reason explain_loss(const struct step *step)

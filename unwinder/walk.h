@@ -55,8 +55,8 @@ struct walk_cursor {
     enum stop_reason stop_reason; /* STOP_NOT_WALKED until the walk has stopped */
     struct overwritten_return overwritten;
 
-    const struct return_stack *return_stack; /* the thread's, if it keeps one: set it after begin */
-    uint32_t return_entries_passed;
+    const struct return_ring *return_ring; /* the thread's, if it keeps one: set it after begin */
+    int return_age;                        /* of its newest entry that the walk has not passed */
     uint32_t stack_switches;
     int64_t fuel;             /* how many more instructions and words the fallbacks may examine */
     uint64_t sound_links[64]; /* hashes of a callee's and a caller's pc that have been checked */

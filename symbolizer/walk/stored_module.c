@@ -2,8 +2,10 @@
 
 #include "base/macros.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <elfutils/libdwelf.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -13,8 +15,11 @@
 struct symbols_module *stored_module_files(struct symbols *symbols,
                                            const struct report_module *module)
 {
+    char replaced[PATH_MAX];
     bool is_replaced = module->deleted && module->build_id_size == 0;
-    return symbols_module(symbols, is_replaced ? "" : module->path, module->build_id,
+    if (is_replaced)
+        text_print(replaced, sizeof replaced, "%s (deleted)", module->path);
+    return symbols_module(symbols, is_replaced ? replaced : module->path, module->build_id,
                           module->build_id_size);
 }
 
