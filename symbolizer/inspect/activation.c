@@ -1,5 +1,9 @@
 #include "symbolizer/inspect/activation.h"
 
+#include "unwinder/rules.h"
+
+#include <string.h>
+
 static bool holds_address(Dwarf_Die *die, Dwarf_Addr address)
 {
     /* Linkers move the functions that they discard to address 0. */
@@ -91,4 +95,29 @@ bool activation_find_scopes(struct activation *activation)
         *added = scope;
     } while (find_inner_scope(added, activation->address, 0, &scope));
     return true;
+}
+
+/* Only gcc's variable tracking lists all of a function's calls. */
+static bool is_tracked_by_gcc(Dwarf_Die *function)
+{
+    Dwarf_Die unit;
+    Dwarf_Attribute attribute;
+    const char *producer = dwarf_formstring(
+        dwarf_attr(dwarf_diecu(function, &unit, NULL, NULL), DW_AT_producer, &attribute));
+    return producer && strncmp(producer, "GNU ", strlen("GNU ")) == 0 &&
+           (dwarf_hasattr(function, DW_AT_call_all_calls) ||
+            dwarf_hasattr(function, DW_AT_GNU_all_call_sites));
+}
+
+void activation_pass_scratch_registers(const struct activation *callee, struct activation *caller)
+{
+    if (!caller->has_all_preserved || !callee->scope_count || !caller->scope_count ||
+        callee->scopes->cu != caller->scopes->cu || !is_tracked_by_gcc(caller->scopes))
+        return;
+    uint64_t preserved = caller->process->report->cpu->rules->preserved;
+    uint64_t passed = callee->registers.known & ~caller->registers.known & ~preserved;
+    for (unsigned i = 0; i < REGISTER_LIMIT; i++) {
+        if (passed >> i & 1)
+            registers_set(&caller->registers, i, callee->registers.value[i]);
+    }
 }

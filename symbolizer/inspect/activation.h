@@ -24,4 +24,9 @@ struct activation {
 /* Fails only if memory ran out. */
 bool activation_find_scopes(struct activation *activation);
 
+/* gcc keeps values in scratch registers across a call to a function of the same unit that leaves
+ * them alone, and its locations name such a register during the call only then. Gives those
+ * registers to a caller for which this holds. */
+void activation_pass_scratch_registers(const struct activation *callee, struct activation *caller);
+
 #endif

@@ -103,6 +103,8 @@ static bool inspect_frames(struct inspection *inspection, const struct process *
         recover_registers(&activations[i], &cursor);
         if (!activation_find_scopes(&activations[i]))
             return false;
+        if (i > 0)
+            activation_pass_scratch_registers(&activations[i - 1], &activations[i]);
     }
     for (uint32_t i = 0; i < count; i++)
         variables_inspect(inspection, &activations[i], i);

@@ -100,7 +100,7 @@ void scalar_append_bits(struct text *text, uint64_t bits, unsigned width, Dwarf_
         text_format(text, "%" PRId64, (int64_t)bits);
     else
         text_format(text, "%" PRIu64, bits);
-    if (scalar_is_character(type) && width == 8) {
+    if (scalar_is_character(type) && width == 8 && bits >= ' ' && bits <= '~') {
         text_append_string(text, " ");
         scalar_append_quoted(text, &(char){(char)bits}, 1, '\'');
     }

@@ -41,7 +41,7 @@ static enum value_state settle(struct text *text, size_t start, enum value_state
 /* Appends the characters before the first zero, of at most `capacity`. */
 static enum value_state append_string(struct text *text, struct part part, uint64_t capacity)
 {
-    char bytes[VALUE_STRING_LIMIT];
+    char bytes[VALUE_STRING_LIMIT] = "";
     size_t length = 0;
     bool ended = false;
     for (; length < MIN(capacity, sizeof bytes); length++) {
