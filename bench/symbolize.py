@@ -1,0 +1,109 @@
+#!/usr/bin/env python3
+"""Times `faultline symbolize` beside llvm-symbolizer and addr2line, and checks that they agree.
+
+Usage: symbolize.py BUILD_DIR [FILE...]
+
+Without files it takes the C library and whichever of Debian's python3.11-dbg and libstdc++6-12-dbg
+are installed. Times are medians of interleaved runs; ratios are to the faster peer.
+"""
+
+import os
+import random
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+DEFAULT_FILES = ["/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/bin/python3.11d",
+                 "/usr/lib/x86_64-linux-gnu/debug/libstdc++.so.6"]
+PEERS = {"llvm-symbolizer": ["llvm-symbolizer-16"], "addr2line": ["addr2line", "-fiC"]}
+ROUNDS = 5
+
+
+class Cost(NamedTuple):
+    wall_ms: float
+    cpu_ms: float
+    memory_mib: float
+
+
+def write_addresses(file: str, count: int, seed: int, path: Path) -> Path:
+    headers = subprocess.run(["readelf", "-SW", file], capture_output=True, text=True).stdout
+    text = re.search(r" \.text +\w+ +(\w+) \w+ (\w+)", headers)
+    if not text:
+        sys.exit(f"{file} has no .text section")
+    start, size, choose = int(text[1], 16), int(text[2], 16), random.Random(seed).randrange
+    path.write_text("".join(f"{start + choose(size):#x}\n" for _ in range(count)))
+    return path
+
+
+def measure(command: list[str], addresses: Path, home: Path) -> Cost:
+    with addresses.open() as source:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdin=source, stdout=subprocess.DEVNULL,
+                                   stderr=subprocess.DEVNULL,
+                                   env={"PATH": os.environ["PATH"], "HOME": str(home)})
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        sys.exit(f"{' '.join(command)} failed")
+    return Cost(wall * 1e3, (usage.ru_utime + usage.ru_stime) * 1e3, usage.ru_maxrss / 1024)
+
+
+def compare(ours: list[str], file: str, count: int, home: Path) -> None:
+    addresses = write_addresses(file, count, 1, home / "addresses")
+    others = write_addresses(file, count, 2, home / "others")
+    runs = [(name, command, addresses) for name, command in PEERS.items()]
+    runs += [("empty cache", ours, addresses), ("warm", ours, addresses),
+             ("warm, new addresses", ours, others)]
+    costs: dict[str, list[Cost]] = {name: [] for name, _, _ in runs}
+    for _ in range(ROUNDS):
+        shutil.rmtree(home / ".cache", ignore_errors=True)
+        for name, command, source in runs:
+            costs[name].append(measure([*command, "-e", file], source, home))
+    medians = {name: Cost(*map(statistics.median, zip(*each))) for name, each in costs.items()}
+    best = min(medians[name] for name in PEERS)
+    print(f"  {count} addresses")
+    for name, cost in medians.items():
+        print(f"    {name:20} {cost.wall_ms:8.1f} ms {best.wall_ms / cost.wall_ms:6.1f}x"
+              f"   CPU {cost.cpu_ms:8.1f} ms {best.cpu_ms / cost.cpu_ms:6.1f}x"
+              f"   {cost.memory_mib:6.0f} MiB", flush=True)
+
+
+def chains(command: list[str], addresses: Path) -> list[list[tuple[str, str]]]:
+    with addresses.open() as source:
+        output = subprocess.run(command, stdin=source, capture_output=True, text=True, check=True,
+                                env={"PATH": os.environ["PATH"]}).stdout
+    return [re.findall(r"([^/\n:]*):([1-9]\d*)(?::\d+)?$", block.replace(":0:0", ""), re.M)
+            for block in output.split("\n\n")[:-1]]
+
+
+def check_agreement(ours: list[str], file: str, home: Path) -> None:
+    addresses = write_addresses(file, 10000, 3, home / "addresses")
+    expected = chains([*PEERS["llvm-symbolizer"], "-e", file], addresses)
+    same = sum(a == b for a, b in zip(chains([*ours, "-e", file], addresses), expected))
+    print(f"{file}: files, lines and inline chains agree for {same} of {len(expected)} addresses")
+
+
+def main() -> None:
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    ours = [str(Path(sys.argv[1]) / "bin" / "faultline"), "symbolize"]
+    files = sys.argv[2:] or list(filter(os.path.exists, DEFAULT_FILES))
+    with tempfile.TemporaryDirectory() as home:
+        for file in files:
+            print(file)
+            for count in (30, 10000):
+                compare(ours, file, count, Path(home))
+        # A child's peak memory includes this process's own, which the answers below raise.
+        for file in files:
+            check_agreement(ours, file, Path(home))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+// The places where C++ compilers put functions: namespaces, classes, templates and other functions.
+#include <algorithm>
+
+namespace shop
+{
+namespace
+{
+__attribute__((noinline)) int discount(int price)
+{
+    return price - price / 10;
+}
+} // namespace
+
+template <typename Price> struct Basket {
+    Price prices[64];
+    __attribute__((noinline)) Price cheapest(int count)
+    {
+        std::sort(prices, prices + count, [](Price a, Price b) { return discount(a) < b; });
+        return prices[0];
+    }
+};
+} // namespace shop
+
+int main(int count, char **)
+{
+    struct Clerk {
+        __attribute__((noinline)) static int ring(int price)
+        {
+            return std::max(price, 3);
+        }
+    };
+    static shop::Basket<int> basket;
+    auto pay = [count](int price) __attribute__((noinline))
+    {
+        return std::min(price, count);
+    };
+    return pay(Clerk::ring(basket.cheapest(count)));
+}
