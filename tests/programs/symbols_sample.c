@@ -2,6 +2,7 @@
 
 volatile int grand_total;
 
+#ifdef WITH_DEAD_CODE
 #define TIMES_4(code) code code code code
 #define TIMES_1024(code) TIMES_4(TIMES_4(TIMES_4(TIMES_4(TIMES_4(code)))))
 
@@ -11,6 +12,7 @@ void never_called(void)
 {
     TIMES_1024(grand_total *= 3;)
 }
+#endif
 
 static APART int close_books(struct ledger *ledger, int rounds)
 {

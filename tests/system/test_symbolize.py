@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import FAULTLINE, PROGRAMS, build_program
+from harness import FAULTLINE, build_program
 from symbols_support import (build_id, build_sample, code_addresses, has_full_information,
                              llvm_chains, names, parse_chains, places, split_debug, symbol_address,
                              symbolize, tool)
@@ -52,12 +52,12 @@ def test_units_with_and_without_aranges(sandbox, tmp_path):
     assert has_full_information(assert_agrees(sandbox, program))
 
 
-def test_lines_of_discarded_code_are_not_used(sandbox, app):
-    chains, _ = symbolize(sandbox, app, code_addresses(app))
-    source = (PROGRAMS / "symbols_sample.c").read_text().splitlines()
-    dead_line = source.index("    TIMES_1024(grand_total *= 3;)") + 1
-    assert has_full_information(chains)
-    assert not any(f"symbols_sample.c:{dead_line}" in places(chain) for chain in chains)
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_lines_of_discarded_code_are_not_used(sandbox, tmp_path, linker):
+    """llvm-symbolizer does use them, so it is asked about the same program without."""
+    clean = build_sample(tmp_path / "clean", f"-fuse-ld={linker}")
+    program = build_sample(tmp_path / "app", f"-fuse-ld={linker}", "-DWITH_DEAD_CODE")
+    assert has_full_information(assert_agrees(sandbox, program, reference=clean))
 
 
 @pytest.mark.parametrize("sections", ["-ffunction-sections", "-fno-function-sections"])
