@@ -2,10 +2,18 @@
 
 #include <dwarf.h>
 
+/* A dwz file may hold nothing but strings, and libdw opens none without a section that it deems
+ * essential. Nothing reads the frames of such a file. */
+static Dwarf *open_shared(struct sections sections)
+{
+    sections.bytes[SECTION_FRAME] = sections.bytes[SECTION_STR];
+    return dwarf_view_open(&sections);
+}
+
 static Dwarf *open_joined(struct debug_reader *reader, const struct sections *sections)
 {
     if (!reader->shared)
-        reader->shared = dwarf_view_open(&reader->info->shared);
+        reader->shared = open_shared(reader->info->shared);
     Dwarf *dwarf = dwarf_view_open(sections);
     if (dwarf && reader->shared)
         dwarf_setalt(dwarf, reader->shared);

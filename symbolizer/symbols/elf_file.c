@@ -104,6 +104,23 @@ struct file_view elf_file_bytes_at(const struct elf_file *file, uint64_t address
     return (struct file_view){0};
 }
 
+/* GNU's link is a name and an id. DWARF 5 puts three bytes before the name, and a length before the
+ * id, and gives the dwz file itself a link with no name. */
+bool elf_file_shared_link(const struct elf_file *file, const char **name, struct build_id *id)
+{
+    struct elf_section link;
+    bool is_gnu = elf_file_find_section(file, ".gnu_debugaltlink", &link);
+    if (!is_gnu && (!elf_file_find_section(file, ".debug_sup", &link) || link.bytes.size < 3))
+        return false;
+    *name = (const char *)link.bytes.bytes + (is_gnu ? 0 : 3);
+    size_t size = link.bytes.size - (is_gnu ? 0 : 3);
+    size_t id_start = strnlen(*name, size) + (is_gnu ? 1 : 2);
+    if (id_start >= size)
+        return false;
+    *id = build_id_from_bytes(*name + id_start, size - id_start);
+    return true;
+}
+
 static bool is_unit_section(const char *name)
 {
     return strcmp(name, ".debug_info") == 0 || strcmp(name, ".zdebug_info") == 0;
@@ -114,6 +131,10 @@ static void survey(struct elf_file *file)
     const void *id = NULL;
     ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
     file->build_id = build_id_from_bytes(id, (size_t)MAX(id_size, 0));
+    const char *linked;
+    struct build_id shared_id;
+    if (id_size <= 0 && elf_file_shared_link(file, &linked, &shared_id) && linked[0] == '\0')
+        file->build_id = shared_id;
 
     /* A separate debug file keeps the headers of the code that it lacks. */
     file->has_code = file->header.e_phnum > 0 && !elf_file_is_cut_short(file);

@@ -39,6 +39,9 @@ bool elf_file_next_section(const struct elf_file *file, struct elf_section *sect
 bool elf_file_find_section(const struct elf_file *file, const char *name,
                            struct elf_section *section);
 
+/* Reads the link to a dwz file, in GNU's form or DWARF 5's. */
+bool elf_file_shared_link(const struct elf_file *file, const char **name, struct build_id *id);
+
 bool elf_file_is_cut_short(const struct elf_file *file);
 
 /* For files without build ids: whether the sections that are loaded lie at the same addresses, and

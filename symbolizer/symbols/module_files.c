@@ -203,18 +203,12 @@ static bool try_shared_name(const struct quest *quest, const char *debug_path, c
            finder_try_named_path(quest, "%.*s%s", path_folder_length(real_path), real_path, name);
 }
 
-/* The link holds a file name and then a build id. */
 static void find_shared_dwarf(struct module_files *files)
 {
     const struct elf_file *debug = files->roles[ROLE_DWARF];
-    struct elf_section link;
-    if (!debug || !elf_file_find_section(debug, ".gnu_debugaltlink", &link))
+    const char *name;
+    if (!elf_file_shared_link(debug, &name, &files->shared_id))
         return;
-    const char *name = (const char *)link.bytes.bytes;
-    size_t id_start = strnlen(name, link.bytes.size) + 1;
-    if (id_start >= link.bytes.size)
-        return;
-    files->shared_id = build_id_from_bytes(name + id_start, link.bytes.size - id_start);
     struct wish wish = {files, ROLE_SHARED_DWARF};
     const struct quest *quest = QUEST(&wish, offer_shared);
     if (!try_shared_name(quest, debug->path, name) &&

@@ -170,7 +170,7 @@ def test_a_raw_trace_from_another_machine(sandbox, tmp_path, app):
 
 def test_names_cannot_disturb_a_terminal(sandbox, tmp_path, app):
     program = tmp_path / "app"
-    tool("objcopy", "--strip-debug", "--redefine-sym", "audit=long_enough\x1b[2J\x7fé", app, program)
+    tool("objcopy", "-g", "--redefine-sym", "audit=long_enough\x1b[2J\x7fé", app, program)
     chains, _ = symbolize(sandbox, program, [symbol_address(app, "audit")])
     assert chains[0][0][0] == "long_enough\\x1b[2J\\x7fé"
 

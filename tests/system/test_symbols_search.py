@@ -44,6 +44,11 @@ def is_complete(sandbox, program, *options, **settings):
     return has_full_information(chains) and notes == ""
 
 
+def frame_in_audit(program, path):
+    offset = symbol_address(program, "audit")
+    return f"#0 0x1 {path}+{offset:#x} (build id {build_id(program)}) [context]"
+
+
 def in_id_folder(root, program):
     return root / ".build-id" / build_id(program)[:2] / f"{build_id(program)[2:]}.debug"
 
@@ -72,7 +77,7 @@ def test_folders_are_searched_to_any_depth(sandbox, builds, tmp_path, app):
 
 def test_sysroot(sandbox, tmp_path, app):
     root = tmp_path / "root"
-    frame = f"#0 0x1 /opt/app+{symbol_address(app, 'audit'):#x} (build id {build_id(app)}) [context]"
+    frame = frame_in_audit(app, "/opt/app")
     copy(app, root / "opt" / "app")
     assert " audit at " in sandbox.faultline("symbolize", "--sysroot", root, input=frame).stdout
     split_debug(app, in_id_folder(root / "usr/lib/debug", app))
@@ -80,7 +85,7 @@ def test_sysroot(sandbox, tmp_path, app):
 
 
 def test_a_wrong_build_id_is_never_used(sandbox, builds, tmp_path, app):
-    frame = f"#0 0x1 {app}+{symbol_address(app, 'audit'):#x} (build id {build_id(app)}) [context]"
+    frame = frame_in_audit(app, app)
     copy(builds / "other", in_id_folder(tmp_path / "symbols", app))
     copy(builds / "other", app)
     result = sandbox.faultline("symbolize", "--symbols", tmp_path / "symbols", input=frame)
@@ -115,16 +120,25 @@ def test_mini_debug_info(sandbox, tmp_path, app):
     assert "audit" in found and any("close_books" in name for name in found)
 
 
-def test_dwz(sandbox, tmp_path, app):
+@pytest.mark.parametrize("form", [[], ["--dwarf-5"]], ids=str)
+def test_dwz(sandbox, tmp_path, app, form):
     expected = look_up(sandbox, app)
     shared = tmp_path / "shared.debug"
-    tool("dwz", "-m", shared, "-r", app, copy(app, tmp_path / "twin"))
+    tool("dwz", *form, "-m", shared, "-r", app, copy(app, tmp_path / "twin"))
     assert look_up(sandbox, app) == expected
     hidden = shared.rename(tmp_path / "hidden")
     chains, notes = look_up(sandbox, app)
-    assert "shared.debug" in notes and build_id(hidden) in notes and "audit" in names(chains)
+    assert "shared.debug was not found; look for build id" in notes and "audit" in names(chains)
     assert [len(chain) for chain in chains] == [len(chain) for chain in expected[0]]
     assert look_up(sandbox, app, "--symbols", hidden) == expected
+
+
+def test_a_dwz_file_of_nothing_but_strings(sandbox, tmp_path, app):
+    (tmp_path / "names.c").write_text("char post, settle, audit;")
+    tool("gcc", "-g", "-shared", "-o", tmp_path / "names.so", tmp_path / "names.c")
+    tool("dwz", "-m", tmp_path / "shared.debug", app, tmp_path / "names.so")
+    assert ".debug_info" not in tool("readelf", "-SW", tmp_path / "shared.debug")
+    assert is_complete(sandbox, app)
 
 
 def test_damaged_sections_are_reported(sandbox, app):
