@@ -55,6 +55,10 @@ def measure(command: list[str], addresses: Path, home: Path) -> Cost:
     return Cost(wall * 1e3, (usage.ru_utime + usage.ru_stime) * 1e3, usage.ru_maxrss / 1024)
 
 
+def median_cost(costs: list[Cost]) -> Cost:
+    return Cost(*(statistics.median(cost[i] for cost in costs) for i in range(len(Cost._fields))))
+
+
 def compare(ours: list[str], file: str, count: int, home: Path) -> None:
     addresses = write_addresses(file, count, 1, home / "addresses")
     others = write_addresses(file, count, 2, home / "others")
@@ -66,7 +70,7 @@ def compare(ours: list[str], file: str, count: int, home: Path) -> None:
         shutil.rmtree(home / ".cache", ignore_errors=True)
         for name, command, source in runs:
             costs[name].append(measure([*command, "-e", file], source, home))
-    medians = {name: Cost(*map(statistics.median, zip(*each))) for name, each in costs.items()}
+    medians = {name: median_cost(each) for name, each in costs.items()}
     best = min(medians[name] for name in PEERS)
     print(f"  {count} addresses")
     for name, cost in medians.items():
@@ -79,8 +83,9 @@ def chains(command: list[str], addresses: Path) -> list[list[tuple[str, str]]]:
     with addresses.open() as source:
         output = subprocess.run(command, stdin=source, capture_output=True, text=True, check=True,
                                 env={"PATH": os.environ["PATH"]}).stdout
-    return [re.findall(r"([^/\n:]*):([1-9]\d*)(?::\d+)?$", block.replace(":0:0", ""), re.M)
-            for block in output.split("\n\n")[:-1]]
+    found = [re.findall(r"([^/\n]*?):(\d+)(?::\d+)?$", block, re.M)
+             for block in output.split("\n\n")[:-1]]
+    return [[(file if line != "0" else "", line) for file, line in chain] for chain in found]
 
 
 def check_agreement(ours: list[str], file: str, home: Path) -> None:

@@ -2,6 +2,7 @@
 #include "symbolizer/symbols/filter.h"
 #include "symbolizer/symbols/filter_print.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -73,6 +74,10 @@ static int run(struct argument_list addresses)
         return command_usage_error("addresses need -e FILE");
     static char output_buffer[64 * KIB];
     setvbuf(stdout, output_buffer, _IOFBF, sizeof output_buffer);
+    /* libdw allocates and frees every row of every line table: keep the pages between tables. */
+    mallopt(M_TRIM_THRESHOLD, (int)(64 * MIB));
+    mallopt(M_MMAP_THRESHOLD, (int)(16 * MIB));
+    mallopt(M_TOP_PAD, (int)MIB);
 
     struct symbols_search search = {.sysroot = sysroot,
                                     .trust_paths = true,

@@ -81,6 +81,10 @@ bool symbols_find_object(struct symbols_module *module, uint64_t offset,
 Dwarf *symbols_dwarf(struct symbols_module *module)
 {
     module_inflate(module);
+    /* libdw would follow references to a DWARF 5 supplementary file to the wrong entries. */
+    struct elf_section link;
+    if (module->info.own.file && elf_file_find_section(module->info.own.file, ".debug_sup", &link))
+        return NULL;
     sections_inflate(&module->info.own, SECTIONS_ALL);
     sections_inflate(&module->info.shared, SECTIONS_ALL);
     return debug_reader_whole(&module->full_reader);

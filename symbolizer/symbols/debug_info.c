@@ -79,5 +79,8 @@ bool unit_follow(const struct unit *unit, Dwarf_Die *entry, Dwarf_Attribute *ref
             !dwarf_attr(entry, reference->code, reference))
             return false;
     }
+    /* libdw looks for the standard form's target in the wrong file. GNU's is encoded alike. */
+    if (reference->form == DW_FORM_ref_sup4)
+        reference->form = DW_FORM_GNU_ref_alt;
     return dwarf_formref_die(reference, entry) != NULL;
 }

@@ -12,30 +12,6 @@ struct walk {
     unsigned depth;
 };
 
-/* A function that is being walked. It gets a scope only once a target turns up in it. */
-struct open_scope {
-    Dwarf_Die *entry;
-    struct open_scope *host;
-    struct scope *kept, *outermost;
-};
-
-static struct scope *keep(struct walk *walk, struct open_scope *open)
-{
-    if (!open || open->kept)
-        return open ? open->kept : NULL;
-    open->kept = ARENA_ARRAY(walk->search->arena, struct scope, 1);
-    if (open->kept)
-        *open->kept = (struct scope){*open->entry, keep(walk, open->host)};
-    return open->kept;
-}
-
-static const struct scope *outermost(const struct scope *scope)
-{
-    while (scope && scope->host)
-        scope = scope->host;
-    return scope;
-}
-
 static struct scope_target *first_target_from(const struct scope_search *search, uint64_t address)
 {
     struct scope_target *first = search->targets;
@@ -48,55 +24,65 @@ static struct scope_target *first_target_from(const struct scope_search *search,
     return first;
 }
 
-static void place_in_range(struct walk *walk, struct open_scope *open, struct range range)
+/* Where siblings overlap the last one wins, so a target may have left its host already. */
+static bool is_within(const struct scope *scope, const struct scope *host)
+{
+    while (host && scope && scope != host)
+        scope = scope->host;
+    return scope == host;
+}
+
+/* Moves the host's targets in a range into the candidate, which becomes *scope with the first. */
+static void place_in_range(struct walk *walk, const struct scope *candidate, struct range range,
+                           struct scope **scope)
 {
     const struct scope_target *end = walk->search->targets + walk->search->target_count;
     for (struct scope_target *target = first_target_from(walk->search, range.start);
          target < end && target->address < range.end; target++) {
-        if (!open->host && !target->scope) {
-            target->scope = open->outermost = keep(walk, open);
+        if (!is_within(target->scope, candidate->host))
+            continue;
+        if (!*scope &&
+            !(*scope = (void *)arena_copy(walk->search->arena, candidate, sizeof *candidate)))
+            return;
+        if (!target->scope) {
             target->function_start = range.start;
-            walk->unplaced -= target->scope != NULL;
-        } else if (open->host && outermost(target->scope) == open->outermost) {
-            target->scope = keep(walk, open);
+            walk->unplaced--;
         }
+        target->scope = *scope;
     }
 }
 
-static void place_targets(struct walk *walk, struct open_scope *open)
+/* Returns a scope for the function if it holds any of its host's targets. */
+static struct scope *place_targets(struct walk *walk, Dwarf_Die *entry, struct scope *host)
 {
-    bool has_list = dwarf_hasattr(open->entry, DW_AT_ranges);
-    if (!has_list && !dwarf_hasattr(open->entry, DW_AT_low_pc))
-        return;
+    bool has_list = dwarf_hasattr(entry, DW_AT_ranges);
+    if (!has_list && !dwarf_hasattr(entry, DW_AT_low_pc))
+        return NULL;
+    struct scope *scope = NULL;
     Dwarf_Addr base = 0;
     struct range range;
-    for (ptrdiff_t at = 0;
-         (at = dwarf_ranges(open->entry, at, &base, &range.start, &range.end)) > 0;) {
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &range.start, &range.end)) > 0;) {
         uint64_t shift = has_list && base == 0 ? walk->search->split_base : 0;
         range = (struct range){range.start + shift, range.end + shift};
         if (range_is_live(range))
-            place_in_range(walk, open, range);
+            place_in_range(walk, &(struct scope){*entry, host}, range, &scope);
     }
+    return scope;
 }
 
-static void *walk_children(struct walk *walk, Dwarf_Die *parent, struct open_scope *function);
+static void *walk_children(struct walk *walk, Dwarf_Die *parent, struct scope *function);
 
 /* Like walk_children(), but NULL too if the children were not worth walking. */
-static void *visit(struct walk *walk, Dwarf_Die *entry, struct open_scope *function)
+static void *visit(struct walk *walk, Dwarf_Die *entry, struct scope *function)
 {
     bool is_thorough = walk->search->is_thorough;
-    struct open_scope open = {.entry = entry};
     switch (dwarf_tag(entry)) {
     case DW_TAG_subprogram:
-        place_targets(walk, &open);
-        return open.kept || is_thorough ? walk_children(walk, entry, open.kept ? &open : NULL)
-                                        : NULL;
+        function = place_targets(walk, entry, NULL);
+        return function || is_thorough ? walk_children(walk, entry, function) : NULL;
     case DW_TAG_inlined_subroutine:
-        if (!function)
-            return NULL;
-        open = (struct open_scope){entry, function, .outermost = function->outermost};
-        place_targets(walk, &open);
-        return walk_children(walk, entry, &open);
+        function = function ? place_targets(walk, entry, function) : NULL;
+        return function ? walk_children(walk, entry, function) : NULL;
     case DW_TAG_namespace:
     case DW_TAG_module:
     case DW_TAG_lexical_block:
@@ -113,27 +99,30 @@ static void *visit(struct walk *walk, Dwarf_Die *entry, struct open_scope *funct
     }
 }
 
+/* Visits an entry and moves to what follows it: a sibling, or the zero that ends the list. */
+static bool step(struct walk *walk, Dwarf_Die *entry, struct scope *function)
+{
+    Dwarf_Die next = {.addr = visit(walk, entry, function), .cu = entry->cu};
+    if (!function && walk->unplaced == 0)
+        return false;
+    if (!next.addr)
+        dwarf_siblingof(entry, &next);
+    *entry = next;
+    return next.addr && next.addr < walk->search->unit_end;
+}
+
 /* Returns where the parent's children end, if that is known. Without it, finding the parent's
  * sibling would read them all again, and again at each level above. */
-static void *walk_children(struct walk *walk, Dwarf_Die *parent, struct open_scope *function)
+static void *walk_children(struct walk *walk, Dwarf_Die *parent, struct scope *function)
 {
     Dwarf_Die entry;
     if (walk->depth == DEPTH_LIMIT || dwarf_child(parent, &entry) != 0)
         return NULL;
     walk->depth++;
     unsigned char *end = NULL;
-    while (!end && (function || walk->unplaced > 0)) {
-        Dwarf_Die next = {.addr = visit(walk, &entry, function), .cu = entry.cu};
-        if (!function && walk->unplaced == 0)
-            break;
-        if (next.addr && next.addr >= walk->search->unit_end)
-            break;
-        if (!next.addr && dwarf_siblingof(&entry, &next) != 0 && !next.addr)
-            break;
-        if (*(unsigned char *)next.addr == 0)
-            end = (unsigned char *)next.addr + 1;
-        entry = next;
-    }
+    while (!end && step(walk, &entry, function))
+        if (*(unsigned char *)entry.addr == 0)
+            end = (unsigned char *)entry.addr + 1;
     walk->depth--;
     return end;
 }
