@@ -1,15 +1,23 @@
 #include "unwinder/epilogue.h"
 
+#include "base/macros.h"
 #include "unwinder/prologue.h"
 #include "unwinder/trace.h"
 
-enum { EXIT_MEMORY = 8 };
+enum { EXIT_MEMORY = 8, SECOND_OPINION_BUDGET = 2048 };
+
+enum grade {
+    GRADE_NONE,
+    GRADE_DISPUTED,    /* the call site seems not to lead here */
+    GRADE_UNCONFIRMED, /* it calls a function that could not be followed to here */
+    GRADE_SURE,
+};
 
 struct search {
     struct step *step;
     uint64_t tried[EXIT_MEMORY]; /* the callers' sp of exits that have been judged */
     size_t tried_count;
-    bool has_doubtful; /* step->caller holds a caller to use if no better one turns up */
+    enum grade grade; /* of step->caller */
 };
 
 static void begin_at_pc(struct trace *trace, const struct step *step)
@@ -31,35 +39,46 @@ static bool is_new_exit(struct search *search, uint64_t key)
     return true;
 }
 
-/* A path can be false: it may run past a call that never returns, or take a switch for a tail call.
- * Such a path mostly leaves sp misaligned, so a misaligned exit needs proof from the call site. */
-static bool accept_exit(struct search *search, struct trace *trace)
+/* A path can be false: it may run past a call that never returns. Such a path mostly leaves sp
+ * misaligned, so a misaligned exit needs proof from the call site. */
+static enum grade grade_exit(struct step *step, struct walk_frame *caller, bool is_return,
+                             bool is_leaf)
+{
+    bool is_aligned = step_is_aligned(step, caller);
+    if (!step_is_plausible(step, caller)) {
+        if (is_return && is_aligned)
+            step_note_broken(step, caller);
+        return GRADE_NONE;
+    }
+    enum verdict verdict = prologue_judge(step, caller);
+    if (verdict == VERDICT_VALID)
+        return GRADE_SURE;
+    if (verdict == VERDICT_INVALID)
+        return is_return && is_aligned ? GRADE_DISPUTED : GRADE_NONE;
+    if (!is_aligned && !(is_return && is_leaf))
+        return GRADE_NONE;
+    return is_leaf || code_call_before(step->target, step_pc(step, caller)).indirect
+               ? GRADE_SURE
+               : GRADE_UNCONFIRMED;
+}
+
+static void consider_exit(struct search *search, struct trace *trace)
 {
     struct step *step = search->step;
     bool is_return = trace->instruction.flow == FLOW_RETURN;
     struct walk_frame caller = {.trust = TRUST_TROLL_VALID};
     if (!trace_take_exit(trace, &caller.registers) ||
         !is_new_exit(search, step_sp(step, &caller) + is_return))
-        return false;
-
-    bool is_aligned = step_is_aligned(step, &caller);
-    if (!step_is_plausible(step, &caller)) {
-        if (is_return && is_aligned)
-            step_note_broken(step, &caller);
-        return false;
-    }
-    enum verdict verdict = prologue_judge(step, &caller);
-    bool is_leaf_return = is_return && trace->path.call_phase == 0;
-    if (verdict == VERDICT_VALID || (verdict == VERDICT_LIKELY && (is_aligned || is_leaf_return))) {
-        step->caller = caller;
-        return true;
-    }
-    if (is_return && is_aligned && !search->has_doubtful) {
-        search->has_doubtful = true;
-        step->caller = caller;
+        return;
+    enum grade grade = grade_exit(step, &caller, is_return, trace->path.call_phase == 0);
+    if (grade <= search->grade)
+        return;
+    search->grade = grade;
+    step->caller = caller;
+    if (grade == GRADE_DISPUTED)
         step->caller.trust = TRUST_TROLL_LIKELY;
-    }
-    return false;
+    else
+        trace->budget = MIN(trace->budget, SECOND_OPINION_BUDGET);
 }
 
 enum step_result epilogue_step(struct step *step)
@@ -68,12 +87,12 @@ enum step_result epilogue_step(struct step *step)
     struct trace trace;
     begin_at_pc(&trace, step);
     bool is_straight = !(step->callee->flags & FRAME_EXACT_PC);
-    while (trace_next(&trace)) {
+    while (search.grade != GRADE_SURE && trace_next(&trace)) {
         if (trace.instruction.flow == FLOW_HALT && is_straight)
             return STEP_OUTERMOST;
         is_straight &= trace.instruction.flow == FLOW_NEXT;
-        if (trace_is_at_exit(&trace) && accept_exit(&search, &trace))
-            return STEP_CALLER;
+        if (trace_is_at_exit(&trace))
+            consider_exit(&search, &trace);
     }
-    return search.has_doubtful ? STEP_CALLER : STEP_NONE;
+    return search.grade != GRADE_NONE ? STEP_CALLER : STEP_NONE;
 }

@@ -3,7 +3,7 @@
 #include "unwinder/trace.h"
 
 /* The trace starts with a symbol in sp and in each register that the function must give back. */
-#define ENTRY_SP (TRACE_SYMBOL_BASE + (UINT64_C(1) << 40))
+#define CALLER_SP (TRACE_SYMBOL_BASE + (UINT64_C(1) << 40))
 #define FRAME_SIZE_LIMIT (UINT64_C(1) << 32)
 
 static uint64_t entry_value(unsigned index)
@@ -18,7 +18,8 @@ static void begin_at_entry(struct trace *trace, const struct step *step, uint64_
     for (unsigned i = 0; i < cpu->register_count; i++)
         if ((cpu->rules->preserved >> i & 1) || i == cpu->rules->link_register)
             registers_set(&registers, i, entry_value(i));
-    registers_set(&registers, cpu->sp, ENTRY_SP);
+    bool is_pushed = cpu->rules->link_register == REGISTER_NONE;
+    registers_set(&registers, cpu->sp, CALLER_SP - (is_pushed ? cpu->word_size : 0));
     trace_begin(trace, step->cursor, start, &registers);
     trace->goal = step_lookup_address(step);
     trace->follow_pointers = true;
@@ -34,7 +35,7 @@ static bool has_arrived(const struct trace *trace, const struct step *step)
 
 static bool is_in_frame(uint64_t address)
 {
-    return address - (ENTRY_SP - FRAME_SIZE_LIMIT) < 2 * FRAME_SIZE_LIMIT;
+    return address - (CALLER_SP - FRAME_SIZE_LIMIT) < 2 * FRAME_SIZE_LIMIT;
 }
 
 /* Gives `into` the value that register `index` had on entry. `shift` turns the trace's stack
@@ -69,18 +70,16 @@ static bool undo_frame(const struct trace *trace, const struct step *step, unsig
         return false;
     const struct cpu *cpu = step->target->cpu;
     uint64_t shift = step->callee->registers.value[anchor] - trace->value[anchor];
-    uint64_t sp = ENTRY_SP + shift;
+    uint64_t sp = CALLER_SP + shift;
 
     step_inherit(step, caller);
     for (unsigned i = 0; i < cpu->register_count; i++)
         if (cpu->rules->preserved >> i & 1)
             restore(trace, step, shift, i, i, &caller->registers);
-    if (cpu->rules->link_register == REGISTER_NONE) {
-        walk_load_register(step->target, sp, &caller->registers, cpu->pc);
-        sp += cpu->word_size;
-    } else {
+    if (cpu->rules->link_register == REGISTER_NONE)
+        walk_load_register(step->target, sp - cpu->word_size, &caller->registers, cpu->pc);
+    else
         restore(trace, step, shift, cpu->rules->link_register, cpu->pc, &caller->registers);
-    }
     registers_set(&caller->registers, cpu->sp, sp);
     return true;
 }

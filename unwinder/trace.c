@@ -122,10 +122,12 @@ static bool has_strayed(const struct trace *trace)
     return phase != 0 && trace->path.call_phase != 0 && phase != trace->path.call_phase;
 }
 
-/* The phase is part of the key so that a stray path does not shut out a true one. */
+/* sp is part of the key so that a stray path does not shut out a true one. */
 static bool visit(struct trace *trace)
 {
-    uint64_t key = (trace->path.pc >> 1) + (uint64_t)stack_phase(trace) * 1021;
+    unsigned sp = cpu_of(trace)->sp;
+    uint64_t depth = trace_knows(trace, sp) ? 1 + trace->value[sp] / 8 % 16 : 0;
+    uint64_t key = trace->path.pc / 2 + depth * 1021;
     uint8_t *byte = &trace->visited[key / 8 % sizeof trace->visited];
     uint8_t bit = (uint8_t)(1U << key % 8);
     bool is_first = !(*byte & bit);
@@ -170,10 +172,10 @@ static bool is_direct(const struct effect *destination)
 static bool find_destination(struct trace *trace, uint64_t *address)
 {
     const struct effect *destination = &trace->instruction.destination;
-    bool found = evaluate(trace, destination, address) &&
-                 (is_direct(destination) ||
-                  (trace->follow_pointers &&
-                   walk_classify(trace->cursor->target, *address) == CODE_PRESENT));
+    bool found =
+        evaluate(trace, destination, address) &&
+        (is_direct(destination) ||
+         (trace->follow_pointers && walk_classify(trace->cursor->target, *address) != CODE_NONE));
     bool is_conditional_return = destination->base != REGISTER_NONE &&
                                  destination->base == cpu_of(trace)->rules->link_register;
     trace->incomplete |= !found && !is_conditional_return;
@@ -205,11 +207,25 @@ static bool execute(struct trace *trace)
     return trace->path.pc != trace->barrier;
 }
 
+/* A tail call needs the stack as it was on entry, with the return address in its place. */
+static bool is_at_switch(const struct trace *trace)
+{
+    const struct instruction *instruction = &trace->instruction;
+    unsigned link = cpu_of(trace)->rules->link_register;
+    return instruction->flow == FLOW_JUMP && instruction->destination.base != REGISTER_NONE &&
+           (link == REGISTER_NONE ? stack_phase(trace) <= 1 : !trace_knows(trace, link));
+}
+
 static bool fetch(struct trace *trace)
 {
     if (!code_decode(trace->cursor->target, &trace->window, trace->path.pc, &trace->instruction)) {
         trace->incomplete = true;
         return false;
+    }
+    if (is_at_switch(trace)) {
+        /* Its table is out of reach, but one of its cases nearly always comes next. */
+        trace->instruction.flow = FLOW_NEXT;
+        trace->incomplete = true;
     }
     return trace->instruction.flow != FLOW_CALL || !has_strayed(trace);
 }

@@ -5,8 +5,10 @@
 #include "unwinder/prologue.h"
 
 #define SCAN_LIMIT (1024 * KIB)
-#define SCAN_BEYOND_LIKELY (2 * KIB) /* how far a valid candidate may hide behind a likely one */
+#define SCAN_NEARBY                                                                                \
+    (2 * KIB) /* how far to look for a valid candidate, when a likely one is at hand */
 enum { LOOK_AHEAD_FRAMES = 48, LOOK_AHEAD_COST = 64 };
+enum { FUEL_FOR_VALID = 1 << 18 }; /* likely candidates must leave this much to find a valid one */
 
 /* Where the stack leads from a candidate. */
 enum outlook { OUTLOOK_BROKEN, OUTLOOK_OPEN, OUTLOOK_SOUND };
@@ -15,6 +17,8 @@ struct choice {
     enum outlook outlook; /* OUTLOOK_BROKEN while there is none */
     struct walk_frame frame;
 };
+
+static bool scan(struct step *step, uint64_t length, struct choice *best);
 
 static enum outlook look_ahead(struct walk_cursor *cursor, struct walk_frame frame)
 {
@@ -28,11 +32,12 @@ static enum outlook look_ahead(struct walk_cursor *cursor, struct walk_frame fra
             result = deduce_from_code(&step);
         if (result == STEP_OUTERMOST)
             return OUTLOOK_SOUND;
-        if (result == STEP_NONE && !step.is_broken)
-            break;
-        if (result == STEP_NONE || step.caller.trust == TRUST_TROLL_LIKELY ||
-            (!(step.caller.flags & FRAME_EXACT_PC) &&
-             prologue_judge(&step, &step.caller) == VERDICT_INVALID))
+        if (result == STEP_NONE && !step.is_broken) {
+            if (!scan(&step, SCAN_NEARBY, NULL))
+                break;
+        } else if (result == STEP_NONE || step.caller.trust == TRUST_TROLL_LIKELY ||
+                   (!(step.caller.flags & FRAME_EXACT_PC) &&
+                    prologue_judge(&step, &step.caller) == VERDICT_INVALID))
             return OUTLOOK_BROKEN;
         frame = step.caller;
     }
@@ -49,7 +54,7 @@ static bool read_candidate(const struct step *step, uint64_t slot, uint64_t word
     const struct cpu *cpu = step->target->cpu;
     const struct cpu_rules *rules = cpu->rules;
     uint64_t pc = rules->strip_address ? rules->strip_address(word) : word;
-    if (walk_classify(step->target, pc) != CODE_PRESENT)
+    if (walk_classify(step->target, pc) == CODE_NONE)
         return false;
 
     uint64_t sp = slot + cpu->word_size;
@@ -90,7 +95,8 @@ static void consider(const struct step *step, const struct walk_frame *candidate
                      enum verdict verdict, struct choice *best)
 {
     bool is_past_break = step->is_broken && step_sp(step, candidate) > step_sp(step, &step->broken);
-    if (best->outlook == OUTLOOK_SOUND || (verdict == VERDICT_INVALID && !is_past_break))
+    if (best->outlook == OUTLOOK_SOUND || step->cursor->fuel < FUEL_FOR_VALID ||
+        (verdict == VERDICT_INVALID && !is_past_break))
         return;
     enum outlook outlook = look_ahead(step->cursor, *candidate);
     if (outlook == OUTLOOK_OPEN && (step->is_broken || !step_is_aligned(step, candidate)))
@@ -99,7 +105,8 @@ static void consider(const struct step *step, const struct walk_frame *candidate
         *best = (struct choice){outlook, *candidate};
 }
 
-/* Returns true, with step->caller, at the first valid candidate, and keeps the best likely one. */
+/* Returns true, with step->caller, at the first valid candidate, and keeps the best likely one
+ * if asked to. */
 static bool scan(struct step *step, uint64_t length, struct choice *best)
 {
     unsigned word_size = step->target->cpu->word_size;
@@ -115,9 +122,11 @@ static bool scan(struct step *step, uint64_t length, struct choice *best)
             step->caller = candidate;
             return true;
         }
+        if (!best || walk_classify(step->target, step_pc(step, &candidate)) != CODE_PRESENT)
+            continue;
         consider(step, &candidate, verdict, best);
         if (best->outlook == OUTLOOK_SOUND)
-            length = MIN(length, step_sp(step, &best->frame) - start + SCAN_BEYOND_LIKELY);
+            length = MIN(length, step_sp(step, &best->frame) - start + SCAN_NEARBY);
     }
     return false;
 }

@@ -70,7 +70,8 @@ static bool needs_walk(const struct report *report, struct report_thread *thread
 {
     if (!report->cpu && thread->stack.stop_reason == STOP_NOT_WALKED)
         thread->stack.stop_reason = STOP_UNKNOWN_CPU;
-    return report->cpu && !stack_is_certain(&thread->stack);
+    bool is_frames_only = thread->stack.count > 0 && range_size(thread->stack_memory) == 0;
+    return report->cpu && !is_frames_only && !stack_is_certain(&thread->stack);
 }
 
 bool offline_walk_threads(struct report *report, struct symbols *symbols)
