@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include "base/clock.h"
 #include "base/macros.h"
 #include "base/text.h"
 
@@ -116,7 +117,7 @@ bool file_map_descriptor(int fd, const char *name, struct file_view *view,
     void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bytes == MAP_FAILED)
         return error_from_errno(error, "cannot read %s", name);
-    *view = (struct file_view){bytes, (size_t)status.st_size};
+    *view = (struct file_view){bytes, (size_t)status.st_size, clock_nanoseconds(status.st_mtim)};
     return true;
 }
 

@@ -25,6 +25,7 @@ bool file_make_directories(const char *path, struct faultline_error *error);
 struct file_view {
     const uint8_t *bytes;
     size_t size;
+    uint64_t modified; /* nanoseconds since 1970 */
 };
 bool file_map(const char *path, struct file_view *view, struct faultline_error *error);
 /* `name` is for messages. The descriptor stays the caller's. */

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* The kernel reads the signal set before it rejects the operation, so the error tells whether the
@@ -55,6 +56,13 @@ __attribute__((no_sanitize("address", "thread"))) static void copy(char *to, uin
 
 bool memory_read(struct memory_probe *probe, uint64_t address, void *buffer, size_t size)
 {
+    if (probe->others_run && (uintptr_t)address == address) {
+        struct iovec to = {buffer, size}, from = {(void *)(uintptr_t)address, size};
+        long copied = syscall(SYS_process_vm_readv, getpid(), &to, 1L, &from, 1L, 0L);
+        if (copied >= 0 || errno == EFAULT)
+            return (size_t)copied == size;
+        *probe = (struct memory_probe){.others_run = true}; /* denied: at least ask afresh */
+    }
     if (memory_readable_size(probe, address, size) < size)
         return false;
     copy(buffer, (uintptr_t)address, size);

@@ -12,6 +12,8 @@ enum { MEMORY_PAGE = 4096 };
 /* Remembers pages found readable. Start it zeroed, and use it for one look at the process. */
 struct memory_probe {
     uintptr_t readable_pages[64];
+    /* Set this to read what running threads may unmap at any moment. It is slower. */
+    bool others_run;
 };
 
 /* How many of `size` bytes at `address` can be read before the first that cannot. */

@@ -188,6 +188,12 @@ bool text_parse_number(const char **cursor, const char *end, unsigned base, uint
     return true;
 }
 
+bool text_ends_with(const char *string, const char *suffix)
+{
+    size_t length = strlen(string), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(string + length - suffix_length, suffix) == 0;
+}
+
 const char *text_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -39,6 +39,8 @@ __attribute__((format(printf, 3, 4))) bool text_print(char *buffer, size_t capac
  * or they overflow. */
 bool text_parse_number(const char **cursor, const char *end, unsigned base, uint64_t *value);
 
+bool text_ends_with(const char *string, const char *suffix);
+
 /* The part of a path after its last slash. */
 const char *text_base_name(const char *path);
 

@@ -70,6 +70,7 @@ struct report_mapping {
 struct report_memory {
     struct range range;
     const uint8_t *bytes; /* NULL in the live process: they are at range.start */
+    uint32_t file_offset; /* the writer's note of where it put them */
 };
 
 /* JIT code that the application registered, or a function that the handler named from a module's
@@ -177,11 +178,17 @@ report_note(struct report *report, struct report_strings *list, const char *form
 bool report_add_pair(struct report *report, struct report_pairs *list, const char *key,
                      const char *value);
 
+/* Splits terminated text, as in /proc/PID/cmdline, at its zeros. Accepts NULL. */
+void report_set_command_line(struct report *report, const char *text, size_t size);
+
 /* These return NULL if there is none. */
 const struct report_module *report_find_module(const struct report *report, uint64_t address);
 const struct report_mapping *report_find_mapping(const struct report *report, uint64_t address);
 const struct report_code_name *report_find_code_name(const struct report *report, uint64_t address);
 const struct report_module *report_executable(const struct report *report);
+
+/* 0 if it is not known. */
+uint64_t report_thread_sp(const struct report *report, const struct report_thread *thread);
 
 /* Copies captured memory of a stored report. Fails unless all of it was captured. */
 bool report_read_memory(const struct report *report, uint64_t address, void *buffer, size_t size);

@@ -1,4 +1,5 @@
-/* Listing, finding and adding reports, from outside a crashing process. */
+/* Listing, finding and adding reports. Async-signal-safe, apart from store_list() and store_find().
+ */
 #ifndef FAULTLINE_REPORT_STORE_H
 #define FAULTLINE_REPORT_STORE_H
 
@@ -28,6 +29,11 @@ bool store_list(const char *directory, struct store_listing *listing,
                 struct faultline_error *error);
 void store_listing_release(struct store_listing *listing);
 
+/* Adds the reports of one folder to a listing that has an arena, and the paths of the folders in it
+ * to `folders`, if given. It removes what writers that died over an hour ago left unfinished. */
+bool store_scan_folder(const char *folder, struct store_listing *listing,
+                       struct report_strings *folders, struct faultline_error *error);
+
 /* Finds the entry for "latest", an id or an id's unique prefix, in any letter case. */
 const struct store_entry *store_find(const struct store_listing *listing, const char *wanted,
                                      struct faultline_error *error);
@@ -51,7 +57,9 @@ bool store_file_commit(struct store_file *file, const char *path, unsigned flags
                        struct faultline_error *error);
 void store_file_discard(struct store_file *file);
 
-/* Writes or replaces a companion as such a file. */
+/* These write or replace a small file in that way. */
+bool store_write_file(const char *path, const void *bytes, size_t size, unsigned flags,
+                      struct faultline_error *error);
 bool store_write_companion(const char *dump_path, enum store_companion companion, const void *bytes,
                            size_t size, unsigned flags, struct faultline_error *error);
 

@@ -1,7 +1,8 @@
-/* Where reports live. Async-signal-safe, apart from store_default_root().
+/* Where reports live. Async-signal-safe, apart from choosing a root.
  *
  *   ROOT/PROGRAM/ID.dmp       the report; never changed once its process has ended
- *   ROOT/PROGRAM/ID.SUFFIX    its companions, below
+ *   ROOT/PROGRAM/ID.run.dmp   a run file: a report only once it begins with a minidump header
+ *   ROOT/PROGRAM/ID.SUFFIX    a report's companions, below
  *
  * Any *.dmp below the root counts as a report, and its name is its id. */
 #ifndef FAULTLINE_REPORT_STORE_PATH_H
@@ -13,6 +14,7 @@
 #include <limits.h>
 
 #define STORE_DUMP_SUFFIX ".dmp"
+#define STORE_RUN_SUFFIX ".run.dmp"
 #define STORE_PARTIAL_SUFFIX ".part" /* any file still being written */
 
 enum store_companion {
@@ -20,6 +22,7 @@ enum store_companion {
     COMPANION_RETRY,    /* ".retry": failed attempts at uploading */
     COMPANION_SENT,     /* ".sent": a server accepted it */
     COMPANION_REJECTED, /* ".rejected": a server refused it */
+    COMPANION_FORM,     /* ".form": what came beside another tool's dump in an upload */
     COMPANION_COUNT
 };
 extern const char *const store_companion_suffixes[COMPANION_COUNT];
@@ -27,8 +30,14 @@ extern const char *const store_companion_suffixes[COMPANION_COUNT];
 bool store_companion_path(char path[PATH_MAX], const char *dump_path,
                           enum store_companion companion);
 
+/* The length of the id with which a file name, or a path, begins; 0 if it is not a dump's. */
+size_t store_id_length(const char *name);
+
 /* Removes a report and its companions. */
 bool store_remove(const char *dump_path, struct faultline_error *error);
+
+/* Makes a path absolute, since the process may change its directory. */
+bool store_absolute_root(char root[PATH_MAX], const char *path, struct faultline_error *error);
 
 /* $FAULTLINE_DIR, $XDG_STATE_HOME/faultline, ~/.local/state/faultline, or else, for a service with
  * no home, the first of store_private_root(). The result is absolute, and need not exist yet. */
@@ -37,7 +46,10 @@ bool store_default_root(char root[PATH_MAX], struct faultline_error *error);
 /* The current user's stores of last resort, in /var/tmp and /tmp. Fails past the last index. */
 bool store_private_root(char root[PATH_MAX], unsigned index);
 
-/* Creates the root if need be. Refuses a private root that is a link or is someone else's. */
+/* Refuses a private root that exists and is a link, someone else's, or open to others. */
+bool store_check_root(const char *root, struct faultline_error *error);
+
+/* Creates the root if need be, and checks it. */
 bool store_create_root(const char *root, struct faultline_error *error);
 
 /* The name of a program's folder: its product, made safe as a file name. `identity` tells apart

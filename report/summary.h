@@ -3,6 +3,7 @@
 #ifndef FAULTLINE_REPORT_SUMMARY_H
 #define FAULTLINE_REPORT_SUMMARY_H
 
+#include "report/minidump_layout.h"
 #include "report/report.h"
 
 enum { SUMMARY_TEXT_SIZE = 64 };
@@ -15,6 +16,7 @@ struct report_summary {
     uint64_t destination_hash;
     enum report_consent consent;
     enum report_privacy privacy;
+    bool is_foreign;
     uint64_t repeat_key; /* equal for crashes of one build at one place; 0 if not walked */
     char product[SUMMARY_TEXT_SIZE], version[SUMMARY_TEXT_SIZE]; /* cut to fit */
     char top_module[SUMMARY_TEXT_SIZE]; /* base name of the module at the crashed thread's pc */
@@ -25,5 +27,11 @@ struct report_summary {
 bool report_summary_read(int fd, struct report_summary *summary);
 
 void report_summarize(const struct report *report, struct report_summary *summary);
+
+/* To and from the stream. Decoding fails for a version that this release does not know. */
+void report_summary_encode(const struct report *report, bool big_endian,
+                           struct md_own_summary *stream);
+bool report_summary_decode(const struct md_own_summary *stream, bool big_endian,
+                           struct report_summary *summary);
 
 #endif

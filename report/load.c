@@ -1,0 +1,81 @@
+#include "report/load.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "report/core_read.h"
+#include "report/minidump_read.h"
+
+#include <elf.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct loaded_report {
+    struct report report;
+    struct arena arena;
+    struct file_view file; /* empty if the bytes are the caller's */
+};
+
+static bool read_any_format(struct report *report, const uint8_t *bytes, size_t size,
+                            const char *name, struct faultline_error *error)
+{
+    bool is_elf = size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0;
+    if (!(is_elf ? core_read : minidump_read)(report, bytes, size, name, error))
+        return false;
+    report_sort(report);
+    const struct report_module *executable = report_executable(report);
+    if (!report->product[0] && executable)
+        report->product = text_base_name(executable->path);
+    return true;
+}
+
+struct report *report_load_bytes(const void *bytes, size_t size, const char *name,
+                                 struct faultline_error *error)
+{
+    struct loaded_report *loaded = calloc(1, sizeof *loaded);
+    if (!loaded) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    loaded->arena.supplier = &arena_heap;
+    report_init(&loaded->report, &loaded->arena);
+    if (read_any_format(&loaded->report, bytes, size, name, error))
+        return &loaded->report;
+    report_free(&loaded->report);
+    return NULL;
+}
+
+static struct report *load_view(struct file_view *file, const char *name,
+                                struct faultline_error *error)
+{
+    struct report *report = report_load_bytes(file->bytes, file->size, name, error);
+    if (!report) {
+        file_unmap(file);
+        return NULL;
+    }
+    ((struct loaded_report *)report)->file = *file;
+    if (report->time == 0)
+        report->time = file->modified; /* a core file records none */
+    return report;
+}
+
+struct report *report_load_descriptor(int fd, const char *name, struct faultline_error *error)
+{
+    struct file_view file;
+    return file_map_descriptor(fd, name, &file, error) ? load_view(&file, name, error) : NULL;
+}
+
+struct report *report_load(const char *path, struct faultline_error *error)
+{
+    struct file_view file;
+    return file_map(path, &file, error) ? load_view(&file, path, error) : NULL;
+}
+
+void report_free(struct report *report)
+{
+    struct loaded_report *loaded = (struct loaded_report *)report;
+    if (!loaded)
+        return;
+    arena_release(&loaded->arena);
+    file_unmap(&loaded->file);
+    free(loaded);
+}

@@ -1,0 +1,14 @@
+/* The text of /proc/PID/maps, which minidumps carry too. Async-signal-safe. */
+#ifndef FAULTLINE_REPORT_MAPS_H
+#define FAULTLINE_REPORT_MAPS_H
+
+#include "base/text.h"
+#include "report/report.h"
+
+/* Fills report->mappings from `size` bytes and a terminator. The text is cut up in place, and the
+ * paths point into it. Returns the number of lines left out: malformed, or past the limit. */
+size_t maps_parse(struct report *report, char *text, size_t size);
+
+void maps_format_line(struct text *line, const struct report_mapping *mapping);
+
+#endif
