@@ -1,0 +1,5 @@
+faultline_add_part(faultline-command SOURCES command.c locate.c USES faultline-report)
+
+add_executable(faultline-cli main.c run.c)
+set_target_properties(faultline-cli PROPERTIES OUTPUT_NAME faultline)
+target_link_libraries(faultline-cli PRIVATE faultline-command)

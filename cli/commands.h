@@ -1,0 +1,9 @@
+/* The commands that live in the `faultline` program itself. */
+#ifndef FAULTLINE_CLI_COMMANDS_H
+#define FAULTLINE_CLI_COMMANDS_H
+
+#include "cli/command.h"
+
+extern const struct command command_run;
+
+#endif

@@ -1,0 +1,61 @@
+/* Finding what commands work on: the store, a report, and our other installed files. */
+#include "cli/command.h"
+
+#include "report/store.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const char *command_store_option;
+
+bool command_store_root(char root[PATH_MAX], struct faultline_error *error)
+{
+    return command_store_option ? store_absolute_root(root, command_store_option, error)
+                                : store_default_root(root, error);
+}
+
+bool command_find_report(char path[PATH_MAX], const char *operand, struct faultline_error *error)
+{
+    if (strchr(operand, '/') || (strcmp(operand, "latest") != 0 && access(operand, F_OK) == 0))
+        return text_print(path, PATH_MAX, "%s", operand) ||
+               error_set(error, FAULTLINE_ERROR_LIMIT, "the report's path is too long");
+    char root[PATH_MAX];
+    if (!command_store_root(root, error))
+        return false;
+    struct store_listing listing;
+    const struct store_entry *entry = NULL;
+    struct faultline_error cause;
+    if (store_list(root, &listing, error) && !(entry = store_find(&listing, operand, &cause)))
+        error_set(error, cause.status, "%s (looked in %s)", cause.message, root);
+    if (entry)
+        text_print(path, PATH_MAX, "%s", entry->path);
+    store_listing_release(&listing);
+    return entry != NULL;
+}
+
+static bool strip_suffix(char *path, const char *directory)
+{
+    bool matches = text_ends_with(path, directory);
+    if (matches)
+        path[strlen(path) - strlen(directory)] = '\0';
+    return matches;
+}
+
+bool command_installed_path(char path[PATH_MAX], const char *directory, const char *name,
+                            struct faultline_error *error)
+{
+    char prefix[PATH_MAX];
+    if (!realpath("/proc/self/exe", prefix))
+        return error_from_errno(error, "cannot find this program through /proc/self/exe");
+    *strrchr(prefix, '/') = '\0';
+    if (!strip_suffix(prefix, "/" FAULTLINE_HELPERDIR))
+        strip_suffix(prefix, "/" FAULTLINE_BINDIR);
+    /* A build tree has "lib" whatever the install will have. */
+    const char *const directories[] = {directory, "lib", "."};
+    for (size_t i = 0; i < sizeof directories / sizeof *directories; i++)
+        if (text_print(path, PATH_MAX, "%s/%s/%s", prefix, directories[i], name) &&
+            access(path, F_OK) == 0)
+            return true;
+    return error_from_errno(error, "cannot find %s/%s/%s", prefix, directory, name);
+}
