@@ -1,0 +1,103 @@
+#include "handler/native.h"
+
+#include "base/macros.h"
+
+#include <cpuid.h>
+#include <errno.h>
+#include <string.h>
+
+enum { TRAP_OPCODE = 6, TRAP_PROTECTION = 13, TRAP_PAGE = 14 };
+enum { PAGE_WAS_PRESENT = 1, PAGE_WRITE = 2, PAGE_FETCH = 16 };
+
+const struct cpu *const native_cpu = &cpu_x86_64;
+
+void native_read_context(const ucontext_t *context, struct registers *registers)
+{
+    static const uint8_t slots[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                    REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                    REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP, REG_EFL};
+    registers->known = 0;
+    for (unsigned i = 0; i < COUNT(slots); i++)
+        registers_set(registers, i, (uint64_t)context->uc_mcontext.gregs[slots[i]]);
+}
+
+#define FUNCTION(name, body)                                                                       \
+    __asm__(".pushsection .text\n.globl " #name "\n.hidden " #name "\n.type " #name                \
+            ", @function\n" #name ":\n.cfi_startproc\n" body ".cfi_endproc\n.size " #name          \
+            ", . - " #name "\n.popsection")
+
+/* value[N] lies at 8 + 8 * N. */
+FUNCTION(native_current_registers, "movq $0x1f0c8, (%rdi)\n"
+                                   "movq %rbx, 32(%rdi)\n"
+                                   "movq %rbp, 56(%rdi)\n"
+                                   "leaq 8(%rsp), %rax\n"
+                                   "movq %rax, 64(%rdi)\n"
+                                   "movq %r12, 104(%rdi)\n"
+                                   "movq %r13, 112(%rdi)\n"
+                                   "movq %r14, 120(%rdi)\n"
+                                   "movq %r15, 128(%rdi)\n"
+                                   "movq (%rsp), %rax\n"
+                                   "movq %rax, 136(%rdi)\n"
+                                   "ret\n");
+
+FUNCTION(native_call_on_stack, "pushq %rbp\n"
+                               ".cfi_adjust_cfa_offset 8\n"
+                               ".cfi_rel_offset %rbp, 0\n"
+                               "movq %rsp, %rbp\n"
+                               ".cfi_def_cfa_register %rbp\n"
+                               "movq %rdx, %rsp\n"
+                               "movq %rdi, %rax\n"
+                               "movq %rsi, %rdi\n"
+                               "call *%rax\n"
+                               "leave\n"
+                               ".cfi_def_cfa %rsp, 8\n"
+                               "ret\n");
+
+enum report_access native_fault_access(const ucontext_t *context, const siginfo_t *info)
+{
+    const greg_t *saved = context->uc_mcontext.gregs;
+    if (saved[REG_TRAPNO] != TRAP_PAGE || info->si_code == SI_KERNEL)
+        return ACCESS_UNKNOWN;
+    return saved[REG_ERR] & PAGE_FETCH   ? ACCESS_EXECUTE
+           : saved[REG_ERR] & PAGE_WRITE ? ACCESS_WRITE
+                                         : ACCESS_READ;
+}
+
+bool native_describe_fault(const ucontext_t *context, siginfo_t *info)
+{
+    const greg_t *saved = context->uc_mcontext.gregs;
+    int number = info->si_signo;
+    greg_t address = saved[REG_RIP];
+    if (saved[REG_TRAPNO] == TRAP_PAGE && (number == SIGSEGV || number == SIGBUS)) {
+        address = saved[REG_CR2];
+        info->si_code = number == SIGBUS                    ? BUS_ADRERR
+                        : saved[REG_ERR] & PAGE_WAS_PRESENT ? SEGV_ACCERR
+                                                            : SEGV_MAPERR;
+    } else if (saved[REG_TRAPNO] == TRAP_PROTECTION && number == SIGSEGV) {
+        address = 0;
+        info->si_code = SI_KERNEL;
+    } else if (saved[REG_TRAPNO] == TRAP_OPCODE && number == SIGILL) {
+        info->si_code = ILL_ILLOPN;
+    } else {
+        return false; /* a division's trap number, 0, is also that of no trap */
+    }
+    info->si_addr = (void *)address;
+    return true;
+}
+
+void native_fail_syscall(ucontext_t *context)
+{
+    context->uc_mcontext.gregs[REG_RAX] = -ENOSYS;
+}
+
+void native_cpu_model(struct text *model)
+{
+    unsigned brand[13] = {0};
+    for (unsigned i = 0; i < 3; i++)
+        __cpuid(0x80000002 + i, brand[4 * i], brand[4 * i + 1], brand[4 * i + 2], brand[4 * i + 3]);
+    const char *name = (const char *)brand + strspn((const char *)brand, " ");
+    size_t length = strlen(name);
+    while (length > 0 && name[length - 1] == ' ')
+        length--;
+    text_append(model, name, length);
+}
