@@ -83,7 +83,8 @@ bool code_returns_to_entry(const struct walk_target *target, uint64_t return_add
         return false;
     struct code_window window = {0};
     struct instruction instruction = {0};
-    while (address < return_address && instruction.flow == FLOW_NEXT &&
+    while (address < return_address &&
+           (instruction.flow == FLOW_NEXT || instruction.flow == FLOW_CALL) &&
            code_decode(target, &window, address, &instruction))
         address += instruction.size;
     return address == return_address && instruction.flow == FLOW_CALL;

@@ -8,8 +8,9 @@ enum { EXIT_MEMORY = 8, SECOND_OPINION_BUDGET = 2048 };
 
 enum grade {
     GRADE_NONE,
-    GRADE_DISPUTED,    /* the call site seems not to lead here */
-    GRADE_UNCONFIRMED, /* it calls a function that could not be followed to here */
+    GRADE_DISPUTED,     /* the call site seems not to lead here */
+    GRADE_MAYBE_SWITCH, /* a jump that needs nothing popped to pass for a tail call */
+    GRADE_UNCONFIRMED,  /* it calls a function that could not be followed to here */
     GRADE_SURE,
 };
 
@@ -57,6 +58,9 @@ static enum grade grade_exit(struct step *step, struct walk_frame *caller, bool 
         return is_return && is_aligned ? GRADE_DISPUTED : GRADE_NONE;
     if (!is_aligned && !(is_return && is_leaf))
         return GRADE_NONE;
+    /* A link register still holds the return address of the function's own latest call. */
+    if (!is_return && step_sp(step, caller) == step_sp(step, step->callee))
+        return GRADE_MAYBE_SWITCH;
     return is_leaf || code_call_before(step->target, step_pc(step, caller)).indirect
                ? GRADE_SURE
                : GRADE_UNCONFIRMED;
@@ -77,7 +81,7 @@ static void consider_exit(struct search *search, struct trace *trace)
     step->caller = caller;
     if (grade == GRADE_DISPUTED)
         step->caller.trust = TRUST_TROLL_LIKELY;
-    else
+    else if (grade != GRADE_MAYBE_SWITCH)
         trace->budget = MIN(trace->budget, SECOND_OPINION_BUDGET);
 }
 
