@@ -3,3 +3,5 @@ faultline_add_part(faultline-command SOURCES command.c locate.c USES faultline-r
 add_executable(faultline-cli main.c run.c)
 set_target_properties(faultline-cli PROPERTIES OUTPUT_NAME faultline)
 target_link_libraries(faultline-cli PRIVATE faultline-command)
+target_sources(faultline-cli PRIVATE debug.c doctor.c)
+target_link_libraries(faultline-cli PRIVATE faultline-inspect faultline-bundle)

@@ -5,5 +5,7 @@
 #include "cli/command.h"
 
 extern const struct command command_run;
+extern const struct command command_debug;
+extern const struct command command_doctor;
 
 #endif

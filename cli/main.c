@@ -14,6 +14,8 @@
 
 static const struct command *const commands[] = {
     &command_run,
+    &command_debug,
+    &command_doctor,
     IN_HELPER("pack", "Bundle a report as a zip file"),
     IN_HELPER("upload", "Send pending reports to a server"),
     IN_HELPER("serve", "Collect reports, and show them in a browser"),

@@ -19,10 +19,11 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla
     $<$<BOOL:${FAULTLINE_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
-# Defines the imported target PkgConfig::<name> for a pkg-config module.
+# Defines the imported target PkgConfig::<name>, and <name>_LINK_LIBRARIES, for a pkg-config module.
 function(faultline_require name module)
     find_package(PkgConfig REQUIRED QUIET)
     pkg_check_modules(${name} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${module})
+    set(${name}_LINK_LIBRARIES ${${name}_LINK_LIBRARIES} PARENT_SCOPE)
 endfunction()
 
 # An internal library, made of the C files that match the given patterns.

@@ -1,2 +1,3 @@
 add_subdirectory(symbols)
 add_subdirectory(walk)
+add_subdirectory(inspect)

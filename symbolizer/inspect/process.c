@@ -78,12 +78,6 @@ void process_append_symbol(const struct process *process, uint64_t address, stru
     text_append_string(text, ">");
 }
 
-static uint64_t stack_pointer(const struct report *report, const struct report_thread *thread)
-{
-    const struct registers *registers = &thread->registers;
-    return registers_has(registers, report->cpu->sp) ? registers->value[report->cpu->sp] : 0;
-}
-
 /* A stack may be one part of a mapping, as when it came from malloc(), so the rest of a mapping
  * counts only if the kernel calls it a stack. */
 static const struct report_thread *find_stack_owner(const struct report *report,
@@ -94,7 +88,7 @@ static const struct report_thread *find_stack_owner(const struct report *report,
     for (size_t i = 0; i < report->thread_count; i++) {
         const struct report_thread *thread = &report->threads[i];
         if (range_contains(thread->stack_memory, address) ||
-            (is_main_stack && range_contains(mapping->range, stack_pointer(report, thread))))
+            (is_main_stack && range_contains(mapping->range, report_thread_sp(report, thread))))
             return thread;
     }
     return NULL;
