@@ -7,5 +7,6 @@
 extern const struct command command_run;
 extern const struct command command_debug;
 extern const struct command command_doctor;
+extern const struct command command_list, command_show, command_rm, command_prune;
 
 #endif

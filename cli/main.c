@@ -14,6 +14,10 @@
 
 static const struct command *const commands[] = {
     &command_run,
+    &command_list,
+    &command_show,
+    &command_rm,
+    &command_prune,
     &command_debug,
     &command_doctor,
     IN_HELPER("pack", "Bundle a report as a zip file"),

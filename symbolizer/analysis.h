@@ -31,6 +31,7 @@ struct analysis_frame {
     const struct report_module *module; /* may be NULL */
     const char *function, *file;        /* NULL if unknown */
     uint32_t line;                      /* 0 if unknown */
+    uint64_t identity; /* equal for the frames of one function, as far as that is known */
     bool inlined;
     bool is_jit;
     bool is_machinery; /* the C or C++ runtime on its way from a failure to the signal */
@@ -47,6 +48,7 @@ enum { DIAGNOSIS_EVIDENCE_LIMIT = 6 };
 struct diagnosis {
     const char *kind;    /* "null-dereference", "unknown"...: docs/json.md lists them */
     const char *message; /* one sentence */
+    const char *subject; /* what tells two of one kind apart, such as the asserted condition */
     const char *evidence[DIAGNOSIS_EVIDENCE_LIMIT];
     size_t evidence_count;
 };
@@ -58,9 +60,10 @@ struct analysis {
     struct analysis_thread *threads;        /* one for each of the report's */
     struct analysis_thread *crashed_thread; /* may be NULL */
     struct diagnosis diagnosis;
-    const struct analysis_frame *culprit; /* the first frame that is not machinery; may be NULL */
-    char signature[SIGNATURE_SIZE];       /* the same for one bug, across runs and rebuilds */
-    const char *title;                    /* "null-dereference in parse" */
+    const struct analysis_frame
+        *culprit;                   /* the innermost frame of the program's own; may be NULL */
+    char signature[SIGNATURE_SIZE]; /* the same for one bug, across runs and rebuilds */
+    const char *title;              /* "null-dereference in parse" */
 
     struct analysis_options options;
     struct resolver *resolver;
@@ -77,7 +80,8 @@ bool analysis_finish(struct analysis *analysis, struct faultline_error *error);
 /* Accepts NULL. Call it before report_free(). */
 void analysis_free(struct analysis *analysis);
 
-/* Writes the companion of options.dump_path, unless it already holds all that is known. */
+/* Writes the companion of options.dump_path, if there is one and it lacks something that is now
+ * known, and then the user's symbol cache. */
 bool analysis_keep(const struct analysis *analysis, struct faultline_error *error);
 
 /* The functions below fail if memory runs out or the stream reports an error. */

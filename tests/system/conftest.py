@@ -1,6 +1,7 @@
 import pytest
 
 from harness import Sandbox, build_program
+from reading import CAUSES_FLAGS
 
 
 @pytest.fixture
@@ -11,3 +12,8 @@ def sandbox(tmp_path):
 @pytest.fixture(scope="session")
 def victim(tmp_path_factory):
     return build_program(tmp_path_factory.mktemp("victim") / "victim", "victim.c")
+
+
+@pytest.fixture(scope="session")
+def causes(tmp_path_factory):
+    return build_program(tmp_path_factory.mktemp("causes") / "causes", "causes.c", *CAUSES_FLAGS)

@@ -1,0 +1,69 @@
+#include "cli/commands.h"
+
+#include "report/store.h"
+#include "symbolizer/view/pen.h"
+
+#include <string.h>
+
+/* Takes a path only as `list --json` gives it, so that no file outside the store is removed. */
+static const struct store_entry *find_entry(const struct store_listing *listing, const char *wanted,
+                                            struct faultline_error *error)
+{
+    for (size_t i = 0; strchr(wanted, '/') && i < listing->count; i++) {
+        if (strcmp(listing->entries[i].path, wanted) == 0)
+            return &listing->entries[i];
+    }
+    return store_find(listing, wanted, error);
+}
+
+/* Nothing is removed unless every operand names a report. */
+static bool remove_reports(struct store_listing *listing, struct argument_list operands,
+                           struct faultline_error *error)
+{
+    struct store_entry *chosen = ARENA_ARRAY(&listing->arena, struct store_entry, operands.count);
+    bool *taken = ARENA_ARRAY(&listing->arena, bool, listing->count + 1);
+    size_t count = 0;
+    if (!chosen || !taken)
+        return error_out_of_memory(error);
+    for (size_t i = 0; i < operands.count; i++) {
+        const struct store_entry *entry = find_entry(listing, operands.items[i], error);
+        if (!entry)
+            return false;
+        if (!taken[entry - listing->entries])
+            chosen[count++] = *entry;
+        taken[entry - listing->entries] = true;
+    }
+    struct pen pen = {stdout};
+    for (size_t i = 0; i < count; i++) {
+        if (!store_remove(chosen[i].path, error))
+            return false;
+        pen_line(&pen, PEN_PLAIN, "Removed %s", chosen[i].id);
+    }
+    return pen_finish(&pen, error);
+}
+
+static int run(struct argument_list operands)
+{
+    struct faultline_error error;
+    char root[PATH_MAX];
+    if (!command_store_root(root, &error))
+        return command_fail(&error);
+    struct store_listing listing;
+    bool done = store_list(root, &listing, &error) && remove_reports(&listing, operands, &error);
+    store_listing_release(&listing);
+    return done ? EXIT_OK : command_fail(&error);
+}
+
+static const struct command_option options[] = {COMMAND_STORE_OPTION, {0}};
+
+const struct command command_rm = {
+    .name = "rm",
+    .operands = "REPORT...",
+    .summary = "Remove reports from the store",
+    .description = "A REPORT is an id, the start of one, or `latest`.\n",
+    .examples = "faultline rm 3f9c21aa latest\n",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .run = run,
+};

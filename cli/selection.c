@@ -1,0 +1,74 @@
+#include "cli/selection.h"
+
+#include "base/clock.h"
+#include "symbolizer/view/times.h"
+
+#include <strings.h>
+
+struct selection selection;
+
+bool selection_is_given(void)
+{
+    const struct inventory_filter *filter = &selection.filter;
+    return filter->product || filter->version || filter->cause || filter->frame ||
+           filter->signature || selection.since || selection.older_than ||
+           selection.states.count > 0;
+}
+
+static int parse_state(const char *name, unsigned *states)
+{
+    for (enum store_state state = STORE_PENDING; state <= STORE_REJECTED; state++) {
+        if (strcasecmp(name, store_state_name(state)) == 0) {
+            *states |= 1U << state;
+            return EXIT_OK;
+        }
+    }
+    return command_usage_error("\"%s\" is not a state: use pending, sent or rejected", name);
+}
+
+static int parse_time(const char *text, uint64_t *time)
+{
+    if (!text || times_parse(text, clock_read(CLOCK_REALTIME), time))
+        return EXIT_OK;
+    return command_usage_error(
+        "\"%s\" is neither an age, such as 12h or 7d, nor a date, such as 2027-01-31", text);
+}
+
+/* An unset shell variable must not make `prune` match everything. */
+static int refuse_empty_text(const struct inventory_filter *filter)
+{
+    bool empty = (filter->cause && !filter->cause[0]) || (filter->frame && !filter->frame[0]) ||
+                 (filter->signature && !filter->signature[0]);
+    return empty ? command_usage_error("a filter's text cannot be empty") : EXIT_OK;
+}
+
+static int parse_options(struct inventory_filter *filter)
+{
+    filter->has_before = selection.older_than != NULL;
+    int status = refuse_empty_text(filter);
+    if (status == EXIT_OK)
+        status = parse_time(selection.since, &filter->since);
+    if (status == EXIT_OK)
+        status = parse_time(selection.older_than, &filter->before);
+    for (size_t i = 0; status == EXIT_OK && i < selection.states.count; i++)
+        status = parse_state(selection.states.items[i], &filter->states);
+    return status;
+}
+
+int selection_run(bool (*use)(struct inventory *inventory, const char *root,
+                              struct faultline_error *error))
+{
+    int status = parse_options(&selection.filter);
+    if (status != EXIT_OK)
+        return status;
+    struct faultline_error error;
+    char root[PATH_MAX];
+    if (!command_store_root(root, &error))
+        return command_fail(&error);
+    struct inventory inventory;
+    bool done = inventory_open(&inventory, root, &error) &&
+                inventory_select(&inventory, &selection.filter, &error) &&
+                use(&inventory, root, &error);
+    inventory_close(&inventory);
+    return done ? EXIT_OK : command_fail(&error);
+}

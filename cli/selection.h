@@ -1,0 +1,41 @@
+/* The options with which `list` and `prune` choose reports. */
+#ifndef FAULTLINE_CLI_SELECTION_H
+#define FAULTLINE_CLI_SELECTION_H
+
+#include "cli/command.h"
+#include "symbolizer/inventory/inventory.h"
+
+struct selection {
+    struct inventory_filter filter;
+    const char *since, *older_than;
+    struct argument_list states;
+};
+extern struct selection selection;
+
+/* clang-format off */
+#define SELECTION_OPTIONS \
+    {"program", 'p', "NAME", "only this program's reports", \
+     .string = &selection.filter.product}, \
+    {"release", 0, "VERSION", "only this version's", \
+     .string = &selection.filter.version}, \
+    {"cause", 0, "TEXT", "only causes or signals with this in their name", \
+     .string = &selection.filter.cause}, \
+    {"frame", 0, "TEXT", "only top frames with this in their name", \
+     .string = &selection.filter.frame}, \
+    {"signature", 0, "HEX", "only this group of `list --group`", \
+     .string = &selection.filter.signature}, \
+    {"state", 0, "STATE", "only pending, sent or rejected ones; may be repeated", \
+     .list = &selection.states}, \
+    {"since", 0, "AGE", "only newer than 90m, 12h, 7d... or a date", \
+     .string = &selection.since}, \
+    {"older-than", 0, "AGE", "only older than that", \
+     .string = &selection.older_than}
+/* clang-format on */
+
+bool selection_is_given(void);
+
+/* Calls `use` with the reports that match, and returns the exit status. */
+int selection_run(bool (*use)(struct inventory *inventory, const char *root,
+                              struct faultline_error *error));
+
+#endif

@@ -1,0 +1,135 @@
+#include "cli/commands.h"
+
+#include "base/text.h"
+#include "report/load.h"
+#include "report/quota.h"
+#include "symbolizer/analysis.h"
+#include "symbolizer/printable.h"
+#include "symbolizer/view/pen.h"
+#include "uploader/bundle.h"
+
+#include <libgen.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool json;
+static struct view_options view = {.source = true, .context = true};
+static struct argument_list symbol_paths;
+static const char *sysroot, *attachment_name;
+
+static bool write_attachment(const struct report *report, struct faultline_error *error)
+{
+    if (isatty(STDOUT_FILENO))
+        return error_set(error, FAULTLINE_ERROR_ARGUMENT,
+                         "an attachment can hold any bytes: redirect it to a file or a pipe");
+    for (size_t i = 0; i < report->attachment_count; i++) {
+        const struct report_attachment *attachment = &report->attachments[i];
+        if (strcmp(attachment->name, attachment_name) == 0 ||
+            strcmp(printable_copy(report->arena, attachment->name), attachment_name) == 0)
+            return file_write_all(STDOUT_FILENO, attachment->bytes, attachment->size) ||
+                   error_from_errno(error, "cannot write the attachment");
+    }
+    return error_set(error, FAULTLINE_ERROR_NOT_FOUND, "the report has no attachment named %s",
+                     attachment_name);
+}
+
+static bool write_analysis(struct report *report, const struct analysis_options *options,
+                           bool is_stored, struct faultline_error *error)
+{
+    struct analysis *analysis = analysis_create(report, options, error);
+    if (!analysis)
+        return false;
+    bool written =
+        (json ? analysis_write_json : analysis_write_text)(analysis, &view, stdout, error);
+    if (!is_stored)
+        analysis->options.dump_path = NULL; /* leave no files beside other people's */
+    analysis_keep(analysis, NULL);          /* a store that cannot be written can still be read */
+    analysis_free(analysis);
+    return written;
+}
+
+static bool show_dump(struct file_view dump, struct file_view resolved, const char *path,
+                      bool is_stored, struct faultline_error *error)
+{
+    struct analysis_options options = {
+        .dump_path = path,
+        .resolved = resolved.size > 0 ? resolved.bytes : NULL,
+        .resolved_size = resolved.size,
+        .symbol_paths = symbol_paths.items,
+        .sysroot = sysroot,
+        .debuginfod = true,
+    };
+    struct report *report = report_load_bytes(dump.bytes, dump.size, path, error);
+    bool shown = report && (attachment_name ? write_attachment(report, error)
+                                            : write_analysis(report, &options, is_stored, error));
+    report_free(report);
+    return shown;
+}
+
+static bool show_file(const char *path, bool is_stored, struct faultline_error *error)
+{
+    struct file_view file;
+    char folder[PATH_MAX];
+    if (!file_map(path, &file, error))
+        return false;
+    if (is_stored && text_print(folder, sizeof folder, "%s", path))
+        view.dropped = quota_dropped(dirname(folder));
+    bool shown;
+    if (bundle_recognize(file.bytes, file.size)) {
+        struct bundle bundle;
+        shown = bundle_open(&bundle, file, path, error) &&
+                show_dump(bundle.dump, bundle.resolved, path, false, error);
+        bundle_close(&bundle);
+    } else {
+        shown = show_dump(file, (struct file_view){0}, path, is_stored, error);
+    }
+    file_unmap(&file);
+    return shown;
+}
+
+static bool is_in_store(const char *path)
+{
+    char root[PATH_MAX];
+    return command_store_root(root, NULL) && strncmp(path, root, strlen(root)) == 0 &&
+           path[strlen(root)] == '/';
+}
+
+static int run(struct argument_list operands)
+{
+    struct faultline_error error;
+    char path[PATH_MAX];
+    view.colour = pen_colour_suits(STDOUT_FILENO);
+    bool shown = command_find_report(path, operands.count ? operands.items[0] : "latest", &error) &&
+                 show_file(path, is_in_store(path), &error);
+    return shown ? EXIT_OK : command_fail(&error);
+}
+
+static const struct command_option options[] = {
+    {"threads", 't', NULL, "show every thread, with identical stacks grouped",
+     .flag = &view.threads},
+    {"full", 'f', NULL, "add variables, registers, instructions, modules and the memory map",
+     .flag = &view.full},
+    {"json", 0, NULL, "print JSON", .flag = &json},
+    {"symbols", 's', "PATH", "a file or folder of binaries or debug files; may be repeated",
+     .list = &symbol_paths},
+    {"sysroot", 0, "DIR", "a copy of the crashed machine's files", .string = &sysroot},
+    {"attachment", 0, "NAME", "write that attachment to standard output instead",
+     .string = &attachment_name},
+    COMMAND_STORE_OPTION,
+    {0},
+};
+
+const struct command command_show = {
+    .name = "show",
+    .operands = "[REPORT]",
+    .summary = "Explain a report: its cause, stack and context",
+    .description =
+        "REPORT is an id, the start of one, `latest` (the default), or a minidump, core\n"
+        "or zip file.\n",
+    .examples = "faultline show latest --threads\n"
+                "faultline show --full --symbols build/ crash.dmp\n"
+                "faultline show 3f9c21aa --attachment app.log > app.log\n",
+    .options = options,
+    .max_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,126 @@
+#include "symbolizer/inventory/inventory.h"
+
+#include "base/clock.h"
+#include "base/sort.h"
+#include "report/load.h"
+#include "symbolizer/kept.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SHORT_ID_LENGTH = 8 };
+
+static int open_for_reading(const char *path)
+{
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+static bool read_kept_headline(struct arena *arena, struct inventory_item *item)
+{
+    char path[PATH_MAX], start[KEPT_HEADLINE_LIMIT];
+    if (!(item->entry->companions & 1U << COMPANION_RESOLVED) ||
+        !store_companion_path(path, item->entry->path, COMPANION_RESOLVED))
+        return false;
+    int fd = open_for_reading(path);
+    if (fd < 0)
+        return false;
+    ssize_t size = read(fd, start, sizeof start);
+    close(fd);
+    return size > 0 && kept_read_headline(arena, start, (size_t)size, &item->headline);
+}
+
+static bool summarize_whole(int fd, const char *path, struct report_summary *summary)
+{
+    struct report *report = report_load_descriptor(fd, path, NULL);
+    if (report)
+        report_summarize(report, summary);
+    report_free(report);
+    return report != NULL;
+}
+
+/* One place can fail in several ways, which the diagnosis tells apart by these. */
+static uint64_t find_likeness(const struct report_summary *summary)
+{
+    const struct report_signal *signal = &summary->signal;
+    if (summary->repeat_key == 0)
+        return 0;
+    uint64_t facts[] = {summary->kind, (uint64_t)signal->number, (uint64_t)signal->code,
+                        signal->access, signal->address < 64 * KIB};
+    return text_hash(text_hash(summary->repeat_key, facts, sizeof facts), summary->product,
+                     strlen(summary->product));
+}
+
+static void read_summary(struct arena *arena, struct inventory_item *item)
+{
+    struct report_summary summary;
+    struct stat status;
+    const char *path = item->entry->path;
+    int fd = open_for_reading(path);
+    bool readable =
+        fd >= 0 && (report_summary_read(fd, &summary) || summarize_whole(fd, path, &summary));
+    if (fd >= 0)
+        close(fd);
+    if (!readable)
+        summary = (struct report_summary){0};
+    if (summary.time == 0 && stat(path, &status) == 0)
+        summary.time = (uint64_t)status.st_mtime * SECOND;
+    item->headline = headline_from_summary(arena, &summary);
+    item->likeness = find_likeness(&summary);
+    if (!readable)
+        item->headline.cause = item->headline.signature = "unreadable";
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return strcmp(((const struct store_entry *)a)->id, ((const struct store_entry *)b)->id);
+}
+
+static size_t find_id_length(struct store_listing *listing)
+{
+    size_t length = SHORT_ID_LENGTH;
+    if (listing->count > 1)
+        qsort(listing->entries, listing->count, sizeof *listing->entries, compare_ids);
+    for (size_t i = 1; i < listing->count; i++) {
+        const char *a = listing->entries[i - 1].id, *b = listing->entries[i].id;
+        size_t shared = 0;
+        while (a[shared] && a[shared] == b[shared])
+            shared++;
+        length = MAX(length, shared + 1);
+    }
+    return length;
+}
+
+static int compare_newest_first(const void *a, const void *b)
+{
+    const struct inventory_item *first = a, *second = b;
+    int order = SORT_ORDER(second->headline.time, first->headline.time);
+    return order ? order : SORT_ORDER(first->entry, second->entry);
+}
+
+bool inventory_open(struct inventory *inventory, const char *root, struct faultline_error *error)
+{
+    *inventory = (struct inventory){0};
+    struct store_listing *listing = &inventory->listing;
+    if (!store_list(root, listing, error))
+        return false;
+    inventory->id_length = find_id_length(listing);
+    inventory->items = ARENA_ARRAY(&listing->arena, struct inventory_item, listing->count + 1);
+    if (!inventory->items)
+        return error_out_of_memory(error);
+    inventory->count = listing->count;
+    for (size_t i = 0; i < inventory->count; i++) {
+        inventory->items[i].entry = &listing->entries[i];
+        if (!read_kept_headline(&listing->arena, &inventory->items[i]))
+            read_summary(&listing->arena, &inventory->items[i]);
+    }
+    qsort(inventory->items, inventory->count, sizeof *inventory->items, compare_newest_first);
+    return !listing->arena.exhausted || error_out_of_memory(error);
+}
+
+void inventory_close(struct inventory *inventory)
+{
+    store_listing_release(&inventory->listing);
+}

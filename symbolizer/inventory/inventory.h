@@ -1,0 +1,70 @@
+/* A store's reports with their headlines, newest first. */
+#ifndef FAULTLINE_SYMBOLIZER_INVENTORY_INVENTORY_H
+#define FAULTLINE_SYMBOLIZER_INVENTORY_INVENTORY_H
+
+#include "report/store.h"
+#include "symbolizer/headline.h"
+#include "symbolizer/view/pen.h"
+
+struct inventory_item {
+    const struct store_entry *entry;
+    struct headline headline;
+    const char *delivery; /* the server's id, or why it was not sent; printable, and may be "" */
+    uint64_t likeness; /* equal for reports that one analysis explains; 0 if none is known to be */
+};
+
+struct inventory {
+    struct store_listing listing; /* its arena holds the rest */
+    struct inventory_item *items;
+    size_t count;
+    size_t id_length; /* the digits that tell all the store's ids apart */
+};
+
+/* Reads a few bytes for each report. A file that is no report is listed as "unreadable". Close the
+ * inventory even after a failure. */
+bool inventory_open(struct inventory *inventory, const char *root, struct faultline_error *error);
+void inventory_close(struct inventory *inventory);
+
+/* Gives a cause and a signature to reports that have no resolved frames yet, newest first, with
+ * at most `limit` analyses. Repeats of a crash share one. */
+bool inventory_analyze(struct inventory *inventory, size_t limit, struct faultline_error *error);
+
+/* Sets each item's `delivery`, which the lists of reports need. */
+bool inventory_read_deliveries(struct inventory *inventory, struct faultline_error *error);
+
+/* All zero keeps everything. Letter case does not matter. */
+struct inventory_filter {
+    const char *product, *version; /* all of it */
+    const char *cause;             /* part of the diagnosis's kind, or of the signal's name */
+    const char *frame;             /* part of the top frame */
+    const char *signature;         /* its start */
+    unsigned states;               /* bit N keeps store_state N */
+    uint64_t since;
+    bool has_before;
+    uint64_t before;
+};
+
+/* Drops the items that do not match, and analyzes those that it must to know. */
+bool inventory_select(struct inventory *inventory, const struct inventory_filter *filter,
+                      struct faultline_error *error);
+
+/* The reports of one signature, newest first. */
+struct inventory_group {
+    const struct inventory_item *items;
+    size_t count;
+};
+
+/* Reorders the items, and returns their groups, largest first; NULL on failure. */
+struct inventory_group *inventory_group(struct inventory *inventory, size_t *count,
+                                        struct faultline_error *error);
+
+/* Tables for people, and JSON as docs/json.md describes it. */
+void inventory_write_table(const struct inventory *inventory, struct pen *pen);
+void inventory_write_json(const struct inventory *inventory, struct pen *pen);
+void inventory_write_group_table(const struct inventory *inventory,
+                                 const struct inventory_group *groups, size_t count,
+                                 struct pen *pen);
+void inventory_write_group_json(const struct inventory_group *groups, size_t count,
+                                struct pen *pen);
+
+#endif

@@ -1,0 +1,35 @@
+/* A report as JSON values. Each function returns a new value, or NULL if memory ran out, and takes
+ * over the values that it is given, which may be such a NULL. */
+#ifndef FAULTLINE_SYMBOLIZER_VIEW_ENCODE_H
+#define FAULTLINE_SYMBOLIZER_VIEW_ENCODE_H
+
+#include "symbolizer/view/view.h"
+
+#include <jansson.h>
+
+enum { ENCODE_VERSION = 1 }; /* changes only when a field changes its meaning or goes away */
+
+/* Only ASCII leaves, so no text of a crash can steer a terminal. */
+enum { ENCODE_FLAGS = JSON_ENSURE_ASCII };
+
+/* Any bytes: what is not UTF-8 becomes \xNN. NULL becomes null. */
+json_t *encode_text(const char *text);
+/* The same, but "" becomes null too. */
+json_t *encode_optional_text(const char *text);
+json_t *encode_address(uint64_t address);
+json_t *encode_time(uint64_t time);
+json_t *encode_optional_number(uint64_t number); /* 0 becomes null */
+
+json_t *encode_append(json_t *array, json_t *item);
+json_t *encode_put(json_t *object, const char *key, json_t *value);
+
+json_t *encode_thread(const struct analysis *analysis, const struct view_options *view,
+                      const struct analysis_thread *thread);
+
+/* The whole document that docs/json.md describes. */
+json_t *encode_report(const struct analysis *analysis, const struct view_options *view);
+
+/* Writes a value, indented, and a newline. */
+bool encode_write(json_t *value, FILE *out, struct faultline_error *error);
+
+#endif

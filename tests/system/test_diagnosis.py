@@ -1,0 +1,126 @@
+"""Each diagnosis and signature, from a program that really crashes that way."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from harness import PRELOAD, PROGRAMS, build_program, crashed_thread
+from reading import CAUSES_FLAGS
+
+
+def diagnose(sandbox, *command):
+    """The report, once it is known that stderr gave the same cause."""
+    result = sandbox.crash(*command)
+    report = sandbox.show()
+    assert report["diagnosis"]["message"] in result.stderr
+    return report
+
+
+@pytest.mark.parametrize("scenario, kind, words", [
+    ("null", "null-dereference", "write through a null pointer (address 0x0)"),
+    ("call-null", "null-dereference", "execute at address 0x0"),
+    ("call-wild", "bad-call", "0x41414141000"),
+    ("abort", "abort", "called abort()"),
+    ("assert", "failed-assertion", "zero == 42"),
+    ("divide", "division-by-zero", "division by zero"),
+    ("illegal", "illegal-instruction", "deliberate trap"),
+    ("breakpoint", "trap", "breakpoint"),
+    ("raised", "raised-signal", "sent SIGSEGV to itself"),
+    ("bus", "truncated-file", "memfd:empty"),
+    ("bad-sp", "bad-stack-pointer", "0x10"),
+    ("overflow", "stack-overflow", "recurse -> recurse"),
+    ("overflow-thread", "stack-overflow", "recurse -> recurse"),
+    ("double-free", "double-free", "double free detected"),
+    ("deep 5000", "null-dereference", "null pointer"),
+])
+def test_victim(sandbox, victim, scenario, kind, words):
+    diagnosis = diagnose(sandbox, victim, *scenario.split())["diagnosis"]
+    assert diagnosis["kind"] == kind
+    assert words in diagnosis["message"]
+
+
+@pytest.mark.parametrize("cause, kind, words", [
+    ("null_read", "null-dereference", "read through a null pointer (address 0x18)"),
+    ("null_far", "null-dereference", f"write through a null pointer (address {400000:#x})"),
+    ("unmapped", "unmapped-address", "write to unmapped memory (address 0x41414141000)"),
+    ("read_only", "write-to-read-only", "read-only"),
+    ("guard_page", "protected-memory", "read from inaccessible memory"),
+    ("call_data", "bad-call", "not executable"),
+    ("non_canonical", "non-canonical-address", "0xdeadbeefdeadbee8"),
+    ("non_canonical_rbp", "non-canonical-address", "0xdeadbeefdeadbee8"),
+    ("non_canonical_call", "bad-call", "non-canonical address 0xdeadbeefdeadbee0"),
+    ("misaligned", "misaligned-access", "multiple of 16"),
+    ("privileged", "illegal-instruction", "kernel"),
+    ("unexplained", "unknown", "unknown"),
+    ("bad_opcode", "illegal-instruction", "illegal instruction"),
+    ("division_overflow", "division-overflow", "does not fit"),
+    ("float_division", "division-by-zero", "floating-point"),
+    ("canary", "stack-smashing", "stack smashing detected"),
+    ("smashed_return", "stack-smashing", "0x4141414141414141"),
+    ("wild_return", "stack-smashing", "0x41414141000"),
+    ("fortified", "buffer-overflow", "buffer overflow detected"),
+    ("invalid_free", "heap-corruption", "free(): invalid pointer"),
+    ("seccomp", "denied-syscall", "140 (getpriority)"),
+    ("cycle", "stack-overflow", "pang -> pong -> ping -> pang"),
+    ("huge_frame", "stack-overflow", "stack overflow"),
+])
+def test_cause(sandbox, causes, cause, kind, words):
+    diagnosis = diagnose(sandbox, causes, cause)["diagnosis"]
+    assert diagnosis["kind"] == kind
+    assert words in diagnosis["message"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGABRT])
+def test_signal_from_another_process(sandbox, causes, number):
+    environment = sandbox.environment_with({"LD_PRELOAD": PRELOAD})
+    with subprocess.Popen([causes, "wait_for_signal"], env=environment, stdout=subprocess.PIPE,
+                          stderr=subprocess.DEVNULL) as process:
+        process.stdout.readline()
+        process.send_signal(number)
+    report = sandbox.show()
+    assert report["diagnosis"]["kind"] == "external-signal"
+    assert f"pid {os.getpid()}," in report["diagnosis"]["message"]
+    assert report["signal"]["sender_pid"] == os.getpid()
+    assert not any("machinery" in frame for frame in crashed_thread(report)["frames"])
+
+
+def test_exceptions(sandbox):
+    program = build_program(sandbox.directory / "shop", "causes.cc", compiler="g++")
+    thrown = diagnose(sandbox, program, "object")
+    assert thrown["diagnosis"]["message"] == "uncaught exception of type shop::Sold: no apples left"
+    assert thrown["exception"] == {"type": "shop::Sold", "what": "no apples left"}
+    assert thrown["title"].startswith("uncaught-exception in shop::buy(")
+    number = diagnose(sandbox, program, "number")
+    assert number["diagnosis"]["message"] == "uncaught exception of type int"
+    assert number["signature"] != thrown["signature"]
+    assert diagnose(sandbox, program, "terminate")["diagnosis"]["kind"] == "abort"
+
+
+def test_the_program_takes_the_blame_for_its_library_calls(sandbox, causes):
+    assert diagnose(sandbox, causes, "null_in_libc")["title"] == "null-dereference in null_in_libc"
+    assert diagnose(sandbox, causes, "invalid_free")["title"] == "heap-corruption in invalid_free"
+
+
+def signature(sandbox, *command):
+    return diagnose(sandbox, *command)["signature"]
+
+
+def test_signature_survives_a_rebuild(sandbox, causes):
+    moved = sandbox.directory / "moved.c"
+    moved.write_text("\n" * 9 + (PROGRAMS / "causes.c").read_text())
+    rebuilt = build_program(sandbox.directory / "causes", moved, "-O0", *CAUSES_FLAGS)
+    for arguments in ["null_read"], ["two_asserts", 1], ["cycle"]:
+        assert signature(sandbox, causes, *arguments) == signature(sandbox, rebuilt, *arguments)
+
+
+def test_signature_ignores_depth_and_where_the_stack_ran_out(sandbox, causes, victim):
+    assert len({signature(sandbox, causes, "cycle", shift) for shift in range(3)}) == 1
+    assert signature(sandbox, victim, "deep", 1) == signature(sandbox, victim, "deep", 300)
+
+
+def test_signature_separates_bugs(sandbox, causes, victim):
+    bugs = [(causes, "two_asserts", 1), (causes, "two_asserts", 2), (victim, "null"),
+            (victim, "callback"), (victim, "abort"), (victim, "assert")]
+    assert len({signature(sandbox, *bug) for bug in bugs}) == len(bugs)
