@@ -14,7 +14,7 @@
 enum { BUNDLE_ENTRY_LIMIT = 256 };
 #define BUNDLE_INFLATED_LIMIT (1024 * MIB) /* for callers that have no lower one */
 
-/* Parts of size 0 are left out. */
+/* Parts of size 0 are left out. The dump must come from file_map(). */
 struct bundle_parts {
     const struct report *report; /* gives the attachments and the entries' date */
     struct file_view dump, resolved, json, text;

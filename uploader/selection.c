@@ -1,0 +1,82 @@
+#include "uploader/selection.h"
+
+#include "base/clock.h"
+#include "base/sort.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+static int64_t modified_at(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return 0;
+    return (int64_t)((uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec);
+}
+
+static int64_t rank_of(const struct store_entry *entry)
+{
+    char path[PATH_MAX];
+    if (entry->companions & 1 << COMPANION_RETRY &&
+        store_companion_path(path, entry->path, COMPANION_RETRY))
+        return modified_at(path);
+    return ~modified_at(entry->path);
+}
+
+static int compare_ranks(const void *a, const void *b)
+{
+    return SORT_ORDER(((const struct selected *)a)->rank, ((const struct selected *)b)->rank);
+}
+
+static bool add(struct selection *selection, const struct store_entry *entry,
+                struct faultline_error *error)
+{
+    struct selected *item =
+        ARENA_APPEND(&selection->listing.arena, selection->items, selection->count);
+    if (!item)
+        return error_out_of_memory(error);
+    *item = (struct selected){entry, rank_of(entry)};
+    return true;
+}
+
+static bool add_named(struct selection *selection, const char *const *names,
+                      struct faultline_error *error)
+{
+    for (; *names; names++) {
+        const struct store_entry *entry = store_find(&selection->listing, *names, error);
+        if (!entry || (entry->state != STORE_SENT && !add(selection, entry, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool add_unsent(struct selection *selection, bool rejected_too,
+                       struct faultline_error *error)
+{
+    for (size_t i = 0; i < selection->listing.count; i++) {
+        const struct store_entry *entry = &selection->listing.entries[i];
+        bool wanted =
+            entry->state == STORE_PENDING || (entry->state == STORE_REJECTED && rejected_too);
+        if (wanted && !add(selection, entry, error))
+            return false;
+    }
+    return true;
+}
+
+bool selection_make(struct selection *selection, const struct session *session,
+                    struct faultline_error *error)
+{
+    const struct faultline_upload_options *options = &session->options;
+    char folder[PATH_MAX + NAME_MAX + 2];
+    text_print(folder, sizeof folder, "%s%s%s", session->root, options->program ? "/" : "",
+               options->program ? options->program : "");
+    *selection = (struct selection){0};
+    if (!store_list(folder, &selection->listing, error) ||
+        !(options->reports
+              ? add_named(selection, options->reports, error)
+              : add_unsent(selection, session_has(session, FAULTLINE_UPLOAD_RETRY_REJECTED),
+                           error)))
+        return false;
+    sort_in_place(selection->items, selection->count, sizeof *selection->items, compare_ranks);
+    return true;
+}
