@@ -1,12 +1,14 @@
-# What the toolchain files beside this one share. Each sets FAULTLINE_TRIPLET first.
+# What the toolchain files beside this one share. Each sets the processor and its triplet first.
 #
 # FAULTLINE_SYSROOT may name a folder into which the target's libunwind-dev has been unpacked.
 
 set(CMAKE_SYSTEM_NAME Linux)
-string(REGEX MATCH "^[^-]+" CMAKE_SYSTEM_PROCESSOR "${FAULTLINE_TRIPLET}")
 set(CMAKE_C_COMPILER ${FAULTLINE_TRIPLET}-gcc)
+if(FAULTLINE_SYSROOT)
+    set(CMAKE_C_FLAGS_INIT "-idirafter \"${FAULTLINE_SYSROOT}/usr/include/${FAULTLINE_TRIPLET}\"")
+endif()
 
-set(CMAKE_FIND_ROOT_PATH ${FAULTLINE_SYSROOT} /usr/${FAULTLINE_TRIPLET})
+set(CMAKE_FIND_ROOT_PATH /usr/${FAULTLINE_TRIPLET})
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)

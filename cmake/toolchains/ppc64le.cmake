@@ -1,2 +1,3 @@
+set(CMAKE_SYSTEM_PROCESSOR ppc64le)
 set(FAULTLINE_TRIPLET powerpc64le-linux-gnu)
 include("${CMAKE_CURRENT_LIST_DIR}/debian-cross.cmake")

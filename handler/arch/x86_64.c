@@ -1,6 +1,7 @@
 #include "handler/native.h"
 
 #include "base/macros.h"
+#include "handler/arch/common.h"
 
 #include <cpuid.h>
 #include <errno.h>
@@ -20,11 +21,6 @@ void native_read_context(const ucontext_t *context, struct registers *registers)
     for (unsigned i = 0; i < COUNT(slots); i++)
         registers_set(registers, i, (uint64_t)context->uc_mcontext.gregs[slots[i]]);
 }
-
-#define FUNCTION(name, body)                                                                       \
-    __asm__(".pushsection .text\n.globl " #name "\n.hidden " #name "\n.type " #name                \
-            ", @function\n" #name ":\n.cfi_startproc\n" body ".cfi_endproc\n.size " #name          \
-            ", . - " #name "\n.popsection")
 
 /* value[N] lies at 8 + 8 * N. */
 FUNCTION(native_current_registers, "movq $0x1f0c8, (%rdi)\n"
