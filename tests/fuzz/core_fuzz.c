@@ -1,0 +1,13 @@
+/* A core file, through the reader and on to what `faultline import` does with its memory. */
+#include "report/condense.h"
+#include "report/load.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    struct report *report = report_load_bytes(bytes, size, "core", NULL);
+    if (report)
+        report_condense(report, (struct condense_options){true, true});
+    report_free(report);
+    return 0;
+}

@@ -1,0 +1,32 @@
+"""The scenarios of victim.c, and whether a report tells the truth about one."""
+
+import itertools
+import re
+import subprocess
+from collections import namedtuple
+
+from harness import PROGRAMS, crashed_thread, functions
+
+Scenario = namedtuple("Scenario", "name signal frames")
+
+OWN_FUNCTIONS = {"main", "bare", *re.findall(r"^FRAME [^(]*?(\w+)\(",
+                                             (PROGRAMS / "victim.c").read_text(), re.M)}
+
+
+def list_scenarios(victim):
+    lines = subprocess.check_output([victim, "list"], text=True).splitlines()
+    return {name: Scenario(name, int(signal), frames)
+            for name, signal, *frames in map(str.split, lines)}
+
+
+def own_frames(thread):
+    """The frames in victim.c's own functions, with a recursion counted once."""
+    names = [name for name in functions(thread) if name in OWN_FUNCTIONS]
+    folded = [["recurse"] if name == "recurse" else list(run)
+              for name, run in itertools.groupby(names)]
+    return list(itertools.chain(*folded))
+
+
+def assert_true_chain(report, scenario):
+    assert report["signal"]["number"] == scenario.signal
+    assert own_frames(crashed_thread(report)) == scenario.frames
