@@ -8,18 +8,16 @@
 struct examination {
     struct binary *binary;
     Elf *elf;
-    Dwarf_CFI *tables[2]; /* .eh_frame and .debug_frame; either may be NULL */
+    Dwarf_CFI *eh_frame, *debug_frame; /* either may be NULL */
     struct range code;
 };
 
 /* The end of the row of call frame information that holds an address, or 0. */
-static Dwarf_Addr covered_until(const struct examination *examination, Dwarf_Addr address)
+static Dwarf_Addr covered_until(Dwarf_CFI *table, Dwarf_Addr address)
 {
     Dwarf_Addr end = 0;
-    for (size_t i = 0; !end && i < COUNT(examination->tables); i++) {
-        Dwarf_Frame *frame;
-        if (dwarf_cfi_addrframe(examination->tables[i], address, &frame) != 0)
-            continue;
+    Dwarf_Frame *frame;
+    if (dwarf_cfi_addrframe(table, address, &frame) == 0) {
         dwarf_frame_info(frame, NULL, &end, NULL);
         free(frame);
     }
@@ -60,7 +58,11 @@ static void examine_symbols(struct examination *examination, Elf_Data *data, siz
             !range_contains(examination->code, symbol.st_value))
             continue;
         binary->function_count++;
-        if (!covered_until(examination, symbol.st_value) && !binary->uncovered_count++)
+        if (covered_until(examination->eh_frame, symbol.st_value))
+            continue;
+        if (covered_until(examination->debug_frame, symbol.st_value))
+            binary->debug_only_count++;
+        else if (binary->uncovered_count++ == 0)
             binary->uncovered = name;
     }
 }
@@ -74,7 +76,8 @@ static void examine_code(struct examination *examination, uint64_t link_base)
     for (size_t i = 0; i < COUNT(binary->samples); i++)
         binary->samples[i] = code.start - link_base + i * range_size(code) / COUNT(binary->samples);
     for (uint64_t address = code.start; address < code.end;) {
-        uint64_t end = MIN(covered_until(examination, address), code.end);
+        uint64_t end = covered_until(examination->eh_frame, address);
+        end = end ? end : covered_until(examination->debug_frame, address);
         binary->covered_size += end > address ? end - address : 0;
         address = end > address ? end : ALIGN_UP(address + 1, GAP_STEP);
     }
@@ -105,11 +108,11 @@ static void examine_sections(struct examination *examination)
 void binary_examine(struct binary *binary, struct symbols_module *module)
 {
     Elf *elf = symbols_binary(module);
-    struct examination examination = {
-        binary, elf, {dwarf_getcfi_elf(elf), symbols_debug_frame(module)}};
+    struct examination examination = {binary, elf, dwarf_getcfi_elf(elf),
+                                      symbols_debug_frame(module)};
     *binary = (struct binary){0};
     examine_segments(binary, elf);
     examine_sections(&examination);
     examine_code(&examination, symbols_link_base(module));
-    dwarf_cfi_end(examination.tables[0]);
+    dwarf_cfi_end(examination.eh_frame);
 }

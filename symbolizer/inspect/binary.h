@@ -15,12 +15,13 @@ struct binary {
     bool calls_handler; /* it has or imports faultline_init */
     bool has_unwind_index;
 
-    size_t function_count;  /* in its symbol table; of a stripped file, the exported ones */
-    size_t uncovered_count; /* those without call frame information */
-    const char *uncovered;  /* the name of the first of these */
-    uint64_t code_size;     /* of .text */
-    uint64_t covered_size;  /* how much of it has call frame information */
-    uint64_t samples[64];   /* offsets spread evenly over .text */
+    size_t function_count;   /* in its symbol table; of a stripped file, the exported ones */
+    size_t uncovered_count;  /* those without call frame information */
+    size_t debug_only_count; /* those that have it in .debug_frame alone */
+    const char *uncovered;   /* the name of the first that has none */
+    uint64_t code_size;      /* of .text */
+    uint64_t covered_size;   /* how much of it has call frame information */
+    uint64_t samples[64];    /* offsets spread evenly over .text */
 };
 
 /* `module` must have a binary. */

@@ -124,6 +124,11 @@ static void check_unwinding(const struct patient *patient)
     else if (2 * binary->covered_size + START_UP_CODE_SIZE < binary->code_size)
         checkup_add(patient->checkup, VERDICT_PROBLEM, "unwinding", advice,
                     "no unwind tables for most of the code: callers must be inferred");
+    else if (binary->debug_only_count)
+        checkup_add(patient->checkup, VERDICT_NOTE, "unwinding", advice,
+                    "the unwind tables of %zu functions are in the debug information alone, so "
+                    "the crashing process cannot use them",
+                    binary->debug_only_count);
     else if (!binary->has_unwind_index)
         checkup_add(patient->checkup, VERDICT_NOTE, "unwinding", "Link with -Wl,--eh-frame-hdr.",
                     "the unwind tables have no index, so the crashing process cannot use them");

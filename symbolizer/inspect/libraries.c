@@ -13,7 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Unlike --list alone, the variable makes glibc go on after a library that it cannot find. */
 static bool start_loader(pid_t *child, const char *path, int output)
 {
     Dl_info loader;
@@ -25,7 +24,7 @@ static bool start_loader(pid_t *child, const char *path, int output)
         posix_spawn_file_actions_init(&actions) != 0)
         return false;
     const char *argv[] = {loader.dli_fname, "--list", absolute, NULL};
-    const char *environment[] = {"LD_TRACE_LOADED_OBJECTS=1", search, NULL};
+    const char *environment[] = {search, NULL};
     bool started = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) == 0 &&
                    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO) == 0 &&
                    posix_spawn(child, argv[0], &actions, NULL, (char *const *)argv,
@@ -34,19 +33,29 @@ static bool start_loader(pid_t *child, const char *path, int output)
     return started;
 }
 
-/* A line is "\tNAME => PATH (0x...)" or "\tNAME => not found". */
+static void add_library(struct report_pairs *libraries, struct arena *arena, const char *name,
+                        const char *name_end, const char *path, const char *path_end)
+{
+    struct report_pair library = {arena_copy(arena, name, (size_t)(name_end - name)),
+                                  arena_copy(arena, path, (size_t)(path_end - path))};
+    struct report_pair *added = library.key && library.value
+                                    ? ARENA_APPEND(arena, libraries->items, libraries->count)
+                                    : NULL;
+    if (added)
+        *added = library;
+}
+
+/* Lines are "\tNAME => PATH (0x...)", or else one that says which library stopped the loader. */
 static void add_line(struct report_pairs *libraries, struct arena *arena, const char *line)
 {
-    const char *arrow = strstr(line, " => ");
-    if (line[0] != '\t' || !arrow)
-        return;
-    const char *path = arrow + strlen(" => "), *end = strrchr(path, '(');
-    const char *name_copy = arena_copy(arena, line + 1, (size_t)(arrow - line - 1));
-    const char *path_copy = arena_copy(arena, path, end > path ? (size_t)(end - path - 1) : 0);
-    struct report_pair *added =
-        name_copy && path_copy ? ARENA_APPEND(arena, libraries->items, libraries->count) : NULL;
-    if (added)
-        *added = (struct report_pair){name_copy, path_copy};
+    const char *arrow = " => ", *complaint = "error while loading shared libraries: ";
+    const char *start = strstr(line, arrow), *end = strrchr(line, '(');
+    if (line[0] == '\t' && start && end && end > start + strlen(arrow))
+        add_library(libraries, arena, line + 1, start, start + strlen(arrow), end - 1);
+    start = strstr(line, complaint);
+    end = start ? strstr(start + strlen(complaint), ": cannot open shared object file") : NULL;
+    if (end && *(start += strlen(complaint)) != '/') /* which would be the program itself */
+        add_library(libraries, arena, start, end, end, end);
 }
 
 static void read_lines(struct report_pairs *libraries, struct arena *arena, int fd)

@@ -5,8 +5,8 @@
 #include "report/report.h"
 
 /* Asks this machine's own loader, and runs neither the program nor the loader that it names. Each
- * key is a library's name, and each value its path, or "" if it was not found. Fails if the loader
- * cannot load the file, as when it is for another CPU. */
+ * key is a library's name, and each value its path, or "" for the first that was not found. Fails
+ * if the loader cannot load the file, as when it is for another CPU. */
 bool libraries_list(struct report_pairs *libraries, struct arena *arena, const char *path);
 
 #endif

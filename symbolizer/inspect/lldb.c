@@ -98,8 +98,10 @@ static bool add_module(struct builder *builder, const struct process *process,
         return false;
     if (binary && strcmp(binary, module->path) != 0 && !add_folder_of(builder, binary))
         return false;
-    bool is_separate = debug && (!binary || strcmp(debug, binary) != 0);
-    return !is_separate || add_command(builder, "--one-line", "target symbols add", debug);
+    const char *system_folder = "/usr/lib/debug/.build-id/";
+    bool lldb_finds_it = !debug || (binary && strcmp(debug, binary) == 0) ||
+                         strncmp(debug, system_folder, strlen(system_folder)) == 0;
+    return lldb_finds_it || add_command(builder, "--one-line", "target symbols add", debug);
 }
 
 bool lldb_add_arguments(struct report_strings *arguments, const struct process *process,
