@@ -55,22 +55,27 @@ ssize_t file_read_start(const char *path, char *buffer, size_t capacity)
     return (ssize_t)length;
 }
 
-char *file_read_whole(struct arena *arena, const char *path, size_t limit, size_t *size)
+char *file_read_rest(struct arena *arena, int fd, size_t limit, size_t *size)
 {
-    int fd = open_for_reading(path);
-    if (fd < 0)
-        return NULL;
     char *contents = NULL;
     *size = 0;
     for (size_t capacity = MIN(8 * KIB, limit);; capacity = MIN(capacity * 8, limit)) {
         char *larger = arena_allocate(arena, capacity + 1, 1);
         if (!larger)
-            break;
+            return NULL;
         contents = contents ? memcpy(larger, contents, *size) : larger;
         *size += read_until_full(fd, contents + *size, capacity - *size);
         if (*size < capacity || capacity == limit)
-            break;
+            return contents;
     }
+}
+
+char *file_read_whole(struct arena *arena, const char *path, size_t limit, size_t *size)
+{
+    int fd = open_for_reading(path);
+    if (fd < 0)
+        return NULL;
+    char *contents = file_read_rest(arena, fd, limit, size);
     close(fd);
     return contents;
 }

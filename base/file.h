@@ -14,9 +14,10 @@ bool file_write_all(int fd, const void *bytes, size_t size);
 /* Reads the start of a file and terminates it. Returns the length, or -1 with errno set. */
 ssize_t file_read_start(const char *path, char *buffer, size_t capacity);
 
-/* Reads a file of unknown size, as in /proc, up to `limit` bytes, and terminates it. Returns as
- * much as the arena can hold, or NULL if that is nothing or the file cannot be opened. */
+/* These read a file of unknown size, as in /proc, up to `limit` bytes, and terminate it. They
+ * return NULL if it cannot be opened or memory runs out. */
 char *file_read_whole(struct arena *arena, const char *path, size_t limit, size_t *size);
+char *file_read_rest(struct arena *arena, int fd, size_t limit, size_t *size);
 
 /* Creates a directory and its missing parents, for their owner alone. */
 bool file_make_directories(const char *path, struct faultline_error *error);

@@ -45,6 +45,11 @@ static bool is_printable(uint32_t code)
 void text_append_printable(struct text *text, const char *bytes, size_t length)
 {
     for (size_t at = 0, size; at < length; at += size) {
+        for (size = 0; at + size < length && bytes[at + size] >= ' ' && bytes[at + size] <= '~';)
+            size++;
+        text_append(text, bytes + at, size);
+        if (size > 0)
+            continue;
         bool printable = is_printable(utf8_decode(bytes + at, length - at, &size));
         if (text->length + size * (printable ? 1 : TEXT_PRINTABLE_GROWTH) >= text->capacity) {
             text->truncated = true; /* never half a character */

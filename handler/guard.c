@@ -1,0 +1,147 @@
+#include "handler/guard.h"
+
+#include "base/macros.h"
+#include "handler/kernel.h"
+#include "handler/native.h"
+#include "handler/private_signal.h"
+#include "handler/signals.h"
+
+#include <setjmp.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* From low addresses to high. The fence is as large as any CPU's page. */
+#define FENCE_SIZE (64 * KIB)
+#define CRASH_STACK_SIZE (512 * KIB)
+#define RESCUE_STACK_SIZE (64 * KIB)
+
+static char *stacks;
+static int timer_id;
+static bool has_timer;
+static SAFE_THREAD_LOCAL bool entered;
+static SAFE_THREAD_LOCAL sigjmp_buf *volatile escape;
+
+bool guard_prepare(struct faultline_error *error)
+{
+    if (stacks)
+        return true;
+    char *memory = mmap(NULL, FENCE_SIZE + CRASH_STACK_SIZE + RESCUE_STACK_SIZE,
+                        PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (memory == MAP_FAILED)
+        return error_from_errno(error, "cannot set aside the handler's stack");
+    mprotect(memory, FENCE_SIZE, PROT_NONE);
+    stacks = memory;
+    return true;
+}
+
+/* The C library's timer_create() may allocate. */
+static void create_timer(void)
+{
+    enum { NOTIFY_THREAD = 4 };
+    struct {
+        union sigval value;
+        int number, notify, tid;
+        char padding[64];
+    } event = {.number = PRIVATE_SIGNAL, .notify = NOTIFY_THREAD, .tid = kernel_tid()};
+    has_timer = syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer_id) == 0;
+}
+
+/* It fires again and again, in case a library was masking signals the first time. */
+static void set_timer(uint64_t nanoseconds)
+{
+    struct itimerspec timer = {clock_timespec(100 * MILLISECOND), clock_timespec(nanoseconds)};
+    if (has_timer)
+        syscall(SYS_timer_settime, timer_id, 0, &timer, NULL);
+}
+
+/* Lets in faults and our deadline, but none of the application's signals. */
+static void admit_our_signals(void)
+{
+    sigset_t blocked;
+    memset(&blocked, 0xff, sizeof blocked);
+    for (size_t i = 0; i < FATAL_SIGNAL_COUNT; i++)
+        sigdelset(&blocked, fatal_signals[i]);
+    private_signal_remove_from(&blocked);
+    kernel_mask_signals(SIG_SETMASK, &blocked, NULL);
+}
+
+struct call {
+    void (*function)(void *);
+    void *argument;
+};
+
+static void on_crash_stack(void *argument)
+{
+    const struct call *call = argument;
+    /* A nested signal would otherwise overwrite the first one's frame. */
+    stack_t rescue = {.ss_sp = stacks + FENCE_SIZE + CRASH_STACK_SIZE,
+                      .ss_size = RESCUE_STACK_SIZE};
+    stack_t application_stack;
+    syscall(SYS_sigaltstack, &rescue, &application_stack);
+    sigset_t mask;
+    kernel_mask_signals(SIG_BLOCK, NULL, &mask);
+    entered = true;
+    admit_our_signals();
+    private_signal_install();
+    create_timer();
+
+    call->function(call->argument);
+
+    if (has_timer)
+        syscall(SYS_timer_delete, timer_id);
+    kernel_mask_signals(SIG_SETMASK, &mask, NULL);
+    entered = false;
+    syscall(SYS_sigaltstack, &application_stack, NULL);
+}
+
+void guard_enter(void (*function)(void *), void *argument)
+{
+    native_call_on_stack(on_crash_stack, &(struct call){function, argument},
+                         stacks + FENCE_SIZE + CRASH_STACK_SIZE);
+}
+
+enum guard_outcome guard_run(void (*step)(void *), void *argument, uint64_t nanoseconds)
+{
+    if (!entered) {
+        step(argument);
+        return GUARD_DONE;
+    }
+    sigjmp_buf here;
+    volatile enum guard_outcome outcome = GUARD_DONE;
+    switch (sigsetjmp(here, false)) {
+    case 0:
+        set_timer(nanoseconds);
+        escape = &here;
+        step(argument);
+        break;
+    case GUARD_FAULTED:
+        outcome = GUARD_FAULTED;
+        break;
+    default:
+        outcome = GUARD_TIMED_OUT;
+    }
+    escape = NULL;
+    if (outcome != GUARD_DONE)
+        admit_our_signals();
+    return outcome;
+}
+
+bool guard_on_fault(const siginfo_t *info, ucontext_t *context)
+{
+    if (!entered)
+        return false;
+    bool from_outside = info->si_code <= 0 && info->si_pid != getpid();
+    if (info->si_signo == SIGSYS && info->si_code > 0)
+        native_fail_syscall(context);
+    else if (escape && !from_outside)
+        siglongjmp(*escape, GUARD_FAULTED);
+    else if (!from_outside)
+        signals_restore_default(info->si_signo); /* nothing is left to fall back on */
+    return true;
+}
+
+void guard_on_deadline(void)
+{
+    if (escape)
+        siglongjmp(*escape, GUARD_TIMED_OUT);
+}

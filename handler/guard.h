@@ -1,0 +1,27 @@
+/* Running the steps of a crash so that one that faults or stalls costs only itself.
+ * Async-signal-safe, and for the one thread that is making the report. */
+#ifndef FAULTLINE_HANDLER_GUARD_H
+#define FAULTLINE_HANDLER_GUARD_H
+
+#include "base/error.h"
+
+#include <signal.h>
+#include <stdint.h>
+
+/* At start-up: sets aside the stacks that guard_enter() uses. */
+bool guard_prepare(struct faultline_error *error);
+
+/* Calls the function on a stack of our own, since the application's alternate stack may be tiny. */
+void guard_enter(void (*function)(void *), void *argument);
+
+enum guard_outcome { GUARD_DONE, GUARD_FAULTED, GUARD_TIMED_OUT };
+
+/* Within guard_enter(): calls the step, and abandons it if need be. Elsewhere it only calls it. */
+enum guard_outcome guard_run(void (*step)(void *), void *argument, uint64_t nanoseconds);
+
+/* For the signal handlers: abandons the step that this thread is in, if any. A system call that a
+ * sandbox traps fails instead. Returns whether the signal arose within guard_enter(). */
+bool guard_on_fault(const siginfo_t *info, ucontext_t *context);
+void guard_on_deadline(void);
+
+#endif

@@ -1,0 +1,143 @@
+/* Handing a report to the programs that may allocate: the reporter and the uploader. */
+#include "handler/handover.h"
+
+#include "base/clock.h"
+#include "handler/capture.h"
+#include "handler/helper_path.h"
+#include "handler/plain_trace.h"
+#include "handler/spawn.h"
+#include "report/store.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { STDERR_PATIENCE_MS = 200, REPORTER_PATIENCE_MS = 2000, UPLOAD_PATIENCE_MS = 10000 };
+
+static bool wait_for(int fd, short event, unsigned milliseconds)
+{
+    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + milliseconds * MILLISECOND;
+    struct pollfd watched = {fd, event};
+    for (uint64_t now; (now = clock_read(CLOCK_MONOTONIC)) < deadline;)
+        if (poll(&watched, 1, (int)((deadline - now) / MILLISECOND) + 1) > 0)
+            return !(watched.revents & (POLLERR | POLLNVAL));
+    return false;
+}
+
+enum ending { ENDED_WITH_WORD, ENDED_SILENTLY, KILLED };
+
+/* Runs a helper until it writes to the descriptor numbered `channel`, or closes it. */
+static enum ending run_and_wait(struct spawn *spawn, struct arena *arena, size_t channel,
+                                unsigned milliseconds)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return ENDED_SILENTLY;
+    spawn->descriptors[channel] = ends[1];
+    pid_t pid = spawn_child(spawn, arena);
+    close(ends[1]);
+    enum ending ending = ENDED_SILENTLY;
+    if (pid > 0 && !wait_for(ends[0], POLLIN, milliseconds) && kill(pid, SIGKILL) == 0)
+        ending = KILLED;
+    else if (pid > 0 && read(ends[0], &(char){0}, 1) == 1)
+        ending = ENDED_WITH_WORD;
+    close(ends[0]);
+    return ending;
+}
+
+static bool find_reporter(char path[PATH_MAX], const struct settings *settings)
+{
+    if (settings->is_set_uid)
+        return false; /* it would show its caller files that only the program may read */
+    return settings->reporter ? text_print(path, PATH_MAX, "%s", settings->reporter)
+                              : helper_path_find(path, "faultline-reporter", settings);
+}
+
+/* The reporter also keeps the names with the report, so it is started even when nothing is to be
+ * printed. Then nobody waits for it. */
+void capture_run_reporter(struct capture *capture)
+{
+    enum { DUMP = 3, PRINTED, EXECUTABLE };
+    capture->may_print = capture->may_print && wait_for(STDERR_FILENO, POLLOUT, STDERR_PATIENCE_MS);
+    char reporter[PATH_MAX];
+    if (capture->fd < 0 || !(capture->may_print || capture->path) ||
+        !find_reporter(reporter, capture->settings))
+        return;
+    struct spawn spawn = {{reporter},
+                          capture->settings->reporter_environment,
+                          {-1, -1, capture->may_print ? STDERR_FILENO : -1, capture->fd, -1, -1}};
+    const char **argument = &spawn.arguments[1];
+    if (capture->may_print)
+        *argument++ = "--print";
+    if (capture->path) {
+        *argument++ = "--path";
+        *argument = capture->path;
+    }
+    const struct report_module *executable = report_executable(&capture->report);
+    if (executable && executable->deleted)
+        spawn.descriptors[EXECUTABLE] = open("/proc/thread-self/exe", O_RDONLY | O_CLOEXEC);
+
+    struct arena *arena = capture->report.arena;
+    if (capture->may_print)
+        capture->printed =
+            run_and_wait(&spawn, arena, PRINTED, REPORTER_PATIENCE_MS) == ENDED_WITH_WORD;
+    else if (capture->is_fatal)
+        spawn_child(&spawn, arena);
+    else
+        spawn_detached(&spawn, arena);
+    if (spawn.descriptors[EXECUTABLE] >= 0)
+        close(spawn.descriptors[EXECUTABLE]);
+}
+
+static bool prepare_uploader(struct spawn *spawn, char path[PATH_MAX],
+                             const struct settings *settings, const char *folder)
+{
+    *spawn = (struct spawn){{path, "--automatic", "--dir", folder},
+                            settings->uploader_environment,
+                            {-1, -1, -1, -1, -1, -1}};
+    return settings->destination[0] && folder &&
+           helper_path_find(path, "faultline-upload", settings);
+}
+
+/* When PID 1 ends, so does every process of its container. */
+static void upload_before_dying(struct capture *capture, struct spawn *spawn)
+{
+    spawn->descriptors[STDERR_FILENO] = capture->may_print ? STDERR_FILENO : -1;
+    if (run_and_wait(spawn, capture->report.arena, SPAWN_DESCRIPTORS - 1, UPLOAD_PATIENCE_MS) ==
+        KILLED)
+        plain_trace_line(capture, "The upload did not finish in %d s; the report stays pending.",
+                         UPLOAD_PATIENCE_MS / 1000);
+}
+
+void capture_upload(struct capture *capture)
+{
+    char path[PATH_MAX];
+    struct spawn spawn;
+    if (capture->is_out_of_reach ||
+        !prepare_uploader(&spawn, path, capture->settings, capture->folder))
+        return;
+    if (!capture->is_fatal)
+        spawn_detached(&spawn, capture->report.arena);
+    else if (getpid() == 1)
+        upload_before_dying(capture, &spawn);
+    else
+        spawn_child(&spawn, capture->report.arena);
+}
+
+void handover_upload_pending(const struct settings *settings)
+{
+    if (!settings->destination[0])
+        return;
+    struct store_listing listing = {.arena.supplier = &arena_pages};
+    bool any_pending = false;
+    if (store_check_root(settings->root, NULL) &&
+        store_scan_folder(settings->folder, &listing, NULL, NULL))
+        for (size_t i = 0; i < listing.count; i++)
+            any_pending |= listing.entries[i].state == STORE_PENDING;
+    char path[PATH_MAX];
+    struct spawn spawn;
+    if (any_pending && prepare_uploader(&spawn, path, settings, settings->folder))
+        spawn_detached(&spawn, &listing.arena);
+    store_listing_release(&listing);
+}

@@ -1,0 +1,161 @@
+/* Starting and stopping. This is the part that may allocate and lock. */
+#include "base/file.h"
+#include "handler/abort_message.h"
+#include "handler/crash.h"
+#include "handler/handover.h"
+#include "handler/journal.h"
+#include "handler/live_walk.h"
+#include "handler/run_file.h"
+#include "handler/signals.h"
+#include "handler/thread_start.h"
+#include "handler/watchdog.h"
+#include "report/store.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct faultline_error last_error;
+static bool last_run_crashed;
+
+/* A handler may be reading replaced settings, so they are never freed. */
+static struct arena settings_arena = {.supplier = &arena_pages};
+
+static void in_forked_child(void)
+{
+    int saved_errno = errno;
+    pthread_mutex_init(&lock, NULL);
+    run_file_close();
+    table_forget_writers(TABLE_IN(journal_of_process()->annotations));
+    watchdog_forget();
+    if (settings_current)
+        thread_protect(NULL); /* the thread has a new id */
+    errno = saved_errno;
+}
+
+/* A program that has its own copy of the library may also be run with the preloaded one. */
+static void retire_preloaded_copy(void)
+{
+    void (*other_shutdown)(void) = dlsym(RTLD_NEXT, "faultline_shutdown");
+    if (other_shutdown)
+        other_shutdown();
+}
+
+static void prepare_process(const struct settings *settings)
+{
+    static bool is_prepared;
+    if (is_prepared)
+        return;
+    is_prepared = true;
+    if (!settings->library)
+        retire_preloaded_copy();
+    if (!abort_message_variable)
+        abort_message_variable = dlsym(RTLD_DEFAULT, "__abort_msg");
+    live_walk_prepare();
+    dlerror(); /* the application must not find our failed look-ups */
+    pthread_atfork(NULL, NULL, in_forked_child);
+}
+
+/* A run file that only the environment asked for is not worth losing the handler over. */
+static bool set_up_run_file(const struct settings *settings,
+                            const struct faultline_options *options, struct faultline_error *error)
+{
+    if (!(settings->flags & FAULTLINE_RUN_FILE)) {
+        run_file_close();
+        return true;
+    }
+    if (!run_file_open(settings, error))
+        return !options || !(options->flags & FAULTLINE_RUN_FILE);
+    run_file_sweep(settings);
+    return true;
+}
+
+static void look_back(const struct settings *settings)
+{
+    static const char *examined_folder;
+    if (!examined_folder || strcmp(examined_folder, settings->folder) != 0)
+        last_run_crashed = quota_take_crash_mark(settings->folder);
+    examined_folder = settings->folder;
+    handover_upload_pending(settings);
+}
+
+static bool start(const struct faultline_options *options, struct faultline_error *error)
+{
+    struct settings *settings = ARENA_ARRAY(&settings_arena, struct settings, 1);
+    if (!settings)
+        return error_out_of_memory(error);
+    if (!settings_read(settings, &settings_arena, options, error) || !crash_prepare(error))
+        return false;
+    prepare_process(settings);
+    if (!thread_protect(error) || !signals_install(error) ||
+        !set_up_run_file(settings, options, error)) {
+        if (!settings_current) {
+            signals_uninstall();
+            thread_unprotect();
+        }
+        return false;
+    }
+    settings_current = settings;
+    look_back(settings);
+    return true;
+}
+
+enum faultline_status faultline_init(const struct faultline_options *options)
+{
+    int saved_errno = errno;
+    pthread_mutex_lock(&lock);
+    settings_arena.exhausted = false;
+    if (start(options, &last_error))
+        last_error = (struct faultline_error){FAULTLINE_OK};
+    enum faultline_status status = last_error.status;
+    pthread_mutex_unlock(&lock);
+    errno = saved_errno;
+    return status;
+}
+
+const char *faultline_init_error(void)
+{
+    return last_error.message;
+}
+
+void faultline_shutdown(void)
+{
+    faultline_watchdog(0);
+    pthread_mutex_lock(&lock);
+    signals_uninstall();
+    settings_current = NULL;
+    run_file_close();
+    thread_unprotect();
+    pthread_mutex_unlock(&lock);
+}
+
+/* The handler stays, since later destructors can crash too. */
+__attribute__((destructor)) static void at_exit(void)
+{
+    run_file_close();
+}
+
+bool faultline_last_run_crashed(void)
+{
+    return last_run_crashed;
+}
+
+enum faultline_status faultline_set_consent(bool given)
+{
+    const struct settings *settings = settings_current;
+    if (!settings)
+        return FAULTLINE_ERROR_ARGUMENT;
+    const char *answer = given ? "given\n" : "withdrawn\n";
+    char path[PATH_MAX];
+    struct faultline_error error;
+    text_print(path, sizeof path, "%s/consent", settings->folder);
+    if (!store_create_root(settings->root, &error) ||
+        !file_make_directories(settings->folder, &error) ||
+        !store_write_file(path, answer, strlen(answer), STORE_DURABLE, &error))
+        return error.status;
+    if (given)
+        handover_upload_pending(settings);
+    return FAULTLINE_OK;
+}

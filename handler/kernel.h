@@ -1,0 +1,55 @@
+/* System calls that not every C library wraps, or wraps as we need. Async-signal-safe. */
+#ifndef FAULTLINE_HANDLER_KERNEL_H
+#define FAULTLINE_HANDLER_KERNEL_H
+
+#include "base/clock.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* glibc may allocate on first use of any other kind of thread-local variable; musl never does, and
+ * cannot dlopen() a library that has this kind. */
+#ifdef __GLIBC__
+#define SAFE_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define SAFE_THREAD_LOCAL _Thread_local
+#endif
+
+enum { KERNEL_SIGSET_SIZE = 8 };
+
+static inline pid_t kernel_tid(void)
+{
+    return (pid_t)syscall(SYS_gettid);
+}
+
+static inline bool kernel_signal_thread(pid_t tid, int number)
+{
+    return syscall(SYS_tgkill, getpid(), tid, number) == 0;
+}
+
+/* Unlike sigprocmask(), this can block the C library's own signals. */
+static inline void kernel_mask_signals(int how, const sigset_t *set, sigset_t *before)
+{
+    syscall(SYS_rt_sigprocmask, how, set, before, KERNEL_SIGSET_SIZE);
+}
+
+/* Sleeps while *word is `value`, for at most `nanoseconds`. It may wake early. */
+static inline void kernel_wait(atomic_int *word, int value, uint64_t nanoseconds)
+{
+    enum { WAIT_PRIVATE = 128 };
+    struct timespec timeout = clock_timespec(nanoseconds);
+    syscall(SYS_futex, word, WAIT_PRIVATE, value, nanoseconds ? &timeout : NULL, NULL, 0);
+}
+#define KERNEL_FOREVER 0
+
+static inline void kernel_wake(atomic_int *word)
+{
+    enum { WAKE_PRIVATE = 129 };
+    syscall(SYS_futex, word, WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+#endif

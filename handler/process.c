@@ -1,0 +1,129 @@
+/* The context of a report: the machine, the process's limits, and what the application has said. */
+#include "handler/process.h"
+
+#include "base/file.h"
+#include "handler/journal.h"
+#include "handler/native.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+enum { VARIABLE_LIMIT = 4096, ENVIRONMENT_LIMIT = 65536 };
+
+static const char *keep(struct report *report, const char *text, size_t length)
+{
+    const char *copy = arena_copy(report->arena, text, length);
+    return copy ? copy : "";
+}
+
+void process_describe_kernel(struct report *report)
+{
+    struct utsname system;
+    char line[sizeof system];
+    if (uname(&system) == 0 &&
+        text_print(line, sizeof line, "%s %s %s", system.sysname, system.release, system.machine))
+        report->kernel = keep(report, line, strlen(line));
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        report->cpu_count = (unsigned)CPU_COUNT(&allowed);
+}
+
+static void describe_machine(struct report *report)
+{
+    static const char label[] = "PRETTY_NAME=";
+    char bytes[1024];
+    struct text model = TEXT_IN(bytes);
+    native_cpu_model(&model);
+    report->cpu_model = keep(report, model.bytes, model.length);
+
+    const char *name =
+        file_read_start("/etc/os-release", bytes, sizeof bytes) > 0 ? strstr(bytes, label) : NULL;
+    if (name) {
+        name += strlen(label);
+        name += *name == '"';
+        report->distribution = keep(report, name, strcspn(name, "\"\n"));
+    }
+}
+
+static void describe_limits(struct report *report)
+{
+    static const struct {
+        int resource;
+        char name[8];
+    } resources[] = {{RLIMIT_STACK, "stack"},   {RLIMIT_AS, "as"},       {RLIMIT_DATA, "data"},
+                     {RLIMIT_NOFILE, "nofile"}, {RLIMIT_NPROC, "nproc"}, {RLIMIT_FSIZE, "fsize"},
+                     {RLIMIT_CPU, "cpu"},       {RLIMIT_CORE, "core"}};
+    for (size_t i = 0; i < COUNT(resources); i++) {
+        struct rlimit limit;
+        char value[24];
+        if (getrlimit(resources[i].resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+            text_print(value, sizeof value, "%llu", (unsigned long long)limit.rlim_cur))
+            report_add_pair(report, &report->limits, resources[i].name,
+                            keep(report, value, strlen(value)));
+    }
+}
+
+/* Since Linux 6.2 the directory's size is the count, which is far cheaper than listing it. */
+static unsigned count_descriptors(void)
+{
+    static const char path[] = "/proc/thread-self/fd";
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_size > 0)
+        return (unsigned)status.st_size;
+    struct directory_reader reader = {.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    if (reader.fd < 0)
+        return 0;
+    unsigned count = 0;
+    while (directory_next(&reader, NULL))
+        count++;
+    close(reader.fd);
+    return count - 1;
+}
+
+static void describe_variable(struct capture *capture, const char *name)
+{
+    struct report *report = &capture->report;
+    char variable[VARIABLE_LIMIT];
+    size_t length = strlen(name);
+    uintptr_t entry;
+    for (size_t i = 0; i < ENVIRONMENT_LIMIT && length + 2 < sizeof variable; i++) {
+        if (!memory_read(&capture->probe, (uintptr_t)(environ + i), &entry, sizeof entry) ||
+            !memory_read_string(&capture->probe, entry, variable, length + 2))
+            return;
+        if (strncmp(variable, name, length) == 0 && variable[length] == '=' &&
+            memory_read_string(&capture->probe, entry + length + 1, variable, sizeof variable)) {
+            report_add_pair(report, &report->environment, name,
+                            keep(report, variable, strlen(variable)));
+            return;
+        }
+    }
+}
+
+static void describe_invocation(struct capture *capture)
+{
+    struct report *report = &capture->report;
+    for (const char *const *name = capture->settings->reported_variables; *name; name++)
+        describe_variable(capture, *name);
+    if (capture->settings->flags & FAULTLINE_COMMAND_LINE) {
+        size_t size = 0;
+        char *text = file_read_whole(report->arena, "/proc/thread-self/cmdline", 256 * KIB, &size);
+        report_set_command_line(report, text, size);
+    }
+}
+
+void capture_context(struct capture *capture)
+{
+    struct report *report = &capture->report;
+    journal_read(journal_of_process(), journal_boot_time(), report);
+    unsigned descriptors = count_descriptors();
+    if (descriptors > 0)
+        report->descriptor_count += descriptors - (capture->fd >= 0 && !capture->in_run_file);
+    describe_limits(report);
+    describe_machine(report);
+    describe_invocation(capture);
+}

@@ -1,0 +1,135 @@
+#include "handler/thread_start.h"
+
+#include "handler/alternate_stack.h"
+#include "handler/kernel.h"
+#include "handler/settings.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <threads.h>
+
+typedef int create_function(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+
+static pthread_key_t stack_key;
+static bool has_key;
+
+/* Other destructors may still overflow, so it lets them go first. */
+static void on_thread_exit(void *stack)
+{
+    static SAFE_THREAD_LOCAL bool has_waited;
+    if (!has_waited && pthread_setspecific(stack_key, stack) == 0)
+        has_waited = true;
+    else if (alternate_stack_uninstall(stack))
+        alternate_stack_give_back(stack);
+}
+
+static void create_key(void)
+{
+    has_key = pthread_key_create(&stack_key, on_thread_exit) == 0;
+}
+
+static bool adopt(struct alternate_stack *stack)
+{
+    if (pthread_setspecific(stack_key, stack) != 0) {
+        alternate_stack_give_back(stack);
+        return false;
+    }
+    alternate_stack_install(stack);
+    return true;
+}
+
+bool thread_protect(struct faultline_error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_key);
+    if (!has_key)
+        return error_set(error, FAULTLINE_ERROR_LIMIT, "no thread-specific key is left");
+    struct alternate_stack *stack = pthread_getspecific(stack_key);
+    if (stack || (stack = alternate_stack_take()) != NULL)
+        return adopt(stack) || error_out_of_memory(error);
+    return error_out_of_memory(error);
+}
+
+void thread_unprotect(void)
+{
+    struct alternate_stack *stack = has_key ? pthread_getspecific(stack_key) : NULL;
+    if (stack && alternate_stack_uninstall(stack)) {
+        pthread_setspecific(stack_key, NULL);
+        alternate_stack_give_back(stack);
+    }
+}
+
+/* These end in a tail call, which leaves no frame of ours under the application's. */
+static void *start_posix_thread(void *argument)
+{
+    struct alternate_stack *stack = argument;
+    void *(*routine)(void *) = stack->routine.posix;
+    argument = stack->argument;
+    stack->argument = NULL; /* or leak checkers would take it for a reference */
+    adopt(stack);
+    return routine(argument);
+}
+
+static int start_c11_thread(void *argument)
+{
+    struct alternate_stack *stack = argument;
+    int (*routine)(void *) = stack->routine.c11;
+    argument = stack->argument;
+    stack->argument = NULL;
+    adopt(stack);
+    return routine(argument);
+}
+
+/* A thread for which there is no stack starts all the same. */
+static struct alternate_stack *stack_for_new_thread(void *argument)
+{
+    int saved_errno = errno;
+    struct alternate_stack *stack = settings_current ? alternate_stack_take() : NULL;
+    if (stack)
+        stack->argument = argument;
+    errno = saved_errno;
+    return stack;
+}
+
+static void *next_definition(void *_Atomic *known, const char *name)
+{
+    if (!*known)
+        *known = dlsym(RTLD_NEXT, name);
+    return *known;
+}
+
+FAULTLINE_API int pthread_create(pthread_t *newthread, const pthread_attr_t *attr,
+                                 void *(*start_routine)(void *), void *arg)
+{
+    static void *_Atomic known;
+    create_function *create = next_definition(&known, "pthread_create");
+    struct alternate_stack *stack = stack_for_new_thread(arg);
+    if (!stack)
+        return create(newthread, attr, start_routine, arg);
+    stack->routine.posix = start_routine;
+    int failure = create(newthread, attr, start_posix_thread, stack);
+    if (failure)
+        alternate_stack_give_back(stack);
+    return failure;
+}
+
+FAULTLINE_API int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
+{
+    static void *_Atomic known;
+    int (*create)(thrd_t *, thrd_start_t, void *) = next_definition(&known, "thrd_create");
+    struct alternate_stack *stack = stack_for_new_thread(arg);
+    if (!stack)
+        return create(thr, func, arg);
+    stack->routine.c11 = func;
+    int result = create(thr, start_c11_thread, stack);
+    if (result != thrd_success)
+        alternate_stack_give_back(stack);
+    return result;
+}
+
+enum faultline_status faultline_protect_thread(void)
+{
+    struct faultline_error error;
+    return thread_protect(&error) ? FAULTLINE_OK : error.status;
+}

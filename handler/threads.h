@@ -1,0 +1,26 @@
+/* Getting the other threads' registers without ptrace: each is parked by a signal and publishes its
+ * own. Async-signal-safe. */
+#ifndef FAULTLINE_HANDLER_THREADS_H
+#define FAULTLINE_HANDLER_THREADS_H
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum { THREAD_NAME_SIZE = 16 };
+
+struct thread_slot {
+    atomic_int state;
+    char name[THREAD_NAME_SIZE];
+    uintptr_t control_block; /* which the C library puts at the top of the stack; 0 if unknown */
+};
+
+/* In the thread that is being parked. It returns after threads_resume(). */
+void threads_on_signal(int slot_index, const ucontext_t *context);
+
+/* Has this thread publish `context`, if not NULL, rather than where the parking finds it. */
+void threads_present_as(const ucontext_t *context);
+
+void threads_resume(void);
+
+#endif
