@@ -7,5 +7,11 @@ target_sources(faultline-cli PRIVATE debug.c doctor.c)
 target_link_libraries(faultline-cli PRIVATE faultline-inspect faultline-bundle)
 
 target_sources(faultline-cli PRIVATE import.c list.c prune.c rm.c selection.c show.c)
-target_link_libraries(faultline-cli PRIVATE faultline-symbolizer faultline-bundle minizip)
+target_link_libraries(faultline-cli PRIVATE faultline-symbolizer faultline-bundle)
 faultline_add_helper(faultline-reporter SOURCES reporter.c USES faultline-symbolizer)
+
+faultline_add_helper(faultline-pack SOURCES pack.c USES faultline-command faultline-parcel)
+# The public library has the target name that this program would take.
+faultline_add_helper(faultline-upload-helper SOURCES upload.c
+    USES faultline-command faultline-uploader)
+set_target_properties(faultline-upload-helper PROPERTIES OUTPUT_NAME faultline-upload)
