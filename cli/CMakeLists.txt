@@ -15,3 +15,6 @@ faultline_add_helper(faultline-pack SOURCES pack.c USES faultline-command faultl
 faultline_add_helper(faultline-upload-helper SOURCES upload.c
     USES faultline-command faultline-uploader)
 set_target_properties(faultline-upload-helper PROPERTIES OUTPUT_NAME faultline-upload)
+faultline_add_helper(faultline-serve SOURCES serve.c USES faultline-collector faultline-command)
+faultline_add_helper(faultline-analyze SOURCES analyze.c
+    USES faultline-collector-analyze faultline-command)

@@ -1,0 +1,18 @@
+faultline_require(jansson jansson)
+faultline_require(microhttpd libmicrohttpd)
+faultline_require(sqlite sqlite3)
+faultline_require(zlib zlib)
+
+faultline_add_part(faultline-collector SOURCES *.c
+    USES faultline-report faultline-bundle
+    PkgConfig::jansson PkgConfig::microhttpd PkgConfig::sqlite PkgConfig::zlib pthread)
+target_compile_definitions(faultline-collector
+    PRIVATE COLLECTOR_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+
+# The assembler includes these files, so the compiler does not list them as dependencies.
+file(GLOB embedded CONFIGURE_DEPENDS pages/* schema.sql)
+set_source_files_properties(index.c pages.c PROPERTIES OBJECT_DEPENDS "${embedded}")
+
+# Apart from the server, whose process never loads what reads debug information.
+faultline_add_part(faultline-collector-analyze SOURCES analyze/*.c ../uploader/rendering.c ../uploader/scratch.c
+    USES faultline-symbolizer faultline-bundle PkgConfig::jansson)

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "report/core_read.h"
+#include "report/form.h"
 #include "report/minidump_read.h"
 
 #include <elf.h>
@@ -67,7 +68,10 @@ struct report *report_load_descriptor(int fd, const char *name, struct faultline
 struct report *report_load(const char *path, struct faultline_error *error)
 {
     struct file_view file;
-    return file_map(path, &file, error) ? load_view(&file, path, error) : NULL;
+    struct report *report = file_map(path, &file, error) ? load_view(&file, path, error) : NULL;
+    if (report)
+        report_merge_form(report, path);
+    return report;
 }
 
 void report_free(struct report *report)

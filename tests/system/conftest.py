@@ -1,5 +1,8 @@
+import contextlib
+
 import pytest
 
+from collector_harness import Collector
 from harness import Sandbox, build_program
 from reading import CAUSES_FLAGS
 
@@ -17,3 +20,14 @@ def victim(tmp_path_factory):
 @pytest.fixture(scope="session")
 def causes(tmp_path_factory):
     return build_program(tmp_path_factory.mktemp("causes") / "causes", "causes.c", *CAUSES_FLAGS)
+
+
+@pytest.fixture
+def serve(sandbox):
+    """Starts a collector. All are stopped after the test, and must exit cleanly."""
+    with contextlib.ExitStack() as stack:
+        def start(*arguments, **options):
+            collector = Collector(sandbox, *arguments, **options)
+            stack.callback(collector.stop)
+            return collector
+        yield start

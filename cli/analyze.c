@@ -1,0 +1,41 @@
+/* faultline-analyze, which `faultline serve` runs to symbolize reports within limits. */
+#include "collector/analyze/analyze.h"
+
+#include "cli/command.h"
+
+static uint64_t seconds, memory = UINT64_MAX;
+static struct argument_list symbols;
+static bool debuginfod;
+
+static int run(struct argument_list operands)
+{
+    struct faultline_error error;
+    struct analysis_options options = {.symbol_paths = symbols.items, .debuginfod = debuginfod};
+    bool done = analyze_confine(memory, &error);
+    for (size_t i = 1; done && i < operands.count; i++)
+        done = analyze_report(operands.items[i], operands.items[0], options, (unsigned)seconds,
+                              &error);
+    return done ? EXIT_OK : command_fail(&error);
+}
+
+static const struct command command_analyze = {
+    .name = "analyze",
+    .operands = "FORMAT DUMP...",
+    .summary = "Symbolize reports for the collector",
+    .options =
+        (const struct command_option[]){
+            {"seconds", 0, "N", "the time that one report may take", .number = &seconds},
+            {"memory", 0, "BYTES", "the memory that this process may take", .number = &memory},
+            {"symbols", 0, "PATH", "a debug file, or a folder of them", .list = &symbols},
+            {"debuginfod", 0, NULL, "ask the servers in $DEBUGINFOD_URLS", .flag = &debuginfod},
+            {0},
+        },
+    .min_operands = 2,
+    .max_operands = SIZE_MAX,
+    .run = run,
+};
+
+int main(int argc, char **argv)
+{
+    return command_main(&command_analyze, argc, argv);
+}

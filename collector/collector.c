@@ -1,0 +1,108 @@
+#include "collector/collector.h"
+
+#include "collector/server.h"
+
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+struct collector {
+    char url[ADDRESS_URL_SIZE];
+    int listener; /* until the server takes it */
+    struct access access;
+    struct archive archive;
+    struct analyzer analyzer;
+    struct indexer indexer;
+    struct api api;
+    struct server server;
+    bool has_archive, has_indexer;
+};
+
+static bool check_files(const struct collector_options *options, struct faultline_error *error)
+{
+    for (const char *const *path = options->symbol_paths; path && *path; path++)
+        if (access(*path, R_OK) != 0)
+            return error_from_errno(error, "cannot read the symbols in %s", *path);
+    return access(options->analyzer, X_OK) == 0 ||
+           error_from_errno(error, "cannot run %s", options->analyzer);
+}
+
+static bool start_listening(struct collector *collector, const struct collector_options *options,
+                            struct faultline_error *error)
+{
+    union address address;
+    if (!address_parse(&address, options->address))
+        return error_set(error, FAULTLINE_ERROR_ARGUMENT, "\"%s\" is not an IP address",
+                         options->address);
+    if (access_init(&collector->access, options, &address, error))
+        collector->listener = address_listen(address, options->port, collector->url, error);
+    return collector->listener >= 0;
+}
+
+static bool start_indexing(struct collector *collector, const struct collector_options *options,
+                           struct faultline_error *error)
+{
+    collector->analyzer.stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (collector->analyzer.stop_fd < 0)
+        return error_from_errno(error, "cannot start the collector");
+    collector->has_archive = true;
+    collector->has_indexer = archive_open(&collector->archive, options, error) &&
+                             indexer_start(&collector->indexer, error);
+    return collector->has_indexer;
+}
+
+struct collector *collector_start(const struct collector_options *options,
+                                  struct faultline_error *error)
+{
+    struct collector *collector = malloc(sizeof *collector);
+    if (!collector) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    *collector = (struct collector){
+        .listener = -1,
+        .analyzer = {options, .stop_fd = -1},
+        .indexer = {&collector->archive, &collector->analyzer},
+        .api = {&collector->archive, &collector->analyzer},
+        .server = {&options->limits, &collector->access, &collector->archive, &collector->indexer,
+                   &collector->api},
+    };
+    sem_init(&collector->api.analyzer_slots, 0, API_ANALYZER_LIMIT);
+    if (check_files(options, error) && start_listening(collector, options, error) &&
+        start_indexing(collector, options, error) &&
+        server_start(&collector->server, collector->listener, error)) {
+        collector->listener = -1;
+        return collector;
+    }
+    collector_stop(collector);
+    return NULL;
+}
+
+const char *collector_url(const struct collector *collector)
+{
+    return collector->url;
+}
+
+const char *collector_token(const struct collector *collector)
+{
+    return collector->access.token;
+}
+
+void collector_stop(struct collector *collector)
+{
+    if (!collector)
+        return;
+    if (collector->has_indexer)
+        eventfd_write(collector->analyzer.stop_fd, 1);
+    server_stop(&collector->server);
+    if (collector->has_indexer)
+        indexer_join(&collector->indexer);
+    if (collector->has_archive) {
+        archive_close(&collector->archive);
+        close(collector->analyzer.stop_fd);
+    }
+    if (collector->listener >= 0)
+        close(collector->listener);
+    sem_destroy(&collector->api.analyzer_slots);
+    free(collector);
+}

@@ -1,0 +1,50 @@
+/* The collector: a server that takes uploads into a store, and shows them in pages and as JSON.
+ *
+ *   server -> access -> upload -> body, multipart -> archive -> index
+ *          -> pages, api -> listing                  indexer -> analyzer (another process) */
+#ifndef FAULTLINE_COLLECTOR_COLLECTOR_H
+#define FAULTLINE_COLLECTOR_COLLECTOR_H
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+/* Sizes are in bytes. None may be 0. */
+struct collector_limits {
+    uint64_t body;     /* of one request, as sent */
+    uint64_t inflated; /* of a gzipped body, and of all that a zip holds */
+    uint64_t disk;     /* of all reports in the store */
+    uint64_t connections;
+    uint64_t analysis_seconds, analysis_memory; /* for one report */
+};
+
+/* What these point to must outlive the collector. Lists end in NULL, and may be NULL. */
+struct collector_options {
+    const char *root;    /* the store */
+    const char *address; /* an IPv4 or IPv6 address to listen on */
+    uint16_t port;       /* 0 for any free one */
+
+    const char *token;        /* for reading; NULL to generate one */
+    const char *upload_key;   /* may be NULL on loopback, if there are no `hosts` */
+    const char *const *hosts; /* further names by which the server is reached */
+
+    const char *analyzer; /* the path of faultline-analyze */
+    const char *const *symbol_paths;
+    bool debuginfod;
+    bool reindex; /* build the index anew */
+
+    struct collector_limits limits;
+};
+
+/* Serves from threads of its own until it is stopped. Trouble after the start goes to stderr. */
+struct collector *collector_start(const struct collector_options *options,
+                                  struct faultline_error *error);
+
+/* The URL that takes uploads, and the token that reading needs. */
+const char *collector_url(const struct collector *collector);
+const char *collector_token(const struct collector *collector);
+
+/* Accepts NULL. */
+void collector_stop(struct collector *collector);
+
+#endif

@@ -1,0 +1,14 @@
+/* Trouble that no caller is there to hear about. */
+#ifndef FAULTLINE_COLLECTOR_LOG_H
+#define FAULTLINE_COLLECTOR_LOG_H
+
+#include "base/error.h"
+
+#include <stdio.h>
+
+static inline void log_error(const struct faultline_error *error)
+{
+    fprintf(stderr, "faultline serve: %s\n", error->message);
+}
+
+#endif

@@ -1,0 +1,71 @@
+// A thread's stack as a table.
+
+import {counted, element, note, table} from './elements.js';
+
+const LONGEST_CYCLE = 16;
+const TRUST_LABELS = {'troll-valid': 'by trolling: valid', 'troll-likely': 'by trolling: likely'};
+
+const baseName = path => path.slice(path.lastIndexOf('/') + 1);
+
+export const frameName = frame => frame.function ??
+  (frame.jit ? '<jit code>' : frame.module ? `${baseName(frame.module)}+${frame.offset}` : frame.pc);
+
+// How many frames, from `at` and before `end`, only repeat the `length` frames above them.
+function repeatedFrames(frames, at, end, length) {
+  const same = (a, b) => a.pc === b?.pc && a.function === b.function && a.line === b.line;
+  let run = 0;
+  while (at + run < end && same(frames[at + run], frames[at + run - length]))
+    run++;
+  return run - run % length;
+}
+
+// Each row is a {frame, index}, or a {remark} that stands for frames that are not shown.
+function rows({frames, omitted_frames: omitted}) {
+  const result = [];
+  for (let index = 0; index < frames.length;) {
+    if (index === omitted?.before)
+      result.push({remark: `${counted(omitted.count, 'frame')} not kept`});
+    result.push({frame: frames[index], index: index++});
+    const end = index <= omitted?.before ? omitted.before : frames.length;
+    for (let length = 1; length <= LONGEST_CYCLE; length++) {
+      const run = repeatedFrames(frames, index, end, length);
+      if (run >= 3 * length) {
+        result.push({remark: `The ${length === 1 ? 'frame' : `${length} frames`} above, ` +
+                             `${counted(run / length, 'more time')}`});
+        index += run;
+        break;
+      }
+    }
+  }
+  return result;
+}
+
+const nameCell = (frame, isCulprit) => [
+  element(`code${isCulprit ? '.culprit' : frame.machinery ? '.muted' : ''}`, frameName(frame)), ' ',
+  frame.inlined && element('span.tag.muted', 'inlined'),
+  frame.signal_trampoline && element('span.tag.muted', 'signal handler called'),
+  TRUST_LABELS[frame.trust] && element('span.tag.warning', TRUST_LABELS[frame.trust])];
+
+const placeCell = ({file, line}) =>
+  file && element('span', {title: file}, baseName(file), line > 0 && `:${line}`);
+
+const moduleCell = ({module, offset, pc, trust}) => module &&
+  element('span', {title: `${module}+${offset} at ${pc}, found by ${trust}`}, baseName(module));
+
+export function stack(thread) {
+  const culprit = thread.crashed && thread.frames.find(frame => !frame.machinery);
+  const overwritten = thread.overwritten_return;
+  return [
+    element('div.stack', table([
+      {kind: 'number.muted', cell: row => row.index},
+      {kind: 'wide', cell: ({frame, remark}) =>
+        frame ? nameCell(frame, frame === culprit) : element('em.muted', remark)},
+      {cell: ({frame}) => frame && placeCell(frame)},
+      {kind: 'muted', cell: ({frame}) => frame && moduleCell(frame)},
+    ], rows(thread))),
+    overwritten && note(`Frame ${overwritten.frame} should return to ${overwritten.expected}, ` +
+                        `but the stack holds ${overwritten.found}.`),
+    thread.stop_reason !== 'end-of-stack' &&
+      note(element('span.warning', `The stack may go on. The walk stopped: ${thread.stop_reason}.`)),
+  ];
+}

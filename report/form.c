@@ -1,0 +1,109 @@
+#include "report/form.h"
+
+#include "base/file.h"
+#include "report/load.h"
+#include "report/store_path.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* As Breakpad, Electron, Socorro and BugSplat spell them. Electron's own "prod" and "ver" describe
+ * Electron, so the application's come first. */
+static const char *const product_fields[] = {"_productName", "prod", "ProductName", "product",
+                                             NULL};
+static const char *const version_fields[] = {"_version", "ver", "Version", "version", NULL};
+
+void report_form_init(struct report *form, struct arena *arena)
+{
+    report_init(form, arena);
+    memset(form->id, '0', REPORT_ID_SIZE - 1);
+    form->kind = REPORT_NO_SHUTDOWN; /* the kind that has no threads */
+}
+
+static const char *find_field(const struct report *form, const char *const *names,
+                              const char *otherwise)
+{
+    for (; *names; names++)
+        for (size_t i = 0; i < form->annotations.count; i++) {
+            const struct report_pair *field = &form->annotations.items[i];
+            if (strcmp(field->key, *names) == 0 && field->value[0])
+                return field->value;
+        }
+    return otherwise;
+}
+
+void report_name_from_form(struct report *report, const struct report *form)
+{
+    if (report->is_foreign)
+        report->product = find_field(form, product_fields, report->product);
+    if (report->is_foreign || !report->version[0])
+        report->version = find_field(form, version_fields, report->version);
+}
+
+static bool field_says(struct report_pair field, const char *const *names, const char *value)
+{
+    while (*names && strcmp(*names, field.key) != 0)
+        names++;
+    return *names && strcmp(field.value, value[0] ? value : "unknown") == 0;
+}
+
+bool report_form_repeats_identity(const struct report *report, struct report_pair field)
+{
+    return !report->is_foreign && (field_says(field, product_fields, report->product) ||
+                                   field_says(field, version_fields, report->version) ||
+                                   field_says(field, (const char *[]){"guid", NULL}, report->id));
+}
+
+static const char *copy_string(struct report *report, const char *string)
+{
+    return arena_copy(report->arena, string, strlen(string));
+}
+
+static bool copy_field(struct report *report, struct report_pair *field)
+{
+    *field =
+        (struct report_pair){copy_string(report, field->key), copy_string(report, field->value)};
+    return field->key && field->value &&
+           report_add_pair(report, &report->annotations, field->key, field->value);
+}
+
+static bool copy_file(struct report *report, struct report_attachment file)
+{
+    file.name = copy_string(report, file.name);
+    file.bytes = (uint8_t *)arena_copy(report->arena, file.bytes, file.size);
+    if (!file.name || !file.bytes ||
+        !ARENA_APPEND(report->arena, report->attachments, report->attachment_count))
+        return false;
+    report->attachments[report->attachment_count - 1] = file;
+    return true;
+}
+
+/* The form's fields are pointed at their copies, so that the names taken from them outlive it. */
+static bool merge(struct report *report, struct report *form)
+{
+    for (size_t i = 0; i < form->annotations.count; i++)
+        if (!copy_field(report, &form->annotations.items[i]))
+            return false;
+    report_name_from_form(report, form);
+    for (size_t i = 0; i < form->attachment_count; i++)
+        if (!copy_file(report, form->attachments[i]))
+            return false;
+    return true;
+}
+
+void report_merge_form(struct report *report, const char *dump_path)
+{
+    char path[PATH_MAX];
+    if (!store_companion_path(path, dump_path, COMPANION_FORM) || access(path, F_OK) != 0)
+        return;
+    struct faultline_error error;
+    struct file_view file;
+    struct report *form = file_map(path, &file, &error)
+                              ? report_load_bytes(file.bytes, file.size, path, &error)
+                              : NULL;
+    if (!form || !(merge(report, form) || error_out_of_memory(&error)))
+        report_note(report, &report->damage, "The fields that came with it are missing: %s.",
+                    error.message);
+    report_free(form);
+    file_unmap(&file);
+}

@@ -1,0 +1,75 @@
+/* Sends the input to a whole collector, over a connection, as one or more HTTP requests. */
+#include "tests/fuzz/fuzz.h"
+
+#include "base/macros.h"
+#include "collector/address.h"
+#include "collector/collector.h"
+#include "report/store.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static char root[] = "/tmp/faultline-request-fuzz-XXXXXX";
+static struct collector *collector;
+static union address address;
+
+/* Symbolizing has fuzz targets of its own, so here it always fails. */
+static const struct collector_options options = {
+    .root = root,
+    .address = "127.0.0.1",
+    .token = "token",
+    .analyzer = "/bin/false",
+    .limits = {MIB, MIB, 1024 * MIB, .connections = 16, .analysis_seconds = 10, MIB},
+};
+
+static int remove_file(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+static void stop(void)
+{
+    collector_stop(collector);
+    nftw(root, remove_file, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static void start(void)
+{
+    if (!mkdtemp(root) || !(collector = collector_start(&options, NULL)) ||
+        !address_parse(&address, options.address) || atexit(stop) != 0)
+        abort();
+    const char *port = strrchr(collector_url(collector), ':') + 1;
+    address.v4.sin_port = htons((uint16_t)strtoul(port, NULL, 10));
+}
+
+/* Or a dump that came before would be a repeat, and never be stored. */
+static void empty_store(void)
+{
+    struct store_listing listing;
+    if (!store_list(root, &listing, NULL))
+        abort();
+    for (size_t i = 0; i < listing.count; i++)
+        store_remove(listing.entries[i].path, NULL);
+    store_listing_release(&listing);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    if (!collector)
+        start();
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || connect(fd, &address.any, sizeof address) != 0)
+        abort();
+    (void)send(fd, bytes, size, MSG_NOSIGNAL); /* the server may well hang up first */
+    shutdown(fd, SHUT_WR);
+    char reply[16 * KIB];
+    while (read(fd, reply, sizeof reply) > 0)
+        continue;
+    close(fd);
+    empty_store();
+    return 0;
+}

@@ -1,0 +1,32 @@
+/* An editor with a few bugs, for the collector's pages. Usage: PROGRAM VERSION BUG */
+#include <faultline/faultline.h>
+
+#include <string.h>
+
+struct buffer {
+    size_t line_count;
+};
+
+static __attribute__((noinline)) void append_line(struct buffer *volatile buffer)
+{
+    buffer->line_count++;
+}
+
+static __attribute__((noinline)) int lay_out(volatile int depth)
+{
+    return depth < 0 ? 0 : lay_out(depth + 1) + depth;
+}
+
+int main(int argc, char **argv)
+{
+    struct faultline_options options = faultline_default_options();
+    options.version = argc == 3 ? argv[1] : NULL;
+    if (!options.version || faultline_init(&options) != FAULTLINE_OK)
+        return 1;
+    faultline_annotate("theme", "dark");
+    faultline_breadcrumb("file", "opened notes.txt");
+    if (strcmp(argv[2], "recursion") == 0)
+        return lay_out(0) > 0;
+    append_line(NULL);
+    return 0;
+}
