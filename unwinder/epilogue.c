@@ -60,7 +60,8 @@ static enum grade grade_exit(struct step *step, struct walk_frame *caller, bool 
         return GRADE_NONE;
     /* A link register still holds the return address of the function's own latest call. */
     if (!is_return && step_sp(step, caller) == step_sp(step, step->callee))
-        return GRADE_MAYBE_SWITCH;
+        return code_call_before(step->target, step_pc(step, caller)).indirect ? GRADE_MAYBE_SWITCH
+                                                                              : GRADE_DISPUTED;
     return is_leaf || code_call_before(step->target, step_pc(step, caller)).indirect
                ? GRADE_SURE
                : GRADE_UNCONFIRMED;

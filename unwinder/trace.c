@@ -30,6 +30,7 @@ static void assign(struct trace *trace, unsigned index, bool known, uint64_t val
         return;
     uint64_t bit = UINT64_C(1) << index;
     trace->path.known &= ~bit;
+    trace->path.link_is_spent &= index != cpu_of(trace)->rules->link_register;
     if (!known)
         return;
     if (trace->fork_count > 0 && !(trace->undoable & bit)) {
@@ -111,14 +112,29 @@ void trace_note_call(struct trace *trace)
 {
     const struct cpu *cpu = cpu_of(trace);
     trace->path.call_phase = stack_phase(trace);
+    trace->path.link_is_spent = cpu->rules->link_register != REGISTER_NONE;
     trace->path.known &= cpu->rules->preserved | UINT64_C(1) << cpu->sp;
 }
 
-/* A function makes all of its calls with the stack equally aligned. A path on which that changes
- * has run past a call that never returns, into the next function. */
+static bool reads_register(const struct instruction *instruction, unsigned index)
+{
+    for (size_t i = 0; i < instruction->effect_count; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        if ((effect->kind == EFFECT_STORE ? effect->reg : effect->base) == index)
+            return true;
+    }
+    return instruction->flow == FLOW_RETURN && instruction->destination.base == index;
+}
+
+/* Whether the path has run past a call that never returns, into the next function. A function makes
+ * all of its calls with the stack equally aligned, and has no use for the link that one leaves. */
 static bool has_strayed(const struct trace *trace)
 {
-    uint8_t phase = stack_phase(trace);
+    const struct instruction *instruction = &trace->instruction;
+    if (trace->path.link_is_spent &&
+        reads_register(instruction, cpu_of(trace)->rules->link_register))
+        return true;
+    uint8_t phase = instruction->flow == FLOW_CALL ? stack_phase(trace) : 0;
     return phase != 0 && trace->path.call_phase != 0 && phase != trace->path.call_phase;
 }
 
@@ -227,7 +243,7 @@ static bool fetch(struct trace *trace)
         trace->instruction.flow = FLOW_NEXT;
         trace->incomplete = true;
     }
-    return trace->instruction.flow != FLOW_CALL || !has_strayed(trace);
+    return !has_strayed(trace);
 }
 
 bool trace_next(struct trace *trace)

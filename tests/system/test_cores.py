@@ -42,7 +42,8 @@ def gdb_core(sandbox, *command, before=()):
 
 
 def build_id(path):
-    return subprocess.check_output(["readelf", "-n", path], text=True).split("Build ID:")[1].split()[0]
+    notes = subprocess.check_output(["readelf", "-n", path], text=True)
+    return notes.split("Build ID:")[1].split()[0]
 
 
 def module_named(report, name):
