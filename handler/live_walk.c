@@ -1,6 +1,7 @@
 #include "handler/live_walk.h"
 
 #include "base/macros.h"
+#include "base/memory.h"
 #include "unwinder/libunwind/live_cfi.h"
 #include "unwinder/return_ring.h"
 
@@ -11,12 +12,20 @@
 
 enum { REPORT_RULES = 64, BACKTRACE_RULES = 4 };
 
+/* While other threads run, each read is a system call, so they are made a line at a time. */
+enum { LINE_SIZE = 512, LINE_COUNT = 32 };
+struct line_cache {
+    uint64_t address[LINE_COUNT];
+    uint8_t bytes[LINE_COUNT][LINE_SIZE];
+};
+
 struct live_process {
     const struct report *report; /* NULL for a backtrace */
     bool knows_all_mappings;
     struct walk_target target;
     struct live_cfi cfi;
     struct memory_probe probe;
+    struct line_cache *lines; /* may be NULL */
 };
 
 static uint64_t entry_point;
@@ -30,7 +39,20 @@ void live_walk_prepare(void)
 static bool read_memory(void *context, uint64_t address, void *buffer, size_t size)
 {
     struct live_process *process = context;
-    return memory_read(&process->probe, address, buffer, size);
+    struct line_cache *lines = process->lines;
+    uint64_t start = ALIGN_DOWN(address, LINE_SIZE);
+    if (!lines || start == 0 || size > LINE_SIZE - (address - start))
+        return memory_read(&process->probe, address, buffer, size);
+
+    size_t line = start / LINE_SIZE % LINE_COUNT;
+    if (lines->address[line] != start) {
+        bool is_read = memory_read(&process->probe, start, lines->bytes[line], LINE_SIZE);
+        lines->address[line] = is_read ? start : 0;
+        if (!is_read)
+            return false;
+    }
+    memcpy(buffer, lines->bytes[line] + (address - start), size);
+    return true;
 }
 
 static const struct report_code_name *find_jit_code(const struct live_process *process,
@@ -100,8 +122,8 @@ static void begin_process(struct live_process *process, const struct report *rep
         /* Without /proc only the modules' mappings are known, and our own stack is in none. */
         .knows_all_mappings = report && report_find_mapping(report, (uintptr_t)&report),
         .target = {cpu, &accessors, process, entry_point},
-        .cfi = {&process->target, &process->probe,
-                report ? find_reported_module : find_loaded_module, rules, rule_capacity},
+        .cfi = {&process->target, report ? find_reported_module : find_loaded_module, rules,
+                rule_capacity},
     };
 }
 
@@ -154,6 +176,9 @@ void live_walk_threads(struct report *report, uint64_t deadline)
         return;
     begin_process(&work->process, report, report->cpu, work->rules, COUNT(work->rules));
     work->process.target.deadline = deadline;
+    work->process.probe.others_run = report->kind != REPORT_CRASH;
+    if (work->process.probe.others_run)
+        work->process.lines = ARENA_ARRAY(report->arena, struct line_cache, 1);
     work->cursor.target = &work->process.target;
 
     if (report->crashed_thread)

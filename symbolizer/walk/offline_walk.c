@@ -9,15 +9,17 @@
 #define TIME_LIMIT (20 * SECOND)
 
 struct merit {
-    bool is_ended;
+    bool is_ended, used_return_stack;
     uint32_t sound; /* frames that are more than likely */
     uint32_t likely, trolled;
 };
 
 static struct merit assess(const struct stack *stack)
 {
-    struct merit merit = {stack->stop_reason == STOP_END_OF_STACK, stack->omitted};
+    struct merit merit = {.is_ended = stack->stop_reason == STOP_END_OF_STACK,
+                          .sound = stack->omitted};
     for (uint32_t i = 0; i < stack->count; i++) {
+        merit.used_return_stack |= stack->frames[i].trust == TRUST_RETURN_STACK;
         merit.likely += stack->frames[i].trust == TRUST_TROLL_LIKELY;
         merit.trolled += stack->frames[i].trust >= TRUST_TROLL_VALID;
     }
@@ -25,29 +27,29 @@ static struct merit assess(const struct stack *stack)
     return merit;
 }
 
-static bool used_return_stack(const struct stack *stack)
+static bool continues(const struct stack *longer, const struct stack *shorter)
 {
-    for (uint32_t i = 0; i < stack->count; i++)
-        if (stack->frames[i].trust == TRUST_RETURN_STACK)
-            return true;
-    return false;
+    for (uint32_t i = 0; i < shorter->count; i++)
+        if (i >= longer->count || longer->frames[i].pc != shorter->frames[i].pc)
+            return false;
+    return longer->count > shorter->count || longer->stop_reason == STOP_END_OF_STACK;
 }
 
-/* The handler could read what a dump lacks, such as generated code and the return stack. So a walk
- * that skips some of its sound frames is no better for having fewer guesses. */
+/* The handler could read what a dump lacks: generated code, the return stack and all of a deep
+ * stack. So its word stands against new guesses, and against a walk that merely skips frames. */
 static bool is_better(const struct stack *fresh, const struct stack *stored)
 {
     if (stored->stop_reason == STOP_NOT_WALKED)
         return true;
     struct merit after = assess(fresh), before = assess(stored);
-    if (used_return_stack(stored) || (before.is_ended && !after.is_ended))
+    if (before.used_return_stack || (before.is_ended && !after.is_ended))
         return false;
-    if (after.is_ended && !before.is_ended && after.likely == 0)
+    if (stack_is_certain(fresh) || (!before.is_ended && continues(fresh, stored)))
         return true;
-    if (after.sound != before.sound)
-        return after.sound > before.sound;
-    return after.likely != before.likely ? after.likely < before.likely
-                                         : after.trolled < before.trolled;
+    if (after.likely != before.likely)
+        return after.likely < before.likely && (after.is_ended || after.sound >= before.sound);
+    return after.is_ended != before.is_ended ||
+           (after.sound == before.sound && after.trolled < before.trolled);
 }
 
 static bool walk_thread(struct report *report, struct walk_cursor *cursor, struct frame *buffer,

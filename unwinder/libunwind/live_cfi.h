@@ -6,7 +6,6 @@
 #ifndef FAULTLINE_UNWINDER_LIBUNWIND_LIVE_CFI_H
 #define FAULTLINE_UNWINDER_LIBUNWIND_LIVE_CFI_H
 
-#include "base/memory.h"
 #include "unwinder/walk.h"
 
 void live_cfi_load(void);
@@ -29,10 +28,9 @@ struct live_cfi_rule {
 };
 
 /* One look at the process. Nothing is remembered beyond it, so nothing goes stale when a library
- * is unloaded. Start it zeroed, and set the first five members. */
+ * is unloaded. Start it zeroed, and set the first four members. */
 struct live_cfi {
     const struct walk_target *target;
-    struct memory_probe *probe;
     bool (*find_module)(void *context, uint64_t address, struct live_cfi_module *module);
     struct live_cfi_rule *rules; /* room for a cache; at least one */
     size_t rule_capacity;

@@ -3,6 +3,8 @@
 #include "unwinder/libunwind/library.h"
 #include "unwinder/rules.h"
 
+#include <string.h>
+
 enum { READ_LIMIT = 1 << 18 }; /* damaged CFI can loop */
 
 struct query {
@@ -17,6 +19,12 @@ struct query {
     unsigned last_register;
 };
 
+static bool read_bytes(const struct query *query, uint64_t address, void *buffer, size_t size)
+{
+    const struct walk_target *target = query->cfi->target;
+    return target->accessors->read(target->context, address, buffer, size);
+}
+
 /* Without a table entry this must not answer UNW_ENOINFO, on which libunwind starts to guess. */
 static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
                           int need_unwind_info, void *argument)
@@ -30,8 +38,8 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_i
         uint32_t entry_count;
     } header;
     uint64_t start = query->module.eh_frame_hdr;
-    if (!memory_read(query->cfi->probe, start, &header, sizeof header) ||
-        __builtin_memcmp(header.form, usual_form, sizeof usual_form) != 0 ||
+    if (!read_bytes(query, start, &header, sizeof header) ||
+        memcmp(header.form, usual_form, sizeof usual_form) != 0 ||
         !range_contains(query->module.range, address))
         return -UNW_EINVAL;
 
@@ -70,8 +78,7 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
         query->stack_reads++;
         query->last_address = address;
     }
-    return !write && query->reads++ < READ_LIMIT &&
-                   memory_read(query->cfi->probe, address, value, sizeof *value)
+    return !write && query->reads++ < READ_LIMIT && read_bytes(query, address, value, sizeof *value)
                ? 0
                : -UNW_EINVAL;
 }

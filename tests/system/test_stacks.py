@@ -1,0 +1,144 @@
+"""Stacks are true, with CFI and without it."""
+
+import re
+import subprocess
+from itertools import groupby
+
+import pytest
+
+from harness import BUILD, PRELOAD, SOURCE, build_program, crashed_thread
+
+UNWINDER = [BUILD / "unwinder/libfaultline-unwinder-safe.a",
+            BUILD / "base/libfaultline-base-safe.a"]
+NO_CFI = ["-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+BUILDS = {
+    "gcc": ("gcc", NO_CFI),
+    "gcc-hardened": ("gcc", [*NO_CFI, "-fcf-protection", "-fno-plt", "-fstack-clash-protection",
+                             "-fstack-protector-all"]),
+    "clang": ("clang", [*NO_CFI, "-fstack-clash-protection"]),
+    "frame-pointers": ("gcc", [*NO_CFI, "-fno-omit-frame-pointer"]),
+}
+HARD_STACKS = {
+    "large_frame": "fault large_frame",
+    "dynamic_frame": "fault dynamic_frame",
+    "aligned_frame": "fault aligned_frame",
+    "tail_call": "fault tail_target tail_call",
+    "never_returns": "fault endless never_returns",
+    "library_callback": "fault compare library_callback",
+    "library_fault": "library_fault",
+    "wild_frame_pointer": "fault wild_frame_pointer",
+    "wrong_cfi": "fault wrong_cfi",
+    "generated_code": "fault generated_code",
+}
+
+
+def real_frames(report):
+    return [frame for frame in crashed_thread(report)["frames"] if not frame["inlined"]]
+
+
+def own_functions(report, program):
+    names = [frame.get("function") for frame in real_frames(report)
+             if frame.get("module") == str(program)]
+    return [name and name.split(".")[0] for name in names]
+
+
+def crash_and_show(sandbox, *command):
+    assert sandbox.crash(*command, env={"FAULTLINE_PRINT": 0}).returncode < 0
+    return sandbox.show()
+
+
+@pytest.fixture(scope="module", params=BUILDS)
+def hard_stacks(request, tmp_path_factory):
+    compiler, flags = BUILDS[request.param]
+    return build_program(tmp_path_factory.mktemp("hard") / "hard_stacks", "hard_stacks.c", *flags,
+                         compiler=compiler)
+
+
+@pytest.mark.parametrize("scenario", HARD_STACKS)
+def test_hard_stack_is_exact(sandbox, hard_stacks, scenario):
+    report = crash_and_show(sandbox, hard_stacks, scenario)
+    assert own_functions(report, hard_stacks) == f"{HARD_STACKS[scenario]} run main _start".split()
+    assert crashed_thread(report)["stop_reason"] == "end-of-stack"
+    generated = [frame for frame in real_frames(report) if not frame.get("module")]
+    assert len(generated) == (2 if scenario == "generated_code" else 0)
+
+    # The handler finds the same by itself, with no symbols, and no file to help it afterwards.
+    stripped = sandbox.directory / "stripped"
+    subprocess.run(["objcopy", "--strip-all", "-R.note.gnu.build-id", hard_stacks, stripped],
+                   check=True)
+    sandbox.faultline("rm", "latest")
+    sandbox.crash(stripped, scenario, env={"FAULTLINE_PRINT": 0})
+    stripped.unlink()
+    assert ([frame.get("offset") for frame in real_frames(sandbox.show())]
+            == [frame.get("offset") for frame in real_frames(report)])
+
+
+def test_coroutine_ends_where_it_began(sandbox, hard_stacks):
+    report = crash_and_show(sandbox, hard_stacks, "coroutine")
+    assert own_functions(report, hard_stacks) == ["fault", "tail_target", "tail_call"]
+
+
+def test_debug_frame_makes_a_trolled_stack_certain(sandbox):
+    program = build_program(sandbox.directory / "program", "hard_stacks.c", *NO_CFI[1:])
+    frames = real_frames(crash_and_show(sandbox, program, "never_returns"))
+    assert [frame["trust"] for frame in frames] == ["context"] + ["cfi"] * 7
+
+
+@pytest.mark.parametrize("scenario", ["no-cfi", "jit", "call-null", "call-wild", "clobbered-return",
+                                      "bad-sp", "vdso", "in-signal", "overflow", "overflow-thread"])
+def test_victim_has_no_false_frame(sandbox, victim, scenario):
+    listing = sandbox.run(victim, "list").stdout
+    expected = re.search(rf"^{scenario} \d+ (.*)", listing, re.M)[1].split()
+    report = crash_and_show(sandbox, victim, scenario)
+    found = own_functions(report, victim)
+    if "overflow" in scenario:
+        found = [name for name, _ in groupby(found)]
+    assert found == expected + ["_start"] * (expected[-1] == "main")
+    assert crashed_thread(report)["stop_reason"] == (
+        "unreadable-stack" if scenario == "bad-sp" else "end-of-stack")
+    trusts = [frame["trust"] for frame in real_frames(report)]
+    if scenario in ("no-cfi", "jit"):
+        assert trusts[:4] == ["context", "cfi", "troll-valid", "cfi"]
+
+
+@pytest.mark.parametrize("scenario", ["assert", "in-signal", "vdso"])
+def test_stack_equals_gdbs(sandbox, victim, scenario):
+    print_frames = ("python\nframe = gdb.newest_frame()\nwhile frame:\n"
+                    "  if frame.type() != gdb.INLINE_FRAME: print('pc', hex(frame.pc()))\n"
+                    "  frame = frame.older()\nend\n")
+    script = sandbox.directory / "script"
+    script.write_text(f"set environment LD_PRELOAD {PRELOAD}\nset startup-with-shell off\n"
+                      "set debug-file-directory /nonexistent\nset backtrace past-main\n"
+                      f"handle SIGUSR1 nostop\nrun {scenario}\n{print_frames}"
+                      "handle all nostop pass\ncontinue\n")
+    output = sandbox.run("gdb", "-batch", "-nx", "-x", script, victim).stdout
+    frames = real_frames(sandbox.show())
+    assert [frame["pc"] for frame in frames] == re.findall(r"^pc (\w+)", output, re.M)
+    assert {frame["trust"] for frame in frames[1:]} == {"cfi"}
+
+
+def test_walk_is_true_after_every_instruction(sandbox):
+    program = build_program(
+        sandbox.directory / "single_step", "single_step.c", SOURCE / "handler/live_walk.c",
+        f"-I{SOURCE}/include", "-Wl,-z,lazy", BUILD / "unwinder/libunwind/libfaultline-live-cfi.a",
+        BUILD / "report/libfaultline-report-safe.a", *UNWINDER)
+    for argument, least_whole in ("cfi", 1), ("none", 0.9):
+        result = sandbox.run(program, argument)
+        steps, whole, wrong = map(int, result.stdout.split())
+        assert steps > 1000 and wrong == 0 and whole >= least_whole * steps, result.stdout
+        assert result.returncode == 0, "a descriptor was left open"
+
+
+def test_instruction_sizes_and_flow_agree_with_objdump(sandbox):
+    flows = {"j": 1, "loop": 1, "jmp": 2, "call": 3, "ret": 4, "ud2": 5, "int3": 5, "hlt": 6}
+    library = subprocess.check_output(["gcc", "-print-file-name=libc.so.6"], text=True).strip()
+    listing = subprocess.check_output(["objdump", "-dwj.text", library], text=True)
+    instructions = dict(re.findall(r":\t([0-9a-f ]+?) *\t(?:notrack |bnd |repz )?(\w+)", listing))
+    # objdump shows a wait and the x87 instruction after it as one.
+    instructions = {code.replace(" ", ""): name for code, name in instructions.items()
+                    if not code.startswith("9b ")}
+    program = build_program(sandbox.directory / "sizes", "x86_64_sizes.c", *UNWINDER)
+    answers = sandbox.run(program, input="\n".join(instructions)).stdout.split()
+    assert len(answers) == len(instructions) > 50000
+    for (code, name), answer in zip(instructions.items(), answers):
+        assert answer == f"{len(code) // 2},{flows.get(name, flows.get(name[0], 0))}", (code, name)
