@@ -97,8 +97,8 @@ static const char *readable_symbol(struct symbols_module *module, const struct s
 {
     const void **known = table_place(&module->workers[0].names, (uintptr_t)symbol);
     if (known && !*known) {
-        const char *name = arena_copy(&module->arena, symbol->name, strcspn(symbol->name, "@"));
-        *known = name ? demangle_symbol(&module->arena, name) : NULL;
+        const char *name = arena_copy(module->arena, symbol->name, strcspn(symbol->name, "@"));
+        *known = name ? demangle_symbol(module->arena, name) : NULL;
     }
     return known ? *known : NULL;
 }
@@ -118,7 +118,7 @@ static bool complete_from_symbols(struct symbols_module *module, struct symbols_
         return true;
     }
     if (!host) {
-        if (!(answer->frames = host = ARENA_ARRAY(&module->arena, struct symbols_frame, 1)))
+        if (!(answer->frames = host = ARENA_ARRAY(module->arena, struct symbols_frame, 1)))
             return false;
         answer->frame_count = 1;
     }

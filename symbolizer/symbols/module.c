@@ -4,17 +4,17 @@
 
 #include <stdlib.h>
 
-struct symbols_module *module_create(struct finder *finder, const char *path,
+struct symbols_module *module_create(struct arena *arena, struct finder *finder, const char *path,
                                      const struct build_id *id)
 {
     struct symbols_module *module = calloc(1, sizeof *module);
     if (!module)
         return NULL;
-    module->arena.supplier = &arena_heap;
+    module->arena = arena;
     module->asked_id = *id;
     module->files =
-        (struct module_files){finder, arena_copy(&module->arena, path, strlen(path)), *id};
-    module->answers.arena = &module->arena;
+        (struct module_files){finder, arena_copy(module->arena, path, strlen(path)), *id};
+    module->answers.arena = module->arena;
     module->splits = (struct split_source){&module->files, &module->info.own};
     module->full_reader.info = &module->info;
     for (size_t i = 0; i < COUNT(module->workers); i++)
@@ -47,7 +47,6 @@ void module_destroy(struct symbols_module *module)
     file_unmap(&module->mini_bytes);
     module_files_close(&module->files);
     pthread_mutex_destroy(&module->lock);
-    arena_release(&module->arena);
     free(module);
 }
 

@@ -22,7 +22,7 @@ struct worker {
 
 struct symbols_module {
     struct symbols_module *older;
-    struct arena arena;
+    struct arena *arena;      /* the session's */
     struct build_id asked_id; /* files.build_id, unless that was learnt from a file */
     struct module_files files;
 
@@ -49,7 +49,7 @@ struct symbols_module {
 };
 
 /* Returns NULL if memory ran out. */
-struct symbols_module *module_create(struct finder *finder, const char *path,
+struct symbols_module *module_create(struct arena *arena, struct finder *finder, const char *path,
                                      const struct build_id *id);
 void module_destroy(struct symbols_module *module);
 

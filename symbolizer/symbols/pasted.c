@@ -1,5 +1,6 @@
 #include "symbolizer/symbols/pasted.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 static bool take(struct span *text, const char *word)
@@ -108,23 +109,26 @@ bool pasted_read_frame(struct span line, struct pasted_frame *frame)
     return true;
 }
 
+static bool take_separator(struct span *text)
+{
+    return take_one_of(text, ",;:[]<>()\"'`") || take_space(text);
+}
+
 static bool take_separators(struct span *text)
 {
     const char *start = text->start;
-    while (take_one_of(text, ",;:[]<>()\"'`") || take_space(text))
+    while (take_separator(text))
         continue;
     return text->start > start;
 }
 
+/* Up to a separator or an offset. A name can have pluses of its own, as libstdc++.so has. */
 static struct span take_name(struct span *text)
 {
     const char *start = text->start;
-    while (text->start < text->end && !strchr(" \t,;[]<>()+", *text->start))
-        text->start++;
-    /* As in libstdc++.so.6 */
-    while (take(text, "++"))
-        while (text->start < text->end && !strchr(" \t,;[]<>()+", *text->start))
-            text->start++;
+    for (struct span rest = *text; rest.start < rest.end; text->start = ++rest.start)
+        if (!isalnum((unsigned char)*rest.start) && (take_separator(&rest) || take(&rest, "+0x")))
+            break;
     return (struct span){start, text->start};
 }
 

@@ -61,6 +61,6 @@ struct symbols_status symbols_module_status(struct symbols_module *module)
     struct text problem = TEXT_IN(buffer);
     explain(&problem, module, status.level);
     if (problem.length > 0)
-        status.problem = arena_copy(&module->arena, buffer, problem.length);
+        status.problem = arena_copy(module->arena, buffer, problem.length);
     return status;
 }

@@ -62,7 +62,7 @@ void symbols_save_cache(struct symbols *symbols)
 static struct symbols_module *add_module(struct symbols *symbols, const char *path,
                                          const struct build_id *id)
 {
-    struct symbols_module *module = module_create(&symbols->finder, path, id);
+    struct symbols_module *module = module_create(&symbols->arena, &symbols->finder, path, id);
     if (module) {
         module->older = symbols->newest;
         symbols->newest = module;

@@ -11,8 +11,11 @@ __attribute__((noinline)) int discount(int price)
 }
 } // namespace
 
-template <typename Price> struct Basket {
+template <typename Price> class Basket
+{
     Price prices[64];
+
+  public:
     __attribute__((noinline)) Price cheapest(int count)
     {
         std::sort(prices, prices + count, [](Price a, Price b) { return discount(a) < b; });

@@ -136,6 +136,11 @@ def test_unknown_addresses_keep_their_place(sandbox, app):
     assert found == ["??", "audit", "??", "??"] and result.stdout.startswith("??\n??:0\n\n")
 
 
+def test_a_very_long_line(sandbox, app):
+    result = sandbox.faultline("symbolize", "-e", app, input="1:" * 200000)
+    assert result.stdout == "??\n??:0\n\n" * 200000
+
+
 def test_it_answers_before_the_input_ends(sandbox, app):
     with subprocess.Popen([FAULTLINE, "symbolize", "-e", app], env=sandbox.environment, text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
