@@ -6,7 +6,8 @@ target_link_libraries(faultline-cli PRIVATE faultline-command)
 target_sources(faultline-cli PRIVATE debug.c doctor.c)
 target_link_libraries(faultline-cli PRIVATE faultline-inspect faultline-bundle)
 
-target_sources(faultline-cli PRIVATE import.c list.c prune.c rm.c selection.c show.c)
+target_sources(faultline-cli PRIVATE import.c list.c prune.c rm.c selection.c show.c
+    symbolize.c)
 target_link_libraries(faultline-cli PRIVATE faultline-symbolizer faultline-bundle)
 faultline_add_helper(faultline-reporter SOURCES reporter.c USES faultline-symbolizer)
 

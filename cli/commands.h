@@ -8,6 +8,7 @@ extern const struct command command_run;
 extern const struct command command_debug;
 extern const struct command command_doctor;
 extern const struct command command_import;
+extern const struct command command_symbolize;
 extern const struct command command_list, command_show, command_rm, command_prune;
 
 #endif

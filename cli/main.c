@@ -18,6 +18,7 @@ static const struct command *const commands[] = {
     &command_show,
     &command_rm,
     &command_prune,
+    &command_symbolize,
     &command_import,
     &command_debug,
     &command_doctor,
