@@ -1,23 +1,32 @@
 # How every target of this project is compiled, and where it lands. The build tree has the shape
 # of an install, so that programs find each other in the same way in both.
 
-set(FAULTLINE_HELPERDIR "${CMAKE_INSTALL_LIBEXECDIR}/faultline")
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+# Some distributions give these folders as absolute paths, with which no prefix could move.
+foreach(folder BINDIR LIBDIR LIBEXECDIR INCLUDEDIR DATADIR MANDIR DOCDIR)
+    file(RELATIVE_PATH FAULTLINE_${folder} "${CMAKE_INSTALL_PREFIX}"
+        "${CMAKE_INSTALL_FULL_${folder}}")
+endforeach()
+set(FAULTLINE_HELPERDIR "${FAULTLINE_LIBEXECDIR}/faultline")
+# A generator expression keeps multi-configuration generators from adding a folder.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/bin>")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/lib>")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Whatever a parent project uses: files reuse static names, and the static twin needs real code.
+set(CMAKE_UNITY_BUILD OFF)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
 include_directories("${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 FAULTLINE_VERSION="${PROJECT_VERSION}"
-    FAULTLINE_BINDIR="${CMAKE_INSTALL_BINDIR}" FAULTLINE_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
-    FAULTLINE_HELPERDIR="${FAULTLINE_HELPERDIR}")
+    FAULTLINE_BINDIR="${FAULTLINE_BINDIR}" FAULTLINE_LIBDIR="${FAULTLINE_LIBDIR}"
+    FAULTLINE_HELPERDIR="${FAULTLINE_HELPERDIR}" FAULTLINE_NO_HEADER_PATH)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings
     -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
-    $<$<BOOL:${FAULTLINE_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
-add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+    $<$<BOOL:${FAULTLINE_WERROR}>:-Werror> -ffunction-sections -fdata-sections -fno-lto)
+add_link_options(LINKER:--build-id LINKER:--gc-sections LINKER:--as-needed)
 
 # Defines the imported target PkgConfig::<name>, and <name>_LINK_LIBRARIES, for a pkg-config module.
 function(faultline_require name module)
@@ -40,7 +49,8 @@ function(faultline_add_helper name)
     add_executable(${name} ${arg_SOURCES})
     target_link_libraries(${name} PRIVATE ${arg_USES})
     set_target_properties(${name} PROPERTIES
-        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${FAULTLINE_HELPERDIR}")
+        RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/${FAULTLINE_HELPERDIR}>")
+    set_property(GLOBAL APPEND PROPERTY FAULTLINE_HELPERS ${name})
 endfunction()
 
 # A shared library that applications link. It exports what is marked FAULTLINE_API, and no more.

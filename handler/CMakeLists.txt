@@ -14,7 +14,11 @@ faultline_add_part(faultline-handler-safe
             private_signal.c process.c run_file*.c save.c signals.c spawn.c stacks.c table.c task.c
             threads.c turn.c
     USES faultline-report-safe faultline-live-cfi)
-target_compile_definitions(faultline-handler-safe PRIVATE FAULTLINE_PREFIX="${CMAKE_INSTALL_PREFIX}")
+set(helpers "${CMAKE_INSTALL_FULL_LIBEXECDIR}/faultline")
+file(RELATIVE_PATH from_library "${CMAKE_INSTALL_FULL_LIBDIR}" "${helpers}")
+file(RELATIVE_PATH from_header "${CMAKE_INSTALL_FULL_INCLUDEDIR}/faultline" "${helpers}")
+set_property(SOURCE helper_path.c PROPERTY COMPILE_DEFINITIONS HELPERS_AT_PREFIX="${helpers}/"
+    HELPERS_FROM_LIBRARY="${from_library}/" HELPERS_FROM_HEADER="${from_header}/")
 
 faultline_add_part(faultline-handler
     SOURCES init.c live_report.c settings.c thread_start.c watchdog.c
@@ -29,22 +33,34 @@ foreach(library faultline faultline-preload)
     target_link_options(${library} PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs)
 endforeach()
 
-# The static twin is one object whose inner names are local, so that none can clash with the
-# application's.
-set(archives "")
-foreach(part store-root live-cfi report-safe unwinder-safe base-safe)
-    list(APPEND archives $<TARGET_FILE:faultline-${part}>)
-endforeach()
-separate_arguments(c_flags NATIVE_COMMAND "${CMAKE_C_FLAGS}")
-add_custom_command(OUTPUT faultline.o
-    COMMAND ${CMAKE_C_COMPILER} ${c_flags} -fno-sanitize=all -r -nostdlib -o faultline.o ${objects}
-            ${archives}
-    COMMAND ${CMAKE_OBJCOPY} --localize-hidden faultline.o
-    DEPENDS faultline-handler faultline-handler-safe ${archives}
-    COMMAND_EXPAND_LISTS VERBATIM)
-add_library(faultline-static STATIC ${CMAKE_CURRENT_BINARY_DIR}/faultline.o)
-set_target_properties(faultline-static PROPERTIES
-    OUTPUT_NAME faultline LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
-target_include_directories(faultline-static INTERFACE
-    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
-target_link_libraries(faultline-static INTERFACE ${CMAKE_DL_LIBS} pthread)
+# A static twin is one object whose inner names are local, so that none can clash with the
+# application's. Further arguments are more objects for it.
+function(add_static_twin name directory)
+    set(archives "")
+    foreach(part store-root live-cfi report-safe unwinder-safe base-safe)
+        list(APPEND archives $<TARGET_FILE:faultline-${part}>)
+    endforeach()
+    separate_arguments(c_flags NATIVE_COMMAND "${CMAKE_C_FLAGS}")
+    add_custom_command(OUTPUT ${name}.o
+        COMMAND ${CMAKE_C_COMPILER} ${c_flags} -fno-sanitize=all -r -nostdlib -o ${name}.o
+                ${objects} ${ARGN} ${archives}
+        COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${name}.o
+        DEPENDS faultline-handler faultline-handler-safe ${ARGN} ${archives}
+        COMMAND_EXPAND_LISTS VERBATIM)
+    add_library(${name} STATIC ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+    set_target_properties(${name} PROPERTIES
+        OUTPUT_NAME faultline LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY "${directory}")
+    target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+    target_link_libraries(${name} INTERFACE ${CMAKE_DL_LIBS} pthread)
+endfunction()
+
+# The build tree's twin knows that tree's path, which the one that is installed must not.
+add_library(faultline-build-tree OBJECT build_tree.c)
+target_compile_definitions(faultline-build-tree PRIVATE
+    HELPERS_IN_BUILD_TREE="${PROJECT_BINARY_DIR}/${FAULTLINE_HELPERDIR}/")
+add_static_twin(faultline-static "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}"
+    $<TARGET_OBJECTS:faultline-build-tree>)
+add_dependencies(faultline-static faultline-build-tree)
+if(FAULTLINE_INSTALL)
+    add_static_twin(faultline-static-installed "${CMAKE_CURRENT_BINARY_DIR}")
+endif()

@@ -2,27 +2,89 @@
 
 #include "base/macros.h"
 
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static bool try_beside(char path[PATH_MAX], const char *file, const char *relative,
-                       const char *name)
+/* The application defines it by including the public header. */
+extern const char faultline_header_path[] __attribute__((weak, visibility("hidden")));
+
+struct search {
+    char *path;
+    const char *name;
+    const struct settings *settings;
+};
+
+static bool is_owner_of(uid_t user, const char *path)
+{
+    struct stat status;
+    return path && stat(path, &status) == 0 && status.st_uid == user;
+}
+
+/* Whoever owns the program or the library can already run code in this process. */
+static bool is_trusted(uid_t user, const struct settings *settings)
+{
+    return user == 0 || user == geteuid() || is_owner_of(user, settings->executable) ||
+           is_owner_of(user, settings->library);
+}
+
+/* Whether the path passes through a stranger's entry in a folder that anyone can write. */
+static bool may_be_planted(char *path, const struct settings *settings)
+{
+    bool in_open_folder = false;
+    for (char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        char separator = *end;
+        struct stat status;
+        *end = '\0';
+        bool safe = lstat(path, &status) == 0 &&
+                    (!in_open_folder || is_trusted(status.st_uid, settings)) &&
+                    (!S_ISLNK(status.st_mode) || stat(path, &status) == 0);
+        *end = separator;
+        if (!safe)
+            return true;
+        in_open_folder = status.st_mode & S_IWOTH;
+    }
+    return false;
+}
+
+static int folder_length(const char *file)
+{
+    return (int)(text_base_name(file) - file);
+}
+
+/* `file` may be NULL, and a folder's path ends in a slash. */
+static bool try_beside(const struct search *search, const char *file, const char *relative)
 {
     return file && file[0] == '/' &&
-           text_print(path, PATH_MAX, "%.*s%s%s", (int)(text_base_name(file) - file), file,
-                      relative, name) &&
-           access(path, X_OK) == 0;
+           text_print(search->path, PATH_MAX, "%.*s%s%s", folder_length(file), file, relative,
+                      search->name) &&
+           access(search->path, X_OK) == 0 && !may_be_planted(search->path, search->settings);
+}
+
+/* An install, a build tree, or everything in one folder. */
+static bool try_layouts(const struct search *search, const char *file)
+{
+    return try_beside(search, file, HELPERS_FROM_LIBRARY) ||
+           try_beside(search, file, "../" FAULTLINE_HELPERDIR "/") || try_beside(search, file, "");
+}
+
+/* A relative path starts where the compiler ran, which is often where the program still is. */
+static bool try_header(const struct search *search, const char *header)
+{
+    if (!header || header[0] == '/')
+        return try_beside(search, header, HELPERS_FROM_HEADER);
+    char relative[256];
+    return text_print(relative, sizeof relative, "%.*s%s", folder_length(header), header,
+                      HELPERS_FROM_HEADER) &&
+           try_beside(search, search->settings->executable, relative);
 }
 
 bool helper_path_find(char path[PATH_MAX], const char *name, const struct settings *settings)
 {
-    static const char *const relatives[] = {"../" FAULTLINE_HELPERDIR "/",
-                                            "../../" FAULTLINE_HELPERDIR "/", ""};
-    if (try_beside(path, settings->reporter, "", name))
-        return true;
-    const char *const files[] = {settings->library, settings->executable};
-    for (size_t i = 0; i < COUNT(files); i++)
-        for (size_t j = 0; j < COUNT(relatives); j++)
-            if (try_beside(path, files[i], relatives[j], name))
-                return true;
-    return try_beside(path, FAULTLINE_PREFIX "/", FAULTLINE_HELPERDIR "/", name);
+    const struct search search = {path, name, settings};
+    return try_beside(&search, settings->reporter, "") || try_layouts(&search, settings->library) ||
+           try_layouts(&search, settings->executable) ||
+           try_beside(&search, helper_path_build_tree, "") ||
+           try_header(&search, faultline_header_path) || try_beside(&search, HELPERS_AT_PREFIX, "");
 }

@@ -12,3 +12,11 @@ target_compile_options(faultline-return-stack PRIVATE -O2 -falign-functions=64
 set_target_properties(faultline-return-ring-static PROPERTIES OUTPUT_NAME faultline-return-ring)
 set_target_properties(faultline-return-ring-static faultline-return-stack PROPERTIES
     ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+
+# The same two archives, for a program that loads no library of Faultline's.
+add_library(faultline-return-stack-static INTERFACE)
+target_link_libraries(faultline-return-stack-static INTERFACE
+    $<TARGET_FILE:$<TARGET_NAME:faultline-return-stack>> faultline-return-ring-static pthread)
+target_compile_options(faultline-return-stack-static INTERFACE
+    $<$<COMPILE_LANGUAGE:C,CXX>:-finstrument-functions>)
+add_dependencies(faultline-return-stack-static faultline-return-stack)

@@ -1,0 +1,48 @@
+# Writes the man page from a template and the program's own --help. Run it as
+#   cmake -DPROGRAM=... -DVERSION=... -DTEMPLATE=... -DOUTPUT=... -P Manual.cmake
+
+function(read_help result)
+    execute_process(COMMAND "${PROGRAM}" ${ARGN} --help OUTPUT_VARIABLE help
+        COMMAND_ERROR_IS_FATAL ANY)
+    set(${result} "${help}" PARENT_SCOPE)
+endfunction()
+
+function(escape_for_roff variable)
+    string(REPLACE "\\" "\\e" text "${${variable}}")
+    string(REPLACE "-" "\\-" text "${text}")
+    string(REPLACE "'" "\\(aq" text "${text}")
+    string(REPLACE "`" "\\(ga" text "${text}")
+    string(REPLACE "~" "\\(ti" text "${text}")
+    string(REPLACE "\n." "\n\\&." text "${text}")
+    set(${variable} "${text}" PARENT_SCOPE)
+endfunction()
+
+function(describe_command result command)
+    read_help(help ${command})
+    escape_for_roff(help)
+    if(NOT help MATCHES "^Usage: ([^\n]*)\n([^\n]*)(.*)\n\nOptions:((\n [^\n]*)*)\n*(.*)")
+        message(FATAL_ERROR "The help of `faultline ${command}` has an unknown layout")
+    endif()
+    set(heading ".SS ${CMAKE_MATCH_1}\n${CMAKE_MATCH_2}.")
+    set(description "${CMAKE_MATCH_3}")
+    set(options "${CMAKE_MATCH_4}")
+    set(examples "${CMAKE_MATCH_6}")
+    string(REGEX REPLACE "((\n [^\n]*)+)" "\n.nf\\1\n.fi" description "${description}")
+    string(REPLACE "\n\n" "\n.PP\n" description "${description}")
+    string(REGEX REPLACE "\n +(\\\\-., )?([^ ]+)( [A-Z][^ ]*)? +" "\n.TP\n\\\\fB\\0\\\\fR\n"
+        options "${options}")
+    string(REGEX REPLACE "\\\\fB\n +([^\n]*[^ ]) +\\\\fR" "\\\\fB\\1\\\\fR" options "${options}")
+    string(REGEX REPLACE "^Examples:(.*)\n$" "\n.PP\nExamples:\n.EX\\1\n.EE" examples "${examples}")
+    set(${result} "${heading}${description}${options}${examples}\n" PARENT_SCOPE)
+endfunction()
+
+read_help(overview)
+string(REGEX MATCH "Commands:(\n [^\n]*)*" overview "${overview}")
+string(REGEX MATCHALL "\n  [a-z]+" commands "${overview}")
+foreach(command IN LISTS commands)
+    string(STRIP "${command}" command)
+    describe_command(section ${command})
+    string(APPEND COMMANDS "${section}")
+endforeach()
+string(STRIP "${COMMANDS}" COMMANDS)
+configure_file("${TEMPLATE}" "${OUTPUT}" @ONLY)
