@@ -1,6 +1,6 @@
-# Each file in arch/ is named after the processor, as CMAKE_SYSTEM_PROCESSOR has it.
+# Each file in arch/ is named after the processor in CMAKE_SYSTEM_PROCESSOR, or its family.
 if(NOT DEFINED FAULTLINE_CPU)
-    set(FAULTLINE_CPU ${CMAKE_SYSTEM_PROCESSOR})
+    string(REGEX REPLACE "^(ppc|powerpc).*" powerpc FAULTLINE_CPU "${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/arch/${FAULTLINE_CPU}.c")
     message(FATAL_ERROR "Faultline's handler does not support the processor ${FAULTLINE_CPU}")
