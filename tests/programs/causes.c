@@ -71,7 +71,7 @@ FRAME void non_canonical(void)
 
 FRAME void non_canonical_rbp(void)
 {
-    __asm__ volatile("mov %0, %%rbp; mov 8(%%rbp), %%eax" ::"r"(0xdeadbeefdeadbee0) : "rbp", "rax");
+    __asm__ volatile("mov %0, %%rbp; mov 8(%%rbp), %%eax" ::"r"(0xdeadbeefdeadbee0) : "rax");
 }
 
 FRAME void non_canonical_call(void)
