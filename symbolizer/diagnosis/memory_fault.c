@@ -4,7 +4,7 @@
 #include "base/macros.h"
 #include "base/memory.h"
 #include "symbolizer/diagnosis/instruction.h"
-#include "symbolizer/printable.h"
+#include "symbolizer/runtime.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -144,12 +144,23 @@ static bool diagnose_bus_error(const struct inquiry *inquiry, const struct repor
                             mapping->offset + (signal->address - mapping->range.start));
 }
 
+/* There, a null or wild pointer comes from the heap's own records, or from the caller. */
+static bool diagnose_allocator_fault(const struct inquiry *inquiry)
+{
+    if (!runtime_is_in_allocator(inquiry->thread))
+        return false;
+    inquiry_add_evidence(
+        inquiry, "Its records were overwritten, or it was given a pointer that it had not made.");
+    return inquiry_conclude(inquiry, "heap-corruption",
+                            "heap corruption: a memory fault inside the allocator");
+}
+
 bool diagnose_memory_fault(const struct inquiry *inquiry)
 {
     const struct report_signal *signal = inquiry->signal;
     const struct report_mapping *mapping = report_find_mapping(inquiry->report, signal->address);
     if (signal->code == SI_KERNEL)
-        return diagnose_protection_fault(inquiry);
+        return diagnose_allocator_fault(inquiry) || diagnose_protection_fault(inquiry);
     if (inquiry->frames_only && signal->address != inquiry->pc)
         return signal->number == SIGSEGV && signal->code == SEGV_MAPERR &&
                signal->address < NULL_REGION &&
@@ -161,7 +172,7 @@ bool diagnose_memory_fault(const struct inquiry *inquiry)
     if (!is_code &&
         (signal->access == ACCESS_EXECUTE || (inquiry->has_pc && inquiry->pc == signal->address)))
         return diagnose_bad_jump(inquiry, mapping);
-    if (diagnose_stack_fault(inquiry))
+    if (diagnose_stack_fault(inquiry) || diagnose_allocator_fault(inquiry))
         return true;
     return mapping ? diagnose_protected(inquiry, mapping)
                    : diagnose_unmapped(inquiry, signal->access);

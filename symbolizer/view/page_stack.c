@@ -7,6 +7,8 @@
 #include "symbolizer/view/source.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <string.h>
 
 enum {
     NAME_COLUMN_LIMIT = 40,
@@ -37,11 +39,34 @@ static const char *frame_name(const struct analysis_frame *frame)
     return frame->function ? frame->function : frame->is_jit ? "<jit code>" : "??";
 }
 
+/* Compilers join folders into the likes of "./csu/../sysdeps/start.c". */
+static const char *tidy_path(const char *path, char tidy[PATH_MAX])
+{
+    struct text text = text_begin(tidy, PATH_MAX);
+    size_t fixed = 0; /* the root, and the ".." parts that nothing before them undoes */
+    for (const char *part = path, *end; *part; part = end) {
+        end = part + strcspn(part, "/");
+        end += *end == '/';
+        bool is_parent = strncmp(part, "../", 3) == 0;
+        if (is_parent && text.length > fixed) {
+            do
+                text.length--;
+            while (text.length > fixed && tidy[text.length - 1] != '/');
+        } else if (strncmp(part, "./", 2) != 0 && (*part != '/' || part == path)) {
+            text_append(&text, part, (size_t)(end - part));
+            fixed = is_parent || *part == '/' ? text.length : fixed;
+        }
+    }
+    tidy[text.length] = '\0';
+    return text.truncated ? path : tidy;
+}
+
 static void write_place(struct pen *pen, const struct analysis_frame *frame, enum pen_style style)
 {
     const struct report_module *module = frame->module;
+    char path[PATH_MAX];
     if (frame->file && frame->line) {
-        pen_write(pen, style, "%s:%" PRIu32, frame->file, frame->line);
+        pen_write(pen, style, "%s:%" PRIu32, tidy_path(frame->file, path), frame->line);
         if (module && !module->is_executable)
             pen_write(pen, PEN_DIM, "  (%s)", text_base_name(module->path));
     } else if (module) {

@@ -33,6 +33,7 @@ def diagnose(sandbox, *command):
     ("overflow", "stack-overflow", "recurse -> recurse"),
     ("overflow-thread", "stack-overflow", "recurse -> recurse"),
     ("double-free", "double-free", "double free detected"),
+    ("heap-corrupt", "heap-corruption", "inside the allocator"),
     ("deep 5000", "null-dereference", "null pointer"),
 ])
 def test_victim(sandbox, victim, scenario, kind, words):

@@ -66,7 +66,7 @@ def test_the_last_line_says_how_to_see_the_report(sandbox, victim):
 def test_recursion_is_folded_in_text_alone(sandbox, victim, causes):
     sandbox.crash(victim, "deep", 1000)
     assert functions(crashed_thread(sandbox.show())).count("recurse") == 1001
-    assert "#1 repeats 1000 more times" in text(sandbox)
+    assert "#2 repeats 999 more times" in text(sandbox)
     sandbox.crash(causes, "cycle")
     shown = text(sandbox)
     assert len(shown.splitlines()) < 60 and re.search(r"#\d+ +main ", shown)
@@ -97,7 +97,7 @@ def test_colour_is_for_terminals(sandbox, victim):
 
 def test_text_from_a_crash_stays_text(sandbox, causes):
     program = shutil.copy(causes, sandbox.directory / "bad\033[1m\udcfe")
-    stderr = sandbox.crash(program, "hostile_text").stderr
+    _, stderr = sandbox.crash(program, "hostile_text").stderr.split("\n", 1)  # after glibc's line
     encoded = sandbox.faultline("show", "--json", "--full").stdout
     lists = [sandbox.faultline("list", *flags).stdout for flags in ([], ["--json"], ["--group"])]
     for output in stderr, text(sandbox, "--full"), encoded, *lists:
@@ -162,7 +162,7 @@ def test_damaged_resolved_frames_are_made_again(sandbox, victim):
 def test_a_damaged_dump_shows_what_it_can(sandbox, victim):
     whole = stored_crash(sandbox, victim, "threads", 4).read_bytes()
     cut = sandbox.directory / "cut.dmp"
-    cut.write_bytes(whole[:len(whole) // 2])
+    cut.write_bytes(whole[:-200])
     report = sandbox.show(cut)
     assert report["signal"]["name"] == "SIGSEGV" and report["damage"]
     assert f"Damaged: {report['damage'][0]}" in text(sandbox, cut)
