@@ -68,7 +68,7 @@ const struct command command_debug = {
     .name = "debug",
     .operands = "REPORT [-- LLDB-ARGUMENT...]",
     .summary = "Open a report in LLDB",
-    .description = "REPORT is an id or its prefix, \"latest\", or a minidump, core or zip file.\n"
+    .description = "REPORT is an id, the start of one, `latest`, or a minidump, core or zip file.\n"
                    "LLDB is given the files whose build ids match, and starts with the crashed\n"
                    "thread's stack. The exit status is LLDB's.\n",
     .examples = "faultline debug latest\n"
@@ -76,9 +76,9 @@ const struct command command_debug = {
                 "faultline debug 3f9c21aa -- --batch -o 'frame variable'\n",
     .options =
         (const struct command_option[]){
-            {"symbols", 's', "PATH", "a file or folder with binaries or debug files; repeatable",
+            {"symbols", 's', "PATH", "a file or folder of binaries or debug files; may be repeated",
              .list = &symbol_paths},
-            {"sysroot", 0, "DIR", "the crashed machine's files", .string = &sysroot},
+            {"sysroot", 0, "DIR", "a copy of the crashed machine's files", .string = &sysroot},
             {"lldb", 0, "PROGRAM", "the debugger (default: lldb, or the newest lldb-N)",
              .string = &lldb},
             COMMAND_STORE_OPTION,

@@ -63,7 +63,7 @@ const struct command command_doctor = {
                 "faultline doctor --symbols build/symbols /usr/bin/app\n",
     .options =
         (const struct command_option[]){
-            {"symbols", 's', "PATH", "a file or folder with debug files; repeatable",
+            {"symbols", 's', "PATH", "a file or folder of debug files; may be repeated",
              .list = &symbol_paths},
             COMMAND_STORE_OPTION,
             {0},

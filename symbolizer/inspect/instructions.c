@@ -74,12 +74,16 @@ static size_t add_instruction(struct listing *listing, uint64_t address, bool is
     return instruction.size;
 }
 
+static bool find_function(const struct listing *listing, uint64_t address, struct range *function)
+{
+    return listing->target->accessors->find_function(listing->target->context, address, function);
+}
+
 /* An address at or before `end` at which an instruction certainly begins. */
 static uint64_t find_lead_in(const struct listing *listing, uint64_t inside, uint64_t end)
 {
-    const struct walk_target *target = listing->target;
     struct range function;
-    bool known = target->accessors->find_function(target->context, inside, &function);
+    bool known = find_function(listing, inside, &function);
     uint64_t fixed = end - (uint64_t)SHOWN_BEFORE * listing->disassembler.fixed_size;
     if (fixed != end)
         return known ? MAX(fixed, function.start) : fixed;
@@ -109,7 +113,9 @@ static void add_following(struct listing *listing, uint64_t pc)
     size_t available = size ? 0 : read_instruction(listing, pc, bytes);
     if (available)
         add_line(listing, pc, bytes, MIN(available, UNDECODED_SIZE), "(not decodable)", true);
-    for (int i = 0; size && i < SHOWN_AFTER; i++)
+    struct range function;
+    uint64_t end = find_function(listing, pc, &function) ? function.end : UINT64_MAX;
+    for (int i = 0; size && i < SHOWN_AFTER && pc + size < end; i++)
         size = add_instruction(listing, pc += size, false);
 }
 

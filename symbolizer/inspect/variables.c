@@ -13,9 +13,11 @@ struct declarations {
     size_t count, limit, omitted;
 };
 
-static bool is_shown(Dwarf_Die *entry)
+/* gcc gives no names to the members of a parameter pack. */
+static bool is_shown(Dwarf_Die *entry, Dwarf_Die *parent)
 {
-    if (!dwarf_diename(entry) || dwarf_hasattr(entry, DW_AT_declaration))
+    bool in_pack = dwarf_tag(parent) == DW_TAG_GNU_formal_parameter_pack;
+    if ((!dwarf_diename(entry) && !in_pack) || dwarf_hasattr(entry, DW_AT_declaration))
         return false;
     return dwarf_tag(entry) == DW_TAG_formal_parameter || !die_flag(entry, DW_AT_artificial);
 }
@@ -40,7 +42,7 @@ static void declare_children(struct declarations *list, Dwarf_Die *scope, bool i
                              unsigned depth)
 {
     DIE_FOR_EACH_CHILD (child, scope) {
-        if (dwarf_tag(&child) == list->tag && is_shown(&child))
+        if (dwarf_tag(&child) == list->tag && is_shown(&child, scope))
             declare(list, &child, is_instance);
         /* No block of an abstract function has code, so there it says nothing of the scope. */
         else if (die_is_transparent(&child) && depth < DIE_DEPTH_LIMIT &&
@@ -67,7 +69,7 @@ static void add_variable(struct inspected_scope *scope, const struct activation 
     struct text type = TEXT_IN(type_buffer), value = TEXT_IN(value_buffer);
     type_name_append(&type, entry);
     enum value_state state = value_append(&value, activation, entry);
-    const char *name = dwarf_diename(entry);
+    const char *name = dwarf_diename(entry) ? dwarf_diename(entry) : "...";
     struct inspected_variable *added = ARENA_APPEND(arena, scope->variables, scope->variable_count);
     if (added)
         *added = (struct inspected_variable){

@@ -1,7 +1,9 @@
 """The built product, and a private place in which to run it."""
 
+import functools
 import json
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -22,6 +24,16 @@ def build_program(output, *arguments, compiler="gcc"):
     flags = ["-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{SOURCE}", "-o", output]
     subprocess.run([compiler, *flags, *arguments], check=True, cwd=PROGRAMS)
     return output
+
+
+@functools.cache
+def command_options():
+    """Each command's long options, as the help lists them."""
+    def names(pattern, *command):
+        text = subprocess.check_output([FAULTLINE, *command, "--help"], text=True)
+        return re.findall(pattern, text, re.M)
+    return {command: names(r"^  (?:-., |    )(--[a-z-]+)", command)
+            for command in names(r"^  ([a-z]+)  ")}
 
 
 def wait_until(condition, seconds=20):
