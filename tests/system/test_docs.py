@@ -14,9 +14,9 @@ COMPILERS = {"c": "gcc", "cpp": "g++"}
 
 
 def samples(*languages):
-    return [pytest.param(match[1], match[2], id=f"{page.name}:{text.count(chr(10), 0, match.end())}")
-            for page in PAGES for text in [page.read_text()]
-            for match in re.finditer(r"^ *```(\w+)\n(.*?)^ *```$", text, re.M | re.S)
+    return [pytest.param(match[1], match[2], id=page.name)
+            for page in PAGES
+            for match in re.finditer(r"(?ms)^ *```(\w+)\n(.*?)^ *```$", page.read_text())
             if match[1] in languages]
 
 

@@ -20,7 +20,7 @@ def test_the_man_page_has_every_command_and_option():
                             env={"PATH": os.environ["PATH"], "MANWIDTH": "200"}, text=True,
                             capture_output=True, check=True)
     assert result.stderr == ""
-    sections = dict(re.findall(r"^   faultline (\w+)(.*?)(?=^ {0,3}\S)", result.stdout, re.M | re.S))
+    sections = dict(re.findall(r"(?ms)^   faultline (\w+)(.*?)(?=^ {0,3}\S)", result.stdout))
     assert list(sections) == list(command_options())
     for command, options in command_options().items():
         assert re.findall(r"^ {7}(?:-., )?(--[a-z-]+)", sections[command], re.M) == options
