@@ -95,16 +95,20 @@ static bool inflate_entry(const struct reader *reader, const struct entry *entry
 bool bundle_extract(struct file_view zip, const char *name, size_t inflated_limit, int dump_fd,
                     int resolved_fd, struct faultline_error *error)
 {
-    struct bundle_stream stream = {.bytes = zip.bytes, .size = zip.size};
-    zlib_filefunc64_def functions = bundle_stream_functions(&stream);
-    struct reader reader = {.zip = unzOpen2_64(name, &functions), .name = name, .error = error};
-    if (!reader.zip)
+    struct reader reader = {.name = name, .error = error};
+    if (zip.size == 0)
         return fail_damaged(&reader);
-    bool extracted = survey(&reader, inflated_limit) &&
+    FILE *stream = fmemopen((void *)(uintptr_t)zip.bytes, zip.size, "r");
+    if (!stream)
+        return error_out_of_memory(error);
+    zlib_filefunc64_def functions = bundle_stream_functions(stream);
+    reader.zip = unzOpen2_64(name, &functions);
+    bool extracted = (reader.zip || fail_damaged(&reader)) && survey(&reader, inflated_limit) &&
                      inflate_entry(&reader, &reader.dump, dump_fd) &&
                      (resolved_fd < 0 || !reader.resolved.found ||
                       inflate_entry(&reader, &reader.resolved, resolved_fd));
     unzClose(reader.zip);
+    fclose(stream);
     return extracted;
 }
 

@@ -6,9 +6,10 @@
 #include "uploader/feed.h"
 #include "uploader/names.h"
 
-#include <errno.h>
+#include <fcntl.h>
 #include <minizip/zip.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { MADE_ON_UNIX = 3 << 8 | 30, NAMES_ARE_UTF8 = 1 << 11, FIRST_ZIP_YEAR = 1980 };
 
@@ -65,10 +66,9 @@ static bool add_attachments(const struct writer *writer, const struct report *re
     return true;
 }
 
-bool bundle_write(const struct bundle_parts *parts, int fd, struct faultline_error *error)
+static bool write_zip(const struct bundle_parts *parts, FILE *stream)
 {
-    struct bundle_stream stream = {.fd = fd};
-    zlib_filefunc64_def functions = bundle_stream_functions(&stream);
+    zlib_filefunc64_def functions = bundle_stream_functions(stream);
     struct writer writer = {zipOpen2_64("", APPEND_STATUS_CREATE, NULL, &functions),
                             describe_entries(parts->report), parts->dump};
     bool added = writer.zip && add_part(&writer, BUNDLE_DUMP_NAME, parts->dump) &&
@@ -76,8 +76,19 @@ bool bundle_write(const struct bundle_parts *parts, int fd, struct faultline_err
                  add_part(&writer, "report.json", parts->json) &&
                  add_part(&writer, "report.txt", parts->text) &&
                  add_attachments(&writer, parts->report);
-    if (zipClose(writer.zip, NULL) == ZIP_OK && added)
-        return true;
-    errno = stream.write_errno ? stream.write_errno : ENOMEM;
-    return error_from_errno(error, "cannot write the zip");
+    return zipClose(writer.zip, NULL) == ZIP_OK && added;
+}
+
+/* minizip passes over some failed writes, so the stream has the last word. */
+bool bundle_write(const struct bundle_parts *parts, int fd, struct faultline_error *error)
+{
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    FILE *stream = copy >= 0 ? fdopen(copy, "w") : NULL;
+    bool written = (stream && write_zip(parts, stream) && fflush(stream) == 0 && !ferror(stream)) ||
+                   error_from_errno(error, "cannot write the zip");
+    if (stream)
+        fclose(stream);
+    else if (copy >= 0)
+        close(copy);
+    return written;
 }

@@ -59,7 +59,7 @@ static bool configure_client(struct http *http)
     return SET(ERRORBUFFER, http->failure) && SET(NOSIGNAL, 1L) &&
            SET(PROTOCOLS_STR, "http,https") && SET(USERAGENT, "faultline/" FAULTLINE_VERSION) &&
            SET(CONNECTTIMEOUT, MIN(timeout, CONNECT_SECONDS)) && SET(LOW_SPEED_LIMIT, 1L) &&
-           SET(LOW_SPEED_TIME, timeout) && SET(UPLOAD, 1L) && SET(READFUNCTION, read_body) &&
+           SET(LOW_SPEED_TIME, timeout) && SET(POST, 1L) && SET(READFUNCTION, read_body) &&
            SET(SEEKFUNCTION, seek_body) && SET(WRITEFUNCTION, keep_reply) &&
            SET(XFERINFOFUNCTION, note_progress) && SET(NOPROGRESS, 0L) &&
            (!server->user || (SET(USERNAME, server->user) && SET(PASSWORD, server->password))) &&
@@ -75,7 +75,7 @@ static bool configure_transfer(struct http *http, struct transfer *transfer,
     text_print(url, sizeof url, "%s%s", http->server->endpoint, request->path);
     long seconds = (long)(http->options.timeout_seconds + request->size / SLOWEST_BYTES_PER_SECOND);
     return SET(URL, url) && SET(CUSTOMREQUEST, request->method) && SET(HTTPHEADER, headers) &&
-           SET(INFILESIZE_LARGE, (curl_off_t)request->size) && SET(TIMEOUT, seconds) &&
+           SET(POSTFIELDSIZE_LARGE, (curl_off_t)request->size) && SET(TIMEOUT, seconds) &&
            SET(READDATA, transfer) && SET(SEEKDATA, transfer) && SET(WRITEDATA, transfer) &&
            SET(XFERINFODATA, transfer);
 }
@@ -85,9 +85,10 @@ static struct curl_slist *list_headers(const struct server *server, const struct
 {
     char type[sizeof request->content_type + 16];
     text_print(type, sizeof type, "Content-Type: %s", request->content_type);
-    const char *lines[] = {request->gzipped ? "Content-Encoding: gzip" : NULL,
-                           ask_first ? "Expect: 100-continue" : "Expect:", request->header,
-                           server->secret_header};
+    /* An empty Expect keeps libcurl from waiting for a server's go-ahead; but it would sign it. */
+    const char *expect = ask_first ? "Expect: 100-continue" : server->signing ? NULL : "Expect:";
+    const char *lines[] = {request->gzipped ? "Content-Encoding: gzip" : NULL, expect,
+                           request->header, server->secret_header};
     struct curl_slist *headers = curl_slist_append(NULL, type);
     for (size_t i = 0; headers && i < COUNT(lines); i++) {
         if (lines[i] && !curl_slist_append(headers, lines[i])) {

@@ -1,5 +1,6 @@
 #include "uploader/parcel.h"
 
+#include "report/form.h"
 #include "report/load.h"
 #include "report/minidump_write.h"
 #include "report/store_path.h"
@@ -114,7 +115,10 @@ bool parcel_open(struct parcel *parcel, const struct parcel_options *options,
                  struct faultline_error *error)
 {
     *parcel = (struct parcel){.options = *options};
-    return map_files(parcel, error) && load(parcel, error) && adapt(parcel, error);
+    if (!map_files(parcel, error) || !load(parcel, error))
+        return false;
+    report_merge_form(parcel->report, options->path);
+    return parcel->report->arena->exhausted ? error_out_of_memory(error) : adapt(parcel, error);
 }
 
 void parcel_close(struct parcel *parcel)

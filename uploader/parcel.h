@@ -15,7 +15,8 @@ struct parcel_options {
     enum shrink_step shrink;
 };
 
-/* `report` is read from `dump`, so it holds nothing that the dump has lost. */
+/* `report` is read from `dump`, so it holds nothing that the dump has lost. A dump that is
+ * unchanged may have more in `report`: what a collector received beside it. */
 struct parcel {
     struct parcel_options options;
     struct file_view dump;

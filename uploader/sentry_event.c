@@ -103,7 +103,7 @@ static json_t *threads_of(const struct report *report)
     json_t *values = json_array();
     for (size_t i = 0; i < report->thread_count; i++) {
         const struct report_thread *thread = &report->threads[i];
-        bool crashed = thread == report->crashed_thread;
+        bool crashed = report->crashed_thread && thread == report->crashed_thread;
         if (i >= THREAD_LIMIT && !crashed)
             continue;
         json_t *value = json_pack("{sI so sb}", "id", (json_int_t)thread->tid, "name",

@@ -4,6 +4,7 @@ import pytest
 
 from collector_harness import Collector
 from harness import Sandbox, build_program
+from upload_fixtures import confidant, dump, original, server  # noqa: F401
 from reading import CAUSES_FLAGS
 
 
