@@ -32,8 +32,7 @@ static bool write_reports(struct inventory *inventory, struct pen *pen,
                           struct faultline_error *error)
 {
     inventory->count = (size_t)MIN(inventory->count, limit);
-    if (!inventory_analyze(inventory, ANALYSIS_LIMIT, error) ||
-        !inventory_read_deliveries(inventory, error))
+    if (!inventory_analyze(inventory, ANALYSIS_LIMIT, error))
         return false;
     if (json)
         inventory_write_json(inventory, pen);

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SHORT_ID_LENGTH = 8 };
+enum { SHORT_ID_LENGTH = 8, ITEMS_IN_TASK = 256 };
 
 static int open_for_reading(const char *path)
 {
@@ -73,6 +73,41 @@ static void read_summary(struct arena *arena, struct inventory_item *item)
         item->headline.cause = item->headline.signature = "unreadable";
 }
 
+static void read_headline(struct arena *arena, struct inventory_item *item)
+{
+    if (!read_kept_headline(arena, item))
+        read_summary(arena, item);
+}
+
+struct tour {
+    struct inventory *inventory;
+    void (*visit)(struct arena *, struct inventory_item *);
+};
+
+static void visit_some(void *context, size_t task, size_t worker)
+{
+    const struct tour *tour = context;
+    struct inventory *inventory = tour->inventory;
+    struct arena arena = inventory->worker_arenas[worker]; /* off the other workers' cache lines */
+    arena.supplier = &arena_heap;
+    for (size_t i = task * ITEMS_IN_TASK; i < MIN(inventory->count, (task + 1) * ITEMS_IN_TASK);
+         i++)
+        tour->visit(&arena, &inventory->items[i]);
+    inventory->worker_arenas[worker] = arena;
+}
+
+bool inventory_visit(struct inventory *inventory,
+                     void (*visit)(struct arena *, struct inventory_item *))
+{
+    parallel_run(visit_some, &(struct tour){inventory, visit},
+                 (inventory->count + ITEMS_IN_TASK - 1) / ITEMS_IN_TASK);
+    for (size_t i = 0; i < COUNT(inventory->worker_arenas); i++) {
+        if (inventory->worker_arenas[i].exhausted)
+            return false;
+    }
+    return true;
+}
+
 static int compare_ids(const void *a, const void *b)
 {
     return strcmp(((const struct store_entry *)a)->id, ((const struct store_entry *)b)->id);
@@ -111,16 +146,17 @@ bool inventory_open(struct inventory *inventory, const char *root, struct faultl
     if (!inventory->items)
         return error_out_of_memory(error);
     inventory->count = listing->count;
-    for (size_t i = 0; i < inventory->count; i++) {
+    for (size_t i = 0; i < inventory->count; i++)
         inventory->items[i].entry = &listing->entries[i];
-        if (!read_kept_headline(&listing->arena, &inventory->items[i]))
-            read_summary(&listing->arena, &inventory->items[i]);
-    }
+    if (!inventory_visit(inventory, read_headline))
+        return error_out_of_memory(error);
     qsort(inventory->items, inventory->count, sizeof *inventory->items, compare_newest_first);
-    return !listing->arena.exhausted || error_out_of_memory(error);
+    return true;
 }
 
 void inventory_close(struct inventory *inventory)
 {
+    for (size_t i = 0; i < COUNT(inventory->worker_arenas); i++)
+        arena_release(&inventory->worker_arenas[i]);
     store_listing_release(&inventory->listing);
 }

@@ -4,17 +4,19 @@
 
 #include "report/store.h"
 #include "symbolizer/headline.h"
+#include "symbolizer/symbols/parallel.h"
 #include "symbolizer/view/pen.h"
 
 struct inventory_item {
     const struct store_entry *entry;
     struct headline headline;
-    const char *delivery; /* the server's id, or why it was not sent; printable, and may be "" */
+    const char *line;  /* for whoever is writing the list */
     uint64_t likeness; /* equal for reports that one analysis explains; 0 if none is known to be */
 };
 
 struct inventory {
-    struct store_listing listing; /* its arena holds the rest */
+    struct store_listing listing; /* its arena, and the next, hold the rest */
+    struct arena worker_arenas[PARALLEL_WORKER_LIMIT];
     struct inventory_item *items;
     size_t count;
     size_t id_length; /* the digits that tell all the store's ids apart */
@@ -29,8 +31,14 @@ void inventory_close(struct inventory *inventory);
  * at most `limit` analyses. Repeats of a crash share one. */
 bool inventory_analyze(struct inventory *inventory, size_t limit, struct faultline_error *error);
 
-/* Sets each item's `delivery`, which the lists of reports need. */
-bool inventory_read_deliveries(struct inventory *inventory, struct faultline_error *error);
+/* Calls `visit` for every item, on several CPUs, with an arena that lasts until the inventory is
+ * closed. Fails if one of those ran out. */
+bool inventory_visit(struct inventory *inventory,
+                     void (*visit)(struct arena *, struct inventory_item *));
+
+/* What the uploader noted: the server's id for a sent report, or why another was not delivered. It
+ * is printable, and may be "". */
+const char *inventory_read_delivery(struct arena *arena, const struct store_entry *entry);
 
 /* All zero keeps everything. Letter case does not matter. */
 struct inventory_filter {
@@ -59,8 +67,8 @@ struct inventory_group *inventory_group(struct inventory *inventory, size_t *cou
                                         struct faultline_error *error);
 
 /* Tables for people, and JSON as docs/json.md describes it. */
-void inventory_write_table(const struct inventory *inventory, struct pen *pen);
-void inventory_write_json(const struct inventory *inventory, struct pen *pen);
+void inventory_write_table(struct inventory *inventory, struct pen *pen);
+void inventory_write_json(struct inventory *inventory, struct pen *pen);
 void inventory_write_group_table(const struct inventory *inventory,
                                  const struct inventory_group *groups, size_t count,
                                  struct pen *pen);

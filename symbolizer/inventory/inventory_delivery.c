@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-static const char *read_note(struct arena *arena, const struct store_entry *entry)
+const char *inventory_read_delivery(struct arena *arena, const struct store_entry *entry)
 {
     static const enum store_companion companions[] = {[STORE_PENDING] = COMPANION_RETRY,
                                                       [STORE_SENT] = COMPANION_SENT,
@@ -24,12 +24,4 @@ static const char *read_note(struct arena *arena, const struct store_entry *entr
     note = printable_copy(arena, note ? note : "");
     json_decref(record);
     return note;
-}
-
-bool inventory_read_deliveries(struct inventory *inventory, struct faultline_error *error)
-{
-    struct arena *arena = &inventory->listing.arena;
-    for (size_t i = 0; i < inventory->count; i++)
-        inventory->items[i].delivery = read_note(arena, inventory->items[i].entry);
-    return !arena->exhausted || error_out_of_memory(error);
 }

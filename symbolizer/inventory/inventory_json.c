@@ -11,14 +11,14 @@ static json_t *put_description(json_t *object, const struct headline *headline)
     return encode_put(object, "signature", encode_optional_text(headline->signature));
 }
 
-static json_t *encode_item(const struct inventory_item *item)
+static json_t *encode_item(const struct inventory_item *item, const char *delivery)
 {
     json_t *object = encode_put(json_object(), "id", encode_text(item->entry->id));
     object = encode_put(object, "path", encode_text(item->entry->path));
     object = encode_put(object, "state", encode_text(store_state_name(item->entry->state)));
-    if (item->delivery[0])
+    if (delivery[0])
         object = encode_put(object, item->entry->state == STORE_SENT ? "server_id" : "reason",
-                            encode_text(item->delivery));
+                            encode_text(delivery));
     object = encode_put(object, "time", encode_time(item->headline.time));
     object = encode_put(object, "kind", encode_text(item->headline.kind));
     object = encode_put(object, "version", encode_optional_text(item->headline.version));
@@ -38,26 +38,29 @@ static json_t *encode_group(const struct inventory_group *group)
     return encode_put(object, "ids", ids);
 }
 
-/* An element at a time, each on its line, so that memory does not grow with the store. */
-static void write_element(struct pen *pen, size_t index, json_t *element)
+static void encode_line(struct arena *arena, struct inventory_item *item)
 {
-    fputs(index == 0 ? "\n  " : ",\n  ", pen->out);
-    pen->exhausted |= !element || json_dumpf(element, pen->out, ENCODE_FLAGS) != 0;
-    json_decref(element);
+    json_t *object = encode_item(item, inventory_read_delivery(arena, item->entry));
+    item->line = encode_to_string(arena, object);
+    json_decref(object);
 }
 
-void inventory_write_json(const struct inventory *inventory, struct pen *pen)
+void inventory_write_json(struct inventory *inventory, struct pen *pen)
 {
+    if (!inventory_visit(inventory, encode_line)) {
+        pen->exhausted = true;
+        return;
+    }
     fputc('[', pen->out);
     for (size_t i = 0; i < inventory->count; i++)
-        write_element(pen, i, encode_item(&inventory->items[i]));
+        fprintf(pen->out, "%s\n  %s", i > 0 ? "," : "", inventory->items[i].line);
     fputs(inventory->count > 0 ? "\n]\n" : "]\n", pen->out);
 }
 
 void inventory_write_group_json(const struct inventory_group *groups, size_t count, struct pen *pen)
 {
-    fputc('[', pen->out);
+    json_t *array = json_array();
     for (size_t i = 0; i < count; i++)
-        write_element(pen, i, encode_group(&groups[i]));
-    fputs(count > 0 ? "\n]\n" : "]\n", pen->out);
+        array = encode_append(array, encode_group(&groups[i]));
+    encode_write(pen, array);
 }

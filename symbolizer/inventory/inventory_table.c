@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "symbolizer/printable.h"
 #include "symbolizer/view/times.h"
 
 #include <string.h>
@@ -53,17 +54,21 @@ static void add_description(struct row *row, const struct headline *headline)
     add_cell(row, headline->top_frame);
 }
 
+static void describe_state(struct arena *arena, struct inventory_item *item)
+{
+    const struct store_entry *entry = item->entry;
+    const char *reason = entry->state == STORE_SENT ? "" : inventory_read_delivery(arena, entry);
+    const char *state = store_state_name(entry->state);
+    item->line = reason[0] ? printable_format(arena, "%s: %s", state, reason) : state;
+}
+
 static void fill_report(const struct table *table, size_t index, struct row *row)
 {
     const struct inventory_item *item = &table->inventory->items[index];
     add_id(row, table->inventory, item->entry->id);
     add_cell(row, times_format_age(item->headline.time, table->now).text);
     add_description(row, &item->headline);
-    char state[2 * CELL_SIZE];
-    const char *joint = !item->delivery[0] ? "" : item->entry->state == STORE_SENT ? " as " : ": ";
-    text_print(state, sizeof state, "%s%s%s", store_state_name(item->entry->state), joint,
-               item->delivery);
-    add_cell(row, state);
+    add_cell(row, item->line);
 }
 
 static void fill_group(const struct table *table, size_t index, struct row *row)
@@ -108,10 +113,11 @@ static void write_table(struct table *table, struct pen *pen)
     }
 }
 
-void inventory_write_table(const struct inventory *inventory, struct pen *pen)
+void inventory_write_table(struct inventory *inventory, struct pen *pen)
 {
     static const char *const titles[] = {"ID",        "AGE",   "PROGRAM", "CAUSE",
                                          "TOP FRAME", "STATE", NULL};
+    pen->exhausted |= !inventory_visit(inventory, describe_state);
     write_table(
         &(struct table){titles, inventory, .row_count = inventory->count, .fill = fill_report},
         pen);

@@ -166,12 +166,10 @@ const char *faultline_report_get(struct faultline_report *report, const char *po
     if (!value || json_is_null(value) || json_is_string(value))
         return json_string_value(value);
     if (!json_object_get(report->texts, pointer)) {
-        char *text = json_dumps(value, ENCODE_FLAGS | JSON_ENCODE_ANY);
-        json_object_set_new_nocheck(report->texts, pointer, json_string_nocheck(text));
-        json_free_t release;
-        json_get_alloc_funcs(NULL, &release); /* the application may have given jansson its own */
-        if (text)
-            release(text);
+        struct arena scratch = {.supplier = &arena_heap};
+        json_object_set_new_nocheck(report->texts, pointer,
+                                    json_string_nocheck(encode_to_string(&scratch, value)));
+        arena_release(&scratch);
     }
     return json_string_value(json_object_get(report->texts, pointer));
 }

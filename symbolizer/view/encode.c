@@ -3,12 +3,14 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "symbolizer/printable.h"
-#include "symbolizer/view/pen.h"
 #include "symbolizer/view/times.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Only ASCII leaves, so that no text from a crash can steer a terminal. */
+enum { DUMP_FLAGS = JSON_ENSURE_ASCII | JSON_ENCODE_ANY };
 
 /* DEL is the one control character that JSON writes as it is. */
 static void append_valid(struct text *valid, const char *text, size_t left)
@@ -77,12 +79,24 @@ json_t *encode_put(json_t *object, const char *key, json_t *value)
     return NULL;
 }
 
-bool encode_write(json_t *value, FILE *out, struct faultline_error *error)
+void encode_write(struct pen *pen, json_t *value)
 {
-    struct pen pen = {out};
-    pen.exhausted = !value || json_dumpf(value, out, ENCODE_FLAGS | JSON_INDENT(2)) != 0;
+    if (json_dumpf(value, pen->out, DUMP_FLAGS | JSON_INDENT(2)) == 0)
+        pen_end_line(pen);
+    else
+        pen->exhausted = true;
     json_decref(value);
-    if (!pen.exhausted)
-        pen_end_line(&pen);
-    return pen_finish(&pen, error);
+}
+
+const char *encode_to_string(struct arena *arena, const json_t *value)
+{
+    char small[1024];
+    size_t size = json_dumpb(value, small, sizeof small, DUMP_FLAGS);
+    char *text = size > 0 ? arena_allocate(arena, size + 1, 1) : NULL;
+    if (text && size <= sizeof small)
+        return memcpy(text, small, size);
+    if (text && json_dumpb(value, text, size, DUMP_FLAGS) == size)
+        return text;
+    arena->exhausted = true;
+    return NULL;
 }

@@ -3,14 +3,12 @@
 #ifndef FAULTLINE_SYMBOLIZER_VIEW_ENCODE_H
 #define FAULTLINE_SYMBOLIZER_VIEW_ENCODE_H
 
+#include "symbolizer/view/pen.h"
 #include "symbolizer/view/view.h"
 
 #include <jansson.h>
 
 enum { ENCODE_VERSION = 1 }; /* changes only when a field changes its meaning or goes away */
-
-/* Only ASCII leaves, so no text of a crash can steer a terminal. */
-enum { ENCODE_FLAGS = JSON_ENSURE_ASCII };
 
 /* Any bytes: what is not UTF-8 becomes \xNN. NULL becomes null. */
 json_t *encode_text(const char *text);
@@ -30,6 +28,10 @@ json_t *encode_thread(const struct analysis *analysis, const struct view_options
 json_t *encode_report(const struct analysis *analysis, const struct view_options *view);
 
 /* Writes a value, indented, and a newline. */
-bool encode_write(json_t *value, FILE *out, struct faultline_error *error);
+void encode_write(struct pen *pen, json_t *value);
+
+/* A value on one line; it stays the caller's. If it is NULL or memory runs out, so is the result,
+ * and the arena is marked exhausted. */
+const char *encode_to_string(struct arena *arena, const json_t *value);
 
 #endif

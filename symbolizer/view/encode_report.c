@@ -200,5 +200,7 @@ json_t *encode_report(const struct analysis *analysis, const struct view_options
 bool analysis_write_json(const struct analysis *analysis, const struct view_options *view,
                          FILE *out, struct faultline_error *error)
 {
-    return encode_write(encode_report(analysis, view), out, error);
+    struct pen pen = {out};
+    encode_write(&pen, encode_report(analysis, view));
+    return pen_finish(&pen, error);
 }

@@ -21,7 +21,7 @@ static void put_printable(FILE *out, const char *text)
     for (size_t left = strlen(text), size; left > 0; text += size, left -= size) {
         size = printable_ascii_length(text);
         if (size > 0) {
-            fwrite(text, 1, size, out);
+            fwrite_unlocked(text, 1, size, out);
             continue;
         }
         char buffer[4 * TEXT_PRINTABLE_GROWTH + 1];

@@ -49,7 +49,7 @@ def test_the_table(sandbox, ids):
     assert [row[0] for row in rows] == [report_id[:8] for report_id in ids]
     assert [row[2:] for row in rows[:3]] == [
         ["causes", "write-to-read-only", "read_only", "pending"],
-        ["victim", "null-dereference", "fault", "sent", "as", "bp-17"],
+        ["victim", "null-dereference", "fault", "sent"],
         ["victim", "failed-assertion", "do_assert", "rejected:", "throttled"]]
     entries = sandbox.list()
     assert (entries[1]["server_id"], entries[2]["reason"]) == ("bp-17", "throttled")
