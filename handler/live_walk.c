@@ -61,11 +61,16 @@ static const struct report_code_name *find_jit_code(const struct live_process *p
     return process->report ? report_find_code_name(process->report, address) : NULL;
 }
 
+static const struct report_mapping *find_mapping(const struct live_process *process,
+                                                 uint64_t address)
+{
+    return process->report ? report_find_mapping(process->report, address) : NULL;
+}
+
 static enum code_kind classify(void *context, uint64_t address)
 {
     struct live_process *process = context;
-    const struct report_mapping *mapping =
-        process->report ? report_find_mapping(process->report, address) : NULL;
+    const struct report_mapping *mapping = find_mapping(process, address);
     if (mapping)
         return mapping->permissions & MAPPING_EXECUTE ? CODE_PRESENT : CODE_NONE;
     if (process->knows_all_mappings || memory_readable_size(&process->probe, address, 1) == 0)
@@ -87,6 +92,12 @@ static enum step_result step_cfi(void *context, uint64_t address, const struct w
 {
     struct live_process *process = context;
     return live_cfi_step(&process->cfi, address, callee, caller);
+}
+
+static uint64_t find_stack_end(void *context, uint64_t address)
+{
+    const struct report_mapping *mapping = find_mapping(context, address);
+    return mapping ? mapping->range.end : 0;
 }
 
 static bool find_reported_module(void *context, uint64_t address, struct live_cfi_module *found)
@@ -116,7 +127,8 @@ static bool find_loaded_module(void *context, uint64_t address, struct live_cfi_
 static void begin_process(struct live_process *process, const struct report *report,
                           const struct cpu *cpu, struct live_cfi_rule *rules, size_t rule_capacity)
 {
-    static const struct walk_accessors accessors = {read_memory, classify, find_function, step_cfi};
+    static const struct walk_accessors accessors = {read_memory, classify, find_function, step_cfi,
+                                                    find_stack_end};
     *process = (struct live_process){
         .report = report,
         /* Without /proc only the modules' mappings are known, and our own stack is in none. */

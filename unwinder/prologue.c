@@ -118,18 +118,28 @@ bool prologue_undo(const struct step *step, uint64_t start, struct walk_frame *c
     return false;
 }
 
+static bool can_read(const struct step *step, uint64_t address)
+{
+    uint8_t byte;
+    return step->target->accessors->read(step->target->context, address, &byte, 1);
+}
+
 enum verdict prologue_find_caller(const struct step *step, uint64_t start,
                                   struct walk_frame *caller)
 {
     struct trace trace;
     begin_at_entry(&trace, step, start);
+    bool may_leave_module = false;
     while (trace_next(&trace)) {
+        may_leave_module |= trace_is_at_exit(&trace) && trace.instruction.flow == FLOW_JUMP;
         if (!has_arrived(&trace, step))
             continue;
         if (find_plausible(&trace, step, caller))
             return VERDICT_VALID;
         trace.incomplete = true;
     }
+    if (!may_leave_module && can_read(step, start) && !can_read(step, trace.goal))
+        return VERDICT_INVALID;
     return trace.incomplete ? VERDICT_LIKELY : VERDICT_INVALID;
 }
 

@@ -43,7 +43,10 @@ static enum outlook look_ahead(struct walk_cursor *cursor, struct walk_frame fra
     }
     if (cursor->fuel <= 0)
         return OUTLOOK_BROKEN;
-    return links >= CONVINCING_LINKS ? OUTLOOK_SOUND : OUTLOOK_OPEN;
+    /* Code whose file is missing cannot be walked, through no fault of the candidate. */
+    uint64_t pc = frame.registers.value[cursor->target->cpu->pc];
+    bool is_out_of_sight = links > 0 && code_call_before(cursor->target, pc).unseen;
+    return is_out_of_sight || links >= CONVINCING_LINKS ? OUTLOOK_SOUND : OUTLOOK_OPEN;
 }
 
 /* The frame that would follow if the return address were in this slot. Where it is kept in a link
@@ -105,12 +108,21 @@ static void consider(const struct step *step, const struct walk_frame *candidate
         *best = (struct choice){outlook, *candidate};
 }
 
+static uint64_t room_above(const struct walk_target *target, uint64_t address)
+{
+    const struct walk_accessors *accessors = target->accessors;
+    uint64_t end =
+        accessors->find_stack_end ? accessors->find_stack_end(target->context, address) : 0;
+    return end > address ? end - address : UINT64_MAX;
+}
+
 /* Returns true, with step->caller, at the first valid candidate, and keeps the best likely one
  * if asked to. */
 static bool scan(struct step *step, uint64_t length, struct choice *best)
 {
     unsigned word_size = step->target->cpu->word_size;
     uint64_t start = ALIGN_UP(step_sp(step, step->callee), word_size), word;
+    length = MIN(length, room_above(step->target, start));
     for (uint64_t offset = 0; offset < length && --step->cursor->fuel > 0; offset += word_size) {
         struct walk_frame candidate;
         if (!walk_read_word(step->target, start + offset, &word))

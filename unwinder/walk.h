@@ -37,6 +37,8 @@ struct walk_accessors {
      * and gets FRAME_EXACT_PC if the callee is a signal frame. */
     enum step_result (*step_cfi)(void *context, uint64_t address, const struct walk_frame *callee,
                                  struct walk_frame *caller);
+    /* The end of the mapping that holds a stack address, or 0: another stack may lie beyond it. */
+    uint64_t (*find_stack_end)(void *context, uint64_t address);
 };
 
 /* A process, live or stored. */

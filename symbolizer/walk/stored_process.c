@@ -97,6 +97,13 @@ static enum step_result step_cfi(void *context, uint64_t address, const struct w
                          : STEP_NONE;
 }
 
+static uint64_t find_stack_end(void *context, uint64_t address)
+{
+    const struct stored_process *process = context;
+    const struct report_mapping *mapping = report_find_mapping(process->report, address);
+    return mapping ? mapping->range.end : 0;
+}
+
 static uint64_t find_entry_point(struct stored_process *process)
 {
     const struct report_module *executable = report_executable(process->report);
@@ -119,7 +126,8 @@ static bool lists_a_stack(const struct report *report)
 
 struct walk_target *stored_process_open(const struct report *report, struct symbols *symbols)
 {
-    static const struct walk_accessors accessors = {read_memory, classify, find_function, step_cfi};
+    static const struct walk_accessors accessors = {read_memory, classify, find_function, step_cfi,
+                                                    find_stack_end};
     struct stored_process *process =
         calloc(1, sizeof *process + report->module_count * sizeof process->modules[0]);
     if (!process)

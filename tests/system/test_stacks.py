@@ -2,14 +2,16 @@
 
 import re
 import subprocess
-from itertools import groupby
+from pathlib import Path
 
 import pytest
 
+from corpus import assert_true_chain, list_scenarios, own_frames
 from harness import BUILD, PRELOAD, SOURCE, build_program, crashed_thread
 
 UNWINDER = [BUILD / "unwinder/libfaultline-unwinder-safe.a",
             BUILD / "base/libfaultline-base-safe.a"]
+LIBC = Path(subprocess.check_output(["gcc", "-print-file-name=libc.so.6"], text=True).strip())
 NO_CFI = ["-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 BUILDS = {
     "gcc": ("gcc", NO_CFI),
@@ -87,13 +89,8 @@ def test_debug_frame_makes_a_trolled_stack_certain(sandbox):
 @pytest.mark.parametrize("scenario", ["no-cfi", "jit", "call-null", "call-wild", "clobbered-return",
                                       "bad-sp", "vdso", "in-signal", "overflow", "overflow-thread"])
 def test_victim_has_no_false_frame(sandbox, victim, scenario):
-    listing = sandbox.run(victim, "list").stdout
-    expected = re.search(rf"^{scenario} \d+ (.*)", listing, re.M)[1].split()
     report = crash_and_show(sandbox, victim, scenario)
-    found = own_functions(report, victim)
-    if "overflow" in scenario:
-        found = [name for name, _ in groupby(found)]
-    assert found == expected + ["_start"] * (expected[-1] == "main")
+    assert_true_chain(report, list_scenarios(victim)[scenario])
     assert crashed_thread(report)["stop_reason"] == (
         "unreadable-stack" if scenario == "bad-sp" else "end-of-stack")
     trusts = [frame["trust"] for frame in real_frames(report)]
@@ -117,6 +114,24 @@ def test_stack_equals_gdbs(sandbox, victim, scenario):
     assert {frame["trust"] for frame in frames[1:]} == {"cfi"}
 
 
+@pytest.mark.parametrize("scenario", ["abort", "in-signal", "threads"])
+def test_core_is_walked_past_a_library_whose_file_is_missing(sandbox, victim, scenario):
+    notes = subprocess.check_output(["readelf", "-n", LIBC], text=True)
+    build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
+    unknown = sandbox.directory / "libc.so.6"
+    unknown.write_bytes(LIBC.read_bytes().replace(build_id, build_id[::-1]))
+    steps = [f"set environment LD_LIBRARY_PATH {sandbox.directory}", "handle SIGUSR1 nostop",
+             f"run {scenario} 3", "gcore core"]
+    sandbox.run("gdb", "-batch", "-nx", "-readnever", *[f"-ex={step}" for step in steps], victim)
+    unknown.unlink()
+
+    report = sandbox.show(sandbox.directory / "core")
+    assert_true_chain(report, list_scenarios(victim)[scenario])
+    for thread in report["threads"]:
+        assert not any("ld-linux" in frame["module"] for frame in thread["frames"])
+        assert thread["crashed"] or own_frames(thread) == ["idler"]
+
+
 def test_walk_is_true_after_every_instruction(sandbox):
     program = build_program(
         sandbox.directory / "single_step", "single_step.c", SOURCE / "handler/live_walk.c",
@@ -131,8 +146,7 @@ def test_walk_is_true_after_every_instruction(sandbox):
 
 def test_instruction_sizes_and_flow_agree_with_objdump(sandbox):
     flows = {"j": 1, "loop": 1, "jmp": 2, "call": 3, "ret": 4, "ud2": 5, "int3": 5, "hlt": 6}
-    library = subprocess.check_output(["gcc", "-print-file-name=libc.so.6"], text=True).strip()
-    listing = subprocess.check_output(["objdump", "-dwj.text", library], text=True)
+    listing = subprocess.check_output(["objdump", "-dwj.text", LIBC], text=True)
     instructions = dict(re.findall(r":\t([0-9a-f ]+?) *\t(?:notrack |bnd |repz )?(\w+)", listing))
     # objdump shows a wait and the x87 instruction after it as one.
     instructions = {code.replace(" ", ""): name for code, name in instructions.items()

@@ -14,21 +14,38 @@ static const struct cpu_register registers[] = {
     {"r15", 15, 0, 240, 8}, {"rip", 16, 16, 248, 8}, {"eflags", 49, 18, 68, 4},
 };
 
+/* For when the C library's file is missing: what the kernel always puts in a ucontext. */
+static bool holds_ucontext(const struct walk_target *target, uint64_t sp)
+{
+    enum { LINK = 8, SEGMENTS = 184, FLOAT_STATE = 224, USER_CODE_SEGMENT = 0x33, NEARBY = 1024 };
+    uint64_t link, segments, float_state;
+    return walk_read_word(target, sp + SEGMENTS, &segments) &&
+           (uint16_t)segments == USER_CODE_SEGMENT && walk_read_word(target, sp + LINK, &link) &&
+           link == 0 && walk_read_word(target, sp + FLOAT_STATE, &float_state) &&
+           float_state - (sp + FLOAT_STATE) < NEARBY;
+}
+
 /* glibc and musl both return from a handler by `mov $SYS_rt_sigreturn, %rax; syscall`, with the
  * ucontext on top of the stack. */
+static bool is_in_trampoline(const struct walk_target *target, uint64_t pc, uint64_t sp)
+{
+    static const uint8_t trampoline[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+    uint8_t code[sizeof trampoline];
+    if (target->accessors->read(target->context, pc, code, sizeof code))
+        return memcmp(code, trampoline, sizeof code) == 0;
+    return walk_classify(target, pc) != CODE_NONE && holds_ucontext(target, sp);
+}
+
 static enum step_result step_signal(const struct walk_target *target,
                                     const struct walk_frame *callee, struct walk_frame *caller)
 {
-    static const uint8_t trampoline[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
     static const uint8_t saved_order[] = {X86_R8,  X86_R9,  X86_R10, X86_R11, X86_R12, X86_R13,
                                           X86_R14, X86_R15, X86_RDI, X86_RSI, X86_RBP, X86_RBX,
                                           X86_RDX, X86_RAX, X86_RCX, X86_RSP, X86_RIP, X86_EFLAGS};
     enum { MCONTEXT_OFFSET = 40 };
 
-    uint8_t code[sizeof trampoline];
     const uint64_t *value = callee->registers.value;
-    if (!target->accessors->read(target->context, value[X86_RIP], code, sizeof code) ||
-        memcmp(code, trampoline, sizeof code) != 0)
+    if (!is_in_trampoline(target, value[X86_RIP], value[X86_RSP]))
         return STEP_NONE;
     for (size_t i = 0; i < COUNT(saved_order); i++)
         if (!walk_load_register(target, value[X86_RSP] + MCONTEXT_OFFSET + 8 * i,

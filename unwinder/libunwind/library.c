@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdatomic.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,16 +16,22 @@ struct libunwind libunwind;
 extern __typeof__(unw_local_addr_space) unw_local_addr_space
     __attribute__((weak, visibility("default")));
 
+/* A static program finds no dlopen() this way, and is spared the linker's warning about it. Binding
+ * lazily keeps start-up short, and takes no lock for a library's own dependencies. */
+static void *open_library(void)
+{
+    __typeof__(dlopen) *load = FIND(RTLD_DEFAULT, dlopen);
+    void *library = load ? load(LIBUNWIND_SONAME, RTLD_LAZY | RTLD_LOCAL) : NULL;
+    if (!library)
+        dlerror(); /* the application must not find our error there */
+    return library;
+}
+
 void libunwind_load(unw_accessors_t *accessors)
 {
-    bool is_static_program = getauxval(AT_BASE) == 0;
-    if (libunwind.space || is_static_program)
+    void *library = libunwind.space ? NULL : open_library();
+    if (!library)
         return;
-    void *library = dlopen(LIBUNWIND_SONAME, RTLD_LAZY | RTLD_LOCAL);
-    if (!library) {
-        dlerror(); /* the application must not find our error there */
-        return;
-    }
     __typeof__(unw_create_addr_space) *create_space = FIND(library, unw_create_addr_space);
     libunwind.init_remote = FIND(library, unw_init_remote);
     libunwind.step = FIND(library, unw_step);
