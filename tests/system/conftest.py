@@ -3,8 +3,8 @@ import contextlib
 import pytest
 
 from collector_harness import Collector
-from harness import Sandbox, build_program
 from upload_fixtures import confidant, dump, original, server  # noqa: F401
+from harness import LINK_FAULTLINE, Sandbox, build_program
 from reading import CAUSES_FLAGS
 
 
@@ -32,3 +32,18 @@ def serve(sandbox):
             stack.callback(collector.stop)
             return collector
         yield start
+@pytest.fixture(scope="session")
+def hazards(tmp_path_factory):
+    return build_program(tmp_path_factory.mktemp("hazards") / "hazards", "hazards.c")
+
+
+@pytest.fixture(scope="session")
+def plugin(tmp_path_factory):
+    path = tmp_path_factory.mktemp("plugin") / "plugin.so"
+    return build_program(path, "plugin.cc", "-shared", "-fPIC", compiler="g++")
+
+
+@pytest.fixture(scope="session")
+def context(tmp_path_factory):
+    path = tmp_path_factory.mktemp("context") / "context"
+    return build_program(path, "context.c", *LINK_FAULTLINE)

@@ -1,6 +1,7 @@
 """The built product, and a private place in which to run it."""
 
 import functools
+import itertools
 import json
 import os
 import re
@@ -17,6 +18,8 @@ LINK_FAULTLINE = [f"-I{SOURCE}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/
 # scripts/install-packages puts the tools that Debian lacks here.
 TOOLS = Path(os.environ.get("FAULTLINE_TOOLS", SOURCE / "build-tools"))
 BREAKPAD = TOOLS / "node_modules" / "minidump" / "bin" / "linux-x64"
+# Put before a command, this makes it root of a user namespace, unless it is root already.
+UNSHARE = ["unshare"] if os.geteuid() == 0 else ["unshare", "--map-root-user"]
 
 
 def build_program(output, *arguments, compiler="gcc"):
@@ -51,6 +54,12 @@ def crashed_thread(report):
 
 def functions(thread):
     return [frame.get("function") for frame in thread["frames"]]
+
+
+def own_functions(thread, program):
+    """Those of one module, without the start-up code, and with recursion listed once."""
+    names = [frame["function"] for frame in thread["frames"] if frame["module"] == str(program)]
+    return [name for name, _ in itertools.groupby(names) if name != "_start"]
 
 
 class Sandbox:
@@ -92,3 +101,7 @@ class Sandbox:
 
     def show(self, report="latest", *arguments):
         return json.loads(self.faultline("show", "--json", *arguments, report).stdout)
+
+    def only_report(self):
+        [entry] = self.list()
+        return self.show(entry["id"])

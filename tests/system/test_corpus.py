@@ -1,0 +1,45 @@
+"""Every scenario of victim.c gives one report, the exact chain and death by its own signal.
+
+FAULTLINE_CORPUS_RUNS repeats each of them."""
+
+import os
+import re
+import time
+
+from corpus import assert_true_chain, list_scenarios
+from harness import FAULTLINE, PROGRAMS, UNSHARE, crashed_thread
+
+RUNS = int(os.environ.get("FAULTLINE_CORPUS_RUNS", 1))
+NAMES = re.findall(r'^\s*\{"([\w-]+)", do_', (PROGRAMS / "victim.c").read_text(), re.MULTILINE)
+
+
+def pytest_generate_tests(metafunc):
+    if "name" in metafunc.fixturenames:
+        metafunc.parametrize("name", [name for name in NAMES if name != "ok"])
+
+
+def test_no_scenario_is_missed(victim):
+    assert set(NAMES) == set(list_scenarios(victim))
+
+
+def test_scenario(sandbox, victim, name, record_property):
+    scenario = list_scenarios(victim)[name]
+    jailed = name == "chroot"
+    for _ in range(RUNS):
+        start = time.monotonic()
+        result = sandbox.run(*UNSHARE * jailed, FAULTLINE, "run", victim, name,
+                             env={"FAULTLINE_RUN_FILE": int(jailed)})
+        record_property("seconds", time.monotonic() - start)
+        assert result.returncode == -scenario.signal
+        assert "stderr" in name or jailed or scenario.frames[0] in result.stderr
+        report = sandbox.only_report()
+        assert_true_chain(report, scenario)
+        assert name == "bad-sp" or crashed_thread(report)["stop_reason"] == "end-of-stack"
+        sandbox.faultline("rm", report["id"])
+
+
+def test_in_a_jail_the_frames_go_to_stderr(sandbox, victim):
+    result = sandbox.run(*UNSHARE, FAULTLINE, "run", victim, "chroot")
+    assert "the report was not saved" in result.stderr and sandbox.dumps() == []
+    symbolized = sandbox.faultline("symbolize", input=result.stderr).stdout
+    assert re.search(r"fault.*do_chroot.*middle.*outer.*main", symbolized, re.DOTALL)

@@ -1,0 +1,154 @@
+"""Healthy programs, and programs with fault handlers of their own."""
+
+import signal
+
+import pytest
+
+from harness import (BUILD, FAULTLINE, LINK_FAULTLINE, SOURCE, build_program, crashed_thread,
+                     functions)
+
+
+@pytest.fixture(scope="module")
+def neighbours(tmp_path_factory):
+    path = tmp_path_factory.mktemp("neighbours") / "neighbours"
+    return build_program(path, "neighbours.c", *LINK_FAULTLINE)
+
+
+def assert_null_fault_reported(sandbox):
+    report = sandbox.only_report()
+    assert report["signal"]["name"] == "SIGSEGV"
+    assert report["diagnosis"]["kind"] == "null-dereference"
+    return functions(crashed_thread(report))
+
+
+def test_a_healthy_process_looks_the_same(sandbox, hazards):
+    bare = sandbox.run(hazards, "describe_self").stdout
+    assert sandbox.crash(hazards, "describe_self").stdout == bare != ""
+    assert not sandbox.store.exists()
+
+
+def test_nothing_leaks_as_threads_come_and_go(sandbox, hazards):
+    grown = int(sandbox.crash(hazards, "threads_come_and_go").stdout.split()[2])
+    assert grown < 1000  # pages: one leaked stack for each thread would be 86,000
+
+
+def test_exceptions_and_pthread_exit_work_in_a_plugin(sandbox, hazards, plugin):
+    result = sandbox.crash(hazards, "healthy_plugin", plugin)
+    assert (result.returncode, result.stdout) == (0, "from the plug-in\ndestroyed\n")
+
+
+def test_run_passes_on_the_exit_status(sandbox):
+    assert sandbox.run(FAULTLINE, "run", "--", "sh", "-c", "exit 42").returncode == 42
+    result = sandbox.faultline("run", "no-such-program", status=127)
+    assert result.stderr == "faultline: cannot run no-such-program: No such file or directory\n"
+
+
+@pytest.mark.parametrize("scenario", ["repairs_and_then_crashes",
+                                      "waits_for_another_thread_to_repair"])
+def test_a_repaired_fault_is_not_reported(sandbox, neighbours, scenario):
+    result = sandbox.run(neighbours, scenario)
+    assert result.returncode == 0 and "kept 0" not in result.stdout
+    assert sandbox.dumps() == []
+
+
+@pytest.mark.parametrize("scenario", [["repairs_and_then_crashes", "yes"], ["repairs_once"],
+                                      ["ignores_signals"]])
+def test_a_real_crash_after_survived_signals_is_reported(sandbox, neighbours, scenario):
+    result = sandbox.run(neighbours, *scenario)
+    assert result.returncode == -signal.SIGSEGV and result.stdout.startswith("healthy")
+    assert assert_null_fault_reported(sandbox)[0] == "fault"
+
+
+@pytest.mark.parametrize("scenario, output", [("jumps_away_and_then_aborts", "healthy\n"),
+                                              ("handles_sigabrt", "handler\nhealthy\nhandler\n")])
+def test_abort_is_reported_as_itself(sandbox, neighbours, scenario, output):
+    result = sandbox.run(neighbours, scenario)
+    assert (result.returncode, result.stdout) == (-signal.SIGABRT, output)
+    assert sandbox.only_report()["diagnosis"]["kind"] == "abort"
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("kind, status", [("aborts", -signal.SIGABRT), ("raises", -signal.SIGSEGV),
+                                          ("defaults", -signal.SIGSEGV)])
+def test_an_earlier_handler_that_gives_up(sandbox, neighbours, kind, status, first):
+    result = sandbox.run(neighbours, "crashes_with_handler", kind,
+                         env={"FAULTLINE_REPORT_FIRST": first})
+    assert result.returncode == status
+    assert assert_null_fault_reported(sandbox)[0] == "fault"
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_an_earlier_handler_that_exits_owns_the_crash(sandbox, neighbours, first):
+    result = sandbox.run(neighbours, "crashes_with_handler", "exits",
+                         env={"FAULTLINE_REPORT_FIRST": first})
+    assert (result.returncode, len(sandbox.dumps())) == (7, first)
+
+
+def test_a_later_handler_that_chains_to_ours(sandbox, neighbours):
+    assert sandbox.run(neighbours, "later_handler_chains").returncode == -signal.SIGSEGV
+    assert assert_null_fault_reported(sandbox)[0] == "fault"
+
+
+@pytest.mark.parametrize("again", [[], ["again"]])
+def test_shutdown_restores_what_was_there(sandbox, neighbours, again):
+    result = sandbox.run(neighbours, "shutdown_restores", *again)
+    assert (result.returncode, result.stdout) == (-signal.SIGABRT, "1 1 1\n")
+    assert len(sandbox.dumps()) == len(again)
+
+
+@pytest.mark.parametrize("order", ["ours first", "theirs first"])
+def test_pythons_faulthandler(sandbox, order):
+    start = f"ctypes.CDLL('{BUILD}/lib/libfaultline.so').faultline_init(None)"
+    steps = [start, "faulthandler.enable()"][::1 if order == "ours first" else -1]
+    code = f"import ctypes, faulthandler; {'; '.join(steps)}; ctypes.string_at(0)"
+    result = sandbox.run("/usr/bin/python3", "-c", code)
+    assert result.returncode == -signal.SIGSEGV and "Fatal Python error" in result.stderr
+    names = assert_null_fault_reported(sandbox)
+    assert "strlen" in names[0] and "Py_BytesMain" in names
+
+
+def test_rusts_overflow_handler(sandbox):
+    program = sandbox.directory / "overflow"
+    sandbox.run("/usr/bin/rustc", "-g", "-o", program, SOURCE / "tests/programs/overflow.rs",
+                f"-L{BUILD}/lib", f"-Clink-arg=-Wl,-rpath,{BUILD}/lib", check=True)
+    result = sandbox.run(program)
+    assert result.returncode == -signal.SIGABRT and "has overflowed its stack" in result.stderr
+    report = sandbox.only_report()
+    assert report["diagnosis"]["kind"] == "stack-overflow"
+    assert "overflow::main" in functions(crashed_thread(report))
+
+
+@pytest.mark.parametrize("order", ["ours first", "theirs first"])
+def test_the_jvm(sandbox, order):
+    bridge = build_program(sandbox.directory / "bridge.so", "jvm_bridge.c", "-shared", "-fPIC",
+                           *LINK_FAULTLINE)
+    start = sandbox.crash if order == "ours first" else sandbox.run
+    result = start("java", "-XX:-CreateCoredumpOnCrash", SOURCE / "tests/programs/Faults.java",
+                   bridge)
+    assert result.stdout.startswith("survived 40000 null pointers and 2 overflows\n")
+    assert result.returncode in (-signal.SIGSEGV, -signal.SIGABRT)
+    assert assert_null_fault_reported(sandbox)[0] == "Java_Faults_crash"
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_sanitized_builds(sandbox, compiler, sanitizer):
+    program = build_program(sandbox.directory / "context", "context.c", f"-fsanitize={sanitizer}",
+                            *LINK_FAULTLINE, compiler=compiler)
+    # These runtimes predate the wider address randomization of current kernels.
+    command = ["setarch", "--addr-no-randomize", program]
+    healthy = sandbox.run(*command, "reports_itself", "parked")
+    assert (healthy.returncode, healthy.stderr) == (0, "")
+    crashed = sandbox.run(*command, "crashes_among_writers", env={"FAULTLINE_REPORT_FIRST": 1})
+    assert "Sanitizer: SEGV" in crashed.stderr
+    report = sandbox.show()
+    assert functions(crashed_thread(report))[0] == "fault" and len(sandbox.dumps()) == 2
+    assert sum("write_forever" in functions(thread) for thread in report["threads"]) == 3
+
+
+@pytest.mark.parametrize("link", [LINK_FAULTLINE, [f"-I{SOURCE}/include",
+                                                   BUILD / "lib/libfaultline.a"]])
+def test_a_linked_program_that_is_also_preloaded_reports_once(sandbox, link):
+    program = build_program(sandbox.directory / "context", "context.c", *link)
+    sandbox.crash(program, "with_callback", "adds")
+    assert "callback" in sandbox.only_report()["annotations"]
