@@ -13,6 +13,7 @@
 #include "handler/turn.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 const struct settings *_Atomic settings_current;
@@ -87,6 +88,8 @@ static void wait_for_turn(const struct fault *fault)
 
 static void report(const struct settings *settings, const struct fault *fault, bool is_fatal)
 {
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     wait_for_turn(fault);
     guard_enter(report_on_our_stack, &(struct crash){settings, *fault, is_fatal});
     if (is_fatal)
@@ -95,6 +98,7 @@ static void report(const struct settings *settings, const struct fault *fault, b
     arena_release(&reserve);
     arena_reserve(&reserve, RESERVE_SIZE);
     turn_end();
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 static void handle(struct fault *fault)

@@ -6,7 +6,6 @@
 #include "handler/save.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -39,7 +38,6 @@ void capture_prepare_to_die(struct capture *capture)
         !(capture->settings->flags & FAULTLINE_QUIET) && fcntl(STDERR_FILENO, F_GETFD) >= 0;
     if (!capture->is_fatal)
         return;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur <= INT_MAX &&
         descriptors_are_scarce((int)limit.rlim_cur))

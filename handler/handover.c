@@ -75,7 +75,7 @@ void capture_run_reporter(struct capture *capture)
         *argument = capture->path;
     }
     const struct report_module *executable = report_executable(&capture->report);
-    if (executable && executable->deleted)
+    if (executable && (executable->deleted || access(executable->path, R_OK) != 0))
         spawn.descriptors[EXECUTABLE] = open("/proc/thread-self/exe", O_RDONLY | O_CLOEXEC);
 
     struct arena *arena = capture->report.arena;

@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -203,7 +204,8 @@ void live_walk_threads(struct report *report, uint64_t deadline)
 size_t live_walk_self(const struct registers *registers, const struct cpu *cpu, uint64_t *pcs,
                       size_t capacity)
 {
-    int saved_errno = errno;
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     struct live_cfi_rule rules[BACKTRACE_RULES];
     struct live_process process;
     begin_process(&process, NULL, cpu, rules, COUNT(rules));
@@ -215,6 +217,7 @@ size_t live_walk_self(const struct registers *registers, const struct cpu *cpu, 
         pcs[count++] = cursor.frame.registers.value[cpu->pc];
         more = count < capacity && walk_step(&cursor);
     }
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
     return count;
 }

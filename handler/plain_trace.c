@@ -107,9 +107,9 @@ void capture_print_frames(struct capture *capture)
         if (capture->path)
             plain_trace_line(capture, "Saved as %s", capture->path);
     }
-    if (capture->store_error.status != FAULTLINE_OK)
-        plain_trace_line(capture, "faultline: %s: %s",
-                         capture->path ? "the usual store was not used"
-                                       : "the report was not saved",
-                         capture->store_error.message);
+    const char *cause = capture->store_error.message;
+    if (!capture->path)
+        plain_trace_line(capture, "faultline: the report was not saved: %s", cause);
+    else if (capture->store_error.status != FAULTLINE_OK)
+        plain_trace_line(capture, "faultline: %s; the report is in %s", cause, capture->path);
 }

@@ -13,6 +13,12 @@
 
 #define CHILD_STACK_SIZE (16 * KIB)
 
+/* ThreadSanitizer takes clone() for a fork(), and does not know its other name. */
+#ifdef __GLIBC__
+extern __typeof__(clone) __clone;
+#define clone __clone
+#endif
+
 struct launch {
     const struct spawn *spawn;
     char *stacks;

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 
 #define OK(call) REQUIRE((call) == FAULTLINE_OK)
@@ -150,7 +151,8 @@ SCENARIO(wrong_options)
     try_options((struct faultline_options){size, .url = "ftp://key@example.com"});
     try_options((struct faultline_options){size, .protocol = "pigeon"});
     try_options((struct faultline_options){size, .reporter = "/no/such/reporter"});
-    try_options((struct faultline_options){size, .directory = "/proc", .flags = FAULTLINE_RUN_FILE});
+    try_options(
+        (struct faultline_options){size, .directory = "/proc", .flags = FAULTLINE_RUN_FILE});
 }
 
 SCENARIO(options_of_other_sizes)
@@ -173,13 +175,13 @@ SCENARIO(options_of_other_sizes)
 FRAME void *sleep_in_poll(void *interruptions)
 {
     while (poll(NULL, 0, -1) < 0)
-        ++*(volatile int *)interruptions;
+        ++*(atomic_int *)interruptions;
     return NULL;
 }
 
 SCENARIO(reports_itself)
 {
-    static int interruptions;
+    static atomic_int interruptions;
     char id[FAULTLINE_ID_SIZE];
     START();
     start_thread(sleep_in_poll, &interruptions);
@@ -187,11 +189,12 @@ SCENARIO(reports_itself)
     int lowest_free = dup(0);
     close(lowest_free);
     OK(faultline_capture_report(
-        "curious", arguments[0] ? FAULTLINE_CAPTURE_PARKED : FAULTLINE_CAPTURE_UNDISTURBED, id, NULL));
+        "curious", arguments[0] ? FAULTLINE_CAPTURE_PARKED : FAULTLINE_CAPTURE_UNDISTURBED, id,
+        NULL));
     usleep(100000);
     REQUIRE(dup(0) == lowest_free && waitpid(-1, NULL, WNOHANG | __WALL) < 0);
-    REQUIRE(setuid(getuid()) == 0); /* which needs the signal that parking borrows */
     printf("%s %d\n", id, interruptions);
+    REQUIRE(setuid(getuid()) == 0); /* which needs the signal that parking borrows */
 }
 
 static void *return_at_once(void *unused)

@@ -57,7 +57,8 @@ SCENARIO(overflow_in_key_destructor)
 SCENARIO(small_alternate_stack)
 {
     size_t size = (size_t)sysconf(_SC_MINSIGSTKSZ) + 1536;
-    char *pages = mmap(NULL, 4096 + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages =
+        mmap(NULL, 4096 + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(mprotect(pages, 4096, PROT_NONE) == 0);
     REQUIRE(sigaltstack(&(stack_t){.ss_sp = pages + 4096, .ss_size = size}, NULL) == 0);
     fault();
@@ -66,7 +67,6 @@ SCENARIO(small_alternate_stack)
 FRAME void fiber(void)
 {
     fault();
-    NO_TAIL_CALL();
 }
 
 SCENARIO(on_fiber)
@@ -139,7 +139,6 @@ FRAME void *unreachable_sleeper(void *unused)
 {
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){UINT64_MAX}, NULL, 8);
     idle(unused);
-    NO_TAIL_CALL();
     return unused;
 }
 
@@ -230,7 +229,6 @@ SCENARIO(trapping_sandbox)
     for (size_t i = 0; i < sizeof denied / sizeof *denied; i++)
         trap_syscall(denied[i]);
     getppid();
-    NO_TAIL_CALL();
 }
 
 /* Calls plugin_call() of a library, after running a shell command if there is one. */
@@ -239,7 +237,6 @@ SCENARIO(in_plugin)
     void *plugin = dlopen(arguments[0], RTLD_NOW);
     REQUIRE(plugin && (!arguments[1] || system(arguments[1]) == 0));
     ((void (*)(void (*)(void)))dlsym(plugin, "plugin_call"))(fault);
-    NO_TAIL_CALL();
 }
 
 /* THREADS MAPPINGS LIBRARY-PREFIX LIBRARIES */

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #define FRAME __attribute__((noinline, used)) static
-#define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 #define REQUIRE(condition) require(condition, #condition)
 
 struct scenario {

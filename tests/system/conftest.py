@@ -34,7 +34,8 @@ def serve(sandbox):
         yield start
 @pytest.fixture(scope="session")
 def hazards(tmp_path_factory):
-    return build_program(tmp_path_factory.mktemp("hazards") / "hazards", "hazards.c")
+    return build_program(tmp_path_factory.mktemp("hazards") / "hazards", "hazards.c",
+                         "-fno-optimize-sibling-calls")
 
 
 @pytest.fixture(scope="session")
@@ -46,4 +47,4 @@ def plugin(tmp_path_factory):
 @pytest.fixture(scope="session")
 def context(tmp_path_factory):
     path = tmp_path_factory.mktemp("context") / "context"
-    return build_program(path, "context.c", *LINK_FAULTLINE)
+    return build_program(path, "context.c", "-fno-optimize-sibling-calls", *LINK_FAULTLINE)

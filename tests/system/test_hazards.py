@@ -193,7 +193,7 @@ def crash_huge(sandbox, hazards, threads, mappings, libraries):
 
 
 def test_10000_threads_2000_libraries_and_60000_mappings(sandbox, hazards):
-    report = crash_huge(sandbox, hazards, threads=10000, mappings=34000, libraries=2000)
+    report = crash_huge(sandbox, hazards, threads=10000, mappings=36000, libraries=2000)
     assert report["omissions"] == report["damage"] == []
     assert len(report["modules"]) > 2000 and len(report["memory_map"]) > 60000
     assert [thread["stop_reason"] for thread in report["threads"]] == ["end-of-stack"] * 10000

@@ -123,8 +123,7 @@ def test_the_jvm(sandbox, order):
     bridge = build_program(sandbox.directory / "bridge.so", "jvm_bridge.c", "-shared", "-fPIC",
                            *LINK_FAULTLINE)
     start = sandbox.crash if order == "ours first" else sandbox.run
-    result = start("java", "-XX:-CreateCoredumpOnCrash", SOURCE / "tests/programs/Faults.java",
-                   bridge)
+    result = start("java", SOURCE / "tests/programs/Faults.java", bridge)
     assert result.stdout.startswith("survived 40000 null pointers and 2 overflows\n")
     assert result.returncode in (-signal.SIGSEGV, -signal.SIGABRT)
     assert assert_null_fault_reported(sandbox)[0] == "Java_Faults_crash"
