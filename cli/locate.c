@@ -49,9 +49,10 @@ bool command_installed_path(char path[PATH_MAX], const char *directory, const ch
     if (!realpath("/proc/self/exe", prefix))
         return error_from_errno(error, "cannot find this program through /proc/self/exe");
     *strrchr(prefix, '/') = '\0';
-    if (!strip_suffix(prefix, "/" FAULTLINE_HELPERDIR))
-        strip_suffix(prefix, "/" FAULTLINE_BINDIR);
-    /* A build tree has "lib" whatever the install will have. */
+    /* A build tree has "bin" and "lib" whatever the install will have. */
+    if (!strip_suffix(prefix, "/" FAULTLINE_HELPERDIR) &&
+        !strip_suffix(prefix, "/" FAULTLINE_BINDIR))
+        strip_suffix(prefix, "/bin");
     const char *const directories[] = {directory, "lib", "."};
     for (size_t i = 0; i < sizeof directories / sizeof *directories; i++)
         if (text_print(path, PATH_MAX, "%s/%s/%s", prefix, directories[i], name) &&

@@ -3,9 +3,15 @@
 
 # Some distributions give these folders as absolute paths, with which no prefix could move.
 foreach(folder BINDIR LIBDIR LIBEXECDIR INCLUDEDIR DATADIR MANDIR DOCDIR)
-    file(RELATIVE_PATH FAULTLINE_${folder} "${CMAKE_INSTALL_PREFIX}"
-        "${CMAKE_INSTALL_FULL_${folder}}")
+    set(FAULTLINE_${folder} "${CMAKE_INSTALL_${folder}}")
+    if(IS_ABSOLUTE "${FAULTLINE_${folder}}")
+        cmake_path(RELATIVE_PATH FAULTLINE_${folder} BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}/")
+    endif()
 endforeach()
+if(FAULTLINE_LIBEXECDIR MATCHES "^\\.\\.")
+    message(WARNING "CMAKE_INSTALL_LIBEXECDIR is outside the prefix: Faultline uses libexec")
+    set(FAULTLINE_LIBEXECDIR libexec)
+endif()
 set(FAULTLINE_HELPERDIR "${FAULTLINE_LIBEXECDIR}/faultline")
 # A generator expression keeps multi-configuration generators from adding a folder.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/bin>")

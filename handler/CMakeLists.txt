@@ -14,10 +14,11 @@ faultline_add_part(faultline-handler-safe
             private_signal.c process.c run_file*.c save.c signals.c spawn.c stacks.c table.c task.c
             threads.c turn.c
     USES faultline-report-safe faultline-live-cfi)
-set(helpers "${CMAKE_INSTALL_FULL_LIBEXECDIR}/faultline")
-file(RELATIVE_PATH from_library "${CMAKE_INSTALL_FULL_LIBDIR}" "${helpers}")
-file(RELATIVE_PATH from_header "${CMAKE_INSTALL_FULL_INCLUDEDIR}/faultline" "${helpers}")
-set_property(SOURCE helper_path.c PROPERTY COMPILE_DEFINITIONS HELPERS_AT_PREFIX="${helpers}/"
+set(helpers "/${FAULTLINE_HELPERDIR}")
+file(RELATIVE_PATH from_library "/${FAULTLINE_LIBDIR}" "${helpers}")
+file(RELATIVE_PATH from_header "/${FAULTLINE_INCLUDEDIR}/faultline" "${helpers}")
+set_property(SOURCE helper_path.c PROPERTY COMPILE_DEFINITIONS
+    HELPERS_AT_PREFIX="${CMAKE_INSTALL_PREFIX}${helpers}/"
     HELPERS_FROM_LIBRARY="${from_library}/" HELPERS_FROM_HEADER="${from_header}/")
 
 faultline_add_part(faultline-handler

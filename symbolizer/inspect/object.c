@@ -75,7 +75,7 @@ static void add_piece(struct object *object, uint64_t offset, uint64_t size,
     memset(object->byte_states + offset, VALUE_UNSUPPORTED, (size_t)size);
     enum value_state state = read_piece(object, (size_t)offset, (size_t)size, location);
     if (state != VALUE_KNOWN)
-        memset(object->byte_states + offset, state, (size_t)size);
+        memset(object->byte_states + offset, (int)state, (size_t)size);
 }
 
 /* Returns false if the location is not in pieces. Pieces that split a byte stay optimized out. */
