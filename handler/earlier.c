@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "base/memory.h"
+#include "handler/arch/function_pointer.h"
 #include "handler/kernel.h"
 #include "handler/live_walk.h"
 #include "handler/native.h"
@@ -142,7 +143,7 @@ static bool comes_from_abort(const struct fault *fault)
     native_read_context(fault->context, &registers);
     size_t count = live_walk_self(&registers, native_cpu, pcs, DEPTH);
     for (size_t i = 0; i < count; i++)
-        if (pcs[i] - (uintptr_t)abort < ABORT_SIZE)
+        if (pcs[i] - function_pointer_code((uintptr_t)abort) < ABORT_SIZE)
             return true;
     return false;
 }

@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/macros.h"
+#include "handler/arch/function_pointer.h"
 #include "handler/image.h"
 
 #include <string.h>
@@ -95,20 +96,31 @@ static struct range function_range(const struct elf_symbols *table, const ElfW(S
     if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF ||
         symbol->st_name >= table->names_size)
         return (struct range){0};
-    uint64_t start = table->bias + symbol->st_value;
+    uint64_t start = function_pointer_code(table->bias + symbol->st_value);
     return (struct range){start, start + symbol->st_size};
+}
+
+static const ElfW(Sym) * find_function(const struct elf_symbols *table, const char *name)
+{
+    for (const ElfW(Sym) *symbol = table->symbols; symbol < table->symbols + table->count;
+         symbol++) {
+        if (function_range(table, symbol).end &&
+            strncmp(table->names + symbol->st_name, name, table->names_size - symbol->st_name) == 0)
+            return symbol;
+    }
+    return NULL;
 }
 
 struct range elf_symbols_find(const struct elf_symbols *table, const char *name)
 {
-    for (const ElfW(Sym) *symbol = table->symbols; symbol < table->symbols + table->count;
-         symbol++) {
-        struct range range = function_range(table, symbol);
-        if (range.end &&
-            strncmp(table->names + symbol->st_name, name, table->names_size - symbol->st_name) == 0)
-            return range;
-    }
-    return (struct range){0};
+    const ElfW(Sym) *symbol = find_function(table, name);
+    return symbol ? function_range(table, symbol) : (struct range){0};
+}
+
+void *elf_symbols_find_pointer(const struct elf_symbols *table, const char *name)
+{
+    const ElfW(Sym) *symbol = find_function(table, name);
+    return symbol ? (void *)(table->bias + symbol->st_value) : NULL;
 }
 
 /* Of aliases, the one that people know has the fewest underscores. */

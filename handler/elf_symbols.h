@@ -25,6 +25,9 @@ void elf_symbols_close(struct elf_symbols *table);
 /* The range is empty if there is no such function. */
 struct range elf_symbols_find(const struct elf_symbols *table, const char *name);
 
+/* What to call that function through, or NULL. */
+void *elf_symbols_find_pointer(const struct elf_symbols *table, const char *name);
+
 /* Adds the names of a stack's functions to the report's code names. */
 void elf_symbols_name_frames(struct capture *capture, const struct stack *stack,
                              bool in_deleted_modules_only);

@@ -80,9 +80,8 @@ static void read_exception(struct capture *capture, const struct elf_symbols *ru
 {
     enum { WHAT_SLOT = 2 }; /* after the two destructors */
     uintptr_t (*current_type)(void) =
-        (void *)(uintptr_t)elf_symbols_find(runtime, "__cxa_current_exception_type").start;
-    uintptr_t (*globals)(void) =
-        (void *)(uintptr_t)elf_symbols_find(runtime, "__cxa_get_globals").start;
+        elf_symbols_find_pointer(runtime, "__cxa_current_exception_type");
+    uintptr_t (*globals)(void) = elf_symbols_find_pointer(runtime, "__cxa_get_globals");
     uintptr_t type = current_type && globals ? current_type() : 0;
     if (!type)
         return;

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "handler/abort_message.h"
 #include "handler/crash.h"
+#include "handler/emulator.h"
 #include "handler/handover.h"
 #include "handler/journal.h"
 #include "handler/live_walk.h"
@@ -53,6 +54,7 @@ static void prepare_process(const struct settings *settings)
         retire_preloaded_copy();
     if (!abort_message_variable)
         abort_message_variable = dlsym(RTLD_DEFAULT, "__abort_msg");
+    emulator_detect();
     live_walk_prepare();
     dlerror(); /* the application must not find our failed look-ups */
     pthread_atfork(NULL, NULL, in_forked_child);

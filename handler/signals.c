@@ -1,6 +1,7 @@
 #include "handler/signals.h"
 
 #include "handler/crash.h"
+#include "handler/emulator.h"
 #include "handler/kernel.h"
 
 #include <string.h>
@@ -111,8 +112,9 @@ void signals_die(const struct fault *fault)
     kernel_mask_signals(returns_to_kernel(number) ? SIG_BLOCK : SIG_UNBLOCK, &only, NULL);
     sigdelset(&fault->context->uc_sigmask, number);
     signals_restore_default(number);
-    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), kernel_tid(), number, &fault->info) != 0 &&
-        !kernel_signal_thread(kernel_tid(), number) && kill(getpid(), number) != 0 &&
+    bool is_queued = !emulator_is_present && syscall(SYS_rt_tgsigqueueinfo, getpid(), kernel_tid(),
+                                                     number, &fault->info) == 0;
+    if (!is_queued && !kernel_signal_thread(kernel_tid(), number) && kill(getpid(), number) != 0 &&
         !fault_is_retried(fault))
         _exit(128 + number);
 }

@@ -1,6 +1,7 @@
 #include "handler/task.h"
 
 #include "base/file.h"
+#include "handler/emulator.h"
 #include "handler/kernel.h"
 #include "handler/native.h"
 #include "handler/private_signal.h"
@@ -37,8 +38,8 @@ enum task_state task_read_state(uint32_t tid)
     case 'Z':
     case 'X':
         return TASK_GONE;
-    case 'S':
-        return TASK_ASLEEP;
+    case 'S': /* an emulator may be waiting for a lock of its own, with the signal in hand */
+        return emulator_is_present ? TASK_RUNNING : TASK_ASLEEP;
     case 'R':
         return set_has_our_signal(status, "\nSigPnd:\t") &&
                        set_has_our_signal(status, "\nSigBlk:\t")
@@ -68,7 +69,7 @@ bool task_read_position(uint32_t tid, struct registers *registers)
         sp = pc;
         text_parse_number(&at, line + length, 16, &pc);
     }
-    if (sp == 0 || pc == 0)
+    if (sp == 0 || pc == 0 || emulator_is_present)
         return false;
     registers_set(registers, native_cpu->sp, sp);
     registers_set(registers, native_cpu->pc, pc);

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <threads.h>
+#include <time.h>
 
 typedef int create_function(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
 
@@ -99,11 +100,17 @@ static void *next_definition(void *_Atomic *known, const char *name)
     return *known;
 }
 
+/* A fully static program has no next definition, but the C library's is there by its inner name.
+ * A weak reference brings nothing in from an archive; the other two do, in glibc and in musl. */
+extern create_function __pthread_create __attribute__((weak, visibility("default")));
+__attribute__((used)) static void *const needs_pthread_create[] = {timer_create, pthread_exit};
+
 FAULTLINE_API int pthread_create(pthread_t *newthread, const pthread_attr_t *attr,
                                  void *(*start_routine)(void *), void *arg)
 {
     static void *_Atomic known;
-    create_function *create = next_definition(&known, "pthread_create");
+    create_function *create =
+        __pthread_create ? __pthread_create : next_definition(&known, "pthread_create");
     struct alternate_stack *stack = stack_for_new_thread(arg);
     if (!stack)
         return create(newthread, attr, start_routine, arg);
@@ -116,6 +123,8 @@ FAULTLINE_API int pthread_create(pthread_t *newthread, const pthread_attr_t *att
 
 FAULTLINE_API int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
 {
+    if (__pthread_create) /* thrd_join() takes the result from the low half of the pointer */
+        return pthread_create(thr, NULL, (void *)func, arg) == 0 ? thrd_success : thrd_nomem;
     static void *_Atomic known;
     int (*create)(thrd_t *, thrd_start_t, void *) = next_definition(&known, "thrd_create");
     struct alternate_stack *stack = stack_for_new_thread(arg);

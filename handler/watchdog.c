@@ -15,7 +15,7 @@ static pthread_t watcher;
 static atomic_int is_running;
 static unsigned timeout_ms;
 static pid_t watched_tid;
-static atomic_bool has_beaten;
+static atomic_int has_beaten; /* RISC-V exchanges nothing smaller without libatomic */
 
 void faultline_heartbeat(void)
 {

@@ -65,7 +65,7 @@ static bool has_one_new_pipe(const int fds[4])
 /* At its first use libunwind opens a pipe, which only its local interface needs. */
 bool libunwind_begin(unw_cursor_t *cursor, void *argument)
 {
-    static atomic_bool was_used;
+    static atomic_int was_used;
     int fds[4];
     bool is_ours = !atomic_exchange(&was_used, true) && !&unw_local_addr_space;
     bool may_close = is_ours && find_free_descriptors(fds);
