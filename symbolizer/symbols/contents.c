@@ -105,8 +105,11 @@ static bool enter_split_unit(struct symbols_module *module, Dwarf_Die *unit)
 bool symbols_find_unit(struct symbols_module *module, uint64_t offset, Dwarf_Die *unit)
 {
     Dwarf *dwarf = symbols_dwarf(module);
-    Dwarf_Off root = dwarf ? unit_map_find(&module->units, module->link_base + offset) : 0;
-    return root && dwarf_offdie(dwarf, root, unit) &&
+    Dwarf_Off start, root;
+    struct range extent;
+    return dwarf && unit_map_find(&module->units, module->link_base + offset, &start) &&
+           debug_reader_measure_unit(&module->full_reader, start, &extent, &root) &&
+           dwarf_offdie(dwarf, root, unit) &&
            (!split_unit_name(unit) || enter_split_unit(module, unit));
 }
 

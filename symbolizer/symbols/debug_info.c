@@ -34,16 +34,16 @@ void debug_reader_close(struct debug_reader *reader)
     reader->whole = reader->shared = NULL;
 }
 
-bool debug_reader_measure_unit(struct debug_reader *reader, Dwarf_Off root, struct range *extent)
+bool debug_reader_measure_unit(struct debug_reader *reader, Dwarf_Off start, struct range *extent,
+                               Dwarf_Off *root)
 {
-    Dwarf *whole = debug_reader_whole(reader);
-    Dwarf_Die entry;
-    if (!dwarf_offdie(whole, root, &entry))
+    size_t header_size;
+    if (start >= reader->info->own.bytes[SECTION_INFO].size ||
+        dwarf_next_unit(debug_reader_whole(reader), start, &extent->end, &header_size, NULL, NULL,
+                        NULL, NULL, NULL, NULL) != 0)
         return false;
-    extent->start = root - dwarf_cuoffset(&entry);
-    if (dwarf_next_unit(whole, extent->start, &extent->end, NULL, NULL, NULL, NULL, NULL, NULL,
-                        NULL) != 0)
-        return false;
+    *root = start + header_size;
+    extent->start = start;
     extent->end = MIN(extent->end, reader->info->own.bytes[SECTION_INFO].size);
     return extent->start < extent->end;
 }

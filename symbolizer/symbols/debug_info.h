@@ -29,8 +29,9 @@ struct unit {
     struct file_view bytes;
 };
 
-/* Where a unit lies in .debug_info, given the offset of its root entry. */
-bool debug_reader_measure_unit(struct debug_reader *reader, Dwarf_Off root, struct range *extent);
+/* Where the unit that starts at an offset lies in .debug_info, and where its root entry does. */
+bool debug_reader_measure_unit(struct debug_reader *reader, Dwarf_Off start, struct range *extent,
+                               Dwarf_Off *root);
 
 bool unit_open(struct unit *unit, struct debug_reader *reader, struct range extent);
 void unit_close(struct unit *unit);

@@ -3,6 +3,8 @@
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/unit_frames.h"
 
+#define NO_UNIT UINT64_MAX
+
 /* An answer to be found, with the number that it is sorted by. */
 struct pending {
     uint64_t key;
@@ -30,9 +32,11 @@ static bool sort_by_unit(struct batch *batch)
     struct symbols_module *module = batch->module;
     if (!address_sort(batch->pending, batch->pending_count, sizeof *batch->pending))
         return false;
-    for (size_t i = 0; i < batch->pending_count; i++)
-        batch->pending[i].key =
-            unit_map_find(&module->units, module->link_base + batch->pending[i].key);
+    for (size_t i = 0; i < batch->pending_count; i++) {
+        uint64_t *key = &batch->pending[i].key;
+        if (!unit_map_find(&module->units, module->link_base + *key, key))
+            *key = NO_UNIT;
+    }
     return !module->units.out_of_memory &&
            address_sort(batch->pending, batch->pending_count, sizeof *batch->pending);
 }
@@ -40,7 +44,9 @@ static bool sort_by_unit(struct batch *batch)
 static bool add_task(struct batch *batch, const struct pending *first, size_t count)
 {
     struct unit_task task = {.count = count};
-    if (!debug_reader_measure_unit(&batch->module->workers[0].reader, first->key, &task.extent)) {
+    Dwarf_Off root;
+    if (!debug_reader_measure_unit(&batch->module->workers[0].reader, first->key, &task.extent,
+                                   &root)) {
         batch->module->is_damaged = true;
         return true;
     }
@@ -60,7 +66,7 @@ static bool plan_tasks(struct batch *batch)
     for (size_t first = 0, end = 0; first < batch->pending_count; first = end) {
         while (end < batch->pending_count && pending[end].key == pending[first].key)
             end++;
-        if (pending[first].key != 0 && !add_task(batch, &pending[first], end - first))
+        if (pending[first].key != NO_UNIT && !add_task(batch, &pending[first], end - first))
             return false;
     }
     return address_sort(batch->tasks, batch->task_count, sizeof *batch->tasks);
@@ -84,6 +90,7 @@ static bool answer_from_dwarf(struct batch *batch)
     }
     if (!sort_by_unit(batch) || !plan_tasks(batch))
         return false;
+    module->batch_count++;
     parallel_run(run_task, batch, batch->task_count);
     bool had_memory = true;
     for (size_t i = 0; i < COUNT(module->workers); i++) {

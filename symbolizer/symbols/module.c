@@ -32,6 +32,7 @@ void module_destroy(struct symbols_module *module)
         debug_reader_close(&module->workers[i].reader);
         arena_release(&module->workers[i].arena);
         table_release(&module->workers[i].names);
+        line_shelf_clear(&module->workers[i].lines);
     }
     for (size_t kind = 0; kind < SYMBOL_KIND_COUNT; kind++)
         symbol_table_release(&module->tables[kind]);
@@ -69,6 +70,11 @@ void module_prepare(struct symbols_module *module)
         sections_find(&module->info.shared, roles[ROLE_SHARED_DWARF], false);
 }
 
+static struct cache_key key_of(const struct symbols_module *module, const char *kind)
+{
+    return (struct cache_key){&module->files.build_id, module->stamp, kind};
+}
+
 void module_inflate(struct symbols_module *module)
 {
     module_prepare(module);
@@ -83,11 +89,9 @@ void module_inflate(struct symbols_module *module)
         module->is_damaged |= files[i]->is_damaged;
     }
     module->units.dwarf = debug_reader_whole(&module->workers[0].reader);
-}
-
-static struct cache_key answers_key(const struct symbols_module *module)
-{
-    return (struct cache_key){&module->files.build_id, module->stamp, "answers"};
+    struct cache_key key = key_of(module, "units");
+    if (module->units.dwarf && module->files.finder->search.use_cache)
+        unit_map_load(&module->units, &key);
 }
 
 /* Small symbol tables are read faster than the cache. */
@@ -101,7 +105,7 @@ static bool is_worth_caching(const struct symbols_module *module)
 void module_load_answers(struct symbols_module *module)
 {
     module_prepare(module);
-    struct cache_key key = answers_key(module);
+    struct cache_key key = key_of(module, "answers");
     if (!module->has_loaded && module->files.finder->search.use_cache && is_worth_caching(module))
         answers_load(&module->answers, &key);
     module->has_loaded = true;
@@ -111,11 +115,12 @@ bool module_save_cache(struct symbols_module *module)
 {
     bool wrote = section_cache_save(&module->info.own);
     wrote |= section_cache_save(&module->info.shared);
-    /* The stamp does not cover .dwo files, so answers that lack one could outlive its return. */
-    bool is_complete = !module->missing_split && !module->is_damaged && !module->out_of_memory;
-    struct cache_key key = answers_key(module);
-    return (is_complete && is_worth_caching(module) && answers_save(&module->answers, &key)) ||
-           wrote;
+    if (module->is_damaged || module->out_of_memory || !is_worth_caching(module))
+        return wrote;
+    struct cache_key units = key_of(module, "units"), answers = key_of(module, "answers");
+    wrote |= unit_map_save(&module->units, &units);
+    /* The stamp does not cover .dwo files, so answers that lack one would outlive its return. */
+    return (!module->missing_split && answers_save(&module->answers, &answers)) || wrote;
 }
 
 /* Fedora and others compress the functions that .dynsym lacks into a small ELF file. */

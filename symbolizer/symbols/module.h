@@ -6,6 +6,7 @@
 #include "symbolizer/symbols/debug_info.h"
 #include "symbolizer/symbols/module_files.h"
 #include "symbolizer/symbols/parallel.h"
+#include "symbolizer/symbols/source_lines.h"
 #include "symbolizer/symbols/split_unit.h"
 #include "symbolizer/symbols/symbol_table.h"
 #include "symbolizer/symbols/unit_map.h"
@@ -17,6 +18,7 @@ struct worker {
     struct debug_reader reader;
     struct arena arena; /* for answers */
     struct table names; /* demangled, by the address of the original */
+    struct line_shelf lines;
     bool saw_damage;
 };
 
@@ -33,6 +35,7 @@ struct symbols_module {
     uint64_t stamp; /* of the files that the answers came from */
     struct debug_info info;
     struct unit_map units;
+    size_t batch_count; /* of those that read DWARF */
     struct worker workers[PARALLEL_WORKER_LIMIT];
     struct debug_reader full_reader; /* with every section */
     Dwarf *frame_view;

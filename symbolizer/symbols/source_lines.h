@@ -6,17 +6,27 @@
 #include "symbolizer/symbols/debug_info.h"
 #include "symbolizer/symbols/line_table.h"
 #include "symbolizer/symbols/symbols.h"
+#include "symbolizer/symbols/table.h"
 
 struct source_lines {
     struct arena *arena; /* for the paths */
     const char *folder;  /* where the compiler ran; may be NULL */
     struct line_table table;
     const char **paths; /* of the files, once needed */
+    bool is_damaged;    /* then the functions below find nothing */
 };
 
-/* Fails if the unit has a line table that cannot be read. The functions below then find nothing. */
-bool source_lines_open(struct source_lines *lines, struct unit *unit, struct arena *arena);
-void source_lines_close(struct source_lines *lines);
+/* The line tables that a thread has read. Start one zeroed. */
+struct line_shelf {
+    struct table by_unit;
+    size_t row_count;
+};
+
+/* Reads a unit's lines, unless the shelf has them. They last until it is cleared.
+ * NULL if memory ran out. */
+struct source_lines *line_shelf_get(struct line_shelf *shelf, struct unit *unit,
+                                    struct arena *arena);
+void line_shelf_clear(struct line_shelf *shelf);
 
 /* These set the frame's file, line and column, where they are known. */
 void source_lines_at_address(struct source_lines *lines, uint64_t address,

@@ -3,16 +3,18 @@
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/entry_name.h"
 #include "symbolizer/symbols/scopes.h"
-#include "symbolizer/symbols/source_lines.h"
 
 #include <dwarf.h>
+
+/* A caller who keeps coming back with a few addresses gets its line tables kept, within a limit. */
+enum { REGULAR_BATCHES = 16, KEPT_ROW_LIMIT = 1 << 20 };
 
 struct job {
     struct symbols_module *module;
     struct worker *worker;
     struct unit unit;
     struct split_unit split;
-    struct source_lines lines;
+    struct source_lines *lines;
     Dwarf_Die *root; /* of the part that holds the functions */
     bool may_mangle;
 };
@@ -64,12 +66,12 @@ static void answer(struct job *job, const struct scope_target *target, struct sy
         return;
     query->frames = frame;
     query->frame_count = count;
-    source_lines_at_address(&job->lines, target->address, frame);
+    source_lines_at_address(job->lines, target->address, frame);
     for (struct scope *scope = target->scope; scope; scope = scope->host, frame++) {
         frame->function = name_scope(job, scope, target->address);
         frame->function_start = target->function_start - job->module->link_base;
         if (scope->host)
-            source_lines_at_call(&job->lines, &scope->entry, frame + 1);
+            source_lines_at_call(job->lines, &scope->entry, frame + 1);
     }
 }
 
@@ -147,9 +149,12 @@ void unit_frames_find(struct symbols_module *module, struct worker *worker, stru
     if (split_name)
         enter_split_unit(&job, split_name);
     job.may_mangle = !is_c(dwarf_srclang(job.root));
-    worker->saw_damage |= !source_lines_open(&job.lines, &job.unit, &worker->arena);
-    answer_all(&job, queries, count);
-    source_lines_close(&job.lines);
+    if ((job.lines = line_shelf_get(&worker->lines, &job.unit, &worker->arena))) {
+        worker->saw_damage |= job.lines->is_damaged;
+        answer_all(&job, queries, count);
+    }
+    if (module->batch_count < REGULAR_BATCHES || worker->lines.row_count > KEPT_ROW_LIMIT)
+        line_shelf_clear(&worker->lines);
     if (split_name)
         leave_split_unit(&job);
     unit_close(&job.unit);

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+enum { WORTHWHILE_SPANS = 256 };
+
 static bool add_span(struct unit_spans *spans, struct range addresses, Dwarf_Off unit)
 {
     if (!range_is_live(addresses))
@@ -44,22 +46,22 @@ static size_t get_aranges(Dwarf *dwarf, Dwarf_Aranges **aranges)
     return dwarf_getaranges(dwarf, aranges, &count) == 0 ? count : 0;
 }
 
-static struct unit_span read_arange(Dwarf_Aranges *aranges, size_t index)
+static Dwarf_Off start_of_unit(Dwarf_Die *root)
 {
-    struct unit_span span = {0};
-    Dwarf_Word length = 0;
-    dwarf_getarangeinfo(dwarf_onearange(aranges, index), &span.addresses.start, &length,
-                        &span.unit);
-    span.addresses.end = span.addresses.start + length;
-    return span;
+    return dwarf_dieoffset(root) - dwarf_cuoffset(root);
 }
 
 static bool read_listed(struct unit_map *map)
 {
     Dwarf_Aranges *aranges;
     for (size_t i = 0, count = get_aranges(map->dwarf, &aranges); i < count; i++) {
-        struct unit_span span = read_arange(aranges, i);
-        if (!add_span(&map->listed, span.addresses, span.unit))
+        Dwarf_Addr start;
+        Dwarf_Word length;
+        Dwarf_Off offset;
+        Dwarf_Die root;
+        if (dwarf_getarangeinfo(dwarf_onearange(aranges, i), &start, &length, &offset) == 0 &&
+            dwarf_offdie(map->dwarf, offset, &root) &&
+            !add_span(&map->listed, (struct range){start, start + length}, start_of_unit(&root)))
             return false;
     }
     return finish(&map->listed);
@@ -70,7 +72,7 @@ static bool add_unit(struct unit_spans *spans, Dwarf_Die *root)
     Dwarf_Addr base;
     struct range range;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(root, at, &base, &range.start, &range.end)) > 0;)
-        if (!add_span(spans, range, dwarf_dieoffset(root)))
+        if (!add_span(spans, range, start_of_unit(root)))
             return false;
     return true;
 }
@@ -82,12 +84,12 @@ static bool add_other_units(struct unit_map *map, const Dwarf_Off *listed, size_
     for (Dwarf_Off start = 0, next; dwarf_next_unit(map->dwarf, start, &next, &header_size, NULL,
                                                     NULL, NULL, NULL, NULL, NULL) == 0;
          start = next) {
-        Dwarf_Off unit = start + header_size;
-        while (skipped < count && listed[skipped] < unit)
+        while (skipped < count && listed[skipped] < start)
             skipped++;
         Dwarf_Die root;
-        bool is_listed = skipped < count && listed[skipped] == unit;
-        if (!is_listed && dwarf_offdie(map->dwarf, unit, &root) && !add_unit(&map->unlisted, &root))
+        bool is_listed = skipped < count && listed[skipped] == start;
+        if (!is_listed && dwarf_offdie(map->dwarf, start + header_size, &root) &&
+            !add_unit(&map->unlisted, &root))
             return false;
     }
     return true;
@@ -106,24 +108,67 @@ static bool read_unlisted(struct unit_map *map)
     return read && finish(&map->unlisted);
 }
 
-static Dwarf_Off find_in(const struct unit_spans *spans, uint64_t address)
+static bool find_in(const struct unit_spans *spans, uint64_t address, Dwarf_Off *unit)
 {
     const struct unit_span *span = range_find(spans->items, spans->count, sizeof *span, address);
-    return span ? span->unit : 0;
+    if (span)
+        *unit = span->unit;
+    return span != NULL;
 }
 
-Dwarf_Off unit_map_find(struct unit_map *map, uint64_t address)
+static void read_once(struct unit_map *map, bool *is_read, bool (*read)(struct unit_map *))
 {
-    if (!map->has_listed)
-        map->out_of_memory |= !read_listed(map);
-    map->has_listed = true;
-    Dwarf_Off unit = find_in(&map->listed, address);
-    if (unit)
-        return unit;
-    if (!map->has_unlisted)
-        map->out_of_memory |= !read_unlisted(map);
-    map->has_unlisted = true;
-    return map->out_of_memory ? 0 : find_in(&map->unlisted, address);
+    if (!*is_read) {
+        map->out_of_memory |= !read(map);
+        map->is_unsaved = *is_read = true;
+    }
+}
+
+bool unit_map_find(struct unit_map *map, uint64_t address, Dwarf_Off *unit)
+{
+    read_once(map, &map->has_listed, read_listed);
+    if (!map->out_of_memory && find_in(&map->listed, address, unit))
+        return true;
+    read_once(map, &map->has_unlisted, read_unlisted);
+    return !map->out_of_memory && find_in(&map->unlisted, address, unit);
+}
+
+/* In the cache the listed spans follow this, and then the unlisted. */
+struct stored_map {
+    uint64_t listed_count, has_unlisted;
+};
+
+void unit_map_load(struct unit_map *map, const struct cache_key *key)
+{
+    struct cache_entry entry;
+    if (cache_read(key, &entry) && entry.contents.size >= sizeof(struct stored_map)) {
+        const struct stored_map *stored = (const void *)entry.contents.bytes;
+        const struct unit_span *spans = (const void *)(stored + 1);
+        for (size_t i = 0; i < (entry.contents.size - sizeof *stored) / sizeof *spans; i++)
+            map->out_of_memory |=
+                !add_span(i < stored->listed_count ? &map->listed : &map->unlisted,
+                          spans[i].addresses, spans[i].unit);
+        map->has_listed = true;
+        map->has_unlisted = stored->has_unlisted;
+    }
+    file_unmap(&entry.file);
+}
+
+static struct file_view bytes_of(const struct unit_spans *spans)
+{
+    return (struct file_view){(const void *)spans->items, spans->count * sizeof *spans->items};
+}
+
+bool unit_map_save(const struct unit_map *map, const struct cache_key *key)
+{
+    if (!map->is_unsaved || map->out_of_memory ||
+        map->listed.count + map->unlisted.count < WORTHWHILE_SPANS)
+        return false;
+    const struct stored_map stored = {map->listed.count, map->has_unlisted};
+    const struct file_view parts[] = {
+        {(const void *)&stored, sizeof stored}, bytes_of(&map->listed), bytes_of(&map->unlisted)};
+    cache_write(key, parts, COUNT(parts));
+    return true;
 }
 
 void unit_map_release(struct unit_map *map)

@@ -3,12 +3,13 @@
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_UNIT_MAP_H
 
 #include "base/range.h"
+#include "symbolizer/symbols/cache.h"
 
 #include <elfutils/libdw.h>
 
 struct unit_span {
     struct range addresses;
-    Dwarf_Off unit; /* the offset of its root entry */
+    Dwarf_Off unit; /* where it starts in .debug_info */
 };
 
 struct unit_spans {
@@ -23,12 +24,16 @@ struct unit_map {
      * are read only when an address is not among the listed. */
     struct unit_spans listed, unlisted;
     bool has_listed, has_unlisted;
-    bool out_of_memory;
+    bool is_unsaved, out_of_memory;
 };
 
-/* Returns the offset of the unit's root entry, or 0. */
-Dwarf_Off unit_map_find(struct unit_map *map, uint64_t address);
+bool unit_map_find(struct unit_map *map, uint64_t address, Dwarf_Off *unit);
 void unit_map_release(struct unit_map *map);
+
+/* Making the map reads the header of every unit, so a large one is worth caching. Saving returns
+ * whether it was. */
+void unit_map_load(struct unit_map *map, const struct cache_key *key);
+bool unit_map_save(const struct unit_map *map, const struct cache_key *key);
 
 /* Linkers leave the ranges of the code that they discard at address 0, or in .debug_ranges at 1. */
 static inline bool range_is_live(struct range range)

@@ -141,11 +141,17 @@ def test_a_very_long_line(sandbox, app):
     assert result.stdout == "??\n??:0\n\n" * 200000
 
 
-def test_it_answers_before_the_input_ends(sandbox, app):
+def test_a_conversation_through_pipes(sandbox, app):
+    addresses = code_addresses(app)[::5]
+    answers = ""
     with subprocess.Popen([FAULTLINE, "symbolize", "-e", app], env=sandbox.environment, text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        print(f"{symbol_address(app, 'complain'):#x}", file=process.stdin, flush=True)
-        assert process.stdout.readline() == "complain\n"
+        for address in addresses:
+            print(hex(address), file=process.stdin, flush=True)
+            while (line := process.stdout.readline()).strip():
+                answers += line
+            answers += line
+    assert parse_chains(answers) == symbolize(sandbox, app, addresses, "--no-cache")[0]
 
 
 def raw_frame(app, offset, trust="[cfi]"):

@@ -182,8 +182,7 @@ def test_the_cache_is_used_and_changes_no_answer(sandbox):
     assert cache_files(sandbox) == []
     assert [symbolize(sandbox, LIBC, libc_addresses(seed)) for seed in range(2)] == expected
     written = {file: file.stat().st_ino for file in cache_files(sandbox)}
-    assert [file.suffix for file in sorted(written, key=lambda file: file.suffix)] == [
-        ".answers", ".sections"]
+    assert sorted(file.suffix for file in written) == [".answers", ".sections", ".units"]
     assert [symbolize(sandbox, LIBC, libc_addresses(seed)) for seed in range(2)] == expected
     assert {file: file.stat().st_ino for file in cache_files(sandbox)} == written
 
@@ -193,7 +192,7 @@ def test_the_cache_is_used_and_changes_no_answer(sandbox):
     lambda data: data[:16] + bytes(len(data) - 16)])
 def test_a_damaged_cache_is_ignored(sandbox, damage):
     expected = symbolize(sandbox, LIBC, libc_addresses(0))
-    assert len(cache_files(sandbox)) == 2
+    assert len(cache_files(sandbox)) == 3
     for file in cache_files(sandbox):
         file.write_bytes(damage(file.read_bytes()))
     assert symbolize(sandbox, LIBC, libc_addresses(0)) == expected
@@ -208,7 +207,7 @@ def test_concurrent_writers(sandbox):
     expected = sandbox.faultline("symbolize", "--no-cache", "-e", LIBC, *addresses).stdout
     assert all(output and expected.startswith(output) for output in outputs)
     assert sandbox.faultline("symbolize", "-e", LIBC, *addresses).stdout == expected
-    assert len(cache_files(sandbox)) == 2
+    assert len(cache_files(sandbox)) == 3
 
 
 def test_better_files_replace_cached_answers(sandbox, builds, tmp_path, app):
