@@ -14,5 +14,5 @@ file(GLOB embedded CONFIGURE_DEPENDS pages/* schema.sql)
 set_source_files_properties(index.c pages.c PROPERTIES OBJECT_DEPENDS "${embedded}")
 
 # Apart from the server, whose process never loads what reads debug information.
-faultline_add_part(faultline-collector-analyze SOURCES analyze/*.c ../uploader/rendering.c ../uploader/scratch.c
-    USES faultline-symbolizer faultline-bundle PkgConfig::jansson)
+faultline_add_part(faultline-collector-analyze SOURCES analyze/*.c
+    USES faultline-parcel PkgConfig::jansson)

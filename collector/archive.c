@@ -101,6 +101,9 @@ static bool commit_companion(struct spool_file *file, const char *dump_path,
 /* The dump goes last, since it is what makes the report exist. */
 static bool commit(struct arrival *arrival, const char *path, struct faultline_error *error)
 {
+    spool_file_flush(&arrival->resolved);
+    spool_file_flush(&arrival->form);
+    spool_file_flush(&arrival->dump);
     if (commit_companion(&arrival->resolved, path, COMPANION_RESOLVED, error) &&
         commit_companion(&arrival->form, path, COMPANION_FORM, error) &&
         spool_file_commit(&arrival->dump, path, error))

@@ -187,10 +187,12 @@ json_t *index_find(struct index *index, const char *id, struct faultline_error *
 
 json_t *index_list_waiting(struct index *index, struct faultline_error *error)
 {
-    return database_query(&index->writer,
-                          "SELECT id, path FROM reports WHERE analyzed = 0 "
-                          "ORDER BY rowid DESC LIMIT 32",
-                          NULL, error);
+    char limit[8];
+    text_print(limit, sizeof limit, "%d", INDEX_WAITING_LIMIT);
+    return query_by_key(
+        &index->writer,
+        "SELECT id, path FROM reports WHERE analyzed = 0 ORDER BY rowid DESC LIMIT :key", limit,
+        error);
 }
 
 json_t *index_list_after(struct index *index, const char *id, struct faultline_error *error)

@@ -53,6 +53,7 @@ bool index_remove(struct index *index, const char *id, struct faultline_error *e
 json_t *index_find(struct index *index, const char *id, struct faultline_error *error);
 
 /* The ids and paths of a few reports that wait for analysis, the latest first. */
+enum { INDEX_WAITING_LIMIT = 128 };
 json_t *index_list_waiting(struct index *index, struct faultline_error *error);
 
 /* The ids and paths of the next thousand reports or so, in the order of their ids. */

@@ -45,20 +45,25 @@ static bool notice_symbols(struct indexer *indexer, struct faultline_error *erro
     return index_note_symbols(&indexer->archive->index, symbols, error);
 }
 
-/* Records the analyzer's lines, one for each row, up to the first that is missing. */
-static bool record_summaries(struct index *index, const json_t *rows, struct file_view output,
+/* Reports for one run of the analyzer. */
+struct job {
+    const char **ids, **paths;
+    size_t count;
+};
+
+/* Records the analyzer's lines, one for each report, up to the first that is missing. */
+static bool record_summaries(struct index *index, const struct job *job, struct file_view output,
                              size_t *recorded, struct faultline_error *error)
 {
-    for (size_t at = 0; at < output.size && *recorded < json_array_size(rows); ++*recorded) {
+    for (size_t at = 0; at < output.size && *recorded < job->count; ++*recorded) {
         json_error_t parsed;
         json_t *summary = json_loadb((const char *)output.bytes + at, output.size - at,
                                      JSON_DISABLE_EOF_CHECK, &parsed);
         struct index_facts facts = {row_text(summary, "product"), row_text(summary, "version"),
                                     row_text(summary, "title"), row_text(summary, "signature"),
                                     row_number(summary, "time")};
-        const char *id = row_text(json_array_get(rows, *recorded), "id");
         bool is_whole = facts.title != NULL;
-        bool updated = is_whole && index_update(index, id, &facts, error);
+        bool updated = is_whole && index_update(index, job->ids[*recorded], &facts, error);
         json_decref(summary);
         if (!updated)
             return !is_whole;
@@ -67,51 +72,55 @@ static bool record_summaries(struct index *index, const json_t *rows, struct fil
     return true;
 }
 
-static bool record_failure(struct index *index, const json_t *row, const char *cause,
+static bool record_failure(struct index *index, const char *id, const char *cause,
                            struct faultline_error *error)
 {
     static const struct index_facts failed = {.title = "Could not be symbolized"};
-    error_set(error, FAULTLINE_ERROR_FORMAT, "report %s: %s", row_text(row, "id"), cause);
+    error_set(error, FAULTLINE_ERROR_FORMAT, "report %s: %s", id, cause);
     log_error(error);
-    return index_update(index, row_text(row, "id"), &failed, error);
+    return index_update(index, id, &failed, error);
 }
 
-/* One process takes several reports. If it fails, the one that it had reached is to blame. */
-static bool analyze_batch(struct indexer *indexer, const json_t *rows, const char *const *paths,
+/* One process takes several reports. The one on which it fails is tried again alone, since the
+ * others may have used up its memory. */
+static bool analyze_batch(struct indexer *indexer, const struct job *job,
                           struct faultline_error *error)
 {
     struct index *index = &indexer->archive->index;
     struct faultline_error cause = {.message = "the symbolizer gave no answer"};
-    size_t count = json_array_size(rows), recorded = 0;
     int fd;
-    if (analyzer_run(indexer->analyzer, "summary", paths, count, &fd, &cause) == ANALYZER_NOT_RUN) {
+    if (analyzer_run(indexer->analyzer, "summary", job->paths, job->count, &fd, &cause) ==
+        ANALYZER_NOT_RUN) {
         *error = cause;
         return false;
     }
     struct file_view output;
-    bool done = file_map_descriptor(fd, "the symbolizer's output", &output, error) &&
-                record_summaries(index, rows, output, &recorded, error) &&
-                (recorded == count ||
-                 record_failure(index, json_array_get(rows, recorded), cause.message, error));
+    size_t done = 0;
+    bool recorded = file_map_descriptor(fd, "the symbolizer's output", &output, error) &&
+                    record_summaries(index, job, output, &done, error);
     file_unmap(&output);
     close(fd);
-    return done;
+    if (!recorded || done == job->count)
+        return recorded;
+    if (done == 0)
+        return record_failure(index, job->ids[0], cause.message, error);
+    return analyze_batch(indexer, &(struct job){job->ids + done, job->paths + done, 1}, error);
 }
 
 static bool analyze_rows(struct indexer *indexer, const json_t *rows, struct faultline_error *error)
 {
+    const char *ids[INDEX_WAITING_LIMIT], *paths[INDEX_WAITING_LIMIT];
+    struct job job = {ids, paths, json_array_size(rows)};
     struct arena arena = {.supplier = &arena_heap};
-    const char **paths = ARENA_ARRAY(&arena, const char *, json_array_size(rows));
-    if (!paths)
-        return error_out_of_memory(error);
     bool ready = true;
-    for (size_t i = 0; ready && i < json_array_size(rows); i++) {
+    for (size_t i = 0; ready && i < job.count; i++) {
+        const json_t *row = json_array_get(rows, i);
         char path[PATH_MAX];
-        ready = archive_path(indexer->archive, path, row_text(json_array_get(rows, i), "path"),
-                             error) &&
+        ids[i] = row_text(row, "id");
+        ready = archive_path(indexer->archive, path, row_text(row, "path"), error) &&
                 ((paths[i] = arena_copy(&arena, path, strlen(path))) || error_out_of_memory(error));
     }
-    bool analyzed = ready && analyze_batch(indexer, rows, paths, error);
+    bool analyzed = ready && analyze_batch(indexer, &job, error);
     arena_release(&arena);
     return analyzed;
 }

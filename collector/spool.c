@@ -81,6 +81,12 @@ bool spool_file_map(struct spool_file *file, struct refusal *refusal)
            refusal_from_error(refusal);
 }
 
+void spool_file_flush(struct spool_file *file)
+{
+    if (file->size > 0)
+        sync_file_range(file->file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 bool spool_file_commit(struct spool_file *file, const char *path, struct faultline_error *error)
 {
     if (fdatasync(file->file.fd) != 0)

@@ -40,6 +40,9 @@ bool spool_file_measure(struct spool_file *file, struct refusal *refusal);
 /* Sets file->view, which lasts until the file is released. */
 bool spool_file_map(struct spool_file *file, struct refusal *refusal);
 
+/* Starts writing it out, so that the commits of several files wait for the disk together. */
+void spool_file_flush(struct spool_file *file);
+
 /* Gives the file its name in the store once its content is on the disk. The name itself is
  * durable only after the directory has been synced. */
 bool spool_file_commit(struct spool_file *file, const char *path, struct faultline_error *error);

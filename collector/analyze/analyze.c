@@ -17,7 +17,7 @@ enum { ANALYSIS_NICENESS = 10, NAME_LIMIT = 256 };
 
 static const struct view_options whole_view = {.context = true, .threads = true};
 
-static bool lower_limit(int resource, uint64_t most)
+static bool lower_limit(__rlimit_resource_t resource, uint64_t most)
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) != 0)
