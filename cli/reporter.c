@@ -111,7 +111,8 @@ static bool report_crash(struct report *report, bool print, const struct analysi
     bool done = analysis && (!print || print_trace(analysis, options->dump_path));
     if (done && print)
         release_process();
-    done = done && analysis_finish(analysis, NULL) && analysis_keep(analysis, NULL);
+    done = done && (!options->dump_path || analysis_finish(analysis, NULL)) &&
+           analysis_keep(analysis, NULL);
     analysis_free(analysis);
     return done;
 }

@@ -48,21 +48,29 @@ static bool write_analysis(struct report *report, const struct analysis_options 
     return written;
 }
 
-static bool show_dump(struct file_view dump, struct file_view resolved, const char *path,
-                      bool is_stored, struct faultline_error *error)
+static bool show_report(struct report *report, struct analysis_options options, bool is_stored,
+                        struct faultline_error *error)
 {
-    struct analysis_options options = {
-        .dump_path = path,
-        .resolved = resolved.size > 0 ? resolved.bytes : NULL,
-        .resolved_size = resolved.size,
-        .symbol_paths = symbol_paths.items,
-        .sysroot = sysroot,
-        .debuginfod = true,
-    };
-    struct report *report = report_load_bytes(dump.bytes, dump.size, path, error);
+    options.symbol_paths = symbol_paths.items;
+    options.sysroot = sysroot;
+    options.debuginfod = true;
     bool shown = report && (attachment_name ? write_attachment(report, error)
                                             : write_analysis(report, &options, is_stored, error));
     report_free(report);
+    return shown;
+}
+
+static bool show_bundle(struct file_view zip, const char *path, struct faultline_error *error)
+{
+    struct bundle bundle;
+    bool shown = bundle_open(&bundle, zip, path, error);
+    if (shown) {
+        struct analysis_options options = {.resolved = bundle.resolved.bytes,
+                                           .resolved_size = bundle.resolved.size};
+        shown = show_report(report_load_bytes(bundle.dump.bytes, bundle.dump.size, path, error),
+                            options, false, error);
+    }
+    bundle_close(&bundle);
     return shown;
 }
 
@@ -74,15 +82,10 @@ static bool show_file(const char *path, bool is_stored, struct faultline_error *
         return false;
     if (is_stored && text_print(folder, sizeof folder, "%s", path))
         view.dropped = quota_dropped(dirname(folder));
-    bool shown;
-    if (bundle_recognize(file.bytes, file.size)) {
-        struct bundle bundle;
-        shown = bundle_open(&bundle, file, path, error) &&
-                show_dump(bundle.dump, bundle.resolved, path, false, error);
-        bundle_close(&bundle);
-    } else {
-        shown = show_dump(file, (struct file_view){0}, path, is_stored, error);
-    }
+    struct analysis_options options = {.dump_path = path};
+    bool shown = bundle_recognize(file.bytes, file.size)
+                     ? show_bundle(file, path, error)
+                     : show_report(report_load(path, error), options, is_stored, error);
     file_unmap(&file);
     return shown;
 }

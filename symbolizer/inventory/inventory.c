@@ -32,9 +32,9 @@ static bool read_kept_headline(struct arena *arena, struct inventory_item *item)
     return size > 0 && kept_read_headline(arena, start, (size_t)size, &item->headline);
 }
 
-static bool summarize_whole(int fd, const char *path, struct report_summary *summary)
+static bool summarize_whole(const char *path, struct report_summary *summary)
 {
-    struct report *report = report_load_descriptor(fd, path, NULL);
+    struct report *report = report_load(path, NULL);
     if (report)
         report_summarize(report, summary);
     report_free(report);
@@ -60,7 +60,7 @@ static void read_summary(struct arena *arena, struct inventory_item *item)
     const char *path = item->entry->path;
     int fd = open_for_reading(path);
     bool readable =
-        fd >= 0 && (report_summary_read(fd, &summary) || summarize_whole(fd, path, &summary));
+        fd >= 0 && (report_summary_read(fd, &summary) || summarize_whole(path, &summary));
     if (fd >= 0)
         close(fd);
     if (!readable)

@@ -115,6 +115,9 @@ static void write_excerpt(struct pen *pen, const struct source_excerpt *excerpt,
                  current ? '>' : ' ', excerpt->first_line + i, excerpt->lines[i][0] ? " " : "",
                  excerpt->lines[i]);
     }
+    if (excerpt->is_newer_than_module)
+        pen_line(pen, PEN_DOUBT,
+                 "        (this file is newer than the program, so its lines may have moved)");
 }
 
 static void write_source(struct stack_page *rows, const struct analysis_frame *frame)

@@ -49,10 +49,15 @@ static bool copy_lines(struct file_view file, uint32_t line, unsigned radius,
 /* Whoever names symbol files has set the build out again, and its files all look new. */
 static bool changed_since_crash(const struct analysis *analysis, const struct stat *status)
 {
-    uint64_t changed =
-        (uint64_t)status->st_mtim.tv_sec * SECOND + (uint64_t)status->st_mtim.tv_nsec;
-    return changed > analysis->report->time && !analysis->report->is_foreign &&
-           !resolver_has_given_files(analysis->resolver);
+    return clock_nanoseconds(status->st_mtim) > analysis->report->time &&
+           !analysis->report->is_foreign && !resolver_has_given_files(analysis->resolver);
+}
+
+static bool is_newer_than(const struct stat *source, const struct report_module *module)
+{
+    struct stat status;
+    return module && stat(module->path, &status) == 0 &&
+           clock_nanoseconds(source->st_mtim) > clock_nanoseconds(status.st_mtim);
 }
 
 enum source_result source_read(const struct analysis *analysis, const struct analysis_frame *frame,
@@ -69,5 +74,6 @@ enum source_result source_read(const struct analysis *analysis, const struct ana
         return SOURCE_MISSING;
     bool found = copy_lines(file, frame->line, radius, excerpt);
     file_unmap(&file);
+    excerpt->is_newer_than_module = is_newer_than(&status, frame->module);
     return found ? SOURCE_FOUND : SOURCE_MISSING;
 }

@@ -9,6 +9,7 @@ enum { SOURCE_RADIUS_LIMIT = 2, SOURCE_LINE_LIMIT = 200 /* bytes */ };
 struct source_excerpt {
     uint32_t first_line;
     size_t count;
+    bool is_newer_than_module; /* so these may not be the lines that were compiled */
     char lines[2 * SOURCE_RADIUS_LIMIT + 1][SOURCE_LINE_LIMIT]; /* printable, with tabs expanded */
 };
 

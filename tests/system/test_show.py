@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import shutil
+import struct
 import subprocess
 
 import pytest
@@ -135,6 +136,34 @@ def test_a_report_outlives_its_build(sandbox, build_id):
     dump.with_suffix(".resolved").unlink()
     assert crashed_thread(sandbox.show())["frames"][0]["function"] is None
     assert dump.read_bytes() == contents
+
+
+def test_a_source_file_edited_after_the_build_is_flagged(sandbox):
+    source = sandbox.directory / "app.c"
+    source.write_text("int main(void) { __builtin_trap(); }")
+    program = build_program(sandbox.directory / "app", source)
+    os.utime(program, (1, 1))
+    assert "newer than the program" in sandbox.crash(program).stderr
+
+
+def test_an_unknown_cpu_still_has_its_stored_frames(sandbox, victim):
+    dump = bytearray(stored_crash(sandbox, victim, "null").read_bytes())
+    count, directory = struct.unpack_from("<II", dump, 8)
+    streams = struct.iter_unpack("<III", dump[directory:directory + 12 * count])
+    [system_info] = [offset for kind, _, offset in streams if kind == 7]
+    struct.pack_into("<H", dump, system_info, 0x7777)
+    (sandbox.directory / "odd.dmp").write_bytes(dump)
+    shown = text(sandbox, "odd.dmp", "--full")
+    assert "Unknown CPU" in shown and "do_null" in shown and "Registers" not in shown
+
+
+def test_a_killed_run_is_no_crash(sandbox):
+    for command in "kill -9 $$", "true":
+        sandbox.crash("/bin/bash", "-c", command, env={"FAULTLINE_RUN_FILE": 1})
+    report = sandbox.show()
+    assert (report["kind"], report["signal"], report["threads"]) == ("no-shutdown", None, [])
+    assert "ended without shutdown" in text(sandbox)
+    assert sandbox.list()[0]["cause"] == "no-shutdown"
 
 
 def test_symbols_that_arrive_later_are_kept(sandbox, victim):
