@@ -169,7 +169,8 @@ def fetched(tmp_path_factory):
     run(*git, "commit", "-m", "Everything")
     build = configure(CONSUMER, folder / "build", f"-DFAULTLINE_GIT=file://{folder}/git",
                       "-DFAULTLINE_HANDLER_ONLY=ON", "-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON",
-                      "-DFAULTLINE_INSTALL=ON", "-DCMAKE_INSTALL_LIBDIR=lib/some-linux-gnu")
+                      "-DFAULTLINE_INSTALL=ON", "-DCMAKE_INSTALL_LIBDIR=lib/some-linux-gnu",
+                      f"-DCMAKE_INSTALL_PREFIX={folder}/unused")
     run("ninja", "-C", build)
     return build
 
