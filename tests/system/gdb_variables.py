@@ -34,6 +34,7 @@ def read(symbol, frame):
 
 
 def variables(frame):
+    frame.select()  # where gdb looks for the length of a variable-length array
     found = {}
     block = frame.block()
     while True:

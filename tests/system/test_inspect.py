@@ -104,8 +104,8 @@ def test_variables_agree_with_gdb(sandbox, builds, build):
     frames = crashed_thread(sandbox.show("latest", "--full"))["frames"][:6]
     assert [frame["function"] for frame in frames] == [
         "store", "innermost", "forgetful", "inlined_outer", "typed", "main"]
-    # A dump has no static data or vector registers, and gdb misreads an optimized VLA's length.
-    beyond_comparison = {"calls"} | ({"ratio", "varying"} if "-O2" in build else set())
+    # A dump has no static data or vector registers.
+    beyond_comparison = {"calls"} | ({"ratio"} if "-O2" in build else set())
     assert len(expected) >= 5  # gdb hides an inlined frame that is at its first instruction
     for frame, theirs in zip(reversed(frames), reversed(expected)):
         ours = values_of(frame)
