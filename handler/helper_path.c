@@ -33,7 +33,7 @@ static bool may_be_planted(char *path, const struct settings *settings)
 {
     bool in_open_folder = false;
     for (char *end = path; *end;) {
-        end = strchrnul(end + 1, '/');
+        end += 1 + strcspn(end + 1, "/");
         char separator = *end;
         struct stat status;
         *end = '\0';
