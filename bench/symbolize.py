@@ -71,21 +71,27 @@ def compare(ours: list[str], file: str, count: int, home: Path) -> None:
         for name, command, source in runs:
             costs[name].append(measure([*command, "-e", file], source, home))
     medians = {name: median_cost(each) for name, each in costs.items()}
-    best = min(medians[name] for name in PEERS)
+    best_wall = min(medians[name].wall_ms for name in PEERS)
+    best_cpu = min(medians[name].cpu_ms for name in PEERS)
     print(f"  {count} addresses")
     for name, cost in medians.items():
-        print(f"    {name:20} {cost.wall_ms:8.1f} ms {best.wall_ms / cost.wall_ms:6.1f}x"
-              f"   CPU {cost.cpu_ms:8.1f} ms {best.cpu_ms / cost.cpu_ms:6.1f}x"
+        print(f"    {name:20} {cost.wall_ms:8.1f} ms {best_wall / cost.wall_ms:6.1f}x"
+              f"   CPU {cost.cpu_ms:8.1f} ms {best_cpu / cost.cpu_ms:6.1f}x"
               f"   {cost.memory_mib:6.0f} MiB", flush=True)
+
+
+def file_and_line(place: str) -> tuple[str, str]:
+    """Where there is no line, llvm-symbolizer guesses a file from the symbol table."""
+    file, line, *_ = os.path.basename(place).split(":")
+    return file if line != "0" else "", line
 
 
 def chains(command: list[str], addresses: Path) -> list[list[tuple[str, str]]]:
     with addresses.open() as source:
         output = subprocess.run(command, stdin=source, capture_output=True, text=True, check=True,
                                 env={"PATH": os.environ["PATH"]}).stdout
-    found = [re.findall(r"([^/\n]*?):(\d+)(?::\d+)?$", block, re.M)
-             for block in output.split("\n\n")[:-1]]
-    return [[(file if line != "0" else "", line) for file, line in chain] for chain in found]
+    blocks = output.split("\n\n")[:-1]
+    return [list(map(file_and_line, block.split("\n")[1::2])) for block in blocks]
 
 
 def check_agreement(ours: list[str], file: str, home: Path) -> None:
