@@ -6,43 +6,23 @@
 #include "symbolizer/printable.h"
 #include "symbolizer/recursion.h"
 #include "symbolizer/runtime.h"
+#include "symbolizer/stable_name.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 enum { SIGNATURE_FRAMES = 5 };
 
-static uint64_t hash_part(uint64_t hash, const char *text, size_t length)
-{
-    return text_hash(text_hash(hash, text, length), "", 1);
-}
-
 static uint64_t hash_string(uint64_t hash, const char *text)
 {
-    return hash_part(hash, text, strlen(text));
-}
-
-/* The length of a name without what each build adds: ".cold", " [clone .isra.0]", Rust's hash. */
-static size_t stable_length(const char *name)
-{
-    enum { RUST_HASH_LENGTH = sizeof "::h0123456789abcdef" - 1 };
-    const char *clone = strstr(name, " [clone ");
-    size_t length = clone ? (size_t)(clone - name) : strlen(name);
-    for (size_t i = 0; i < length && (isalnum((unsigned char)name[i]) || name[i] == '_'); i++) {
-        if (name[i + 1] == '.')
-            return i + 1;
-    }
-    const char *hash = name + length - MIN(length, (size_t)RUST_HASH_LENGTH);
-    if (strncmp(hash, "::h", 3) == 0 && strspn(hash + 3, "0123456789abcdef") == 16)
-        return (size_t)(hash - name);
-    return length;
+    return text_hash(hash, text, strlen(text) + 1);
 }
 
 static uint64_t hash_frame(struct arena *arena, const struct analysis_frame *frame)
 {
+    char name[STABLE_NAME_SIZE];
     if (frame->function)
-        return hash_part(TEXT_HASH_START, frame->function, stable_length(frame->function));
+        return hash_string(TEXT_HASH_START, stable_name(frame->function, name));
     /* An address outside every module differs from run to run. */
     return hash_string(TEXT_HASH_START, frame->module ? frame_label(arena, frame) : "");
 }
