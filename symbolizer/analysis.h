@@ -23,6 +23,10 @@ struct analysis_options {
     bool untrusted;                  /* open no file that the report names, nor any source file */
     bool frames_only;                /* say nothing that comes from memory or registers */
     bool crashed_thread_first;       /* leave the other threads to analysis_finish() */
+
+    /* If not NULL, the files that one report opens are kept here for the next, which must have the
+     * same options and be `untrusted`. The caller closes it with symbols_close(). */
+    struct symbols **session;
 };
 
 /* A function on a stack. Inlined ones come before their host, and share its `machine` frame. */

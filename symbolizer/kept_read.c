@@ -159,7 +159,7 @@ static void adopt(struct resolver *resolver, const struct kept *kept)
     resolver->locations = kept->locations;
     resolver->location_count = kept->location_count;
     for (size_t i = 0; i < report->module_count; i++)
-        resolver->modules[i].settled = kept->settled[i];
+        resolver->modules[i].settled = kept->settled[i] && !resolver->options->untrusted;
     for (size_t i = 0; i < report->thread_count && !resolver->options->frames_only; i++) {
         if (kept->stacks[i].stop_reason == STOP_NOT_WALKED)
             continue;

@@ -10,6 +10,8 @@ static struct symbols *open_symbols(const struct report *report,
                                     const struct analysis_options *options,
                                     struct faultline_error *error)
 {
+    if (options->session && *options->session)
+        return *options->session;
     struct symbols_search search = {
         .paths = options->symbol_paths,
         .descriptors = &options->executable_fd,
@@ -23,7 +25,10 @@ static struct symbols *open_symbols(const struct report *report,
     };
     while (search.paths && search.paths[search.path_count])
         search.path_count++;
-    return symbols_open(&search, error);
+    struct symbols *symbols = symbols_open(&search, error);
+    if (options->session)
+        *options->session = symbols;
+    return symbols;
 }
 
 struct resolver *resolver_open(struct report *report, const struct analysis_options *options,
@@ -44,7 +49,8 @@ struct resolver *resolver_open(struct report *report, const struct analysis_opti
 
 void resolver_close(struct resolver *resolver)
 {
-    symbols_close(resolver->symbols);
+    if (!resolver->options->session)
+        symbols_close(resolver->symbols);
 }
 
 struct location *resolver_find(const struct resolver *resolver, uint64_t address)
@@ -64,7 +70,7 @@ static unsigned location_detail(const struct location *location)
     return (first->line ? 2U : 0) + (first->function ? 1U : 0) + (unsigned)location->place_count;
 }
 
-/* What was kept gives way only to a better answer. */
+/* What was kept gives way only to a better answer, unless a stranger kept it. */
 static bool take_answer(struct resolver *resolver, struct location *location,
                         const struct symbols_query *query)
 {
@@ -80,7 +86,9 @@ static bool take_answer(struct resolver *resolver, struct location *location,
         found.places[i] = (struct place){printable_copy(arena, frame->function),
                                          printable_copy(arena, frame->file), frame->line};
     }
-    if (location_detail(&found) > location_detail(location)) {
+    unsigned detail = location_detail(&found), kept_detail = location_detail(location);
+    if (detail > kept_detail ||
+        (resolver->options->untrusted && (detail == kept_detail || found.places->line))) {
         *location = found;
         resolver->improved = true;
     }

@@ -148,7 +148,9 @@ void page_write_context(struct page *page)
     write_pairs(page, "Annotations", &report->annotations);
     write_breadcrumbs(page);
     write_attachments(page);
-    write_pairs(page, "Environment", &report->environment);
+    /* Other tools capture all of the environment, secrets included. */
+    if (!report->is_foreign || page->view->full)
+        write_pairs(page, "Environment", &report->environment);
 
     pen_end_line(&page->pen);
     pen_line(&page->pen, PEN_STRONG, "Report %s", report->id);
