@@ -110,9 +110,13 @@ static int run(struct argument_list reports)
     if (!(hide_url_argument() || error_out_of_memory(&error)) ||
         !command_store_root(directory, &error))
         return command_fail(&error);
+    if (command_store_option && access(directory, F_OK) != 0) {
+        error_from_errno(&error, "cannot open %s", directory);
+        return command_fail(&error);
+    }
     scratch_folder_of(root, directory);
     options.directory = automatic ? root : directory;
-    options.program = automatic ? text_base_name(directory) : NULL;
+    options.folder = automatic ? text_base_name(directory) : NULL;
     options.reports = reports.count > 0 ? reports.items : NULL;
     options.flags = chosen_flags();
     options.timeout_seconds = (unsigned)MIN(timeout, UINT_MAX);

@@ -29,7 +29,7 @@ static bool open_parcel(struct delivery *delivery, struct parcel *parcel)
         .path = delivery->entry->path,
         .scratch_beside = delivery->entry->path,
         .frames_only = session_has(delivery->session, FAULTLINE_UPLOAD_FRAMES_ONLY),
-        .consent_given = true,
+        .consent_given = !session_has(delivery->session, FAULTLINE_UPLOAD_IGNORE_CONSENT),
         /* Right after a crash, the reporter is still at work on the names. */
         .resolve = session_has(delivery->session, FAULTLINE_UPLOAD_UNATTENDED),
         .shrink = delivery->shrink,

@@ -13,7 +13,8 @@
 
 /* How long a run waits in all for other uploaders, and for our own backing off to end. */
 #define PATIENCE (5 * SECOND)
-#define POLL_INTERVAL (20 * MILLISECOND)
+#define POLL_INTERVAL (20 * MILLISECOND) /* for each report that waits */
+#define LONGEST_POLL_INTERVAL (500 * MILLISECOND)
 
 struct queue {
     struct session *session;
@@ -151,7 +152,8 @@ bool queue_run(struct session *session, struct faultline_error *error)
     session->progress = (struct faultline_upload_progress){1, selection.count};
     while (selected && selection.count > 0) {
         take_each(&queue, &selection);
-        uint64_t pause = selection.count > 0 ? MIN(queue.patience, POLL_INTERVAL) : 0;
+        uint64_t pause =
+            MIN(MIN(selection.count * POLL_INTERVAL, LONGEST_POLL_INTERVAL), queue.patience);
         nanosleep(&(struct timespec){.tv_nsec = (long)pause}, NULL);
         queue.patience -= pause;
     }

@@ -115,10 +115,19 @@ void reply_read_receipt(const struct reply *reply, struct verdict *verdict)
         text_print(verdict->text, sizeof verdict->text, "%.*s", (int)strcspn(id, "\r\n"), id);
 }
 
+static bool is_web_page(const char *body)
+{
+    static const char *const tags[] = {"<!doctype html", "<html",   "<head", "<body",
+                                       "<meta",          "<script", "<h1"};
+    for (size_t i = 0; i < COUNT(tags); i++)
+        if (strcasestr(body, tags[i]))
+            return true;
+    return false;
+}
+
 void reply_distrust_pages(const struct reply *reply, struct verdict *verdict)
 {
-    if (verdict->kind != VERDICT_ACCEPTED ||
-        !(strcasestr(reply->body, "<html") || strcasestr(reply->body, "<!doctype html")))
+    if (verdict->kind != VERDICT_ACCEPTED || !is_web_page(reply->body))
         return;
     verdict->kind = VERDICT_SERVER_DOWN;
     text_print(verdict->text, sizeof verdict->text, "HTTP %ld, but a web page and no receipt",

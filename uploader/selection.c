@@ -67,9 +67,12 @@ bool selection_make(struct selection *selection, const struct session *session,
                     struct faultline_error *error)
 {
     const struct faultline_upload_options *options = &session->options;
-    char folder[PATH_MAX + NAME_MAX + 2];
-    text_print(folder, sizeof folder, "%s%s%s", session->root, options->program ? "/" : "",
-               options->program ? options->program : "");
+    char program[STORE_PROGRAM_SIZE], folder[2 * PATH_MAX];
+    if (options->product)
+        store_program_name(program, options->product, NULL);
+    const char *below = options->product ? program : options->folder;
+    text_print(folder, sizeof folder, "%s%s%s", session->root, below ? "/" : "",
+               below ? below : "");
     *selection = (struct selection){0};
     if (!store_list(folder, &selection->listing, error) ||
         !(options->reports

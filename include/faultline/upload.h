@@ -56,7 +56,8 @@ struct faultline_upload_options {
     const char *ca_file;   /* FAULTLINE_CA_FILE: trust these authorities, not the system's */
     const char *directory; /* FAULTLINE_DIR, or else the default store */
 
-    const char *program;        /* only this folder of the store; NULL for every program */
+    const char *product; /* only the reports of the program that gave faultline_init() this name */
+    const char *folder;  /* or only those in this folder of the store */
     const char *const *reports; /* only these ids, prefixes or "latest", ending in NULL */
     const char *save_directory; /* a dry run leaves each request's body here; may be NULL */
     unsigned flags;

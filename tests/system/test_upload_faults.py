@@ -52,8 +52,9 @@ def failing_writes(sandbox, shim, command, calls=("write", "rename", "memfd_crea
 
 
 def check_ending(result):
-    assert result.returncode in (0, 1), result
-    assert len(result.stderr.splitlines()) == result.returncode, result
+    """libcurl blames the URL for one of its failed allocations, hence status 2."""
+    assert result.returncode in (0, 1, 2), result
+    assert len(result.stderr.splitlines()) == (result.returncode != 0), result
 
 
 both_kinds = pytest.mark.parametrize("failing", [failing_allocations, failing_writes])
@@ -70,7 +71,7 @@ def test_upload(sandbox, server, shim, dump, failing, protocol, options):
         check_ending(result)
         assert len(accepted) == len(server.requests), "a damaged request was sent"
         assert dump.with_suffix(".sent").exists() == bool(accepted), result
-        assert accepted or result.returncode == 1
+        assert accepted or result.returncode != 0
         assert not options or not any(b"SECRET" in request.body for request in server.requests)
         for suffix in ".sent", ".retry":
             dump.with_suffix(suffix).unlink(missing_ok=True)

@@ -9,8 +9,8 @@ import subprocess
 import threading
 import time
 
-from harness import BUILD, FAULTLINE, wait_until
-from upload_fixtures import copy_report, only_line, record, states
+from harness import BUILD, FAULTLINE, LINK_FAULTLINE, build_program, wait_until
+from upload_fixtures import copy_report, crash, only_line, record, states
 from upload_servers import RESET, STALL
 
 
@@ -33,6 +33,17 @@ def test_concurrent_uploaders_send_each_report_once(sandbox, server, original):
     server.respond = lambda request: (200, "id")
     uploaders = [start_uploader(sandbox, server) for _ in range(4)]
     assert [uploader.wait() for uploader in uploaders] == [0] * 4
+    assert sorted(map(id_in, server.requests)) == sorted(dump.stem for dump in dumps)
+
+
+def test_threads_of_a_cxx_application_cancel_and_share_its_own_reports(sandbox, server, original,
+                                                                       confidant):
+    program = build_program(sandbox.directory / "threads", "upload_threads.cc", *LINK_FAULTLINE,
+                            "-lfaultline-upload", compiler="g++")
+    dumps = copy_report(original, sandbox, 20)
+    crash(sandbox, confidant, "null", env={"PRODUCT": "Another"})
+    result = sandbox.run(program, server.url, "Confidant", check=True)
+    assert result.stdout == "20 of 20 reports not delivered: the upload was cancelled\n"
     assert sorted(map(id_in, server.requests)) == sorted(dump.stem for dump in dumps)
 
 
@@ -101,6 +112,8 @@ def test_a_file_that_is_no_report_is_set_aside(sandbox, server, dump):
 def test_unknown_report(sandbox, server, dump):
     result = sandbox.faultline("upload", "--url", server.url, dump.stem, "xyz", status=1)
     assert "xyz" in only_line(result.stderr) and not server.requests
+    result = sandbox.faultline("upload", "--url", server.url, "--dir", "stroe", status=1)
+    assert "stroe: No such file" in only_line(result.stderr)
 
 
 def test_unattended_uploads_back_off_with_jitter(sandbox, server, original):
