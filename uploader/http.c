@@ -170,6 +170,10 @@ bool http_send(struct http *http, const struct request *request, struct verdict 
         reply_judge(&transfer.reply, http->server->protocol, verdict);
     else
         judge_failure(http, code, verdict);
+    curl_off_t sent = 0;
+    curl_easy_getinfo(http->curl, CURLINFO_SIZE_UPLOAD_T, &sent);
+    if (verdict->kind == VERDICT_ACCEPTED && (uint64_t)sent < request->size)
+        *verdict = (struct verdict){VERDICT_FAILED, .text = "it answered before it had the report"};
     return true;
 }
 

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { TAG_KEY_LIMIT = 32, TAG_VALUE_LIMIT = 200, TEXT_LIMIT = 1024 };
@@ -176,6 +177,17 @@ static json_t *with_texts(json_t *event, const struct report *report)
     return with(event, "release", json_sprintf("%s@%s", product, version));
 }
 
+/* json_dumps() leaves out a key, and succeeds, if it runs out of memory just there. */
+static char *serialize(const json_t *event)
+{
+    size_t size = json_dumpb(event, NULL, 0, JSON_COMPACT);
+    char *json = size > 0 ? calloc(size + 1, 1) : NULL;
+    if (json && json_dumpb(event, json, size, JSON_COMPACT) == size)
+        return json;
+    free(json);
+    return NULL;
+}
+
 char *sentry_event_write(const struct report *report, bool with_stacks)
 {
     json_t *event = json_pack("{ss sf ss ss s{ss ss} s{s{so}}}", "event_id", report->id,
@@ -192,7 +204,7 @@ char *sentry_event_write(const struct report *report, bool with_stacks)
         event = with(event, "threads", threads_of(report));
         event = with(event, "debug_meta", images_of(report));
     }
-    char *json = json_dumps(event, JSON_COMPACT);
+    char *json = serialize(event);
     json_decref(event);
     return json;
 }

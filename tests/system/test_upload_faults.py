@@ -16,8 +16,8 @@ from harness import BUILD, FAULTLINE, build_program
 from upload_fixtures import copy_report
 
 HELPERS = BUILD / "libexec" / "faultline"
-CALLERS = "libz.so.1" + (
-    " libcurl.so.4 libjansson.so.4 libc.so.6" if os.environ.get("FAULTLINE_THOROUGH") else "")
+THOROUGH = os.environ.get("FAULTLINE_THOROUGH") == "1"
+CALLERS = "libz.so.1" + (" libcurl.so.4 libjansson.so.4 libc.so.6" if THOROUGH else "")
 
 
 @pytest.fixture(scope="session")
@@ -69,9 +69,11 @@ def test_upload(sandbox, server, shim, dump, failing, protocol, options):
     server.respond = lambda request: accepted.append(rules(request)) or accepted[-1]
     for result in failing(sandbox, shim, [HELPERS / "faultline-upload", *arguments, *options]):
         check_ending(result)
-        assert len(accepted) == len(server.requests), "a damaged request was sent"
-        assert dump.with_suffix(".sent").exists() == bool(accepted), result
-        assert accepted or result.returncode != 0
+        assert len(accepted) == sum(bool(request.raw) for request in server.requests), "damaged"
+        # Only libcurl can fail between the server's acceptance and our record of it.
+        recorded = dump.with_suffix(".sent").exists()
+        assert recorded == bool(accepted) or (THOROUGH and accepted), result
+        assert recorded or result.returncode != 0
         assert not options or not any(b"SECRET" in request.body for request in server.requests)
         for suffix in ".sent", ".retry":
             dump.with_suffix(suffix).unlink(missing_ok=True)

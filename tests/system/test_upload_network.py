@@ -100,8 +100,11 @@ def test_memory_does_not_grow_with_the_dump(sandbox, server, original, protocol)
 
 def test_a_server_that_hangs_up_on_a_large_body(sandbox, server, dump):
     with dump.open("ab") as file:
-        file.write(random.Random(1).randbytes(8 * MIB))
-    server.hang_up_over = MIB
+        file.write(random.Random(1).randbytes(12 * MIB))
+    server.hang_up_over, server.hang_up_status = MIB, 200
+    sandbox.faultline("upload", "--url", server.url, status=1)
+    assert states(sandbox) == ["pending"]
+    server.hang_up_status = 413
     assert "shrunk" in sandbox.faultline("upload", "--url", server.url).stdout
     assert not list(dump.parent.glob("*.part"))
 

@@ -103,7 +103,7 @@ class Handler(BaseHTTPRequestHandler):
         length = int(self.headers["Content-Length"])
         if length > self.server.hang_up_over:
             self.close_connection = True
-            return self.answer(413, "too large")
+            return self.answer(self.server.hang_up_status)
         raw = self.rfile.read(length)
         if len(raw) < length:
             return self.reset()
@@ -142,7 +142,8 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
-        self.respond, self.requests, self.hang_up_over = respond, [], float("inf")
+        self.respond, self.requests = respond, []
+        self.hang_up_over, self.hang_up_status = float("inf"), 413
         self.origin = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/submit"
         self.dsn = f"{self.origin}/42".replace("://", f"://{SENTRY_KEY}@")
