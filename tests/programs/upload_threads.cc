@@ -2,8 +2,15 @@
 #include <faultline/upload.h>
 
 #include <cstdio>
-#include <future>
-#include <vector>
+#include <cstdlib>
+#include <pthread.h>
+
+static void *upload(void *options)
+{
+    if (faultline_upload(static_cast<faultline_upload_options *>(options), nullptr) != FAULTLINE_OK)
+        std::abort();
+    return nullptr;
+}
 
 int main(int, char **argv)
 {
@@ -16,10 +23,9 @@ int main(int, char **argv)
     std::puts(error.message);
 
     options.on_progress = nullptr;
-    std::vector<std::future<faultline_status>> uploads(4);
-    for (auto &upload : uploads)
-        upload = std::async(std::launch::async, faultline_upload, &options, nullptr);
-    for (auto &upload : uploads)
-        if (upload.get() != FAULTLINE_OK)
-            return 1;
+    pthread_t threads[4];
+    for (pthread_t &thread : threads)
+        pthread_create(&thread, nullptr, upload, &options);
+    for (pthread_t thread : threads)
+        pthread_join(thread, nullptr);
 }

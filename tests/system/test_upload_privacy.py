@@ -84,15 +84,17 @@ def test_the_application_s_level_binds_uploads_and_bundles(sandbox, server, conf
 
 
 def test_consent(sandbox, server, confidant):
-    asking, automatic = {"REQUIRE_CONSENT": 1}, {"REQUIRE_CONSENT": 1, "FAULTLINE_URL": server.url}
+    automatic = {"REQUIRE_CONSENT": 1, "FAULTLINE_URL": server.url}
     first = crash(sandbox, confidant, "null", env=automatic)
     assert "consent" in only_line(sandbox.faultline("upload", "--url", server.url, status=1).stderr)
     assert not server.requests
 
     sandbox.run(confidant, "give", env=automatic)
     wait_until(first.with_suffix(".sent").exists)
-    crash(sandbox, confidant, "null", env=asking)
-    sandbox.run(confidant, "withdraw", env=asking)
+
+    another = {"REQUIRE_CONSENT": 1, "PRODUCT": "Another"}
+    crash(sandbox, confidant, "give", "null", env=another)
+    sandbox.run(confidant, "withdraw", env=another)
     sandbox.faultline("upload", "--url", server.url, status=1)
     assert len(server.requests) == 1
     sandbox.faultline("upload", "--url", server.url, "--ignore-consent")
