@@ -5,9 +5,12 @@ import {changedLink, fetchJson, pageLink} from './links.js';
 import {plot, sparkline} from './plot.js';
 
 const PAGE_SIZE = 50;
+const NATURAL_ORDER = new Intl.Collator('en', {numeric: true}).compare;
 const PERIODS = [['1', '24 hours'], ['7', '7 days'], ['30', '30 days'], ['365', 'Year']];
 
 export const versionName = version => version || 'no version';
+
+const go = changes => location.assign(changedLink(changes));
 
 const choice = (changes, isCurrent, label) =>
   element('a', {href: changedLink(changes), 'aria-current': isCurrent}, label);
@@ -30,8 +33,8 @@ function pager({offset = 0}, total) {
 }
 
 function selector(anyLabel, values, current, changes) {
-  const options = [undefined, ...[...new Set(values)].sort(new Intl.Collator('en', {numeric: true}).compare)];
-  const change = event => location.assign(changedLink(changes(options[event.target.selectedIndex])));
+  const options = [undefined, ...[...new Set(values)].sort(NATURAL_ORDER)];
+  const change = event => go(changes(options[event.target.selectedIndex]));
   return element('select', {'aria-label': anyLabel, change}, options.map(value =>
     element('option', {selected: value === current},
             value === undefined ? anyLabel : value || '(none)')));
@@ -39,7 +42,7 @@ function selector(anyLabel, values, current, changes) {
 
 function filterBar(releases, filter) {
   const ofProduct = releases.filter(({product}) => product === (filter.product ?? product));
-  const change = event => location.assign(changedLink({search: event.target.value.trim() || undefined}));
+  const change = event => go({search: event.target.value.trim() || undefined});
   return element('div.controls',
     selector('All products', releases.map(release => release.product), filter.product,
              product => ({product, version: undefined})),
@@ -50,9 +53,9 @@ function filterBar(releases, filter) {
 }
 
 function versionTags(versions) {
-  const shown = versions.slice(0, 3);
+  const shown = versions.slice(0, 3), more = versions.length - shown.length;
   return [shown.map(({version}) => element('span.tag', versionName(version))),
-          versions.length > shown.length && element('span.muted', `+${versions.length - shown.length}`)];
+          more > 0 && element('span.muted', `+${more}`)];
 }
 
 function groupTable({groups, timeline}, {sort = 'count', version, days}) {
@@ -63,7 +66,7 @@ function groupTable({groups, timeline}, {sort = 'count', version, days}) {
       element('div.muted', group.product)]},
     {title: 'Trend', cell: group => sparkline({...timeline, counts: group.timeline})},
     {title: sorter('count', 'Reports'), kind: 'number', cell: group => count(group.count)},
-    {title: 'Versions', kind: 'tags', cell: group => versionTags(group.versions)},
+    {title: 'Versions', cell: group => versionTags(group.versions)},
     {title: sorter('first_seen', 'First seen'), cell: group => age(group.first_seen)},
     {title: sorter('last_seen', 'Last seen'), cell: group => age(group.last_seen)},
   ], groups);
@@ -133,7 +136,7 @@ export async function groupView({id: signature, filter}) {
           element('p.muted', group.product, ' · ', counted(group.count, 'report'), ofVersion,
                   ' · signature ', element('code', signature))),
         reports[0] && element('a.button',
-          {href: pageLink(`report/${encodeURIComponent(reports[0].id)}`)}, 'Open a report')),
+          {href: pageLink(`report/${encodeURIComponent(reports[0].id)}`)}, filter.offset > 0 ? 'Open a report' : 'Latest report')),
       timelineCard(timeline, filter),
       element('div.halves',
         card('Reports', reportTable(reports), pager(filter, group.count)),

@@ -19,11 +19,16 @@ function causeCard({diagnosis, damage, omissions}) {
                  remarks.length > 0 && element('ul', remarks.map(text => element('li', text))));
 }
 
-function threadCards(threads) {
+const missingSymbolNotes = (thread, modules) => modules
+  .filter(({path, missing_symbols}) =>
+    missing_symbols && thread.frames.some(frame => frame.module === path && !frame.function))
+  .map(module => note(element('span.warning', module.missing_symbols)));
+
+function threadCards({threads, modules}) {
   const crashed = threads.find(thread => thread.crashed);
   const others = threads.filter(thread => thread !== crashed);
   return [
-    crashed && card(threadName(crashed), stack(crashed)),
+    crashed && card(threadName(crashed), stack(crashed), missingSymbolNotes(crashed, modules)),
     others.length > 0 && card(counted(others.length, 'other thread'), others.map(thread =>
       disclosure([threadName(thread), ' ',
                   thread.frames[0] && element('code.muted', frameName(thread.frames[0]))],
@@ -75,7 +80,7 @@ const attachmentCard = (id, attachments) => attachments.length > 0 && card('Atta
 const analysisCards = (id, report) => [
   causeCard(report),
   element('div.with-sidebar',
-    element('div', threadCards(report.threads), breadcrumbCard(report), moduleCard(report.modules)),
+    element('div', threadCards(report), breadcrumbCard(report), moduleCard(report.modules)),
     element('div', detailCard(report), pairCard('Annotations', report.annotations),
             attachmentCard(id, report.attachments), pairCard('Environment', report.environment)))];
 

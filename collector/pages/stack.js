@@ -19,13 +19,14 @@ function repeatedFrames(frames, at, end, length) {
   return run - run % length;
 }
 
-// Each row is a {frame, index}, or a {remark} that stands for frames that are not shown.
+// Each row is a {frame, depth}, or a {remark} that stands for frames that are not shown.
 function rows({frames, omitted_frames: omitted}) {
   const result = [];
   for (let index = 0; index < frames.length;) {
     if (index === omitted?.before)
       result.push({remark: `${counted(omitted.count, 'frame')} not kept`});
-    result.push({frame: frames[index], index: index++});
+    const depth = index >= omitted?.before ? index + omitted.count : index;
+    result.push({frame: frames[index++], depth});
     const end = index <= omitted?.before ? omitted.before : frames.length;
     for (let length = 1; length <= LONGEST_CYCLE; length++) {
       const run = repeatedFrames(frames, index, end, length);
@@ -57,7 +58,7 @@ export function stack(thread) {
   const overwritten = thread.overwritten_return;
   return [
     element('div.stack', table([
-      {kind: 'number.muted', cell: row => row.index},
+      {kind: 'number.muted', cell: row => row.depth},
       {kind: 'wide', cell: ({frame, remark}) =>
         frame ? nameCell(frame, frame === culprit) : element('em.muted', remark)},
       {cell: ({frame}) => frame && placeCell(frame)},

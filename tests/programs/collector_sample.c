@@ -4,7 +4,7 @@
 #include <string.h>
 
 struct buffer {
-    size_t line_count;
+    volatile size_t line_count;
 };
 
 static __attribute__((noinline)) void append_line(struct buffer *volatile buffer)

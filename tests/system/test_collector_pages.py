@@ -86,7 +86,7 @@ def test_from_the_list_to_a_reports_stack(sandbox, serve, page, tmp_path):
     page.expect("1 report in 1 group")
     page.link("append_line").click()
     page.expect("1 report of 1.0")
-    page.link("Open a report").click()
+    page.link("Latest report").click()
     page.expect("null pointer", ".cause")
     assert page.texts(".culprit") == ["append_line"]
     for expected in ["collector_sample.c:", "opened notes.txt", "dark", "SIGSEGV"]:
@@ -97,8 +97,8 @@ def test_from_the_list_to_a_reports_stack(sandbox, serve, page, tmp_path):
     page.link("Crash groups").click()
     page.expect("3 reports in 2 groups")
     page.link("lay_out").click()
-    page.expect("Open a report")
-    page.link("Open a report").click()
+    page.expect("Latest report")
+    page.link("Latest report").click()
     page.expect("more times", ".stack")
     assert len(page.texts(".stack tr")) < 20 and "main" in page.texts(".stack code")
 
