@@ -62,7 +62,8 @@ function groupTable({groups, timeline}, {sort = 'count', version, days}) {
   const sorter = (key, label) => choice({sort: key}, key === sort, label);
   return table([
     {title: 'Group', kind: 'wide', cell: group => [
-      element('a.title', {href: pageLink(`group/${group.signature}`, {version, days})}, group.title),
+      element('a.title', {href: pageLink(`group/${group.signature}`, {version, days})},
+              group.title),
       element('div.muted', group.product)]},
     {title: 'Trend', cell: group => sparkline({...timeline, counts: group.timeline})},
     {title: sorter('count', 'Reports'), kind: 'number', cell: group => count(group.count)},
@@ -103,9 +104,11 @@ export async function groupsView({filter}) {
   };
 }
 
+const reportLink = ({id}) => pageLink(`report/${encodeURIComponent(id)}`);
+
 const reportTable = reports => table([
-  {title: 'Report', cell: ({id}) =>
-    link(pageLink(`report/${encodeURIComponent(id)}`), element('code', id.slice(0, 12)))},
+  {title: 'Report', cell: report =>
+    link(reportLink(report), element('code', report.id.slice(0, 12)))},
   {title: 'Version', kind: 'wide', cell: report => versionName(report.version)},
   {title: 'Time', cell: report => age(report.time)},
 ], reports);
@@ -126,7 +129,7 @@ export async function groupView({id: signature, filter}) {
   if (!group)
     throw new Error('This group has no reports. They were removed, or symbolized into another.');
   const ofVersion = filter.version !== undefined &&
-    [` of ${versionName(filter.version)} (`, link(changedLink({version: undefined}), 'show all'), ')'];
+    [` of ${versionName(filter.version)} `, link(changedLink({version: undefined}), '(show all)')];
   return {
     title: group.title,
     content: [
@@ -135,8 +138,8 @@ export async function groupView({id: signature, filter}) {
         element('div', element('h1', group.title),
           element('p.muted', group.product, ' · ', counted(group.count, 'report'), ofVersion,
                   ' · signature ', element('code', signature))),
-        reports[0] && element('a.button',
-          {href: pageLink(`report/${encodeURIComponent(reports[0].id)}`)}, filter.offset > 0 ? 'Open a report' : 'Latest report')),
+        reports[0] && element('a.button', {href: reportLink(reports[0])},
+                              filter.offset > 0 ? 'Open a report' : 'Latest report')),
       timelineCard(timeline, filter),
       element('div.halves',
         card('Reports', reportTable(reports), pager(filter, group.count)),

@@ -55,7 +55,8 @@ const moduleCard = modules => modules.length > 0 && card(null, disclosure(
   ], modules)));
 
 const detailCard = ({signal, exception, system, ...report}) => card('Details', facts([
-  ['Signal', signal && [signal.name ?? signal.number, signal.code_name && ` (${signal.code_name})`]],
+  ['Signal', signal?.name ?? signal?.number],
+  ['Code', signal?.code_name],
   ['Address', signal?.address && element('code', signal.address)],
   ['Reason', report.reason],
   ['Message', report.abort_message],

@@ -7,8 +7,8 @@ const TRUST_LABELS = {'troll-valid': 'by trolling: valid', 'troll-likely': 'by t
 
 const baseName = path => path.slice(path.lastIndexOf('/') + 1);
 
-export const frameName = frame => frame.function ??
-  (frame.jit ? '<jit code>' : frame.module ? `${baseName(frame.module)}+${frame.offset}` : frame.pc);
+export const frameName = ({function: name, jit, module, offset, pc}) =>
+  name ?? (jit ? '<jit code>' : module ? `${baseName(module)}+${offset}` : pc);
 
 // How many frames, from `at` and before `end`, only repeat the `length` frames above them.
 function repeatedFrames(frames, at, end, length) {
@@ -67,6 +67,6 @@ export function stack(thread) {
     overwritten && note(`Frame ${overwritten.frame} should return to ${overwritten.expected}, ` +
                         `but the stack holds ${overwritten.found}.`),
     thread.stop_reason !== 'end-of-stack' &&
-      note(element('span.warning', `The stack may go on. The walk stopped: ${thread.stop_reason}.`)),
+      note(element('span.warning', `The stack may go on (${thread.stop_reason}).`)),
   ];
 }
