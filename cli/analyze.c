@@ -2,6 +2,7 @@
 #include "collector/analyze/analyze.h"
 
 #include "cli/command.h"
+#include "symbolizer/symbols/symbols.h"
 
 static uint64_t seconds, memory = UINT64_MAX;
 static struct argument_list symbols;
@@ -10,11 +11,14 @@ static bool debuginfod;
 static int run(struct argument_list operands)
 {
     struct faultline_error error;
-    struct analysis_options options = {.symbol_paths = symbols.items, .debuginfod = debuginfod};
+    struct symbols *session = NULL; /* so that each debug file is read once for all reports */
+    struct analysis_options options = {
+        .symbol_paths = symbols.items, .debuginfod = debuginfod, .session = &session};
     bool done = analyze_confine(memory, &error);
     for (size_t i = 1; done && i < operands.count; i++)
         done = analyze_report(operands.items[i], operands.items[0], options, (unsigned)seconds,
                               &error);
+    symbols_close(session);
     return done ? EXIT_OK : command_fail(&error);
 }
 
