@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 KEEPS_CFI = re.compile(r"libc\.so|ld-linux")
+COPIES = 3
 MEAN_INTERVAL_NS = 4_000_000
 
 
@@ -70,31 +71,37 @@ def read_mappings(pid: int, binaries: Binaries) -> list[tuple[int, int, int, str
             for start, end, _, offset, path in found]
 
 
-def collect(pid: int, line: str, store: Path, binaries: Binaries) -> Sample:
+def collect(pid: int, line: str, dumps: list[Path], binaries: Binaries) -> Sample:
     fde, *truth = [int(word, 16) for word in line.split()[1:]]
-    dumps = sorted(store.rglob("*.dmp"), key=lambda path: path.stat().st_mtime_ns)
-    assert len(dumps) == 3, "the handler did not store each copy's crash"
     mappings = read_mappings(pid, binaries)
     places = [(path, fde - start + offset) for start, end, offset, path in mappings
               if start <= fde < end]
     return Sample(truth, dumps, places[0] if places else None, mappings)
 
 
+def has_stopped(pid: int) -> bool:
+    """Waits until the process stops or ends."""
+    event = os.waitid(os.P_PID, pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
+    return event is not None and event.si_code == os.CLD_STOPPED
+
+
 def take_samples(command: list[str], preload: str, folder: Path,
                  binaries: Binaries, seed: int) -> Iterator[Sample]:
     """Runs the command once. Each sample's dumps last until the next is asked for."""
     store, log = folder / "store", folder / "log"
+    dumps: list[Path] = []
     environment = {"PATH": os.environ["PATH"], "LD_PRELOAD": preload, "FAULTLINE_PRINT": "0",
                    "FAULTLINE_DIR": str(store), "SAMPLER": f"{seed} {MEAN_INTERVAL_NS}"}
     with log.open("w") as errors, log.open(errors="replace") as lines, subprocess.Popen(
             command, env=environment, stdout=subprocess.DEVNULL, stderr=errors) as process:
         try:
-            while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT
-                            ).si_code == os.CLD_STOPPED:  # type: ignore[union-attr]
-                line = [line for line in lines.readlines() if line.startswith("sample ")][-1]
-                yield collect(process.pid, line, store, binaries)
-                shutil.rmtree(store)
+            while has_stopped(process.pid):
+                [dump] = store.rglob("*.dmp")
+                dumps.append(dump.replace(folder / f"{len(dumps)}.dmp"))
+                if len(dumps) == COPIES:
+                    line = [line for line in lines.readlines() if line.startswith("sample ")][-1]
+                    yield collect(process.pid, line, dumps, binaries)
+                    dumps = []
                 process.send_signal(signal.SIGCONT)
         finally:
             process.kill()
-            shutil.rmtree(store, ignore_errors=True)

@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -29,11 +30,13 @@ struct live_process {
     struct line_cache *lines; /* may be NULL */
 };
 
-static uint64_t entry_point;
+static uint64_t program_entry, loader_entry;
 
 void live_walk_prepare(void)
 {
-    entry_point = getauxval(AT_ENTRY);
+    const ElfW(Ehdr) *loader = (const ElfW(Ehdr) *)getauxval(AT_BASE);
+    loader_entry = loader ? (uintptr_t)loader + loader->e_entry : 0;
+    program_entry = getauxval(AT_ENTRY);
     live_cfi_load();
 }
 
@@ -134,7 +137,7 @@ static void begin_process(struct live_process *process, const struct report *rep
         .report = report,
         /* Without /proc only the modules' mappings are known, and our own stack is in none. */
         .knows_all_mappings = report && report_find_mapping(report, (uintptr_t)&report),
-        .target = {cpu, &accessors, process, entry_point},
+        .target = {cpu, &accessors, process, {program_entry, loader_entry}},
         .cfi = {&process->target, report ? find_reported_module : find_loaded_module, rules,
                 rule_capacity},
     };

@@ -75,10 +75,10 @@ struct call_site code_call_before(const struct walk_target *target, uint64_t ret
     return site;
 }
 
-bool code_returns_to_entry(const struct walk_target *target, uint64_t return_address)
+static bool runs_straight_to(const struct walk_target *target, uint64_t address,
+                             uint64_t return_address)
 {
     enum { ENTRY_CODE_LIMIT = 128 };
-    uint64_t address = target->entry_point;
     if (address == 0 || return_address - address > ENTRY_CODE_LIMIT)
         return false;
     struct code_window window = {0};
@@ -88,4 +88,10 @@ bool code_returns_to_entry(const struct walk_target *target, uint64_t return_add
            code_decode(target, &window, address, &instruction))
         address += instruction.size;
     return address == return_address && instruction.flow == FLOW_CALL;
+}
+
+bool code_returns_to_entry(const struct walk_target *target, uint64_t return_address)
+{
+    return runs_straight_to(target, target->entry_points[0], return_address) ||
+           runs_straight_to(target, target->entry_points[1], return_address);
 }

@@ -29,7 +29,7 @@ static inline bool call_site_is_call(struct call_site site)
     return site.indirect || site.destination != 0;
 }
 
-/* Whether the address follows the first call that the program's entry point makes. */
+/* Whether the address follows a call in the first straight run of code at an entry point. */
 bool code_returns_to_entry(const struct walk_target *target, uint64_t return_address);
 
 #endif

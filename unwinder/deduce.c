@@ -16,14 +16,33 @@ static void cross_check(struct step *step)
         step->caller = second.caller;
 }
 
+static uint64_t hash_link(const struct step *step, uint64_t caller_pc)
+{
+    return step_pc(step, step->callee) * UINT64_C(0x9e3779b97f4a7c15) + caller_pc;
+}
+
+static uint64_t *sound_slot(const struct step *step, uint64_t link)
+{
+    return &step->cursor->sound_links[(link >> 40) % COUNT(step->cursor->sound_links)];
+}
+
+/* A function that plainly returns to a caller is not the outermost, whatever its CFI says. */
+static enum step_result check_end(struct step *step)
+{
+    uint64_t link = hash_link(step, 0), *sound = sound_slot(step, link);
+    if (*sound != link && epilogue_step(step) == STEP_CALLER &&
+        step->caller.trust == TRUST_TROLL_VALID)
+        return STEP_CALLER;
+    *sound = link;
+    return STEP_OUTERMOST;
+}
+
 static bool check_cfi(struct step *step)
 {
     struct walk_frame *caller = &step->caller;
     if (!step_moves_outward(step, caller))
         return false;
-    uint64_t link =
-        step_pc(step, step->callee) * UINT64_C(0x9e3779b97f4a7c15) + step_pc(step, caller);
-    uint64_t *sound = &step->cursor->sound_links[(link >> 40) % COUNT(step->cursor->sound_links)];
+    uint64_t link = hash_link(step, step_pc(step, caller)), *sound = sound_slot(step, link);
     if (*sound == link && link != 0)
         return true;
     if (!step_is_plausible(step, caller))
@@ -45,7 +64,7 @@ static enum step_result step_by_cfi(struct step *step)
     enum step_result result = target->accessors->step_cfi(
         target->context, step_lookup_address(step), step->callee, &step->caller);
     if (result != STEP_CALLER)
-        return result;
+        return result == STEP_OUTERMOST ? check_end(step) : result;
 
     const struct registers *registers = &step->caller.registers;
     bool is_sound =

@@ -101,3 +101,26 @@ enum step_result epilogue_step(struct step *step)
     }
     return search.grade != GRADE_NONE ? STEP_CALLER : STEP_NONE;
 }
+
+bool epilogue_is_absent(struct walk_cursor *cursor, uint64_t pc)
+{
+    enum { STUB_BUDGET = 512 };
+    const struct walk_target *target = cursor->target;
+    struct range function;
+    if (!target->accessors->find_function ||
+        !target->accessors->find_function(target->context, pc, &function))
+        return false;
+    struct trace trace;
+    trace_begin(&trace, cursor, pc, &(struct registers){0});
+    trace.barrier = function.end;
+    trace.budget = STUB_BUDGET;
+    bool has_code = false;
+    while (trace_next(&trace)) {
+        has_code = true;
+        if (!range_contains(function, trace.path.pc))
+            trace.instruction.flow = FLOW_TRAP;
+        else if (trace.instruction.flow == FLOW_RETURN)
+            return false;
+    }
+    return has_code && !trace.incomplete;
+}

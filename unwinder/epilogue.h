@@ -8,4 +8,7 @@
 /* Sets step->caller, with a trust of valid or likely. */
 enum step_result epilogue_step(struct step *step);
 
+/* Whether the code at `pc` is in a known function, and cannot return from it. */
+bool epilogue_is_absent(struct walk_cursor *cursor, uint64_t pc);
+
 #endif

@@ -108,6 +108,18 @@ static void consider(const struct step *step, const struct walk_frame *candidate
         *best = (struct choice){outlook, *candidate};
 }
 
+/* Hand-written code can push a return address and jump, so that no call precedes it. */
+static void consider_uncalled(const struct step *step, struct choice *best)
+{
+    if (!step->is_broken)
+        return;
+    struct walk_frame candidate = step->broken;
+    candidate.trust = TRUST_TROLL_LIKELY;
+    if (!(candidate.flags & FRAME_EXACT_PC) && step_moves_outward(step, &candidate) &&
+        walk_classify(step->target, step_pc(step, &candidate)) == CODE_PRESENT)
+        consider(step, &candidate, VERDICT_LIKELY, best);
+}
+
 static uint64_t room_above(const struct walk_target *target, uint64_t address)
 {
     const struct walk_accessors *accessors = target->accessors;
@@ -192,6 +204,7 @@ enum step_result troll_step(struct step *step)
     if (chain == VERDICT_LIKELY)
         length = MIN(length, step_sp(step, &chained) - step_sp(step, step->callee));
     struct choice best = {OUTLOOK_BROKEN};
+    consider_uncalled(step, &best);
     if (scan(step, length, &best))
         return STEP_CALLER;
     if (chain == VERDICT_LIKELY &&

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "unwinder/deduce.h"
+#include "unwinder/epilogue.h"
 #include "unwinder/return_stack.h"
 #include "unwinder/troll.h"
 
@@ -69,18 +70,13 @@ static enum step_result step_by_register_stack(struct step *step)
     return step->target->cpu->rules->step_register_stack(step->target, step->callee, &step->caller);
 }
 
-/* A coroutine's first function returns to an address that no call precedes. If nothing is found
- * beyond it, CFI that led into code is believed after all. */
+/* A coroutine's first function returns to an address that no call precedes, in code that never
+ * returns. An overwritten return address that leads into an ordinary function is not taken for
+ * that. */
 static bool accept_planted_return(struct step *step)
 {
-    if (!step->is_broken || step->broken.trust != TRUST_CFI ||
-        !step_moves_outward(step, &step->broken))
-        return false;
-    uint64_t pc = step_pc(step, &step->broken);
-    const struct walk_target *target = step->target;
-    struct range function;
-    if (!target->accessors->find_function ||
-        !target->accessors->find_function(target->context, pc, &function) || function.start != pc)
+    if (!step->is_broken || !step_moves_outward(step, &step->broken) ||
+        !epilogue_is_absent(step->cursor, step_pc(step, &step->broken)))
         return false;
     step->caller = step->broken;
     step->caller.flags |= FRAME_TRAMPOLINE;

@@ -46,8 +46,8 @@ struct walk_target {
     const struct cpu *cpu;
     const struct walk_accessors *accessors;
     void *context;
-    uint64_t entry_point; /* of the program; 0 if unknown */
-    uint64_t deadline;    /* on CLOCK_MONOTONIC, in nanoseconds; 0 for none */
+    uint64_t entry_points[2]; /* of the program and of its loader; 0 if unknown */
+    uint64_t deadline;        /* on CLOCK_MONOTONIC, in nanoseconds; 0 for none */
 };
 
 struct walk_cursor {

@@ -2,11 +2,10 @@
  * the true stack from the compiler's unwinder, and makes three copies of the process crash at that
  * very instruction: with all CFI, without one function's, and without any but the C library's.
  *
- * It then writes a line to standard error and stops, for accuracy.py to collect the dumps:
+ * It stops after each copy, for accuracy.py to take the dump, having written to standard error:
  *     sample FDE_ADDRESS PC... */
 #include <fcntl.h>
 #include <link.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -79,15 +78,14 @@ static void prepare_crash(enum mode mode, uintptr_t fde)
     kill(getpid(), FATAL_SIGNAL);
 }
 
-static void announce(uintptr_t fde)
+static bool announce(uintptr_t fde)
 {
     static char line[20 * (DEPTH_LIMIT + 8)];
     int length = sprintf(line, "\nsample %lx", fde);
     for (size_t i = 0; i < depth; i++)
         length += sprintf(line + length, " %lx", truth[i]);
     line[length++] = '\n';
-    if (write(STDERR_FILENO, line, (size_t)length) == length)
-        kill(getpid(), SIGSTOP);
+    return write(STDERR_FILENO, line, (size_t)length) == length;
 }
 
 static void sample(int number)
@@ -99,7 +97,7 @@ static void sample(int number)
     size_t chosen = depth > 1 ? (size_t)rand_r(&seed) % depth : 0;
     uintptr_t fde = (uintptr_t)_Unwind_Find_FDE((void *)(truth[chosen] - (chosen > 0)), bases);
 
-    bool is_usable = fde != 0 && depth > 1 && depth < DEPTH_LIMIT;
+    bool is_usable = fde != 0 && depth > 1 && depth < DEPTH_LIMIT && announce(fde);
     for (enum mode mode = ALL_CFI; is_usable && mode < MODE_COUNT; mode++) {
         /* With no exit signal, so that the program never notices the copy. */
         long copy = syscall(SYS_clone, 0, 0, 0, 0, 0);
@@ -108,10 +106,8 @@ static void sample(int number)
             return;
         }
         waitpid((pid_t)copy, NULL, (int)__WALL);
-        poll(NULL, 0, 5); /* the dumps are told apart by their files' coarse times */
+        kill(getpid(), SIGSTOP);
     }
-    if (is_usable)
-        announce(fde);
     arm();
 }
 

@@ -1,8 +1,10 @@
 #include "symbolizer/walk/stored_process.h"
 
+#include "base/text.h"
 #include "symbolizer/walk/dwarf_cfi.h"
 #include "symbolizer/walk/stored_module.h"
 
+#include <fnmatch.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,15 +106,21 @@ static uint64_t find_stack_end(void *context, uint64_t address)
     return mapping ? mapping->range.end : 0;
 }
 
-static uint64_t find_entry_point(struct stored_process *process)
+static uint64_t find_entry_point(struct stored_process *process, const struct report_module *module)
 {
-    const struct report_module *executable = report_executable(process->report);
-    const struct stored_module *module =
-        executable ? find_module(process, executable->range.start) : NULL;
+    const struct stored_module *stored = module ? find_module(process, module->range.start) : NULL;
     GElf_Ehdr header;
-    return module && module->elf && gelf_getehdr(module->elf, &header)
-               ? module->bias + header.e_entry
+    return stored && stored->elf && gelf_getehdr(stored->elf, &header)
+               ? stored->bias + header.e_entry
                : 0;
+}
+
+static const struct report_module *find_loader(const struct report *report)
+{
+    for (size_t i = 0; i < report->module_count; i++)
+        if (fnmatch("ld[-.6]*so*", text_base_name(report->modules[i].path), 0) == 0)
+            return &report->modules[i];
+    return NULL;
 }
 
 /* A list that was made without /proc holds the modules alone. */
@@ -135,8 +143,11 @@ struct walk_target *stored_process_open(const struct report *report, struct symb
     process->report = report;
     process->symbols = symbols;
     process->knows_all_mappings = lists_a_stack(report);
-    process->target =
-        (struct walk_target){report->cpu, &accessors, process, find_entry_point(process)};
+    process->target = (struct walk_target){report->cpu,
+                                           &accessors,
+                                           process,
+                                           {find_entry_point(process, report_executable(report)),
+                                            find_entry_point(process, find_loader(report))}};
     return &process->target;
 }
 

@@ -107,12 +107,40 @@ FRAME void library_fault(void)
 
 #define ASM_FUNCTION(name, body)                                                                   \
     void name(void);                                                                               \
-    __asm__(".text\n.type " #name ", @function\n" #name ":\n" body "\n.size " #name ", . - " #name)
+    __asm__(".text\n.type " #name ", @function\n" #name ":\n" body "\n.size " #name ", . "         \
+            "- " #name)
 
 ASM_FUNCTION(wild_frame_pointer, "push %rbp; mov $0x41414140, %ebp; call fault; pop %rbp; ret");
 
 /* Its CFI leaves out the frame, and so finds a zero for the return address. */
 ASM_FUNCTION(wrong_cfi, ".cfi_startproc; push $0; call fault; pop %rax; ret; .cfi_endproc");
+
+ASM_FUNCTION(false_end, ".cfi_startproc; .cfi_undefined %rip; push %rax; call fault; pop %rax; ret;"
+                        " .cfi_endproc");
+
+ASM_FUNCTION(pushed_return,
+             "push %rbx; lea 1f(%rip), %rax; push %rax; jmp fault; 1: pop %rbx; ret");
+
+FRAME void redirected(void)
+{
+    ((void (*volatile *)(int))__builtin_frame_address(0))[1] = litter;
+    fault();
+    USE(0);
+}
+
+FRAME void return_to_function(void)
+{
+    redirected();
+    USE(0);
+}
+
+/* When this file is built as a library, the loader calls it. */
+__attribute__((constructor)) static void before_main(int argc, char **argv)
+{
+    if (argc == 2 && strcmp(argv[1], "before_main") == 0)
+        fault();
+    USE(argc);
+}
 
 /* Generated code that calls generated code, which calls its argument. */
 FRAME void generated_code(void)
@@ -146,7 +174,10 @@ FRAME void run(void (*scenario)(void))
 
 int main(int argc, char **argv)
 {
-#define SCENARIO(name) {#name, name}
+#define SCENARIO(name)                                                                             \
+    {                                                                                              \
+#name, name                                                                                \
+    }
     static const struct {
         const char *name;
         void (*run)(void);
@@ -154,7 +185,8 @@ int main(int argc, char **argv)
         SCENARIO(large_frame),   SCENARIO(dynamic_frame),      SCENARIO(aligned_frame),
         SCENARIO(tail_call),     SCENARIO(never_returns),      SCENARIO(library_callback),
         SCENARIO(library_fault), SCENARIO(wild_frame_pointer), SCENARIO(wrong_cfi),
-        SCENARIO(coroutine),     SCENARIO(generated_code),
+        SCENARIO(false_end),     SCENARIO(coroutine),          SCENARIO(generated_code),
+        SCENARIO(pushed_return), SCENARIO(return_to_function),
     };
     for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(argv[1], scenarios[i].name) == 0)

@@ -24,7 +24,8 @@ static void on_trap(int number, siginfo_t *info, void *context)
     (void)number, (void)info;
     struct registers registers = {0};
     for (unsigned i = 0; i < sizeof order / sizeof *order; i++)
-        registers_set(&registers, i, (uint64_t)((ucontext_t *)context)->uc_mcontext.gregs[order[i]]);
+        registers_set(&registers, i,
+                      (uint64_t)((ucontext_t *)context)->uc_mcontext.gregs[order[i]]);
 
     void *truth[DEPTH_LIMIT];
     uint64_t walked[DEPTH_LIMIT];

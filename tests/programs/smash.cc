@@ -159,7 +159,10 @@ FRAME void run(void (*scenario)())
 
 __attribute__((no_instrument_function)) int main(int argc, char **argv)
 {
-#define SCENARIO(name) {#name, name}
+#define SCENARIO(name)                                                                             \
+    {                                                                                              \
+#name, name                                                                                \
+    }
     static const struct {
         const char *name;
         void (*run)();

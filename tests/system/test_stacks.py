@@ -1,5 +1,6 @@
 """Stacks are true, with CFI and without it."""
 
+import random
 import re
 import subprocess
 from pathlib import Path
@@ -30,7 +31,10 @@ HARD_STACKS = {
     "library_fault": "library_fault",
     "wild_frame_pointer": "fault wild_frame_pointer",
     "wrong_cfi": "fault wrong_cfi",
+    "false_end": "fault false_end",
     "generated_code": "fault generated_code",
+    "pushed_return": "fault pushed_return",
+    "return_to_function": "fault redirected",
 }
 
 
@@ -78,6 +82,16 @@ def test_hard_stack_is_exact(sandbox, hard_stacks, scenario):
 def test_coroutine_ends_where_it_began(sandbox, hard_stacks):
     report = crash_and_show(sandbox, hard_stacks, "coroutine")
     assert own_functions(report, hard_stacks) == ["fault", "tail_target", "tail_call"]
+    assert crashed_thread(report)["stop_reason"] == "end-of-stack"
+
+
+def test_library_constructor_ends_in_the_loader(sandbox):
+    library = build_program(sandbox.directory / "early.so", "hard_stacks.c", "-shared", "-fPIC",
+                            "-Wl,-Bsymbolic")
+    sandbox.run("true", "before_main", env={"LD_PRELOAD": f"{library} {PRELOAD}"})
+    report = sandbox.show()
+    assert own_functions(report, library) == ["fault", "before_main"]
+    assert crashed_thread(report)["stop_reason"] == "end-of-stack"
 
 
 def test_debug_frame_makes_a_trolled_stack_certain(sandbox):
@@ -130,6 +144,23 @@ def test_core_is_walked_past_a_library_whose_file_is_missing(sandbox, victim, sc
     for thread in report["threads"]:
         assert not any("ld-linux" in frame["module"] for frame in thread["frames"])
         assert thread["crashed"] or own_frames(thread) == ["idler"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_damaged_cfi_never_costs_the_report(sandbox, victim, seed):
+    sections = subprocess.check_output(["readelf", "-SW", victim], text=True)
+    image, generator = bytearray(victim.read_bytes()), random.Random(seed)
+    for offset, size in re.findall(r"\] \.eh_frame\S* +\w+ +\w+ (\w+) (\w+)", sections):
+        for _ in range(int(size, 16) // 40):
+            image[int(offset, 16) + generator.randrange(int(size, 16))] = generator.randrange(256)
+    damaged = sandbox.directory / "damaged"
+    damaged.write_bytes(image)
+    damaged.chmod(0o700)
+
+    report = crash_and_show(sandbox, damaged, "in-signal")
+    assert report["signal"]["name"] == "SIGSEGV"
+    assert own_frames(crashed_thread(report))[0] == "fault"
+    assert crashed_thread(report)["stop_reason"] != "not-walked"
 
 
 def test_walk_is_true_after_every_instruction(sandbox):

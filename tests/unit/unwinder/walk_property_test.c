@@ -26,7 +26,10 @@ static uint64_t random_code_address(void)
 
 static uint64_t random_word(void)
 {
-    uint64_t choices[] = {random_code_address(), random_code_address(), 0, UINT64_MAX - below(16),
+    uint64_t choices[] = {random_code_address(),
+                          random_code_address(),
+                          0,
+                          UINT64_MAX - below(16),
                           SYNTHETIC_STACK + sizeof process.stack - 8 * below(STACK_WORDS),
                           below(RAND_MAX) << 33 | below(RAND_MAX)};
     return choices[below(COUNT(choices))];
@@ -34,9 +37,13 @@ static uint64_t random_word(void)
 
 static void emit_random_function(void)
 {
-    static const char *const pieces[] = {
-        "55 48 89 e5", "c9",    "c3",    "53",    "5b",    "48 83 ec 18", "48 83 c4 18",
-        "ff d0",       "ff e0", "74 f0", "75 08", "eb fa", "48 29 c4",    "48 c7 c0 0f 0 0 0 0f 05"};
+    static const char *const pieces[] = {"55 48 89 e5", "c9",
+                                         "c3",          "53",
+                                         "5b",          "48 83 ec 18",
+                                         "48 83 c4 18", "ff d0",
+                                         "ff e0",       "74 f0",
+                                         "75 08",       "eb fa",
+                                         "48 29 c4",    "48 c7 c0 0f 0 0 0 0f 05"};
     uint64_t start = synthetic_emit(&process, "");
     for (uint64_t left = 1 + below(24); left > 0; left--) {
         if (below(4) == 0)
@@ -63,8 +70,9 @@ static void make_random_process(const struct cpu *cpu, struct return_ring *ring)
             registers_set(&process.registers, i, random_word());
     *ring = (struct return_ring){.top = sizeof ring->entries / 2};
     for (uint32_t i = 0; i < RETURN_RING_SIZE; i++)
-        ring->entries[i] = (struct return_entry){random_word(), random_word(), random_word(),
-                                                 random_word(), i * (uint32_t)sizeof *ring->entries};
+        ring->entries[i] =
+            (struct return_entry){random_word(), random_word(), random_word(), random_word(),
+                                  i * (uint32_t)sizeof *ring->entries};
 }
 
 static void check_step(const struct walk_cursor *cursor, uint64_t callee_sp)
