@@ -88,7 +88,7 @@ def explain(sample: Sample, title: str, stack: Stack) -> None:
         return next((f"{Path(path).name}+{pc - start + offset:x}"
                      for start, end, offset, path in sample.mappings if start <= pc < end), hex(pc))
 
-    same = len(os.path.commonprefix([sample.truth, [pc for pc, _ in stack]]))  # type: ignore
+    same = len(os.path.commonprefix([sample.truth, [pc for pc, _ in stack]]))
     print(f"{title}: after {place(sample.truth[same - 1])} (#{same - 1})",
           "true", *map(place, sample.truth[same:same + 2]),
           "walked", *(f"{place(pc)}:{trust}" for pc, trust in stack[same:same + 2]))

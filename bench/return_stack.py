@@ -14,7 +14,7 @@ ROUNDS = 9
 def main() -> None:
     lib = Path(sys.argv[1]).resolve() / "lib"
     instrument = "-finstrument-functions"
-    variants = {
+    variants: dict[str, list[str]] = {
         "no hooks": [],
         "libc's empty hooks": [instrument],
         "return stack": [instrument, f"-L{lib}", f"-Wl,-rpath,{lib}", "-lfaultline-return-stack",
