@@ -65,8 +65,13 @@ static bool try_beside(const struct search *search, const char *file, const char
 /* An install, a build tree, or everything in one folder. */
 static bool try_layouts(const struct search *search, const char *file)
 {
-    return try_beside(search, file, HELPERS_FROM_LIBRARY) ||
-           try_beside(search, file, "../" FAULTLINE_HELPERDIR "/") || try_beside(search, file, "");
+    static const char *const layouts[] = {HELPERS_FROM_LIBRARY, ("../" FAULTLINE_HELPERDIR "/"),
+                                          ""};
+    for (size_t i = 0; i < COUNT(layouts); i++) {
+        if (try_beside(search, file, layouts[i]))
+            return true;
+    }
+    return false;
 }
 
 /* A relative path starts where the compiler ran, which is often where the program still is. */
