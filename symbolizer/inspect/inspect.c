@@ -23,15 +23,16 @@ const struct inspected_scope *inspection_find_scope(const struct inspection *ins
 }
 
 static void inspect_registers(struct inspection *inspection, const struct process *process,
-                              const struct registers *registers)
+                              const struct report_thread *thread)
 {
+    const struct registers *registers = &thread->registers;
     const struct cpu *cpu = process->report->cpu;
     for (unsigned i = 0; i < cpu->register_count; i++) {
         if (!registers_has(registers, i))
             continue;
         char buffer[512];
         struct text place = TEXT_IN(buffer);
-        process_append_place(process, registers->value[i], &place);
+        process_append_place(process, thread, registers->value[i], &place);
         struct inspected_register *added =
             ARENA_APPEND(process->arena, inspection->registers, inspection->register_count);
         if (added)
@@ -122,7 +123,7 @@ bool inspect_thread(struct inspection *inspection, struct arena *arena, struct s
     struct walk_target *target = stored_process_open(report, symbols);
     if (!target)
         return false;
-    inspect_registers(inspection, &process, &thread->registers);
+    inspect_registers(inspection, &process, thread);
     instructions_inspect(inspection, &process, target, stack);
     bool inspected = inspect_frames(inspection, &process, target, &thread->registers, stack);
     stored_process_close(target);

@@ -85,6 +85,8 @@ static const struct report_thread *find_stack_owner(const struct report *report,
                                                     uint64_t address)
 {
     bool is_main_stack = mapping && strcmp(mapping->path, "[stack]") == 0;
+    if (!is_main_stack && !report_read_memory(report, address, &(char){0}, 1))
+        return NULL;
     for (size_t i = 0; i < report->thread_count; i++) {
         const struct report_thread *thread = &report->threads[i];
         if (range_contains(thread->stack_memory, address) ||
@@ -111,11 +113,15 @@ static void append_mapping(const struct report_mapping *mapping, uint64_t addres
         text_append_string(text, "inaccessible memory");
 }
 
-void process_append_place(const struct process *process, uint64_t address, struct text *text)
+void process_append_place(const struct process *process, const struct report_thread *thread,
+                          uint64_t address, struct text *text)
 {
     const struct report_module *module = report_find_module(process->report, address);
     const struct report_mapping *mapping = report_find_mapping(process->report, address);
-    const struct report_thread *owner = find_stack_owner(process->report, mapping, address);
+    /* Searching all threads for every thread's own addresses would take quadratic time. */
+    const struct report_thread *owner = range_contains(thread->stack_memory, address)
+                                            ? thread
+                                            : find_stack_owner(process->report, mapping, address);
     if (owner)
         text_format(text, "stack of thread %" PRIu32, owner->tid);
     else if (module)

@@ -26,7 +26,9 @@ bool process_find_function(const struct process *process, uint64_t address,
 /* Appends " <name>" or " <name+12>" if a function or a variable holds the address. */
 void process_append_symbol(const struct process *process, uint64_t address, struct text *text);
 
-/* Appends what an address points into, or nothing if it was not mapped. */
-void process_append_place(const struct process *process, uint64_t address, struct text *text);
+/* Appends what an address points into, or nothing if it was not mapped. `thread` is where the
+ * address was found. */
+void process_append_place(const struct process *process, const struct report_thread *thread,
+                          uint64_t address, struct text *text);
 
 #endif
