@@ -41,15 +41,10 @@ static char *add_block(struct arena *arena, size_t size)
     return block->bytes;
 }
 
-bool arena_reserve(struct arena *arena, size_t size)
+void arena_lend(struct arena *arena, void *memory, size_t size)
 {
-    size = ALIGN_DOWN(size, ALIGNMENT);
-    char *bytes = add_block(arena, size);
-    if (!bytes)
-        return false;
-    arena->next = bytes;
-    arena->end = bytes + size;
-    return true;
+    arena->next = memory;
+    arena->end = arena->next + size;
 }
 
 void *arena_allocate(struct arena *arena, size_t count, size_t size)
@@ -63,8 +58,10 @@ void *arena_allocate(struct arena *arena, size_t count, size_t size)
     if (!arena->next || total > (size_t)(arena->end - arena->next)) {
         if (total > arena->supplier->block_size / 4)
             return add_block(arena, total);
-        if (!arena_reserve(arena, arena->supplier->block_size))
+        char *block = add_block(arena, arena->supplier->block_size);
+        if (!block)
             return NULL;
+        arena_lend(arena, block, arena->supplier->block_size);
     }
     arena->next += total;
     return arena->next - total;

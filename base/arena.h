@@ -39,8 +39,9 @@ void *arena_extend(struct arena *arena, void *array, size_t count, size_t size);
         grown_ ? &((array) = grown_)[(count)++] : NULL;                                            \
     })
 
-/* Takes memory from the supplier now, so that requests up to `size` in all cannot fail later. */
-bool arena_reserve(struct arena *arena, size_t size);
+/* Has the next requests served from the caller's zeroed, aligned memory, which stays untouched
+ * until then and is not released with the arena. */
+void arena_lend(struct arena *arena, void *memory, size_t size);
 
 void arena_release(struct arena *arena);
 

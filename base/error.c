@@ -13,8 +13,10 @@
 #endif
 
 /* Keeps room for the cause, so that a long path cannot push it out. */
-static void compose(struct faultline_error *error, enum faultline_status status, const char *cause,
-                    const char *format, va_list arguments)
+__attribute__((format(printf, 4, 0))) static void compose(struct faultline_error *error,
+                                                          enum faultline_status status,
+                                                          const char *cause, const char *format,
+                                                          va_list arguments)
 {
     char raw_bytes[sizeof error->message];
     struct text raw = TEXT_IN(raw_bytes);

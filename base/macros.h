@@ -7,6 +7,10 @@
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 
+/* For large, zeroed tables. The linker sorts them after the small variables, which then share few
+ * pages: every page that start-up touches costs time. */
+#define RARELY_TOUCHED __attribute__((section(".bss.zz_rarely_touched")))
+
 /* `alignment` is a power of two. */
 #define ALIGN_DOWN(value, alignment) ((value) & ~((__typeof__(value))(alignment)-1))
 #define ALIGN_UP(value, alignment) ALIGN_DOWN((value) + (alignment)-1, alignment)

@@ -3,6 +3,7 @@
 #include "base/macros.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -44,11 +45,32 @@ static int print_help(void)
     return EXIT_OK;
 }
 
+/* A URL can hold a key, which must not be in the arguments of a program that we start. */
+static bool move_url_to_environment(char **argv)
+{
+    static const char option[] = "--url";
+    char **kept = argv;
+    for (; *argv; argv++) {
+        const char *rest = strncmp(*argv, option, strlen(option)) ? NULL : *argv + strlen(option);
+        const char *url = rest && *rest == '='        ? rest + 1
+                          : rest && !*rest && argv[1] ? *++argv
+                                                      : NULL;
+        if (!url)
+            *kept++ = *argv;
+        else if (setenv("FAULTLINE_URL", url, 1) != 0)
+            return false;
+    }
+    *kept = NULL;
+    return true;
+}
+
 static int start_helper(const struct command *command, char **argv)
 {
     char path[PATH_MAX];
     struct faultline_error error;
-    if (command_installed_path(path, FAULTLINE_HELPERDIR, command->helper, &error)) {
+    if (strcmp(command->name, "upload") == 0 && !move_url_to_environment(argv))
+        error_out_of_memory(&error);
+    else if (command_installed_path(path, FAULTLINE_HELPERDIR, command->helper, &error)) {
         argv[0] = path;
         execv(path, argv);
         error_from_errno(&error, "cannot run %s", path);

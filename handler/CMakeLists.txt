@@ -22,8 +22,14 @@ set_property(SOURCE helper_path.c PROPERTY COMPILE_DEFINITIONS
     HELPERS_FROM_LIBRARY="${from_library}/" HELPERS_FROM_HEADER="${from_header}/")
 
 faultline_add_part(faultline-handler
-    SOURCES init.c live_report.c settings.c thread_start.c watchdog.c
+    SOURCES fork.c init.c live_report.c settings.c thread_start.c watchdog.c
     USES faultline-handler-safe faultline-store-root ${CMAKE_DL_LIBS} pthread)
+
+# This code runs once, so its time goes in page faults: smaller is faster.
+foreach(part handler handler-safe report-safe)
+    target_compile_options(faultline-${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
+endforeach()
+set_property(SOURCE journal.c table.c thread_start.c PROPERTY COMPILE_OPTIONS -O2)
 
 set(objects $<TARGET_OBJECTS:faultline-handler> $<TARGET_OBJECTS:faultline-handler-safe>)
 faultline_add_public_library(faultline SOURCES ${objects} USES faultline-handler)
@@ -32,6 +38,8 @@ faultline_add_public_library(faultline-preload SOURCES preload.c ${objects} USES
 foreach(library faultline faultline-preload)
     # No crash may wait for lazy binding, and no dlclose() may pull the handler away.
     target_link_options(${library} PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs)
+    # Fewer mappings and fewer touched pages make the application start sooner.
+    target_link_options(${library} PRIVATE LINKER:-z,noseparate-code LINKER:--sort-section=name)
 endforeach()
 
 # A static twin is one object whose inner names are local, so that none can clash with the

@@ -9,18 +9,22 @@
 /* Earlier handlers run on it too, and the JVM's is deep. Only the pages that are used cost memory.
  * Stacks come in slabs so that they do not use up the process's allowance of mappings. */
 #define STACK_SIZE (128 * KIB)
-enum { SLAB_STACKS = 16, SLAB_LIMIT = 8192 };
+enum { SLAB_STACKS = 16 };
 
 struct slab {
+    char *_Atomic memory;
     atomic_uint taken; /* a bit for each stack */
+    size_t number;
+    struct slab *_Atomic next;
     struct alternate_stack stacks[SLAB_STACKS];
 };
 
+/* The stacks, and then the next slab: so a program with few threads touches none of it. */
 #define SLAB_SIZE (SLAB_STACKS * STACK_SIZE + sizeof(struct slab))
 
-static struct slab *_Atomic slabs[SLAB_LIMIT];
+static struct slab first_slab;
+static struct slab *_Atomic first_with_room = &first_slab; /* a hint */
 static atomic_size_t slab_count;
-static atomic_size_t first_with_room; /* a hint */
 
 /* Since Linux 6.13 a guard page needs no mapping of its own. */
 static void add_guard_page(char *stack)
@@ -29,32 +33,38 @@ static void add_guard_page(char *stack)
     madvise(stack, getauxval(AT_PAGESZ), GUARD_INSTALL);
 }
 
-static struct slab *slab_at(size_t index)
+static bool fill(struct slab *slab)
 {
-    if (slabs[index])
-        return slabs[index];
+    if (slab->memory)
+        return true;
     char *memory = mmap(NULL, SLAB_SIZE, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (memory == MAP_FAILED)
-        return NULL;
+        return false;
     madvise(memory, SLAB_SIZE, MADV_NOHUGEPAGE);
-    struct slab *slab = (struct slab *)(memory + SLAB_STACKS * STACK_SIZE);
-    if (atomic_compare_exchange_strong(&slabs[index], &(struct slab *){NULL}, slab))
+    if (atomic_compare_exchange_strong(&slab->memory, &(char *){NULL}, memory))
         slab_count++;
     else
         munmap(memory, SLAB_SIZE);
-    return slabs[index];
+    return true;
 }
 
-static struct alternate_stack *take_from(struct slab *slab, size_t slab_index)
+static struct slab *next_of(struct slab *slab)
 {
-    for (unsigned free_index; (free_index = (unsigned)__builtin_ctz(~slab->taken)) < SLAB_STACKS;) {
-        if (atomic_fetch_or(&slab->taken, 1U << free_index) & 1U << free_index)
+    struct slab *next = (struct slab *)(slab->memory + SLAB_STACKS * STACK_SIZE);
+    next->number = slab->number + 1;
+    return slab->next = next;
+}
+
+static struct alternate_stack *take_from(struct slab *slab)
+{
+    for (unsigned index; (index = (unsigned)__builtin_ctz(~slab->taken)) < SLAB_STACKS;) {
+        if (atomic_fetch_or(&slab->taken, 1U << index) & 1U << index)
             continue;
-        struct alternate_stack *stack = &slab->stacks[free_index];
+        struct alternate_stack *stack = &slab->stacks[index];
         if (!stack->memory) {
-            stack->memory = (char *)slab - (free_index + 1) * STACK_SIZE;
-            stack->number = (unsigned)(slab_index * SLAB_STACKS + free_index);
+            stack->memory = slab->memory + (SLAB_STACKS - 1 - index) * STACK_SIZE;
+            stack->slab = slab;
             add_guard_page(stack->memory);
         }
         return stack;
@@ -64,23 +74,23 @@ static struct alternate_stack *take_from(struct slab *slab, size_t slab_index)
 
 struct alternate_stack *alternate_stack_take(void)
 {
-    struct slab *slab;
-    for (size_t i = first_with_room; i < SLAB_LIMIT && (slab = slab_at(i)) != NULL; i++) {
-        struct alternate_stack *stack = take_from(slab, i);
+    for (struct slab *slab = first_with_room, *next; fill(slab); slab = next) {
+        struct alternate_stack *stack = take_from(slab);
         if (stack)
             return stack;
-        atomic_compare_exchange_strong(&first_with_room, &(size_t){i}, i + 1);
+        next = next_of(slab);
+        atomic_compare_exchange_strong(&first_with_room, &(struct slab *){slab}, next);
     }
     return NULL;
 }
 
 void alternate_stack_give_back(struct alternate_stack *stack)
 {
-    size_t slab_index = stack->number / SLAB_STACKS;
+    struct slab *slab = stack->slab;
     stack->tid = 0;
-    slabs[slab_index]->taken &= ~(1U << stack->number % SLAB_STACKS);
-    if (slab_index < first_with_room)
-        first_with_room = slab_index;
+    slab->taken &= ~(1U << (stack - slab->stacks));
+    if (slab->number < first_with_room->number)
+        first_with_room = slab;
 }
 
 /* The bare system call: this runs before a sanitizer has set the new thread up. */
@@ -116,8 +126,11 @@ size_t alternate_stack_count(void)
 
 void alternate_stack_list_threads(void (*visit)(void *argument, uint32_t tid), void *argument)
 {
-    for (size_t i = 0; i < SLAB_LIMIT && slabs[i]; i++)
-        for (size_t j = 0; j < SLAB_STACKS; j++)
-            if (slabs[i]->stacks[j].tid != 0)
-                visit(argument, slabs[i]->stacks[j].tid);
+    for (struct slab *slab = &first_slab; slab; slab = slab->next) {
+        for (size_t i = 0; i < SLAB_STACKS; i++) {
+            uint32_t tid = slab->stacks[i].tid;
+            if (tid != 0)
+                visit(argument, tid);
+        }
+    }
 }

@@ -9,7 +9,7 @@
 
 struct alternate_stack {
     char *memory;
-    unsigned number; /* within the pool */
+    struct slab *slab;
     atomic_uint tid; /* of the thread that it was installed in, or 0 */
     /* On their way to a new thread. */
     union {

@@ -20,7 +20,8 @@ struct attachment {
     char path[1024];
 };
 
-static TABLE_OF(struct attachment, ATTACHMENT_LIMIT) attachments;
+RARELY_TOUCHED static TABLE_OF(struct attachment, ATTACHMENT_LIMIT) attachments;
+static atomic_bool in_use; /* spares most crashes from touching the table's pages */
 
 static enum faultline_status attach(const char *name, struct attachment *attachment)
 {
@@ -28,6 +29,7 @@ static enum faultline_status attach(const char *name, struct attachment *attachm
         return FAULTLINE_ERROR_ARGUMENT;
     if (!text_print(attachment->name, sizeof attachment->name, "%s", name))
         return FAULTLINE_ERROR_LIMIT;
+    in_use = true;
     return table_set(TABLE_IN(attachments), table_key(name, strlen(name)), attachment,
                      sizeof *attachment);
 }
@@ -93,7 +95,7 @@ void capture_attachments(struct capture *capture)
 {
     struct report *report = &capture->report;
     struct attachment attachment;
-    for (size_t i = 0; i < ATTACHMENT_LIMIT; i++) {
+    for (size_t i = 0; in_use && i < ATTACHMENT_LIMIT; i++) {
         if (!table_read(TABLE_IN(attachments), i, &attachment))
             continue;
         struct report_attachment result = {

@@ -1,4 +1,5 @@
 /* The ranges of generated code that the application has named. */
+#include "base/macros.h"
 #include "handler/capture.h"
 #include "handler/table.h"
 
@@ -11,7 +12,7 @@ struct code_range {
     char name[80];
 };
 
-static TABLE_OF(struct code_range, CODE_RANGE_LIMIT) code_ranges;
+RARELY_TOUCHED static TABLE_OF(struct code_range, CODE_RANGE_LIMIT) code_ranges;
 static atomic_bool in_use; /* spares most crashes from touching the table's pages */
 
 enum faultline_status faultline_register_code(const void *start, size_t size, const char *name)

@@ -20,7 +20,8 @@ const struct settings *_Atomic settings_current;
 
 /* Enough for some hundred threads when the process has no memory left to give. */
 #define RESERVE_SIZE (2 * MIB)
-static struct arena reserve = {.supplier = &arena_pages};
+static void *reserve;
+static struct arena arena = {.supplier = &arena_pages};
 
 /* Each step has a deadline, and one that faults or stalls is skipped. */
 static const struct capture_step crash_steps[] = {
@@ -47,8 +48,13 @@ static const struct capture_step crash_steps[] = {
 
 bool crash_prepare(struct faultline_error *error)
 {
-    return guard_prepare(error) &&
-           (reserve.blocks || arena_reserve(&reserve, RESERVE_SIZE) || error_out_of_memory(error));
+    if (!reserve)
+        reserve = arena_pages.acquire(RESERVE_SIZE);
+    if (!reserve)
+        return error_out_of_memory(error);
+    if (!arena.next)
+        arena_lend(&arena, reserve, RESERVE_SIZE);
+    return guard_prepare(error);
 }
 
 struct crash {
@@ -63,7 +69,7 @@ static void report_on_our_stack(void *argument)
     struct capture capture;
     struct sigaction displaced[FATAL_SIGNAL_COUNT];
     signals_seize(displaced);
-    capture_begin(&capture, crash->settings, &reserve, REPORT_CRASH);
+    capture_begin(&capture, crash->settings, &arena, REPORT_CRASH);
     capture.is_fatal = crash->is_fatal;
     fault_undo_reraise(&crash->fault);
     fault_describe(&crash->fault, &capture.report.signal);
@@ -95,8 +101,8 @@ static void report(const struct settings *settings, const struct fault *fault, b
     if (is_fatal)
         return;
     threads_resume();
-    arena_release(&reserve);
-    arena_reserve(&reserve, RESERVE_SIZE);
+    arena_release(&arena);
+    arena_lend(&arena, memset(reserve, 0, RESERVE_SIZE), RESERVE_SIZE);
     turn_end();
     pthread_setcancelstate(cancel_state, NULL);
 }

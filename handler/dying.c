@@ -2,6 +2,7 @@
  * it, and letting the application have its last word. */
 #include "base/macros.h"
 #include "handler/capture.h"
+#include "handler/guard.h"
 #include "handler/run_file.h"
 #include "handler/save.h"
 
@@ -50,6 +51,9 @@ void capture_run_callback(struct capture *capture)
     const struct report *report = &capture->report;
     struct faultline_crash crash = {report->signal.number, report->signal.code,
                                     report->signal.address, report->id};
-    if (settings->callback && !settings->callback(&crash, settings->callback_data))
+    if (!settings->callback)
+        return;
+    guard_fence_stack();
+    if (!settings->callback(&crash, settings->callback_data))
         save_drop(capture);
 }

@@ -2,6 +2,7 @@
  * runtime the program has loaded. */
 #include "base/macros.h"
 #include "handler/elf_symbols.h"
+#include "handler/guard.h"
 
 #include <signal.h>
 #include <string.h>
@@ -92,6 +93,7 @@ static void read_exception(struct capture *capture, const struct elf_symbols *ru
     uintptr_t exception = object ? find_std_exception(capture, type, object, 0) : 0;
     uintptr_t (*what)(uintptr_t) =
         (void *)word_at(capture, word_at(capture, exception, 0), WHAT_SLOT);
+    guard_fence_stack();
     if (what)
         capture->report.exception_what = copy_string(capture, what(exception));
 }

@@ -29,9 +29,13 @@ bool guard_prepare(struct faultline_error *error)
                         PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (memory == MAP_FAILED)
         return error_from_errno(error, "cannot set aside the handler's stack");
-    mprotect(memory, FENCE_SIZE, PROT_NONE);
     stacks = memory;
     return true;
+}
+
+void guard_fence_stack(void)
+{
+    mprotect(stacks, FENCE_SIZE, PROT_NONE);
 }
 
 /* The C library's timer_create() may allocate. */

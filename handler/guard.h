@@ -14,6 +14,9 @@ bool guard_prepare(struct faultline_error *error);
 /* Calls the function on a stack of our own, since the application's alternate stack may be tiny. */
 void guard_enter(void (*function)(void *), void *argument);
 
+/* Call this before the application's code runs on that stack, which it may overflow. */
+void guard_fence_stack(void);
+
 enum guard_outcome { GUARD_DONE, GUARD_FAULTED, GUARD_TIMED_OUT };
 
 /* Within guard_enter(): calls the step, and abandons it if need be. Elsewhere it only calls it. */

@@ -60,8 +60,9 @@ void capture_run_reporter(struct capture *capture)
 {
     enum { DUMP = 3, PRINTED, EXECUTABLE };
     capture->may_print = capture->may_print && wait_for(STDERR_FILENO, POLLOUT, STDERR_PATIENCE_MS);
-    char reporter[PATH_MAX];
-    if (capture->fd < 0 || !(capture->may_print || capture->path) ||
+    struct arena *arena = capture->report.arena;
+    char *reporter = arena_allocate(arena, PATH_MAX, 1);
+    if (!reporter || capture->fd < 0 || !(capture->may_print || capture->path) ||
         !find_reporter(reporter, capture->settings))
         return;
     struct spawn spawn = {{reporter},
@@ -78,12 +79,11 @@ void capture_run_reporter(struct capture *capture)
     if (executable && (executable->deleted || access(executable->path, R_OK) != 0))
         spawn.descriptors[EXECUTABLE] = open("/proc/thread-self/exe", O_RDONLY | O_CLOEXEC);
 
-    struct arena *arena = capture->report.arena;
     if (capture->may_print)
         capture->printed =
             run_and_wait(&spawn, arena, PRINTED, REPORTER_PATIENCE_MS) == ENDED_WITH_WORD;
     else if (capture->is_fatal)
-        spawn_child(&spawn, arena);
+        spawn_and_leave(&spawn, arena);
     else
         spawn_detached(&spawn, arena);
     if (spawn.descriptors[EXECUTABLE] >= 0)

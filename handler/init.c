@@ -1,40 +1,29 @@
 /* Starting and stopping. This is the part that may allocate and lock. */
 #include "base/file.h"
+#include "base/macros.h"
 #include "handler/abort_message.h"
 #include "handler/crash.h"
 #include "handler/emulator.h"
+#include "handler/fork.h"
 #include "handler/handover.h"
-#include "handler/journal.h"
 #include "handler/live_walk.h"
 #include "handler/run_file.h"
 #include "handler/signals.h"
 #include "handler/thread_start.h"
-#include "handler/watchdog.h"
+#include "handler/turn.h"
 #include "report/store.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/auxv.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct faultline_error last_error;
 static bool last_run_crashed;
 
 /* A handler may be reading replaced settings, so they are never freed. */
 static struct arena settings_arena = {.supplier = &arena_pages};
-
-static void in_forked_child(void)
-{
-    int saved_errno = errno;
-    pthread_mutex_init(&lock, NULL);
-    run_file_close();
-    table_forget_writers(TABLE_IN(journal_of_process()->annotations));
-    watchdog_forget();
-    if (settings_current)
-        thread_protect(NULL); /* the thread has a new id */
-    errno = saved_errno;
-}
 
 /* A program that has its own copy of the library may also be run with the preloaded one. */
 static void retire_preloaded_copy(void)
@@ -44,20 +33,18 @@ static void retire_preloaded_copy(void)
         other_shutdown();
 }
 
-static void prepare_process(const struct settings *settings)
+/* It takes the loader's lock, so it must not hold the turn, for which a crash would wait. */
+static void prepare_process(void)
 {
-    static bool is_prepared;
-    if (is_prepared)
-        return;
-    is_prepared = true;
-    if (!settings->library)
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    bool is_in_program = getauxval(AT_PHDR) - (uintptr_t)__ehdr_start < 4 * KIB;
+    if (is_in_program)
         retire_preloaded_copy();
     if (!abort_message_variable)
         abort_message_variable = dlsym(RTLD_DEFAULT, "__abort_msg");
     emulator_detect();
     live_walk_prepare();
     dlerror(); /* the application must not find our failed look-ups */
-    pthread_atfork(NULL, NULL, in_forked_child);
 }
 
 /* A run file that only the environment asked for is not worth losing the handler over. */
@@ -68,6 +55,7 @@ static bool set_up_run_file(const struct settings *settings,
         run_file_close();
         return true;
     }
+    fork_watch();
     if (!run_file_open(settings, error))
         return !options || !(options->flags & FAULTLINE_RUN_FILE);
     run_file_sweep(settings);
@@ -85,12 +73,14 @@ static void look_back(const struct settings *settings)
 
 static bool start(const struct faultline_options *options, struct faultline_error *error)
 {
+    static _Alignas(16) char first_settings[3 * KIB];
+    if (!settings_arena.next)
+        arena_lend(&settings_arena, first_settings, sizeof first_settings);
     struct settings *settings = ARENA_ARRAY(&settings_arena, struct settings, 1);
     if (!settings)
         return error_out_of_memory(error);
     if (!settings_read(settings, &settings_arena, options, error) || !crash_prepare(error))
         return false;
-    prepare_process(settings);
     if (!thread_protect(error) || !signals_install(error) ||
         !set_up_run_file(settings, options, error)) {
         if (!settings_current) {
@@ -106,13 +96,17 @@ static bool start(const struct faultline_options *options, struct faultline_erro
 
 enum faultline_status faultline_init(const struct faultline_options *options)
 {
-    int saved_errno = errno;
-    pthread_mutex_lock(&lock);
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_process);
+    turn_take();
     settings_arena.exhausted = false;
     if (start(options, &last_error))
         last_error = (struct faultline_error){FAULTLINE_OK};
     enum faultline_status status = last_error.status;
-    pthread_mutex_unlock(&lock);
+    turn_end();
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
     return status;
 }
@@ -125,12 +119,12 @@ const char *faultline_init_error(void)
 void faultline_shutdown(void)
 {
     faultline_watchdog(0);
-    pthread_mutex_lock(&lock);
+    turn_take();
     signals_uninstall();
     settings_current = NULL;
     run_file_close();
     thread_unprotect();
-    pthread_mutex_unlock(&lock);
+    turn_end();
 }
 
 /* The handler stays, since later destructors can crash too. */

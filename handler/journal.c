@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Aligned by hand: an alignment this large in the library would slow its loading. */
-static char storage[JOURNAL_SIZE + JOURNAL_ALIGNMENT];
+RARELY_TOUCHED static char storage[JOURNAL_SIZE + JOURNAL_ALIGNMENT];
 
 struct journal *journal_of_process(void)
 {
@@ -54,10 +54,11 @@ enum faultline_status faultline_annotate(const char *key, const char *value)
 
 void faultline_breadcrumb(const char *category, const char *message)
 {
-    struct breadcrumb_lane *lane =
-        &journal_of_process()->lanes[(unsigned)sched_getcpu() % BREADCRUMB_LANES];
-    unsigned index = atomic_fetch_add_explicit(&lane->count, 1, memory_order_relaxed);
-    struct breadcrumb *crumb = &lane->ring[index % BREADCRUMB_LIMIT];
+    struct journal *journal = journal_of_process();
+    unsigned lane = (unsigned)sched_getcpu() % BREADCRUMB_LANES;
+    unsigned index =
+        atomic_fetch_add_explicit(&journal->lanes[lane].count, 1, memory_order_relaxed);
+    struct breadcrumb *crumb = &journal->rings[lane][index % BREADCRUMB_LIMIT];
     atomic_store_explicit(&crumb->number, 0, memory_order_relaxed);
     atomic_thread_fence(memory_order_release);
     crumb->uptime = clock_read(CLOCK_BOOTTIME);
@@ -112,10 +113,9 @@ static void read_breadcrumbs(const struct journal *journal, uint64_t boot_time,
                              struct report *report)
 {
     for (size_t i = 0; i < BREADCRUMB_LANES; i++) {
-        const struct breadcrumb_lane *lane = &journal->lanes[i];
-        unsigned count = lane->count;
+        unsigned count = journal->lanes[i].count;
         for (unsigned index = count - MIN(count, BREADCRUMB_LIMIT); index != count; index++)
-            read_breadcrumb(&lane->ring[index % BREADCRUMB_LIMIT], boot_time, report);
+            read_breadcrumb(&journal->rings[i][index % BREADCRUMB_LIMIT], boot_time, report);
     }
     sort_in_place(report->breadcrumbs, report->breadcrumb_count, sizeof *report->breadcrumbs,
                   by_time);

@@ -20,12 +20,6 @@ struct breadcrumb {
     char category[32], message[208];
 };
 
-/* Each CPU writes to its own lane, so threads do not fight over cache lines. */
-struct breadcrumb_lane {
-    _Alignas(64) atomic_uint count;
-    _Alignas(64) struct breadcrumb ring[BREADCRUMB_LIMIT];
-};
-
 /* Who wrote a run file. Change the signature with the layout of anything in the journal. */
 #define JOURNAL_SIGNATURE "Faultline run 1"
 struct journal_owner {
@@ -37,8 +31,12 @@ struct journal_owner {
 
 struct journal {
     struct journal_owner owner;
+    /* Each CPU writes to a lane of its own, so threads do not fight over cache lines. */
+    struct {
+        _Alignas(128) atomic_uint count;
+    } lanes[BREADCRUMB_LANES];
     TABLE_OF(struct annotation, ANNOTATION_LIMIT) annotations;
-    struct breadcrumb_lane lanes[BREADCRUMB_LANES];
+    _Alignas(64) struct breadcrumb rings[BREADCRUMB_LANES][BREADCRUMB_LIMIT];
 };
 
 /* Whole pages on every CPU. */

@@ -13,13 +13,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct run_file run = {.fd = -1};
+RARELY_TOUCHED static struct run_file run;
 /* Set while the file is mapped over the journal: where the journal goes back to. */
 static void *spare;
 
 int run_file_descriptor(void)
 {
-    return run.fd;
+    return spare ? run.fd : -1;
 }
 
 static void *map_spare(void)
@@ -136,7 +136,6 @@ void run_file_close(void)
         unlink(run.path);
     if (descriptor_is_ours())
         close(run.fd);
-    run.fd = -1;
 }
 
 const struct run_file *run_file_take(void)

@@ -20,8 +20,9 @@ extern __typeof__(clone) __clone;
 #endif
 
 struct launch {
-    const struct spawn *spawn;
-    char *stacks;
+    struct spawn spawn;
+    atomic_int has_let_go;
+    _Alignas(16) char stacks[2][CHILD_STACK_SIZE];
 };
 
 /* The child shares our memory, so it makes bare system calls: sanitizers keep state for the rest.
@@ -53,9 +54,12 @@ static void arrange_descriptors(const int *wanted)
 
 static int run_program(void *argument)
 {
-    const struct spawn *spawn = ((const struct launch *)argument)->spawn;
+    struct launch *launch = argument;
+    const struct spawn *spawn = &launch->spawn;
     arrange_descriptors(spawn->descriptors);
     syscall(SYS_setsid); /* a Ctrl-C or a hang-up that ends the application must not end it too */
+    launch->has_let_go = true;
+    kernel_wake(&launch->has_let_go);
     syscall(SYS_chdir, "/");
     static const sigset_t none;
     kernel_mask_signals(SIG_SETMASK, &none, NULL);
@@ -63,29 +67,52 @@ static int run_program(void *argument)
     return 127;
 }
 
-/* Returns once the child has replaced its memory or has exited. */
-static pid_t start(int (*function)(void *), char *stack, int exit_signal, struct launch *launch)
+/* With CLONE_VFORK it returns once the child has replaced its memory or has exited. */
+static pid_t start(int (*function)(void *), struct launch *launch, size_t stack, int flags)
 {
     sigset_t all, before;
     memset(&all, 0xff, sizeof all);
     sigdelset(&all, SIGSYS);
     kernel_mask_signals(SIG_BLOCK, &all, &before);
-    pid_t pid =
-        clone(function, stack + CHILD_STACK_SIZE, CLONE_VM | CLONE_VFORK | exit_signal, launch);
+    pid_t pid = clone(function, launch->stacks[stack] + CHILD_STACK_SIZE, CLONE_VM | flags, launch);
     kernel_mask_signals(SIG_SETMASK, &before, NULL);
     return pid;
 }
 
-pid_t spawn_child(const struct spawn *spawn, struct arena *arena)
+static struct launch *prepare(const struct spawn *spawn, struct arena *arena)
 {
-    struct launch launch = {spawn, arena_allocate(arena, 1, CHILD_STACK_SIZE)};
-    return launch.stacks ? start(run_program, launch.stacks, SIGCHLD, &launch) : -1;
+    struct launch *launch = ARENA_ARRAY(arena, struct launch, 1);
+    if (launch)
+        launch->spawn = *spawn;
+    return launch;
 }
 
-static int leave_an_orphan(void *argument)
+pid_t spawn_child(const struct spawn *spawn, struct arena *arena)
 {
-    struct launch *launch = argument;
-    start(run_program, launch->stacks + CHILD_STACK_SIZE, SIGCHLD, launch);
+    struct launch *launch = prepare(spawn, arena);
+    return launch ? start(run_program, launch, 0, CLONE_VFORK | SIGCHLD) : -1;
+}
+
+/* Until its exec() the child keeps our memory, which a successor may need if there is much. */
+static bool memory_is_small(void)
+{
+    enum { MOST_KIB = 128 * 1024 };
+    struct rusage usage;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 && usage.ru_maxrss < MOST_KIB;
+}
+
+void spawn_and_leave(const struct spawn *spawn, struct arena *arena)
+{
+    struct launch *launch = memory_is_small() ? prepare(spawn, arena) : NULL;
+    if (launch && start(run_program, launch, 0, SIGCHLD) > 0)
+        kernel_wait(&launch->has_let_go, false, SECOND);
+    else
+        spawn_child(spawn, arena); /* emulators allow only this kind */
+}
+
+static int leave_an_orphan(void *launch)
+{
+    start(run_program, launch, 1, CLONE_VFORK | SIGCHLD);
     return 0;
 }
 
@@ -93,10 +120,8 @@ void spawn_detached(const struct spawn *spawn, struct arena *arena)
 {
     int is_subreaper = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
-    struct launch launch = {spawn, arena_allocate(arena, 2, CHILD_STACK_SIZE)};
-    if (getpid() == 1 || is_subreaper || !launch.stacks)
-        return;
-    pid_t go_between = start(leave_an_orphan, launch.stacks, 0, &launch);
+    struct launch *launch = getpid() == 1 || is_subreaper ? NULL : prepare(spawn, arena);
+    pid_t go_between = launch ? start(leave_an_orphan, launch, 0, CLONE_VFORK) : -1;
     while (go_between > 0 && waitpid(go_between, NULL, (int)__WCLONE) < 0 && errno == EINTR)
         continue;
 }

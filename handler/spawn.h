@@ -17,6 +17,10 @@ struct spawn {
 /* Returns the child's pid, or -1. A child that cannot run the program exits at once. */
 pid_t spawn_child(const struct spawn *spawn, struct arena *arena);
 
+/* For a process that is about to die. It waits only until the child has let go of our descriptors,
+ * so all that `spawn` points to must stay as it is. */
+void spawn_and_leave(const struct spawn *spawn, struct arena *arena);
+
 /* For a process that lives on: its wait() sees no child, and it gets no SIGCHLD. In PID 1 and in
  * subreapers, which would inherit the helper, it starts nothing. */
 void spawn_detached(const struct spawn *spawn, struct arena *arena);

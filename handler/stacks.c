@@ -32,9 +32,9 @@ static struct range keep(struct report *report, uint64_t start, uint64_t end)
 }
 
 /* The thread's own stack, if sp is in it or has run off its end. */
-static struct range own_stack(const struct report *report, uint64_t sp, uint64_t control_block)
+static struct range own_stack(const struct report *report, uint64_t sp, uint64_t top)
 {
-    const uint64_t tops[] = {control_block, main_stack_top()};
+    const uint64_t tops[] = {top, main_stack_top()};
     for (size_t i = 0; i < COUNT(tops); i++) {
         const struct report_mapping *stack = report_find_mapping(report, tops[i] - 1);
         const struct report_mapping *at_sp = report_find_mapping(report, sp);
@@ -47,15 +47,15 @@ static struct range own_stack(const struct report *report, uint64_t sp, uint64_t
 }
 
 /* A fiber's or a signal's stack, or any stack in a jail: its end is not known. */
-static struct range other_stack(struct capture *capture, uint64_t sp, uint64_t control_block)
+static struct range other_stack(struct capture *capture, uint64_t sp, uint64_t top)
 {
     const struct report_mapping *mapping = report_find_mapping(&capture->report, sp);
     struct range stack = {mapping ? mapping->range.start : ALIGN_DOWN(sp, MEMORY_PAGE), sp};
     stack.end += memory_readable_size(&capture->probe, sp, INNER_SIZE);
     if (mapping)
         stack.end = MIN(stack.end, mapping->range.end);
-    if (control_block > sp)
-        stack.end = MIN(stack.end, control_block);
+    if (top > sp)
+        stack.end = MIN(stack.end, top);
     if (sp < getauxval(AT_EXECFN) + PATH_MAX)
         stack.end = MIN(stack.end, main_stack_top());
     return stack;
@@ -68,9 +68,9 @@ static void keep_stack(struct capture *capture, size_t index)
     uint64_t sp = report_thread_sp(report, thread);
     if (sp < MEMORY_PAGE)
         return;
-    struct range stack = own_stack(report, sp, capture->slots[index].control_block);
+    struct range stack = own_stack(report, sp, capture->slots[index].stack_top);
     if (stack.end == 0)
-        stack = other_stack(capture, sp, capture->slots[index].control_block);
+        stack = other_stack(capture, sp, capture->slots[index].stack_top);
     uint64_t start = MAX(stack.start, sp - report->cpu->red_zone);
     uint64_t inner_size = thread == report->crashed_thread ? CRASHED_INNER_SIZE : INNER_SIZE;
     uint64_t inner_end =

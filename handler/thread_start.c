@@ -1,8 +1,10 @@
 #include "handler/thread_start.h"
 
 #include "handler/alternate_stack.h"
+#include "handler/fork.h"
 #include "handler/kernel.h"
 #include "handler/settings.h"
+#include "handler/threads.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -69,6 +71,7 @@ static void *start_posix_thread(void *argument)
     argument = stack->argument;
     stack->argument = NULL; /* or leak checkers would take it for a reference */
     adopt(stack);
+    threads_note_stack_top(__builtin_frame_address(0));
     return routine(argument);
 }
 
@@ -79,6 +82,7 @@ static int start_c11_thread(void *argument)
     argument = stack->argument;
     stack->argument = NULL;
     adopt(stack);
+    threads_note_stack_top(__builtin_frame_address(0));
     return routine(argument);
 }
 
@@ -87,8 +91,10 @@ static struct alternate_stack *stack_for_new_thread(void *argument)
 {
     int saved_errno = errno;
     struct alternate_stack *stack = settings_current ? alternate_stack_take() : NULL;
-    if (stack)
+    if (stack) {
         stack->argument = argument;
+        fork_watch();
+    }
     errno = saved_errno;
     return stack;
 }

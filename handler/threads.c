@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -29,6 +30,13 @@ static atomic_int publishers;           /* threads that may be looking at *parki
 static atomic_int awaited;              /* signalled threads that have not published */
 static atomic_int resumptions;
 static SAFE_THREAD_LOCAL const ucontext_t *presented_context;
+static SAFE_THREAD_LOCAL uintptr_t noted_stack_top;
+
+void threads_note_stack_top(const void *frame)
+{
+    enum { LIBRARY_FRAMES = 256 + sizeof(jmp_buf) + 64 * sizeof(long) };
+    noted_stack_top = (uintptr_t)frame + LIBRARY_FRAMES;
+}
 
 void threads_present_as(const ucontext_t *context)
 {
@@ -38,7 +46,10 @@ void threads_present_as(const ucontext_t *context)
 static void describe_self(struct thread_slot *slot)
 {
     prctl(PR_GET_NAME, slot->name);
-    slot->control_block = (uintptr_t)pthread_self();
+    /* The C library puts a thread's control block above its stack. */
+    slot->stack_top = (uintptr_t)pthread_self();
+    if (noted_stack_top)
+        slot->stack_top = MIN(slot->stack_top, noted_stack_top);
 }
 
 static bool claim(struct thread_slot *slot)
@@ -92,7 +103,6 @@ struct roll_call {
     size_t earlier_count; /* threads known before this round */
     size_t hint;
     size_t left_out;
-    bool saw_self;
 };
 
 static void observe(struct capture *capture, size_t index)
@@ -119,7 +129,6 @@ static void call_thread(void *argument, uint32_t tid)
     struct roll_call *call = argument;
     struct capture *capture = call->capture;
     struct report *report = &capture->report;
-    call->saw_self |= tid == report->threads[0].tid;
     if (is_known(call, tid))
         return;
     if (report->thread_count == call->capacity) {
@@ -199,17 +208,18 @@ static void call_all_threads(struct roll_call *call, int tasks)
     struct report *report = &call->capture->report;
     for (unsigned round = 0; round < LISTING_ROUNDS && call->left_out == 0; round++) {
         call->earlier_count = report->thread_count;
-        if (tasks >= 0)
-            call_listed_threads(call, tasks);
-        /* A jail has no /proc, and one from outside a PID namespace has other numbers. */
-        if (!call->saw_self)
+        /* Our own list is far cheaper than /proc's and usually whole. It also serves in a jail,
+         * and where /proc has the numbers of another PID namespace. */
+        if (round == 0 && call->capture->parking == PARK_ALL)
             alternate_stack_list_threads(call_thread, call);
+        else if (tasks >= 0)
+            call_listed_threads(call, tasks);
         await_threads(call->capture);
         size_t present = 0;
         for (size_t i = 0; i < report->thread_count; i++)
             present += call->capture->slots[i].state != SLOT_GONE;
-        if (call->capture->parking != PARK_ALL || report->thread_count == call->earlier_count ||
-            present == count_threads(tasks))
+        if (call->capture->parking != PARK_ALL || present == count_threads(tasks) ||
+            (round > 0 && report->thread_count == call->earlier_count))
             break;
     }
     if (tasks < 0)

@@ -12,8 +12,12 @@ enum { THREAD_NAME_SIZE = 16 };
 struct thread_slot {
     atomic_int state;
     char name[THREAD_NAME_SIZE];
-    uintptr_t control_block; /* which the C library puts at the top of the stack; 0 if unknown */
+    uintptr_t stack_top; /* 0 if unknown; for the main thread, an address in no stack */
 };
+
+/* In a new thread's first function. Its thread-local variables, which lie above, are then left out
+ * of reports. */
+void threads_note_stack_top(const void *frame);
 
 /* In the thread that is being parked. It returns after threads_resume(). */
 void threads_on_signal(int slot_index, const ucontext_t *context);

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 
+enum { PATIENCE_IN_WAITS = 300 };
+
 static atomic_int holder;
 
 /* After fork(), or once a vfork() child has crashed, the holder is no thread of this process. */
@@ -16,9 +18,11 @@ void turn_take(void)
 {
     pid_t self = kernel_tid();
     int expected = 0;
-    while (!atomic_compare_exchange_strong(&holder, &expected, self) && expected != self) {
-        if (expected != 0 && !is_gone(expected)) {
+    for (unsigned waits = 0;
+         !atomic_compare_exchange_strong(&holder, &expected, self) && expected != self; waits++) {
+        if (expected != 0 && waits < PATIENCE_IN_WAITS && !is_gone(expected)) {
             kernel_wait(&holder, expected, 100 * MILLISECOND);
+            waits = holder == expected ? waits : 0;
             expected = 0;
         }
     }

@@ -1,6 +1,7 @@
 /* The opt-in thread that reports a missed heartbeat. */
 #include "handler/watchdog.h"
 
+#include "handler/fork.h"
 #include "handler/kernel.h"
 #include "handler/live_report.h"
 #include "handler/native.h"
@@ -63,6 +64,8 @@ enum faultline_status faultline_watchdog(unsigned milliseconds)
 {
     if (milliseconds > 0 && !settings_current)
         return FAULTLINE_ERROR_ARGUMENT;
+    if (milliseconds > 0)
+        fork_watch();
     pthread_mutex_lock(&lock);
     if (atomic_exchange(&is_running, false)) {
         kernel_wake(&is_running);
