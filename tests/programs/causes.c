@@ -117,6 +117,12 @@ FRAME void float_division(void)
     sink = (int)(1.0 / zero);
 }
 
+FRAME void float_invalid(void)
+{
+    feenableexcept(FE_INVALID);
+    sink = (int)(0.0 / zero);
+}
+
 FRAME void fill(char *buffer)
 {
     memset(buffer, 'A', (size_t)length);
@@ -227,7 +233,7 @@ FRAME void huge_frame(void)
 FRAME void hostile_text(void)
 {
     pthread_setname_np(pthread_self(), "\033[2J\xff\xc2\x9b\n\x7f\xc3\xa9");
-    __assert_fail("\033]0;title\a \xe2\x80\xae \xc3", "file", 1, "function");
+    __assert_fail("\033]0;title\a \xe2\x80\xaeturned\xe2\x80\xac \xc3", "file", 1, "function");
 }
 
 #define CAUSE(name)                                                                                \
@@ -241,32 +247,15 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } causes[] = {
-        CAUSE(null_read),
-        CAUSE(null_far),
-        CAUSE(null_in_libc),
-        CAUSE(unmapped),
-        CAUSE(read_only),
-        CAUSE(guard_page),
-        CAUSE(call_data),
-        CAUSE(non_canonical),
-        CAUSE(non_canonical_rbp),
-        CAUSE(non_canonical_call),
-        CAUSE(misaligned),
-        CAUSE(privileged),
-        CAUSE(unexplained),
-        CAUSE(bad_opcode),
-        CAUSE(division_overflow),
-        CAUSE(float_division),
-        CAUSE(canary),
-        CAUSE(smashed_return),
-        CAUSE(wild_return),
-        CAUSE(fortified),
-        CAUSE(invalid_free),
-        CAUSE(two_asserts),
-        CAUSE(seccomp),
-        CAUSE(wait_for_signal),
-        CAUSE(cycle),
-        CAUSE(huge_frame),
+        CAUSE(null_read),          CAUSE(null_far),      CAUSE(null_in_libc),
+        CAUSE(unmapped),           CAUSE(read_only),     CAUSE(guard_page),
+        CAUSE(call_data),          CAUSE(non_canonical), CAUSE(non_canonical_rbp),
+        CAUSE(non_canonical_call), CAUSE(misaligned),    CAUSE(privileged),
+        CAUSE(unexplained),        CAUSE(bad_opcode),    CAUSE(division_overflow),
+        CAUSE(float_division),     CAUSE(float_invalid), CAUSE(canary),
+        CAUSE(smashed_return),     CAUSE(wild_return),   CAUSE(fortified),
+        CAUSE(invalid_free),       CAUSE(two_asserts),   CAUSE(seccomp),
+        CAUSE(wait_for_signal),    CAUSE(cycle),         CAUSE(huge_frame),
         CAUSE(hostile_text),
     };
     depth = argc > 2 ? atoi(argv[2]) : 0;

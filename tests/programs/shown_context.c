@@ -9,10 +9,11 @@
 
 static void crash_in_generated_code(void)
 {
+    static const char ud2[] = {0x0f, 0x0b};
     char *code =
         mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     faultline_register_code(code, 4096, "compiled loop");
-    ((void (*)(void))memcpy(code, "\x0f\x0b" /* ud2 */, 2))();
+    ((void (*)(void))memcpy(code, ud2, sizeof ud2))();
 }
 
 int main(int argc, char **argv)

@@ -58,6 +58,7 @@ def test_victim(sandbox, victim, scenario, kind, words):
     ("bad_opcode", "illegal-instruction", "illegal instruction"),
     ("division_overflow", "division-overflow", "does not fit"),
     ("float_division", "division-by-zero", "floating-point"),
+    ("float_invalid", "arithmetic-error", "invalid floating-point operation"),
     ("canary", "stack-smashing", "stack smashing detected"),
     ("smashed_return", "stack-smashing", "0x4141414141414141"),
     ("wild_return", "stack-smashing", "0x41414141000"),
@@ -97,6 +98,17 @@ def test_exceptions(sandbox):
     assert number["diagnosis"]["message"] == "uncaught exception of type int"
     assert number["signature"] != thrown["signature"]
     assert diagnose(sandbox, program, "terminate")["diagnosis"]["kind"] == "abort"
+    assert diagnose(sandbox, program, "pure")["diagnosis"]["kind"] == "pure-virtual-call"
+
+
+def test_a_sanitizer_that_aborts(sandbox):
+    source = sandbox.directory / "freed.c"
+    source.write_text("#include <stdlib.h>\n"
+                      "int main(void) { char *volatile p = malloc(1); free(p); return *p; }")
+    program = build_program(sandbox.directory / "freed", source, "-w", "-fsanitize=address")
+    options = "abort_on_error=1:symbolize=0:verify_asan_link_order=0"
+    sandbox.crash(program, env={"ASAN_OPTIONS": options})
+    assert sandbox.show()["title"] == "sanitizer in main"
 
 
 def test_the_program_takes_the_blame_for_its_library_calls(sandbox, causes):

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from harness import FAULTLINE, PROGRAMS, build_program, crashed_thread, functions
+from harness import BUILD, FAULTLINE, PROGRAMS, build_program, crashed_thread, functions
 from reading import CAUSES_FLAGS, stored_crash
 
 
@@ -62,6 +62,18 @@ def test_the_last_line_says_how_to_see_the_report(sandbox, victim):
     last = sandbox.crash(victim, "null", env={"FAULTLINE_DIR": None}).stderr.splitlines()[-1]
     sandbox.faultline(*last.split("faultline ")[1].split(), env={"FAULTLINE_DIR": None})
     assert "/" not in last
+
+
+def test_the_reporter_without_a_store(sandbox, victim):
+    dump = stored_crash(sandbox, victim, "null")
+    kept = dump.rename(sandbox.directory / "kept.dmp")
+    shutil.rmtree(sandbox.store)
+    start = f"exec {BUILD}/libexec/faultline/faultline-reporter 3<{kept} 4>done"
+    result = sandbox.run("sh", "-c", f"{start} --print")
+    assert "do_null" in result.stderr and "not saved" in result.stderr.splitlines()[-1]
+    assert (sandbox.directory / "done").stat().st_size == 1
+    sandbox.run("sh", "-c", f"{start} --path {dump}")
+    assert not sandbox.store.exists()
 
 
 def test_recursion_is_folded_in_text_alone(sandbox, victim, causes):
