@@ -16,6 +16,12 @@ static bool is_stack_register(unsigned index)
     return index == X86_RSP || index == X86_RBP;
 }
 
+/* r10 holds the caller's sp in a function that realigns its stack. */
+static bool is_saved_in_frames(unsigned index)
+{
+    return index < X86_RIP && ((X86_PRESERVED | 1 << X86_R10 | 1 << X86_RSP) >> index & 1);
+}
+
 static void push(struct instruction *instruction, unsigned index)
 {
     instruction_add_effect(instruction, EFFECT_STORE, index, X86_RSP, -8);
@@ -109,7 +115,7 @@ static void match_move(const struct x86_layout *layout, struct instruction *inst
     bool is_store = layout->opcode == 0x89;
     if (!layout->is_memory)
         match_copy(instruction, is_store ? rm : reg, is_store ? reg : rm, 0);
-    else if (is_stack_register(rm) && (X86_PRESERVED | 1 << X86_R10 | 1 << X86_RSP) >> reg & 1)
+    else if (is_stack_register(rm) && is_saved_in_frames(reg))
         instruction_add_effect(instruction, is_store ? EFFECT_STORE : EFFECT_LOAD, reg, rm,
                                layout->displacement);
     else if (!is_store)
