@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "handler/capture.h"
+#include "handler/emulator.h"
 #include "handler/image.h"
 #include "report/maps.h"
 
@@ -41,7 +42,7 @@ static bool read_mappings(struct capture *capture)
     struct report *report = &capture->report;
     size_t size = 0;
     char *text = file_read_whole(report->arena, "/proc/self/maps", MAPS_SIZE_LIMIT, &size);
-    if (size == 0) /* as it is once the main thread has exited */
+    if (size == 0 && !emulator_is_present) /* as it is once the main thread has exited */
         text = file_read_whole(report->arena, "/proc/thread-self/maps", MAPS_SIZE_LIMIT, &size);
     if (!text)
         return false;

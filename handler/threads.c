@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "handler/alternate_stack.h"
 #include "handler/capture.h"
+#include "handler/emulator.h"
 #include "handler/kernel.h"
 #include "handler/native.h"
 #include "handler/private_signal.h"
@@ -265,7 +266,8 @@ static void drop_gone_threads(struct capture *capture)
 void capture_threads(struct capture *capture)
 {
     struct report *report = &capture->report;
-    int tasks = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int tasks =
+        emulator_is_present ? -1 : open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     size_t count = count_threads(tasks);
     size_t wanted = count == 1 ? 1 : MAX(count, alternate_stack_count()) + ROOM_FOR_NEW_THREADS;
     struct roll_call call = {capture, allocate_slots(capture, wanted)};
