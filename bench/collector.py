@@ -21,7 +21,7 @@ from pathlib import Path
 
 FAULTLINE = Path(sys.argv[1]).resolve() / "bin" / "faultline"
 PAGES = Path(__file__).resolve().parents[1] / "collector" / "pages"
-ROUNDS, ROUND_REPORTS, LISTED_REPORTS = 5, 1000, 100_000
+ROUNDS, ROUND_REPORTS, LISTED_REPORTS = 3, 1000, 100_000
 HEADERS = {"Content-Type": "multipart/form-data; boundary=boundary", "Content-Encoding": "gzip"}
 
 

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "collector/listing.h"
+#include "collector/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -175,6 +176,9 @@ static enum MHD_Result serve_report(struct api *api, struct MHD_Connection *conn
 enum MHD_Result api_serve(struct api *api, struct MHD_Connection *connection, const char *path)
 {
     static const char report[] = "reports/";
+    struct faultline_error error;
+    if (!index_commit(&api->archive->index, &error))
+        log_error(&error); /* what was committed before can still be read */
     if (strcmp(path, "groups") == 0)
         return serve_listing(api, connection, listing_groups);
     if (strcmp(path, "reports") == 0)

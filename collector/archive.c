@@ -40,14 +40,6 @@ static bool sync_path(const char *path, struct faultline_error *error)
     return synced;
 }
 
-/* One transaction makes a large rebuild several times faster. */
-static bool scan_alone(struct archive *archive, struct faultline_error *error)
-{
-    return database_execute(&archive->index.writer, "BEGIN", error) &&
-           archive_scan(archive, error) &&
-           database_execute(&archive->index.writer, "COMMIT", error);
-}
-
 bool archive_open(struct archive *archive, const struct collector_options *options,
                   struct faultline_error *error)
 {
@@ -64,7 +56,7 @@ bool archive_open(struct archive *archive, const struct collector_options *optio
            spool_prepare(&archive->spool, error) &&
            archive_path(archive, index_path, ARCHIVE_FOLDER "/index.sqlite", error) &&
            index_open(&archive->index, index_path, options->reindex, error) &&
-           scan_alone(archive, error);
+           archive_scan(archive, error);
 }
 
 void archive_close(struct archive *archive)

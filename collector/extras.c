@@ -36,17 +36,21 @@ static bool repeats_file(const struct report *dumped, struct report_attachment f
     return false;
 }
 
-static bool add_field(struct report *form, const struct report *dumped,
-                      struct report_attachment part)
+static bool add_field(const struct multipart *multipart, const struct part *part,
+                      const struct report *dumped, struct report *form)
 {
-    struct report_pair field = {part.name, arena_copy(form->arena, part.bytes, part.size)};
+    struct report_pair field = {
+        part->name, arena_copy(form->arena, multipart->fields + part->offset, (size_t)part->size)};
     return field.value && (repeats_field(dumped, field) ||
                            report_add_pair(form, &form->annotations, field.key, field.value));
 }
 
-static bool add_file(struct report *form, const struct report *dumped,
-                     struct report_attachment file)
+static bool add_file(const struct multipart *multipart, const struct part *part,
+                     const struct report *dumped, struct report *form)
 {
+    const uint8_t *bytes =
+        part->size ? multipart->files->view.bytes + part->offset : (const uint8_t *)"";
+    struct report_attachment file = {part->name, bytes, (size_t)part->size};
     if (repeats_file(dumped, file))
         return true;
     struct report_attachment *added =
@@ -61,12 +65,8 @@ bool extras_collect(const struct multipart *multipart, const struct report *dump
 {
     for (size_t i = 0; i < multipart->part_count; i++) {
         const struct part *part = &multipart->parts[i];
-        if (part->kind != PART_FIELD && part->kind != PART_FILE)
-            continue;
-        const uint8_t *bytes =
-            part->size ? multipart->extras->view.bytes + part->offset : (const uint8_t *)"";
-        struct report_attachment content = {part->name, bytes, (size_t)part->size};
-        if (!(part->kind == PART_FIELD ? add_field : add_file)(form, dumped, content))
+        if ((part->kind == PART_FIELD && !add_field(multipart, part, dumped, form)) ||
+            (part->kind == PART_FILE && !add_file(multipart, part, dumped, form)))
             return false;
     }
     return true;

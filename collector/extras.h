@@ -5,7 +5,7 @@
 #include "collector/multipart.h"
 
 /* Adds the fields and files to `form`, as annotations and attachments, but for those that only
- * repeat what is in `dumped`. The spool of extras must be mapped, and `form` then points into it.
+ * repeat what is in `dumped`. The spool of files must be mapped, and `form` then points into it.
  * Fails if memory runs out. */
 bool extras_collect(const struct multipart *multipart, const struct report *dumped,
                     struct report *form);

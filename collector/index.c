@@ -72,7 +72,7 @@ bool index_note_symbols(struct index *index, const char *symbols, struct faultli
 static bool measure(struct index *index, struct faultline_error *error)
 {
     json_t *rows =
-        database_query(&index->reader, "SELECT sum(size) AS size FROM reports", NULL, error);
+        database_query(&index->writer, "SELECT sum(size) AS size FROM reports", NULL, error);
     index->stored = (uint64_t)row_number(json_array_get(rows, 0), "size");
     json_decref(rows);
     return rows != NULL;
@@ -83,11 +83,23 @@ bool index_open(struct index *index, const char *path, bool anew, struct faultli
     *index = (struct index){.change_lock = PTHREAD_MUTEX_INITIALIZER};
     bool usable = !anew && database_open(&index->writer, path, NULL) && is_sound(index);
     return (usable || create(index, path, error)) && database_open(&index->reader, path, error) &&
-           measure(index, error);
+           measure(index, error) && database_execute(&index->writer, "BEGIN", error);
+}
+
+bool index_commit(struct index *index, struct faultline_error *error)
+{
+    if (database_execute(&index->writer, "COMMIT; BEGIN", error))
+        return true;
+    database_execute(&index->writer, "ROLLBACK", NULL); /* unless SQLite has done so */
+    database_execute(&index->writer, "BEGIN", NULL);
+    measure(index, NULL);
+    return false;
 }
 
 void index_close(struct index *index)
 {
+    if (index->reader.connection)
+        index_commit(index, NULL);
     database_close(&index->reader);
     database_close(&index->writer);
 }

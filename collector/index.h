@@ -1,4 +1,7 @@
-/* What the pages need to know of each report, in SQLite. Threads may share it. */
+/* What the pages need to know of each report, in SQLite. Threads may share it.
+ *
+ * Changes gather in memory until index_commit(), so no upload waits for the index's files. What a
+ * kill loses of them, the next start finds again in the store. */
 #ifndef FAULTLINE_COLLECTOR_INDEX_H
 #define FAULTLINE_COLLECTOR_INDEX_H
 
@@ -17,6 +20,9 @@ struct index {
  * even after a failure. */
 bool index_open(struct index *index, const char *path, bool anew, struct faultline_error *error);
 void index_close(struct index *index);
+
+/* Lets the reader see all changes so far. If it fails, they are undone. */
+bool index_commit(struct index *index, struct faultline_error *error);
 
 /* If `symbols` is not what it was last time, all reports wait for analysis again. They stay in
  * their groups meanwhile. */

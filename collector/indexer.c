@@ -164,15 +164,22 @@ static void *run(void *context)
 {
     struct indexer *indexer = context;
     uint64_t next_look = clock_read(CLOCK_MONOTONIC) + SCAN_LEAST_REST;
-    while (rest(indexer, analyze_waiting(indexer) ? 0 : next_look))
+    for (bool is_busy = true; rest(indexer, is_busy ? 0 : next_look);) {
         if (clock_read(CLOCK_MONOTONIC) >= next_look)
             next_look = look_for_changes(indexer);
+        is_busy = analyze_waiting(indexer);
+        struct faultline_error error;
+        if (!index_commit(&indexer->archive->index, &error)) {
+            log_error(&error);
+            is_busy = false;
+        }
+    }
     return NULL;
 }
 
 bool indexer_start(struct indexer *indexer, struct faultline_error *error)
 {
-    if (!notice_symbols(indexer, error))
+    if (!notice_symbols(indexer, error) || !index_commit(&indexer->archive->index, error))
         return false;
     indexer->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (indexer->wake_fd >= 0) {

@@ -1,5 +1,6 @@
 #include "collector/multipart.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -34,7 +35,7 @@ static struct part *begin_part(struct multipart *form, enum part_kind kind, cons
                "the form has more than the limit of %d parts", MULTIPART_PART_LIMIT);
         return NULL;
     }
-    struct part part = {kind, .offset = form->extras->size};
+    struct part part = {kind, .offset = kind == PART_FIELD ? form->fields_size : form->files->size};
     if (!count_text(form, strlen(label)))
         return NULL;
     part.name = arena_copy(form->arena, label, strlen(label));
@@ -47,14 +48,28 @@ static struct part *begin_part(struct multipart *form, enum part_kind kind, cons
     return added;
 }
 
+static bool extend_fields(struct multipart *form, const char *bytes, size_t size)
+{
+    if (!count_text(form, size))
+        return false;
+    char *grown = realloc(form->fields, form->fields_size + size + 1);
+    if (!grown)
+        return refusal_out_of_memory(form->refusal);
+    memcpy(grown + form->fields_size, bytes, size);
+    form->fields = grown;
+    form->fields_size += size;
+    return true;
+}
+
 static bool extend_part(struct multipart *form, struct part *part, const char *bytes, size_t size)
 {
+    part->size += size;
+    if (part->kind == PART_FIELD)
+        return extend_fields(form, bytes, size);
     struct spool_file *file = part->kind == PART_DUMP       ? form->dump
                               : part->kind == PART_RESOLVED ? form->resolved
-                                                            : form->extras;
-    part->size += size;
-    return (part->kind != PART_FIELD || count_text(form, size)) &&
-           spool_file_append(file, bytes, size, form->refusal);
+                                                            : form->files;
+    return spool_file_append(file, bytes, size, form->refusal);
 }
 
 static enum MHD_Result take_piece(void *context, enum MHD_ValueKind source, const char *name,
@@ -111,4 +126,5 @@ void multipart_release(struct multipart *form)
 {
     if (form->parser)
         MHD_destroy_post_processor(form->parser);
+    free(form->fields);
 }

@@ -13,19 +13,20 @@ enum part_kind { PART_FIELD, PART_FILE, PART_DUMP, PART_RESOLVED };
 struct part {
     enum part_kind kind;
     const char *name;      /* the file's, if it has one, or else the field's */
-    uint64_t offset, size; /* in `extras`, for a field or a file */
+    uint64_t offset, size; /* in `fields` or `files`, for a part of those kinds */
 };
 
 /* Set the first five, and zero the rest. */
 struct multipart {
-    struct spool_file *dump, *resolved, *extras;
+    struct spool_file *dump, *resolved, *files;
     struct arena *arena;
     struct refusal *refusal;
 
     struct MHD_PostProcessor *parser;
     struct part *parts;
     size_t part_count;
-    uint64_t text_size;
+    char *fields; /* their values, end to end */
+    size_t fields_size, text_size;
 };
 
 bool multipart_is_announced(struct MHD_Connection *connection);

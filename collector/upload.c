@@ -20,7 +20,7 @@ struct upload {
     struct multipart form;
     struct arena arena;
     struct arrival arrival;
-    struct spool_file extras, zip;
+    struct spool_file files, zip;
 };
 
 static bool consume(void *context, const char *bytes, size_t size)
@@ -44,11 +44,11 @@ struct upload *upload_begin(struct archive *archive, const struct collector_limi
         .refusal = refusal,
         .body = {limits, refusal, consume, upload},
         .is_form = multipart_is_announced(connection),
-        .form = {&upload->arrival.dump, &upload->arrival.resolved, &upload->extras, &upload->arena,
+        .form = {&upload->arrival.dump, &upload->arrival.resolved, &upload->files, &upload->arena,
                  refusal},
         .arena = {.supplier = &arena_heap},
         .arrival = {{spool}, {spool}, {spool}},
-        .extras = {spool},
+        .files = {spool},
         .zip = {spool},
     };
     if (body_begin(&upload->body, connection) && spool_check_room(spool, 1, refusal) &&
@@ -111,7 +111,7 @@ static bool keep_form(struct upload *upload, struct report *report)
     struct refusal *refusal = upload->refusal;
     struct report form;
     report_form_init(&form, &upload->arena);
-    if (!spool_file_map(&upload->extras, refusal))
+    if (!spool_file_map(&upload->files, refusal))
         return false;
     if (!extras_collect(&upload->form, report, &form))
         return refusal_out_of_memory(refusal);
@@ -144,10 +144,10 @@ void upload_free(struct upload *upload)
         return;
     multipart_release(&upload->form);
     body_release(&upload->body);
-    struct spool_file *files[] = {&upload->arrival.dump, &upload->arrival.resolved,
-                                  &upload->arrival.form, &upload->extras, &upload->zip};
-    for (size_t i = 0; i < COUNT(files); i++)
-        spool_file_release(files[i]);
+    struct spool_file *all[] = {&upload->arrival.dump, &upload->arrival.resolved,
+                                &upload->arrival.form, &upload->files, &upload->zip};
+    for (size_t i = 0; i < COUNT(all); i++)
+        spool_file_release(all[i]);
     arena_release(&upload->arena);
     free(upload);
 }

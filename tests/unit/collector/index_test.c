@@ -49,6 +49,7 @@ static void change_at_random(unsigned *seed)
 
 static json_t *ask(const char *sql)
 {
+    assert_true(index_commit(&subject, NULL));
     json_t *rows = database_query(&subject.reader, sql, NULL, NULL);
     assert_non_null(rows);
     return rows;
@@ -83,6 +84,7 @@ static void test_labels_are_printable_and_cut_between_characters(void **state)
         text_append_string(&text, "é");
     assert_true(index_add(&subject, &(struct index_file){"long", "long"},
                           &(struct index_facts){product, "\x1b[2J\xff"}, NULL));
+    assert_true(index_commit(&subject, NULL));
     json_t *rows = index_find(&subject, "long", NULL);
     product[199] = '\0';
     assert_string_equal(row_text(json_array_get(rows, 0), "product"), product);
