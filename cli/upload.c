@@ -71,17 +71,6 @@ static unsigned chosen_flags(void)
            (is_on("FAULTLINE_UPLOAD_NO_SHUTDOWN") ? FAULTLINE_UPLOAD_NO_SHUTDOWN : 0u);
 }
 
-/* Every user of the machine can read a process's arguments. */
-static bool hide_url_argument(void)
-{
-    char *argument = (char *)(uintptr_t)options.url;
-    if (!argument)
-        return true;
-    options.url = strdup(argument);
-    memset(argument, '*', strlen(argument));
-    return options.url != NULL;
-}
-
 static int upload(void)
 {
     struct faultline_error error;
@@ -107,8 +96,7 @@ static int run(struct argument_list reports)
         return command_usage_error("--save needs --dry-run");
     if (automatic && !command_store_option)
         return command_usage_error("--automatic needs --dir, with one program's folder");
-    if (!(hide_url_argument() || error_out_of_memory(&error)) ||
-        !command_store_root(directory, &error))
+    if (!command_store_root(directory, &error))
         return command_fail(&error);
     if (command_store_option && access(directory, F_OK) != 0) {
         error_from_errno(&error, "cannot open %s", directory);

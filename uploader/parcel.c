@@ -1,5 +1,6 @@
 #include "uploader/parcel.h"
 
+#include "report/condense.h"
 #include "report/form.h"
 #include "report/load.h"
 #include "report/minidump_write.h"
@@ -94,6 +95,15 @@ static bool reduce(struct parcel *parcel, bool frames_only, struct faultline_err
     return rewrite(parcel, error) && resolve(parcel, error);
 }
 
+/* A core holds the whole heap and the environment, and no date. */
+static bool condense_core(struct parcel *parcel, struct faultline_error *error)
+{
+    parcel->report->time = parcel->dump.modified;
+    return resolve(parcel, error) &&
+           (report_condense(parcel->report, (struct condense_options){0}) ||
+            error_out_of_memory(error));
+}
+
 static bool adapt(struct parcel *parcel, struct faultline_error *error)
 {
     const struct parcel_options *options = &parcel->options;
@@ -102,6 +112,8 @@ static bool adapt(struct parcel *parcel, struct faultline_error *error)
     bool frames_only = options->frames_only || report->privacy == PRIVACY_FRAMES_ONLY;
     bool gains_consent = options->consent_given && (report->consent == CONSENT_PENDING ||
                                                     report->consent == CONSENT_WITHDRAWN);
+    if (is_core && !condense_core(parcel, error))
+        return false;
     if (gains_consent)
         report->consent = CONSENT_GIVEN;
     if (frames_only || options->shrink != SHRINK_NOTHING)

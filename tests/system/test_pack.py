@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from collector_harness import zipped
 from harness import crashed_thread, functions
 from upload_fixtures import crash, only_line
 
@@ -69,12 +70,18 @@ def test_failures_change_nothing(sandbox, dump, report, output, cause):
     assert files() == before
 
 
-def make_zip(entries):
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as bundle:
-        for name, content in entries.items():
-            bundle.writestr(name, content)
-    return stream.getvalue()
+def test_a_core_is_cut_down_to_a_report(sandbox, victim):
+    sandbox.run("gdb", "-batch", "-nx", "-readnever", "-ex=run", "-ex=gcore core", "--args", victim,
+                "null", env={"PASSWORD": "SECRET-variable"})
+    assert b"SECRET-variable" in (sandbox.directory / "core").read_bytes()
+    whole = functions(crashed_thread(sandbox.show("core")))
+    assert "do_null" in whole
+    for options in [], ["--frames-only"]:
+        sandbox.faultline("pack", "core", "-o", "out.zip", *options)
+        with zipfile.ZipFile(sandbox.directory / "out.zip") as bundle:
+            assert not any(b"SECRET" in bundle.read(name) for name in bundle.namelist())
+            assert bundle.getinfo("report.dmp").file_size < 100_000
+        assert functions(crashed_thread(sandbox.show("out.zip"))) == whole
 
 
 def with_field(bundle, offset, value):
@@ -86,7 +93,7 @@ def with_field(bundle, offset, value):
 
 
 def test_other_zips(sandbox, dump):
-    good = make_zip({"../../Crash.DMP": dump.read_bytes()})
+    good = zipped({"../../Crash.DMP": dump.read_bytes()})
     path = sandbox.directory / "in.zip"
     path.write_bytes(good)
     assert sandbox.show(path)["id"] == dump.stem
@@ -96,8 +103,8 @@ def test_other_zips(sandbox, dump):
         (with_field(good, 22, 10), "damaged"),
         (with_field(good, 22, 1 << 29), "damaged"),
         (with_field(good, 22, 1 << 31), "inflates to more than"),
-        (make_zip({f"{number}.dmp": "" for number in range(257)}), "more than 256 entries"),
-        (make_zip({"attachments/a.dmp": "a"}), "no minidump"),
+        (zipped({f"{number}.dmp": "" for number in range(257)}), "more than 256 entries"),
+        (zipped({"attachments/a.dmp": "a"}), "no minidump"),
     ]:
         path.write_bytes(content)
         assert cause in only_line(sandbox.faultline("pack", path, "-o", "out.zip", status=1).stderr)

@@ -210,7 +210,7 @@ def test_keys_appear_nowhere(sandbox, server, dump, protocol):
                                 env=sandbox.environment_with(settings),
                                 stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     output, _ = uploader.communicate()
-    assert "***" in output and "--url=" in arguments[0]
+    assert "***" in output and "upload" in arguments[0]
     stored = [path.read_text("latin-1") for path in sandbox.store.rglob("*") if path.is_file()]
     for text in preview, output, *arguments, *stored:
         assert "hunter2" not in text and SENTRY_KEY[:8] not in text
