@@ -1,1 +1,8 @@
 add_subdirectory(accuracy)
+
+foreach(name timer healthy)
+    add_executable(bench-${name} ${name}.c)
+    target_link_libraries(bench-${name} PRIVATE ${CMAKE_DL_LIBS} pthread)
+    set_target_properties(bench-${name} PROPERTIES
+        OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+endforeach()
