@@ -22,8 +22,8 @@ static struct account *find_account(const char *name)
 static void deposit(const char *name, long amount)
 {
     faultline_breadcrumb("deposit", name);
-    struct account *account = find_account(name);
-    account->balance += amount; /* NOLINT: nobody has checked for NULL */
+    struct account *account = find_account(name); /* which can be NULL */
+    account->balance += amount;
 }
 
 int main(void)
