@@ -54,7 +54,7 @@ struct call_site code_call_before(const struct walk_target *target, uint64_t ret
 {
     enum { LONGEST_CALL = 8 };
     struct call_site site = {0};
-    if (walk_classify(target, return_address - 1) == CODE_NONE)
+    if (return_address == 0 || walk_classify(target, return_address - 1) == CODE_NONE)
         return site;
 
     uint8_t bytes[LONGEST_CALL];

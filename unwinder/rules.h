@@ -17,6 +17,7 @@ struct cpu_rules {
     uint64_t preserved;      /* bit N: a call leaves register N as it was. Not sp or the link */
     uint8_t frame_pointer;   /* the register from which a frame of varying size is undone */
     uint8_t link_register;   /* REGISTER_NONE if a call pushes its return address */
+    uint8_t link_slot;       /* its saved copy lies this far above the caller's sp; 0 if anywhere */
     uint8_t stack_alignment; /* of sp at a call, in bytes */
     uint8_t call_sizes[8];   /* the sizes that a call can have, likeliest first, ending in 0 */
 

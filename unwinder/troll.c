@@ -50,7 +50,7 @@ static enum outlook look_ahead(struct walk_cursor *cursor, struct walk_frame fra
 }
 
 /* The frame that would follow if the return address were in this slot. Where it is kept in a link
- * register, the slot says only roughly where the frame ends. */
+ * register, the slot may say only roughly where the frame ends. */
 static bool read_candidate(const struct step *step, uint64_t slot, uint64_t word,
                            struct walk_frame *candidate)
 {
@@ -61,7 +61,9 @@ static bool read_candidate(const struct step *step, uint64_t slot, uint64_t word
         return false;
 
     uint64_t sp = slot + cpu->word_size;
-    if (rules->link_register != REGISTER_NONE)
+    if (rules->link_slot != 0)
+        sp = slot - rules->link_slot;
+    else if (rules->link_register != REGISTER_NONE)
         sp = ALIGN_UP(sp, rules->stack_alignment);
     const struct registers *before =
         step->is_broken ? &step->broken.registers : &step->callee->registers;

@@ -22,6 +22,8 @@ static unsigned or_zero(unsigned number)
     return number == 31 ? REGISTER_NONE : number;
 }
 
+static const uint32_t mov_x8_exit = 0xd2800ba8, mov_x8_rt_sigreturn = 0xd2801168, svc = 0xd4000001;
+
 static void decode_branch_to_register(uint32_t code, struct instruction *instruction)
 {
     static const enum flow flows[] = {FLOW_JUMP, FLOW_CALL, FLOW_RETURN, FLOW_TRAP};
@@ -148,6 +150,8 @@ static bool decode(const struct cpu *cpu, const uint8_t *bytes, size_t size, uin
     instruction->size = 4;
     if (bits(code, 31, 16) == 0) /* udf */
         instruction->flow = FLOW_TRAP;
+    else if (code == mov_x8_exit && size >= 8 && bytes_load(bytes + 4, 4, cpu->big_endian) == svc)
+        instruction->flow = FLOW_HALT;
     else if (bits(code, 28, 26) == 4)
         decode_immediate(code, address, instruction);
     else if (bits(code, 28, 26) == 5)
@@ -168,7 +172,6 @@ static uint64_t strip_address(uint64_t address)
 static enum step_result step_signal(const struct walk_target *target,
                                     const struct walk_frame *callee, struct walk_frame *caller)
 {
-    static const uint32_t mov_x8_rt_sigreturn = 0xd2801168, svc = 0xd4000001;
     enum { SIGINFO_SIZE = 128, REGISTERS_IN_UCONTEXT = 184 };
     const uint64_t *value = callee->registers.value;
     if (!risc_code_is(target, value[PC], mov_x8_rt_sigreturn, svc))

@@ -208,7 +208,7 @@ static enum step_result step_back_chain(const struct walk_target *target,
         return STEP_NONE;
     if (chain == 0)
         return STEP_OUTERMOST;
-    uint64_t return_slot = chain + (target->cpu->word_size == 8 ? 16 : 4);
+    uint64_t return_slot = chain + target->cpu->rules->link_slot;
     if (chain <= sp || !walk_read_word(target, chain, &next) ||
         !walk_load_register(target, return_slot, &caller->registers, PC))
         return STEP_NONE;
@@ -221,8 +221,8 @@ static enum step_result step_back_chain(const struct walk_target *target,
     .stack_alignment = 16, .call_sizes = {4}, .decode = decode,                                    \
     .step_frame_pointer = step_back_chain
 
-static const struct cpu_rules rules_32 = {RULES, .step_signal = step_signal_32};
-static const struct cpu_rules rules_64 = {RULES, .step_signal = step_signal_64};
+static const struct cpu_rules rules_32 = {RULES, .link_slot = 4, .step_signal = step_signal_32};
+static const struct cpu_rules rules_64 = {RULES, .link_slot = 16, .step_signal = step_signal_64};
 
 const struct cpu cpu_ppc = {
     .name = "ppc",

@@ -24,6 +24,8 @@ enum opcode {
 };
 /* clang-format on */
 
+static const uint32_t li_a7_exit = 0x05d00893, li_a7_rt_sigreturn = 0x08b00893, ecall = 0x73;
+
 /* The register named by the five bits from `low` up. */
 static unsigned register_at(uint32_t code, unsigned low)
 {
@@ -204,6 +206,8 @@ static bool decode(const struct cpu *cpu, const uint8_t *bytes, size_t size, uin
         decode_quadrant_1(code, address, instruction);
     else if (quadrant == 2)
         decode_quadrant_2(code, instruction);
+    else if (code == li_a7_exit && size >= 8 && bytes_load(bytes + 4, 4, cpu->big_endian) == ecall)
+        instruction->flow = FLOW_HALT;
     else
         decode_full(code, address, instruction);
     return true;
@@ -212,7 +216,6 @@ static bool decode(const struct cpu *cpu, const uint8_t *bytes, size_t size, uin
 static enum step_result step_signal(const struct walk_target *target,
                                     const struct walk_frame *callee, struct walk_frame *caller)
 {
-    static const uint32_t li_a7_rt_sigreturn = 0x08b00893, ecall = 0x00000073;
     enum { SIGINFO_SIZE = 128, REGISTERS_IN_UCONTEXT = 176 };
     const uint64_t *value = callee->registers.value;
     if (!risc_code_is(target, value[PC], li_a7_rt_sigreturn, ecall))

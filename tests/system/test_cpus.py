@@ -1,0 +1,236 @@
+"""Crashes on the other CPUs, under qemu-user, and with musl and static linking, read here."""
+
+import re
+import resource
+import subprocess
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pytest
+
+from corpus import OWN_FUNCTIONS, assert_true_chain, list_scenarios, own_frames
+from harness import BREAKPAD, BUILD, SOURCE, TOOLS, build_program, crashed_thread, functions
+
+# qemu-user refuses seccomp filters and has no vDSO, and the limit on memory would be its own.
+# It announces a crash on stderr itself. Only x86 traps on a division by zero.
+NOT_EMULATED = {"no-ptrace", "no-fork", "vdso", "no-memory", "stuck-stderr", "broken-stderr",
+                "divide"}
+# These two depend on the checks in glibc's allocator.
+NOT_WITH_MUSL = {"heap-corrupt", "double-free"}
+# The empty jail leaves no store to write to, and only root may enter it.
+NOWHERE = {"ok", "chroot"}
+# An overflow of this much fits into a report, so that no walk depends on the machine's load.
+STACK_SIZE = 256 * 1024
+PRINT = {"FAULTLINE_PRINT": "1"}
+
+
+@dataclass(frozen=True)
+class Target:
+    toolchain: str  # in cmake/toolchains; empty for this machine's own build
+    triplet: str
+    left_out: set
+    sysroot: str = ""  # with libunwind
+    static: bool = False
+
+    @property
+    def is_emulated(self):
+        return not self.triplet.startswith("x86_64")
+
+
+AARCH64 = Target("aarch64", "aarch64-linux-gnu", NOT_EMULATED, "arm64")
+MUSL = Target("musl", "x86_64-linux-musl", NOT_WITH_MUSL)
+TARGETS = {
+    "aarch64": AARCH64,
+    "ppc": Target("ppc", "powerpc-linux-gnu", NOT_EMULATED),
+    "ppc64": Target("ppc64", "powerpc64-linux-gnu", NOT_EMULATED),
+    "ppc64le": Target("ppc64le", "powerpc64le-linux-gnu", NOT_EMULATED, "ppc64el"),
+    "riscv64": Target("riscv64", "riscv64-linux-gnu", NOT_EMULATED),
+    "musl": MUSL,
+    "musl-static": replace(MUSL, static=True),
+    "glibc-static": Target("", "x86_64-linux-gnu", set(), static=True),
+}
+EMULATED = [name for name, target in TARGETS.items() if target.is_emulated]
+SCENARIOS = re.findall(r'^    \{"([\w-]+)", do_', (SOURCE / "tests/programs/victim.c").read_text(),
+                       re.M)
+
+
+def build_library(target):
+    """Builds beside the host's build, so that a second run builds only what has changed."""
+    if not target.toolchain:
+        return BUILD
+    build = BUILD / "cross" / target.toolchain
+    if not (build / "build.ninja").exists():
+        sysroot = [f"-DFAULTLINE_SYSROOT={TOOLS}/sysroots/{target.sysroot}"] * bool(target.sysroot)
+        subprocess.run(["cmake", "-S", SOURCE, "-B", build, "-GNinja", "-DFAULTLINE_WERROR=ON",
+                        f"--toolchain={SOURCE}/cmake/toolchains/{target.toolchain}.cmake",
+                        "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_C_FLAGS_RELEASE=-O2", *sysroot],
+                       check=True)
+    subprocess.run(["ninja", "-C", build, "-j2", "faultline-preload", "faultline-static"],
+                   check=True)
+    return build
+
+
+class Machine:
+    """A target with its library built, on which programs can be built and crashed."""
+
+    def __init__(self, target, directory):
+        self.target = target
+        self.directory = directory
+        self.libraries = build_library(target) / "lib"
+        self.root = Path("/usr") / target.triplet
+        self.symbol_options = ["--symbols", self.root / "lib"] if target.is_emulated else []
+        self.victim = self.build("victim", "victim.c")
+
+    def build(self, name, *arguments, linked=False):
+        # musl comes without the kernel's headers, which victim.c needs for seccomp.
+        flags = ["-w", "-idirafter", "/usr/include", "-idirafter", "/usr/include/x86_64-linux-gnu"]
+        if self.target.static:
+            flags += ["-static", "start_handler.c"]
+        if self.target.static or linked:
+            flags += [f"-I{SOURCE}/include", self.libraries / "libfaultline.a"]
+        return build_program(self.directory / name, *arguments, "-Wl,--build-id", *flags,
+                             compiler=f"{self.target.triplet}-gcc")
+
+    def run(self, sandbox, *command, libunwind=True, preload=True, env=None):
+        variables = {"FAULTLINE_PRINT": "0", **(env or {})}
+        if preload and not self.target.static:
+            variables["LD_PRELOAD"] = self.libraries / "libfaultline-preload.so"
+        if not self.target.is_emulated:
+            settings = ["%s=%s" % pair for pair in variables.items()]
+            return sandbox.run("prlimit", f"--stack={STACK_SIZE}", "env", *settings, *command)
+        if self.target.sysroot and libunwind:
+            root = TOOLS / "sysroots" / self.target.sysroot
+            variables["LD_LIBRARY_PATH"] = ":".join(
+                f"{root}/{folder}/{self.target.triplet}" for folder in ("lib", "usr/lib"))
+        settings = [word for pair in variables.items() for word in ("-E", "%s=%s" % pair)]
+        return sandbox.run(f"qemu-{self.target.toolchain}", "-L", self.root, "-s", STACK_SIZE,
+                           *settings, *command)
+
+
+@pytest.fixture(scope="module")
+def machines(tmp_path_factory):
+    made = {}
+
+    def machine(name):
+        if name not in made:
+            made[name] = Machine(TARGETS[name], tmp_path_factory.mktemp(name))
+        return made[name]
+    return machine
+
+
+@pytest.fixture(scope="module")
+def scenarios(victim):
+    return list_scenarios(victim)
+
+
+@pytest.fixture(autouse=True)
+def no_core_files():
+    limits = resource.getrlimit(resource.RLIMIT_CORE)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, limits[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_CORE, limits)
+
+
+@pytest.mark.parametrize("target, name", [
+    (target, name) for target in TARGETS for name in SCENARIOS
+    if name not in TARGETS[target].left_out | NOWHERE])
+def test_scenario_gives_the_true_chain(sandbox, machines, scenarios, target, name):
+    machine, scenario = machines(target), scenarios[name]
+    assert machine.run(sandbox, machine.victim, name, 8).returncode == -scenario.signal
+    report = sandbox.show("latest", *machine.symbol_options)
+    assert report["cpu"] == (target if machine.target.is_emulated else "x86_64")
+    if name == "bad-sp":  # the link register and the frame pointer may still tell some callers
+        found = own_frames(crashed_thread(report))
+        assert found == ["do_bad_sp", "middle", "outer", "main"][:max(len(found), 1)]
+        return
+    assert_true_chain(report, scenario)
+    assert crashed_thread(report)["stop_reason"] == "end-of-stack"
+    if name == "threads":
+        others = [thread for thread in report["threads"] if not thread["crashed"]]
+        assert [(own_frames(thread), thread["stop_reason"]) for thread in others] == \
+            [(["idler"], "end-of-stack")] * 7
+
+
+def printed_frames(result):
+    """The pc, function and trust of each frame that the handler itself has walked and printed."""
+    lines = re.findall(r"^ +#\d+ (0x\w+).*?(?: (\w+)\+0x\w+)?(?: \[([\w-]+)\])?$",
+                       result.stderr, re.M)
+    return [(int(pc, 16), function, trust or "cfi") for pc, function, trust in lines]
+
+
+def machine_pcs(report):
+    return [int(frame["pc"], 16) for frame in crashed_thread(report)["frames"]
+            if not frame["inlined"]]
+
+
+@pytest.mark.parametrize("target", ["aarch64", "ppc64le"])
+@pytest.mark.parametrize("name", ["null", "abort", "in-signal"])
+def test_handler_walks_by_cfi_with_libunwind(sandbox, machines, target, name):
+    machine = machines(target)
+    frames = printed_frames(machine.run(sandbox, machine.victim, name, env=PRINT))
+    assert {trust for _, _, trust in frames[1:]} <= {"cfi", "interrupted"}
+    assert [pc for pc, _, _ in frames] == machine_pcs(sandbox.show())
+
+
+@pytest.mark.parametrize("target", EMULATED)
+@pytest.mark.parametrize("name", ["null", "assert", "in-signal", "no-cfi"])
+def test_handler_walks_without_cfi(sandbox, machines, scenarios, target, name):
+    machine = machines(target)
+    frames = printed_frames(machine.run(sandbox, machine.victim, name, libunwind=False, env=PRINT))
+    assert [function for _, function, _ in frames if function in OWN_FUNCTIONS] == \
+        scenarios[name].frames
+    assert [pc for pc, _, _ in frames] == machine_pcs(sandbox.show())
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_healthy_program_uses_threads_and_reports_without_crashing(sandbox, machines, target):
+    machine = machines(target)
+    program = machine.build("portable_api", "portable_api.c", linked=True)
+    result = machine.run(sandbox, program, preload=False)
+    assert result.returncode == 0, result.stderr
+    assert "ask_for_report main" in " ".join(map(str, functions(crashed_thread(sandbox.show()))))
+
+
+def test_authenticated_return_addresses(sandbox, machines, scenarios):
+    machine = machines("aarch64")
+    program = machine.build("signed", "victim.c", "-mbranch-protection=pac-ret+leaf")
+    for libunwind in True, False:
+        frames = printed_frames(machine.run(sandbox, program, "callback", libunwind=libunwind,
+                                            env=PRINT))
+        assert_true_chain(sandbox.show(), scenarios["callback"])
+        assert [pc for pc, _, _ in frames] == machine_pcs(sandbox.show())
+
+
+def test_lldb_reads_aarch64(sandbox, machines, scenarios):
+    machine = machines("aarch64")
+    machine.run(sandbox, machine.victim, "null")
+    trace = sandbox.run("lldb-16", "-x", "-b", machine.victim, "-c", *sandbox.dumps(), "-o", "bt")
+    assert "SIGSEGV" in trace.stdout
+    assert re.findall(r"frame #\d+: \w+ victim`(\w+)", trace.stdout)[:5] == scenarios["null"].frames
+
+
+@pytest.mark.parametrize("target, register", [
+    ("aarch64", r"(?:pc|iregs\[32\])"), ("ppc", "srr0"), ("ppc64", "srr0"), ("ppc64le", "srr0"),
+    ("riscv64", "pc")])
+def test_breakpad_reads_the_context(sandbox, machines, target, register):
+    machine = machines(target)
+    machine.run(sandbox, machine.victim, "null")
+    listing = sandbox.run(BREAKPAD / "minidump_dump", *sandbox.dumps()).stdout
+    pcs = {int(pc, 16) for pc in re.findall(rf"^ *{register} *= (0x\w+)", listing, re.M)}
+    assert pcs == {machine_pcs(sandbox.show())[0]}
+
+
+@pytest.mark.parametrize("target", ["aarch64", "ppc", "ppc64", "ppc64le"])
+def test_core_of_each_byte_order_and_word_size(sandbox, machines, target):
+    """The emulator's cores name no files, so the program is one whose addresses are fixed."""
+    if resource.getrlimit(resource.RLIMIT_CORE)[1] != resource.RLIM_INFINITY:
+        pytest.skip("the hard limit on core files forbids one")
+    machine = machines(target)
+    program = machine.build("fixed", "victim.c", "-static")
+    sandbox.run("prlimit", f"--core={1 << 22}", f"qemu-{target}", "-s", STACK_SIZE, program, "null")
+    [core] = sandbox.directory.glob("qemu_*.core")
+    report = sandbox.show(core)
+    assert (report["cpu"], report["signal"]["name"]) == (target, "SIGSEGV")
+    pc = hex(machine_pcs(report)[0])
+    names = sandbox.run(f"{machine.target.triplet}-addr2line", "-fe", program, pc).stdout
+    assert names.split()[0] == "fault"
