@@ -14,6 +14,7 @@ option(FAULTLINE_WERROR "Treat warnings as errors" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Parts.cmake)
+include(cmake/Sanitize.cmake)
 
 add_subdirectory(base)
 add_subdirectory(unwinder)

@@ -15,4 +15,11 @@ static void release(void *block, size_t size)
     free(block);
 }
 
-const struct arena_supplier arena_heap = {allocate, release, 16 * KIB};
+/* A sanitizer sees an overrun only if each piece is a block of its own. */
+#ifdef FAULTLINE_SANITIZED
+#define BLOCK_SIZE 0
+#else
+#define BLOCK_SIZE (16 * KIB)
+#endif
+
+const struct arena_supplier arena_heap = {allocate, release, BLOCK_SIZE};

@@ -19,7 +19,8 @@ static void write_own_stack(struct minidump_output *output, const struct report 
     OUTPUT_STRUCT(output, header);
 
     uint64_t sp = report_thread_sp(report, thread);
-    for (const struct frame *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
+    for (uint32_t i = 0; i < stack->count; i++) {
+        const struct frame *frame = &stack->frames[i];
         struct md_own_frame entry = {0};
         MD_SET(output, entry.pc, frame->pc);
         MD_SET(output, entry.trust, frame->trust);

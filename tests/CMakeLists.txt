@@ -2,6 +2,12 @@ faultline_require(cmocka cmocka)
 find_program(FAULTLINE_PYTEST NAMES pytest-3 pytest REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
+faultline_add_part(test-support SOURCES support/*.c USES faultline-report)
+
+# Builds no more than the tests that are labelled "unit" or "offline" need.
+add_custom_target(offline-tests)
+add_subdirectory(fuzz)
+
 # unit/FOLDER/NAME_test.c tests the code of FOLDER, and is linked with its library and with the
 # other C files beside it.
 file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" unit/*/*_test.c)
@@ -12,7 +18,8 @@ foreach(source IN LISTS unit_tests)
     file(GLOB support CONFIGURE_DEPENDS unit/${folder}/*.c)
     list(FILTER support EXCLUDE REGEX "_test.c$")
     add_executable(${name} ${source} ${support})
-    target_link_libraries(${name} PRIVATE faultline-${folder} PkgConfig::cmocka)
+    target_link_libraries(${name} PRIVATE faultline-${folder} test-support PkgConfig::cmocka)
+    add_dependencies(offline-tests ${name})
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 120)
 endforeach()

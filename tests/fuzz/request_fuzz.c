@@ -5,41 +5,32 @@
 #include "collector/address.h"
 #include "collector/collector.h"
 #include "report/store.h"
+#include "tests/support/folder.h"
 
-#include <ftw.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static char root[] = "/tmp/faultline-request-fuzz-XXXXXX";
 static struct collector *collector;
 static union address address;
 
 /* Symbolizing has fuzz targets of its own, so here it always fails. */
-static const struct collector_options options = {
-    .root = root,
+static struct collector_options options = {
     .address = "127.0.0.1",
     .token = "token",
     .analyzer = "/bin/false",
     .limits = {MIB, MIB, 1024 * MIB, .connections = 16, .analysis_seconds = 10, MIB},
 };
 
-static int remove_file(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    return remove(path);
-}
-
 static void stop(void)
 {
     collector_stop(collector);
-    nftw(root, remove_file, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 static void start(void)
 {
-    if (!mkdtemp(root) || !(collector = collector_start(&options, NULL)) ||
+    options.root = folder_root();
+    if (!(collector = collector_start(&options, NULL)) ||
         !address_parse(&address, options.address) || atexit(stop) != 0)
         abort();
     const char *port = strrchr(collector_url(collector), ':') + 1;
@@ -50,7 +41,7 @@ static void start(void)
 static void empty_store(void)
 {
     struct store_listing listing;
-    if (!store_list(root, &listing, NULL))
+    if (!store_list(options.root, &listing, NULL))
         abort();
     for (size_t i = 0; i < listing.count; i++)
         store_remove(listing.entries[i].path, NULL);
