@@ -53,7 +53,8 @@ static struct slab *next_of(struct slab *slab)
 {
     struct slab *next = (struct slab *)(slab->memory + SLAB_STACKS * STACK_SIZE);
     next->number = slab->number + 1;
-    return slab->next = next;
+    slab->next = next;
+    return next;
 }
 
 static struct alternate_stack *take_from(struct slab *slab)

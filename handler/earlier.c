@@ -124,7 +124,8 @@ static bool may_retry(const struct fault *fault, uint64_t fingerprint_before, bo
         retries.waited = 0;
     } else if (++retries.count > FREE_RETRIES) {
         uint64_t pause = MAX(retries.waited / 2, 20 * MICROSECOND);
-        kernel_wait(&(atomic_int){0}, 0, pause); /* nanosleep() could cancel the thread */
+        atomic_int never_woken = 0;
+        kernel_wait(&never_woken, 0, pause); /* nanosleep() could cancel the thread */
         retries.waited += pause;
     }
     retries.fingerprint = fingerprint_before;

@@ -53,7 +53,7 @@ static void describe_machine(struct report *report)
 static void describe_limits(struct report *report)
 {
     static const struct {
-        __typeof__(RLIMIT_AS) resource;
+        uint8_t resource; /* converts to the type that each C library has for it */
         char name[8];
     } resources[] = {{RLIMIT_STACK, "stack"},   {RLIMIT_AS, "as"},       {RLIMIT_DATA, "data"},
                      {RLIMIT_NOFILE, "nofile"}, {RLIMIT_NPROC, "nproc"}, {RLIMIT_FSIZE, "fsize"},
