@@ -81,7 +81,7 @@ static void append_padded(struct text *text, const struct conversion *conversion
         text_append(text, bytes, length);
 }
 
-static void append_number(struct text *text, const struct conversion *conversion,
+static void append_number(struct text *text, struct conversion conversion,
                           unsigned long long magnitude, unsigned base, bool negative)
 {
     char digits[24];
@@ -89,9 +89,13 @@ static void append_number(struct text *text, const struct conversion *conversion
     do
         digits[--first] = digit_names[magnitude % base];
     while ((magnitude /= base) != 0);
-    if (negative)
+    if (negative && conversion.padding == '0') {
+        text_append(text, "-", 1);
+        conversion.width -= conversion.width > 0;
+    } else if (negative) {
         digits[--first] = '-';
-    append_padded(text, conversion, digits + first, sizeof digits - first);
+    }
+    append_padded(text, &conversion, digits + first, sizeof digits - first);
 }
 
 static const char *parse_conversion(const char *at, struct conversion *conversion,
@@ -125,13 +129,13 @@ static void append_conversion(struct text *text, char type, const struct convers
                           : conversion->longs == 1 ? va_arg(*arguments, long)
                                                    : va_arg(*arguments, long long);
         unsigned long long bits = (unsigned long long)value;
-        append_number(text, conversion, value < 0 ? -bits : bits, 10, value < 0);
+        append_number(text, *conversion, value < 0 ? -bits : bits, 10, value < 0);
     } else if (type == 'u' || type == 'x') {
         unsigned long long value = conversion->longs == 0 ? va_arg(*arguments, unsigned)
                                    : conversion->longs == 1
                                        ? va_arg(*arguments, unsigned long)
                                        : va_arg(*arguments, unsigned long long);
-        append_number(text, conversion, value, type == 'u' ? 10 : 16, false);
+        append_number(text, *conversion, value, type == 'u' ? 10 : 16, false);
     } else {
         text_append(text, &type, 1);
     }
