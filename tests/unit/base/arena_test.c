@@ -76,12 +76,25 @@ TEST(an_array_keeps_its_elements_whichever_block_is_refused)
     }
 }
 
+TEST(lent_memory_needs_no_supplier)
+{
+    static _Alignas(16) char memory[8192];
+    struct arena arena = arena_of(0);
+    arena_lend(&arena, memory, sizeof memory);
+    assert_ptr_equal(arena_allocate(&arena, sizeof memory - 16, 1), memory);
+    assert_string_equal(arena_copy(&arena, "copied", 4), "copi");
+    assert_null(arena_allocate(&arena, 1, 1));
+    arena_release(&arena);
+    assert_int_equal(bytes_out, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pieces_are_zeroed_aligned_apart_and_all_released),
         cmocka_unit_test(sizes_that_overflow_are_refused),
         cmocka_unit_test(an_array_keeps_its_elements_whichever_block_is_refused),
+        cmocka_unit_test(lent_memory_needs_no_supplier),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
