@@ -7,6 +7,7 @@
 #include "report/store.h"
 #include "tests/support/folder.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -58,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     (void)send(fd, bytes, size, MSG_NOSIGNAL); /* the server may well hang up first */
     shutdown(fd, SHUT_WR);
     char reply[16 * KIB];
-    while (read(fd, reply, sizeof reply) > 0)
+    while (TEMP_FAILURE_RETRY(read(fd, reply, sizeof reply)) > 0) /* despite the fuzzer's timer */
         continue;
     close(fd);
     empty_store();

@@ -32,6 +32,8 @@ def serve(sandbox):
             stack.callback(collector.stop)
             return collector
         yield start
+
+
 @pytest.fixture(scope="session")
 def hazards(tmp_path_factory):
     return build_program(tmp_path_factory.mktemp("hazards") / "hazards", "hazards.c",
