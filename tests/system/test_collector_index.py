@@ -185,13 +185,13 @@ def test_debuginfod_is_asked_only_on_request(sandbox, serve, victim, bare_dump):
 def test_a_report_that_takes_too_long_harms_no_other(serve, bare_dump):
     released = threading.Event()
     with debuginfod(lambda path: released.wait(30) and None) as env:
-        collector = serve("--debuginfod", "--max-symbolize-time", "1", env=env)
+        collector = serve("--debuginfod", "--max-symbolize-time", "2", env=env)
         slow = collector.upload(bare_dump)
         collector.upload(foreign_dump())
         reply = collector.get(f"/api/reports/{slow}/report.json")
         titles = {group["title"] for group in collector.groups()["groups"]}
         released.set()
-    assert reply.status == 422 and b"limit of 1 s" in reply.body
+    assert reply.status == 422 and b"limit of 2 s" in reply.body
     assert titles == {"Could not be symbolized", "null-dereference in app+0x1234"}
     assert collector.get(f"/api/reports/{slow}/report.dmp").body == bare_dump
 

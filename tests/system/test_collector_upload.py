@@ -64,6 +64,15 @@ def test_curl_sends_a_form_as_breakpad_does(sandbox, serve):
     assert (report["product"], report["version"]) == ("Editor", "2.0")
 
 
+def test_a_form_adds_to_our_own_dump_only_what_is_new(sandbox, serve, victim):
+    sandbox.crash(victim, "null")
+    [dump], collector = sandbox.dumps(), serve()
+    fields = {"prod": "victim", "guid": dump.stem, "ver": "4.2", "email": "none"}
+    assert collector.upload(form(dump.read_bytes(), fields), FORM) == dump.stem
+    shown = collector.api(f"reports/{dump.stem}/report.json")
+    assert (shown["version"], shown["annotations"]) == ("4.2", {"ver": "4.2", "email": "none"})
+
+
 def test_fields_and_files_survive_any_split_of_the_body(serve):
     collector, generator = serve(), random.Random(1)
     fields = {"prod": "Éditeur", "ver": "1.2", "empty": "", "comment": "two\r\n--lines"}
