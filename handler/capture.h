@@ -53,12 +53,13 @@ void capture_threads(struct capture *capture); /* threads.c */
 void capture_modules(struct capture *capture); /* modules.c */
 void capture_stacks(struct capture *capture);  /* stacks.c */
 void capture_frames(struct capture *capture);
-void capture_abort_message(struct capture *capture); /* abort_message.c */
-void capture_exception(struct capture *capture);     /* exception.c */
-void capture_code_names(struct capture *capture);    /* code_names.c */
-void capture_context(struct capture *capture);       /* process.c */
-void capture_attachments(struct capture *capture);   /* attachments.c */
-void capture_commit(struct capture *capture);        /* save.c */
+void capture_abort_message(struct capture *capture);    /* abort_message.c */
+void capture_exception(struct capture *capture);        /* exception.c */
+void capture_code_names(struct capture *capture);       /* code_names.c */
+void capture_descriptor_count(struct capture *capture); /* process.c */
+void capture_context(struct capture *capture);
+void capture_attachments(struct capture *capture); /* attachments.c */
+void capture_commit(struct capture *capture);      /* save.c */
 void capture_complete(struct capture *capture);
 void capture_enforce_quota(struct capture *capture);
 void capture_run_reporter(struct capture *capture); /* handover.c */

@@ -3,12 +3,12 @@
 #include "base/macros.h"
 #include "handler/capture.h"
 #include "handler/guard.h"
+#include "handler/kernel.h"
 #include "handler/run_file.h"
 #include "handler/save.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { DESCRIPTORS_NEEDED = 16 };
@@ -24,12 +24,11 @@ static bool descriptors_are_scarce(int limit)
 /* In a table of this thread's own: the other threads still run, and must not write to our files. */
 static void free_descriptors(struct capture *capture, int limit)
 {
-    enum { SYSCALL_CLOSE_RANGE = 436, UNSHARE_FIRST = 2 };
     unsigned closed = 0;
-    syscall(SYSCALL_CLOSE_RANGE, ~0U, ~0U, UNSHARE_FIRST);
+    kernel_close_from(INT_MAX, KERNEL_UNSHARE_FIRST);
     for (int fd = MAX(limit - DESCRIPTORS_NEEDED, STDERR_FILENO + 1); fd < limit; fd++)
         closed += fd != run_file_descriptor() && close(fd) == 0;
-    capture->report.descriptor_count = closed; /* capture_context() adds those that remain */
+    capture->report.descriptor_count = closed; /* the next step adds those that remain */
 }
 
 void capture_prepare_to_die(struct capture *capture)

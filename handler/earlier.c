@@ -3,10 +3,12 @@
 #include "base/macros.h"
 #include "base/memory.h"
 #include "handler/arch/function_pointer.h"
+#include "handler/guard.h"
 #include "handler/kernel.h"
 #include "handler/live_walk.h"
 #include "handler/native.h"
 #include "handler/signals.h"
+#include "handler/turn.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -133,20 +135,33 @@ static bool may_retry(const struct fault *fault, uint64_t fingerprint_before, bo
     return retries.waited < PATIENCE;
 }
 
+struct abort_search {
+    const struct fault *fault;
+    bool found;
+};
+
+static void search_for_abort(void *argument)
+{
+    enum { ABORT_SIZE = 512, DEPTH = 6 };
+    struct abort_search *search = argument;
+    struct registers registers;
+    uint64_t pcs[DEPTH];
+    native_read_context(search->fault->context, &registers);
+    size_t count = live_walk_self(&registers, native_cpu, pcs, DEPTH);
+    for (size_t i = 0; i < count; i++)
+        search->found |= pcs[i] - function_pointer_code((uintptr_t)abort) < ABORT_SIZE;
+}
+
 /* abort() ends the process even if a handler returns; raise(SIGABRT) does not. */
 static bool comes_from_abort(const struct fault *fault)
 {
-    enum { ABORT_SIZE = 512, DEPTH = 6 };
+    struct abort_search search = {fault};
     if (fault->info.si_signo != SIGABRT || !fault_is_self_sent(fault))
         return false;
-    struct registers registers;
-    uint64_t pcs[DEPTH];
-    native_read_context(fault->context, &registers);
-    size_t count = live_walk_self(&registers, native_cpu, pcs, DEPTH);
-    for (size_t i = 0; i < count; i++)
-        if (pcs[i] - function_pointer_code((uintptr_t)abort) < ABORT_SIZE)
-            return true;
-    return false;
+    turn_take();
+    guard_enter(search_for_abort, &search); /* a walk needs more stack than we may be on */
+    turn_end();
+    return search.found;
 }
 
 static bool is_pending(int number)

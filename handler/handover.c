@@ -82,7 +82,7 @@ void capture_run_reporter(struct capture *capture)
     if (capture->may_print)
         capture->printed =
             run_and_wait(&spawn, arena, PRINTED, REPORTER_PATIENCE_MS) == ENDED_WITH_WORD;
-    else if (capture->is_fatal)
+    else if (capture->is_fatal && getpid() != 1)
         spawn_and_leave(&spawn, arena);
     else
         spawn_detached(&spawn, arena);

@@ -37,6 +37,14 @@ static inline void kernel_mask_signals(int how, const sigset_t *set, sigset_t *b
     syscall(SYS_rt_sigprocmask, how, set, before, KERNEL_SIGSET_SIZE);
 }
 
+/* close_range(), to the last descriptor. With the flag, other threads keep theirs. */
+enum { KERNEL_UNSHARE_FIRST = 2 };
+static inline bool kernel_close_from(int first, unsigned flags)
+{
+    enum { SYSCALL_CLOSE_RANGE = 436 };
+    return syscall(SYSCALL_CLOSE_RANGE, first, ~0U, flags) == 0;
+}
+
 /* Sleeps while *word is `value`, for at most `nanoseconds`. It may wake early. */
 static inline void kernel_wait(atomic_int *word, int value, uint64_t nanoseconds)
 {

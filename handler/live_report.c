@@ -21,13 +21,21 @@ static void resume_threads(struct capture *capture)
 }
 
 static const struct capture_step live_steps[] = {
-    {"threads", capture_threads},         {"modules", capture_modules},
-    {"stacks", capture_stacks},           {"code names", capture_code_names},
-    {"frames", capture_frames},           {"commit", capture_commit},
-    {"resume", resume_threads},           {"context", capture_context},
-    {"attachments", capture_attachments}, {"complete", capture_complete},
-    {"quota", capture_enforce_quota},     {"reporter", capture_run_reporter},
-    {"upload", capture_upload},           {0},
+    {"descriptors", capture_descriptor_count},
+    {"threads", capture_threads},
+    {"modules", capture_modules},
+    {"stacks", capture_stacks},
+    {"code names", capture_code_names},
+    {"frames", capture_frames},
+    {"commit", capture_commit},
+    {"resume", resume_threads},
+    {"context", capture_context},
+    {"attachments", capture_attachments},
+    {"complete", capture_complete},
+    {"quota", capture_enforce_quota},
+    {"reporter", capture_run_reporter},
+    {"upload", capture_upload},
+    {0},
 };
 
 bool live_report_make(const struct live_request *request, char id[REPORT_ID_SIZE],

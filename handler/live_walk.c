@@ -139,7 +139,7 @@ static void begin_process(struct live_process *process, const struct report *rep
         .knows_all_mappings = report && report_find_mapping(report, (uintptr_t)&report),
         .target = {cpu, &accessors, process, {program_entry, loader_entry}},
         .cfi = {&process->target, report ? find_reported_module : find_loaded_module, rules,
-                rule_capacity},
+                rule_capacity, report && report->kind == REPORT_CRASH},
     };
 }
 

@@ -85,6 +85,11 @@ static unsigned count_descriptors(void)
     return count - 1;
 }
 
+void capture_descriptor_count(struct capture *capture)
+{
+    capture->report.descriptor_count += count_descriptors();
+}
+
 static void describe_variable(struct capture *capture, const char *name)
 {
     struct report *report = &capture->report;
@@ -120,9 +125,6 @@ void capture_context(struct capture *capture)
 {
     struct report *report = &capture->report;
     journal_read(journal_of_process(), journal_boot_time(), report);
-    unsigned descriptors = count_descriptors();
-    if (descriptors > 0)
-        report->descriptor_count += descriptors - (capture->fd >= 0 && !capture->in_run_file);
     describe_limits(report);
     describe_machine(report);
     describe_invocation(capture);

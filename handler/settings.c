@@ -94,8 +94,9 @@ static bool check_upload_options(const struct faultline_options *options,
 {
     static const char *const protocols[] = {"breakpad", "sentry", "zip", "s3", NULL};
     const char *url = options->url ? options->url + strspn(options->url, " ") : "";
-    if (url[0] && strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0)
-        return REFUSE("options.url must begin with http:// or https://");
+    if (url[0] && strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0 &&
+        strncasecmp(url, "s3://", 5) != 0)
+        return REFUSE("options.url must begin with http://, https:// or s3://");
     if (options->protocol && !is_one_of(options->protocol, protocols))
         return REFUSE("options.protocol is '%s', not breakpad, sentry, zip or s3",
                       options->protocol);
@@ -200,32 +201,15 @@ static void pass_on(const char **list, struct arena *arena, const char *const *n
 }
 
 /* Helpers get these variables alone: above all, no LD_PRELOAD. */
-static const char *const common_variables[] = {"HOME",
-                                               "PATH",
-                                               "TERM",
-                                               "NO_COLOR",
-                                               "TMPDIR",
-                                               "XDG_CACHE_HOME",
-                                               "XDG_STATE_HOME",
-                                               "FAULTLINE_DIR",
-                                               "FAULTLINE_CACHE",
-                                               "FAULTLINE_SYMBOLS",
-                                               NULL};
-static const char *const network_variables[] = {"http_proxy",
-                                                "https_proxy",
-                                                "HTTPS_PROXY",
-                                                "all_proxy",
-                                                "ALL_PROXY",
-                                                "no_proxy",
-                                                "NO_PROXY",
-                                                "SSL_CERT_FILE",
-                                                "SSL_CERT_DIR",
-                                                "AWS_REGION",
-                                                "AWS_DEFAULT_REGION",
-                                                "AWS_ACCESS_KEY_ID",
-                                                "AWS_SECRET_ACCESS_KEY",
-                                                "AWS_SESSION_TOKEN",
-                                                NULL};
+static const char *const common_variables[] = {"HOME",           "PATH",          "TERM",
+                                               "NO_COLOR",       "TMPDIR",        "XDG_CACHE_HOME",
+                                               "XDG_STATE_HOME", "FAULTLINE_DIR", NULL};
+static const char *const network_variables[] = {
+    "http_proxy", "https_proxy", "HTTPS_PROXY",   "all_proxy",    "ALL_PROXY",
+    "no_proxy",   "NO_PROXY",    "SSL_CERT_FILE", "SSL_CERT_DIR", NULL};
+static const char *const s3_variables[] = {
+    "AWS_REGION",        "AWS_DEFAULT_REGION",    "AWS_ENDPOINT_URL",  "AWS_ENDPOINT_URL_S3",
+    "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", NULL};
 
 static void prepare_upload(struct settings *settings, struct arena *arena,
                            const struct faultline_options *options)
@@ -243,6 +227,7 @@ static void prepare_upload(struct settings *settings, struct arena *arena,
     const char **list = settings->uploader_environment;
     pass_on(list, arena, common_variables);
     pass_on(list, arena, network_variables);
+    pass_on(list, arena, s3_variables);
     add_variable(list, arena, "FAULTLINE_URL", url);
     add_variable(list, arena, "FAULTLINE_PROTOCOL",
                  option_or_variable(arena, options->protocol, "FAULTLINE_PROTOCOL"));

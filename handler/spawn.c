@@ -21,7 +21,6 @@ extern __typeof__(clone) __clone;
 
 struct launch {
     struct spawn spawn;
-    atomic_int has_let_go;
     _Alignas(16) char stacks[2][CHILD_STACK_SIZE];
 };
 
@@ -30,9 +29,9 @@ struct launch {
 
 static void close_from(int first)
 {
-    enum { SYSCALL_CLOSE_RANGE = 436, MOST_TO_TRY = 1 << 20 };
+    enum { MOST_TO_TRY = 1 << 20 };
     struct rlimit limit;
-    if (syscall(SYSCALL_CLOSE_RANGE, first, ~0U, 0) != 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+    if (!kernel_close_from(first, 0) && getrlimit(RLIMIT_NOFILE, &limit) == 0)
         for (int fd = first; (rlim_t)fd < MIN(limit.rlim_cur, MOST_TO_TRY); fd++)
             syscall(SYS_close, fd);
 }
@@ -54,12 +53,9 @@ static void arrange_descriptors(const int *wanted)
 
 static int run_program(void *argument)
 {
-    struct launch *launch = argument;
-    const struct spawn *spawn = &launch->spawn;
+    const struct spawn *spawn = &((const struct launch *)argument)->spawn;
     arrange_descriptors(spawn->descriptors);
     syscall(SYS_setsid); /* a Ctrl-C or a hang-up that ends the application must not end it too */
-    launch->has_let_go = true;
-    kernel_wake(&launch->has_let_go);
     syscall(SYS_chdir, "/");
     static const sigset_t none;
     kernel_mask_signals(SIG_SETMASK, &none, NULL);
@@ -93,21 +89,41 @@ pid_t spawn_child(const struct spawn *spawn, struct arena *arena)
     return launch ? start(run_program, launch, 0, CLONE_VFORK | SIGCHLD) : -1;
 }
 
-/* Until its exec() the child keeps our memory, which a successor may need if there is much. */
-static bool memory_is_small(void)
+/* Until its exec() the child keeps our memory, which a successor may need if there is much. And
+ * whoever collects a core dump may want to see our descriptors. */
+static bool may_leave_early(void)
 {
     enum { MOST_KIB = 128 * 1024 };
     struct rusage usage;
-    return getrusage(RUSAGE_THREAD, &usage) == 0 && usage.ru_maxrss < MOST_KIB;
+    struct rlimit core;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 && usage.ru_maxrss < MOST_KIB &&
+           getrlimit(RLIMIT_CORE, &core) == 0 && core.rlim_cur == 0;
+}
+
+/* No port, pipe or lock of ours may outlive us in the child. Other threads keep theirs. */
+static bool close_all_but(const int *kept)
+{
+    int last = -1;
+    for (int i = 0; i < SPAWN_DESCRIPTORS; i++)
+        last = MAX(last, kept[i]);
+    if (!kernel_close_from(last + 1, KERNEL_UNSHARE_FIRST))
+        return false;
+    for (int fd = 0; fd < last; fd++) {
+        bool is_kept = false;
+        for (int i = 0; i < SPAWN_DESCRIPTORS; i++)
+            is_kept |= kept[i] == fd;
+        if (!is_kept)
+            close(fd);
+    }
+    return true;
 }
 
 void spawn_and_leave(const struct spawn *spawn, struct arena *arena)
 {
-    struct launch *launch = memory_is_small() ? prepare(spawn, arena) : NULL;
-    if (launch && start(run_program, launch, 0, SIGCHLD) > 0)
-        kernel_wait(&launch->has_let_go, false, SECOND);
-    else
-        spawn_child(spawn, arena); /* emulators allow only this kind */
+    struct launch *launch = may_leave_early() ? prepare(spawn, arena) : NULL;
+    /* Emulators refuse this kind of child. */
+    if (!launch || !close_all_but(spawn->descriptors) || start(run_program, launch, 0, SIGCHLD) < 0)
+        spawn_child(spawn, arena);
 }
 
 static int leave_an_orphan(void *launch)

@@ -17,8 +17,9 @@ struct spawn {
 /* Returns the child's pid, or -1. A child that cannot run the program exits at once. */
 pid_t spawn_child(const struct spawn *spawn, struct arena *arena);
 
-/* For a process that is about to die. It waits only until the child has let go of our descriptors,
- * so all that `spawn` points to must stay as it is. */
+/* For a process that is about to die: it may close every other descriptor, and does not wait for
+ * the exec(), which takes as long as a small process's death. All that `spawn` points to must stay
+ * as it is. */
 void spawn_and_leave(const struct spawn *spawn, struct arena *arena);
 
 /* For a process that lives on: its wait() sees no child, and it gets no SIGCHLD. In PID 1 and in

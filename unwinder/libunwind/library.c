@@ -63,12 +63,12 @@ static bool has_one_new_pipe(const int fds[4])
 }
 
 /* At its first use libunwind opens a pipe, which only its local interface needs. */
-bool libunwind_begin(unw_cursor_t *cursor, void *argument)
+bool libunwind_begin(unw_cursor_t *cursor, void *argument, bool is_dying)
 {
     static atomic_int was_used;
     int fds[4];
     bool is_ours = !atomic_exchange(&was_used, true) && !&unw_local_addr_space;
-    bool may_close = is_ours && find_free_descriptors(fds);
+    bool may_close = is_ours && !is_dying && find_free_descriptors(fds);
     bool begun = libunwind.init_remote(cursor, libunwind.space, argument) == 0;
     if (may_close && has_one_new_pipe(fds)) {
         close(fds[0]);

@@ -18,7 +18,7 @@ extern struct libunwind libunwind;
 
 void libunwind_load(unw_accessors_t *accessors);
 
-/* unw_init_remote(), leaving no descriptor open. Async-signal-safe. */
-bool libunwind_begin(unw_cursor_t *cursor, void *argument);
+/* unw_init_remote(), leaving no descriptor open unless the process is dying. Async-signal-safe. */
+bool libunwind_begin(unw_cursor_t *cursor, void *argument, bool is_dying);
 
 #endif
