@@ -116,6 +116,9 @@ static void explain(const struct run *run, int status, struct faultline_error *e
     else if (WIFSIGNALED(status))
         error_set(error, FAULTLINE_ERROR_SYSTEM, "the symbolizer ended by signal %d",
                   WTERMSIG(status));
+    else if (!complaint[0])
+        error_set(error, FAULTLINE_ERROR_SYSTEM, "the symbolizer exited with status %d",
+                  WEXITSTATUS(status));
     else
         error_set(error, FAULTLINE_ERROR_FORMAT, "%.*s", (int)strcspn(complaint, "\n"), complaint);
 }

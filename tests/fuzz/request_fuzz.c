@@ -54,12 +54,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (!collector)
         start();
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || connect(fd, &address.any, sizeof address) != 0)
+    /* The fuzzer's timer interrupts calls that wait. */
+    if (TEMP_FAILURE_RETRY(connect(fd, &address.any, sizeof address)) != 0 && errno != EISCONN)
         abort();
     (void)send(fd, bytes, size, MSG_NOSIGNAL); /* the server may well hang up first */
     shutdown(fd, SHUT_WR);
     char reply[16 * KIB];
-    while (TEMP_FAILURE_RETRY(read(fd, reply, sizeof reply)) > 0) /* despite the fuzzer's timer */
+    while (TEMP_FAILURE_RETRY(read(fd, reply, sizeof reply)) > 0)
         continue;
     close(fd);
     empty_store();
