@@ -31,6 +31,7 @@ enum stop_reason {
 enum frame_flag {
     FRAME_EXACT_PC = 1,   /* pc is an instruction that was interrupted, not a return address */
     FRAME_TRAMPOLINE = 2, /* the code through which a signal handler returns */
+    FRAME_PLANTED = 4,    /* where a coroutine's first function returns to; no call precedes pc */
 };
 
 struct frame {
@@ -63,7 +64,8 @@ struct stack {
 /* The address whose function and line describe the frame. */
 static inline uint64_t frame_lookup_address(const struct frame *frame)
 {
-    return frame->pc - (frame->flags & (FRAME_EXACT_PC | FRAME_TRAMPOLINE) ? 0 : 1);
+    bool follows_call = !(frame->flags & (FRAME_EXACT_PC | FRAME_TRAMPOLINE | FRAME_PLANTED));
+    return frame->pc - follows_call;
 }
 
 const char *frame_trust_name(enum frame_trust trust);

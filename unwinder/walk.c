@@ -79,7 +79,7 @@ static bool accept_planted_return(struct step *step)
         !epilogue_is_absent(step->cursor, step_pc(step, &step->broken)))
         return false;
     step->caller = step->broken;
-    step->caller.flags |= FRAME_TRAMPOLINE;
+    step->caller.flags |= FRAME_PLANTED;
     return true;
 }
 
@@ -105,8 +105,8 @@ static enum step_result find_caller(struct step *step)
     if (step->target->cpu->rules->step_register_stack)
         return step_by_register_stack(step);
     enum step_result result = deduce_from_tables(step);
-    bool is_trampoline = step->callee->flags & FRAME_TRAMPOLINE;
-    if (is_trampoline && (result != STEP_CALLER || !(step->caller.flags & FRAME_EXACT_PC)))
+    bool was_never_called = step->callee->flags & (FRAME_TRAMPOLINE | FRAME_PLANTED);
+    if (was_never_called && (result != STEP_CALLER || !(step->caller.flags & FRAME_EXACT_PC)))
         return STEP_OUTERMOST;
     bool has_ring = step->cursor->return_ring != NULL;
     if (has_ring && result != STEP_OUTERMOST && return_stack_step(step, result == STEP_CALLER))

@@ -82,6 +82,7 @@ def test_hard_stack_is_exact(sandbox, hard_stacks, scenario):
 def test_coroutine_ends_where_it_began(sandbox, hard_stacks):
     report = crash_and_show(sandbox, hard_stacks, "coroutine")
     assert own_functions(report, hard_stacks) == ["fault", "tail_target", "tail_call"]
+    assert not any(frame.get("signal_trampoline") for frame in real_frames(report))
     assert crashed_thread(report)["stop_reason"] == "end-of-stack"
 
 
