@@ -1,5 +1,6 @@
 #include "symbolizer/symbols/finder.h"
 
+#include <dirent.h>
 #include <sys/stat.h>
 
 static bool offer(const struct quest *quest, struct elf_file *file)
@@ -34,6 +35,41 @@ bool finder_try_named_path(const struct quest *quest, const char *format, ...)
         return false;
     return (search->sysroot && finder_try_path(quest, "%s/%s", search->sysroot, path)) ||
            finder_try_path(quest, "%s", path);
+}
+
+/* Debian has a folder for each CPU, such as x86_64-linux-gnu. */
+static bool try_multiarch_folders(const struct quest *quest, const char *folder, const char *name)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return false;
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(listing));)
+        found = strstr(entry->d_name, "-linux-") &&
+                finder_try_path(quest, "%s/%s/%s", folder, entry->d_name, name);
+    closedir(listing);
+    return found;
+}
+
+static bool try_library_root(const struct quest *quest, const char *root, const char *name)
+{
+    static const char *const folders[] = {"usr/lib", "usr/lib64", "lib", "lib64", "usr/local/lib"};
+    for (size_t i = 0; i < COUNT(folders); i++) {
+        char folder[PATH_MAX];
+        text_print(folder, sizeof folder, "%s/%s", root, folders[i]);
+        if (finder_try_path(quest, "%s/%s", folder, name) ||
+            try_multiarch_folders(quest, folder, name))
+            return true;
+    }
+    return false;
+}
+
+bool finder_try_library_folders(const struct quest *quest, const char *name)
+{
+    const struct symbols_search *search = &quest->finder->search;
+    return search->trust_paths &&
+           ((search->sysroot && try_library_root(quest, search->sysroot, name)) ||
+            try_library_root(quest, "", name));
 }
 
 bool finder_try_descriptors(const struct quest *quest)

@@ -28,6 +28,9 @@ __attribute__((format(printf, 2, 3))) bool finder_try_path(const struct quest *q
 /* A path that a report or a file named: below the sysroot, then as it is, if paths are trusted. */
 __attribute__((format(printf, 2, 3))) bool finder_try_named_path(const struct quest *quest,
                                                                  const char *format, ...);
+/* A library's bare name, in the usual folders of the sysroot and the system, if paths are trusted.
+ */
+bool finder_try_library_folders(const struct quest *quest, const char *name);
 bool finder_try_descriptors(const struct quest *quest);
 /* Build-id folders: in the search's paths, the sysroot and the system. */
 bool finder_try_id_folders(const struct quest *quest, const struct build_id *id);

@@ -134,13 +134,21 @@ static bool try_own_vdso(struct wish *wish)
     return file && offer_by_id(QUEST(wish, offer_by_id), file);
 }
 
+/* Crashpad records a library's soname, and not where it was. */
+static bool try_soname(struct wish *wish)
+{
+    const struct module_files *files = wish->files;
+    return files->path[0] && !strchr(files->path, '/') && build_id_is_known(&files->build_id) &&
+           finder_try_library_folders(QUEST(wish, offer_by_id), files->path);
+}
+
 static bool try_own_places(struct wish *wish)
 {
     const char *path = wish->files->path;
     return wish->files->roles[ROLE_BINARY] ||
            finder_try_descriptors(QUEST(wish, offer_descriptor)) ||
            (path[0] && finder_try_named_path(QUEST(wish, offer_at_path), "%s", path)) ||
-           try_own_vdso(wish);
+           try_own_vdso(wish) || try_soname(wish);
 }
 
 static bool find_local_binary(struct module_files *files)

@@ -65,6 +65,18 @@ def test_debug_link(sandbox, builds, tmp_path, build, place):
     assert "settle" not in names(look_up(sandbox, program)[0])
 
 
+@pytest.mark.parametrize("folder", ["usr/lib64", "lib/aarch64-linux-gnu", "usr/local/lib"])
+def test_library_without_a_folder_is_sought_in_the_usual_ones(sandbox, builds, tmp_path, folder):
+    def resolve():
+        frame = frame_in_audit(builds / "app", "libapp.so.1")
+        return sandbox.faultline("symbolize", "--sysroot", tmp_path / "root", input=frame).stdout
+
+    copy(builds / "other", tmp_path / "root/usr/lib/libapp.so.1")
+    assert " audit at " not in resolve()
+    copy(builds / "app", tmp_path / "root" / folder / "libapp.so.1")
+    assert " audit at " in resolve()
+
+
 def test_folders_are_searched_to_any_depth(sandbox, builds, tmp_path, app):
     folder = tmp_path / "symbols"
     debug = split_debug(app, folder / "a" / "b" / "unrelated name")
