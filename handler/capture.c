@@ -1,5 +1,6 @@
 #include "handler/capture.h"
 
+#include "handler/emulator.h"
 #include "handler/guard.h"
 #include "handler/kernel.h"
 #include "handler/native.h"
@@ -50,7 +51,7 @@ void capture_run(struct capture *capture, const struct capture_step *steps)
 {
     for (const struct capture_step *step = steps; step->name && !capture->dropped; step++) {
         enum guard_outcome outcome = guard_run(run_step, &(struct running_step){step, capture},
-                                               step->milliseconds * MILLISECOND);
+                                               emulator_stretch(step->milliseconds * MILLISECOND));
         if (outcome != GUARD_DONE)
             CAPTURE_OMIT(capture, "%s cut short %s.",
                          outcome == GUARD_FAULTED ? "A fault" : "The deadline", step->name);

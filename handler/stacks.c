@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "handler/capture.h"
 #include "handler/elf_symbols.h"
+#include "handler/emulator.h"
 #include "handler/live_walk.h"
 #include "handler/threads.h"
 
@@ -104,7 +105,7 @@ void capture_stacks(struct capture *capture)
 void capture_frames(struct capture *capture)
 {
     struct report *report = &capture->report;
-    live_walk_threads(report, clock_read(CLOCK_MONOTONIC) + SECOND);
+    live_walk_threads(report, clock_read(CLOCK_MONOTONIC) + emulator_stretch(SECOND));
     if (report->crashed_thread)
         elf_symbols_name_frames(capture, &report->crashed_thread->stack, true);
 }

@@ -29,6 +29,18 @@ static void select_memory(struct selection *selection, uint64_t address, struct 
         (struct report_memory){kept, from->bytes + (kept.start - from->range.start)};
 }
 
+/* Above a thread's outermost frame lie its thread-local variables and the C library's secrets. */
+static void cut_above_frames(struct report_thread *thread)
+{
+    enum { OUTERMOST_FRAME_SIZE = 256 };
+    const struct stack *stack = &thread->stack;
+    if (stack->stop_reason != STOP_END_OF_STACK || stack->count == 0)
+        return;
+    uint64_t end = stack->frames[stack->count - 1].sp + OUTERMOST_FRAME_SIZE;
+    if (range_contains(thread->stack_memory, end))
+        thread->stack_memory.end = end;
+}
+
 static void select_stack(struct selection *selection, struct report_thread *thread)
 {
     const struct report *report = selection->report;
@@ -39,6 +51,7 @@ static void select_stack(struct selection *selection, struct report_thread *thre
     uint64_t startup_block = startup_block_find(report, *stack);
     if (startup_block)
         stack->end = startup_block;
+    cut_above_frames(thread);
     select_memory(selection, stack->start, *stack);
 }
 

@@ -65,7 +65,7 @@ def build_library(target):
                         f"--toolchain={SOURCE}/cmake/toolchains/{target.toolchain}.cmake",
                         "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_C_FLAGS_RELEASE=-O2", *sysroot],
                        check=True)
-    subprocess.run(["ninja", "-C", build, "-j2", "faultline-preload", "faultline-static"],
+    subprocess.run(["ninja", "-C", build, "faultline-preload", "faultline-static"],
                    check=True)
     return build
 
@@ -180,6 +180,16 @@ def test_handler_walks_without_cfi(sandbox, machines, scenarios, target, name):
     assert [function for _, function, _ in frames if function in OWN_FUNCTIONS] == \
         scenarios[name].frames
     assert [pc for pc, _, _ in frames] == machine_pcs(sandbox.show())
+
+
+@pytest.mark.parametrize("target", EMULATED)
+def test_program_without_cfi_or_frame_pointers(sandbox, machines, scenarios, target):
+    machine = machines(target)
+    program = machine.build("bare", "victim.c", "-g0", "-fno-asynchronous-unwind-tables",
+                            "-fno-unwind-tables", "-fomit-frame-pointer")
+    for name in "null", "callback", "overflow-thread", "at-exit":
+        machine.run(sandbox, program, name)
+        assert_true_chain(sandbox.show(), scenarios[name])
 
 
 @pytest.mark.parametrize("target", TARGETS)
