@@ -86,7 +86,8 @@ void runtime_mark_machinery(const struct report *report, struct analysis_thread 
 static bool is_standard_library(const struct analysis_frame *frame)
 {
     return is_listed(frame->function, "std::* ") ||
-           is_listed(frame->file, "/rustc/* /usr/include/* ") ||
+           is_listed(frame->file,
+                     "/rustc/* /usr/include/* /usr/lib/gcc* /usr/lib/llvm* /usr/lib/clang/* ") ||
            (frame->file && strstr(frame->file, "/include/c++/"));
 }
 

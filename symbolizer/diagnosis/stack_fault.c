@@ -81,6 +81,29 @@ static bool diagnose_overflow_without_map(const struct inquiry *inquiry)
            recursion_find_cycle(inquiry->thread).count > 0 && conclude_overflow(inquiry);
 }
 
+/* The main stack's mapping is only as large as it has grown, so its limit is what ran out. */
+static uint64_t stack_capacity(const struct report *report, const struct report_mapping *stack)
+{
+    uint64_t limit;
+    for (size_t i = 0; strcmp(stack->path, "[stack]") == 0 && i < report->limits.count; i++) {
+        const char *value = report->limits.items[i].value;
+        if (strcmp(report->limits.items[i].key, "stack") == 0 &&
+            text_parse_number(&value, value + strlen(value), 10, &limit))
+            return limit;
+    }
+    return range_size(stack->range);
+}
+
+static void describe_overrun(const struct inquiry *inquiry, const struct report_mapping *stack)
+{
+    uint64_t address = inquiry->signal->address;
+    inquiry_add_evidence(inquiry,
+                         "The fault at 0x%" PRIx64 " is %" PRIu64
+                         " KiB down a stack that holds %" PRIu64 " KiB.",
+                         address, ALIGN_UP(stack->range.end - address, KIB) / KIB,
+                         stack_capacity(inquiry->report, stack) / KIB);
+}
+
 bool diagnose_stack_fault(const struct inquiry *inquiry)
 {
     const struct report *report = inquiry->report;
@@ -95,10 +118,7 @@ bool diagnose_stack_fault(const struct inquiry *inquiry)
     bool in_reach =
         stack && (stack->range.start <= sp || stack->range.start - sp < 4096 * (uint64_t)MIB);
     if (in_reach && address < stack->range.start && address >= PROBE_REACH) {
-        inquiry_add_evidence(inquiry,
-                             "The fault at 0x%" PRIx64 " is %" PRIu64
-                             " bytes below the thread's stack of %" PRIu64 " KiB.",
-                             address, stack->range.start - address, range_size(stack->range) / KIB);
+        describe_overrun(inquiry, stack);
         return conclude_overflow(inquiry);
     }
     if (!is_near_sp(inquiry) || is_writable(report_find_mapping(report, sp)))

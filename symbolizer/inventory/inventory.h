@@ -69,9 +69,8 @@ struct inventory_group *inventory_group(struct inventory *inventory, size_t *cou
 /* Tables for people, and JSON as docs/json.md describes it. */
 void inventory_write_table(struct inventory *inventory, struct pen *pen);
 void inventory_write_json(struct inventory *inventory, struct pen *pen);
-void inventory_write_group_table(const struct inventory *inventory,
-                                 const struct inventory_group *groups, size_t count,
-                                 struct pen *pen);
+void inventory_write_group_table(struct inventory *inventory, const struct inventory_group *groups,
+                                 size_t count, struct pen *pen);
 void inventory_write_group_json(const struct inventory_group *groups, size_t count,
                                 struct pen *pen);
 

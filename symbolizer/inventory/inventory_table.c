@@ -7,51 +7,80 @@
 
 #include <string.h>
 
-enum { COLUMN_LIMIT = 8, CELL_SIZE = 72, CELL_WIDTH_LIMIT = 56 };
-
-struct row {
-    char cells[COLUMN_LIMIT][CELL_SIZE];
-    size_t count;
-};
+enum { CELL_LIMIT = 56 /* bytes */, COLUMN_LIMIT = 8, COLUMN_GAP = 2 };
 
 struct table {
-    const char *const *titles; /* ending in NULL */
-    const struct inventory *inventory;
-    const struct inventory_group *groups;
+    struct inventory *inventory;
+    struct arena *arena;
     uint64_t now;
-    size_t row_count;
-    void (*fill)(const struct table *table, size_t index, struct row *row);
+    size_t column_count, widths[COLUMN_LIMIT];
+    const char **cells; /* row by row, from the titles */
+    size_t cell_count;
 };
 
+static void add_cell(struct table *table, const char *text)
+{
+    size_t *width = &table->widths[table->cell_count % table->column_count];
+    size_t needed = pen_width(text) + COLUMN_GAP;
+    *width = MAX(*width, needed);
+    table->cells[table->cell_count++] = text;
+}
+
 /* A long C++ name is cut, so that it cannot push the other columns off the screen. */
-static void add_cell(struct row *row, const char *text)
+static void add_text(struct table *table, const char *text)
 {
-    char *cell = row->cells[row->count++];
-    size_t length = strnlen(text, CELL_WIDTH_LIMIT + 1);
-    if (length <= CELL_WIDTH_LIMIT) {
-        memcpy(cell, length > 0 ? text : "-", MAX(length, 1U) + 1);
-        return;
+    if (strnlen(text, CELL_LIMIT + 1) > CELL_LIMIT) {
+        int length = CELL_LIMIT - 3;
+        while (length > 0 && (text[length] & 0xc0) == 0x80)
+            length--;
+        text = printable_format(table->arena, "%.*s...", length, text);
     }
-    struct text cut = text_begin(cell, CELL_SIZE);
-    for (length = CELL_WIDTH_LIMIT - 3; length > 0 && (text[length] & 0xc0) == 0x80;)
-        length--;
-    text_format(&cut, "%.*s...", (int)length, text);
+    add_cell(table, text[0] ? text : "-");
 }
 
-static void add_id(struct row *row, const struct inventory *inventory, const char *id)
+static void add_id(struct table *table, const char *id)
 {
-    bool is_generated = strlen(id) == REPORT_ID_SIZE - 1;
-    text_print(row->cells[row->count++], CELL_SIZE, "%.*s",
-               is_generated ? (int)inventory->id_length : CELL_SIZE, id);
+    size_t length = table->inventory->id_length;
+    bool shortens = strlen(id) == REPORT_ID_SIZE - 1 && length < REPORT_ID_SIZE - 1;
+    const char *start = shortens ? arena_copy(table->arena, id, length) : id;
+    add_cell(table, printable_copy(table->arena, start ? start : id));
 }
 
-static void add_description(struct row *row, const struct headline *headline)
+static void add_age(struct table *table, const struct inventory_item *item)
 {
-    add_cell(row, headline->product);
-    add_cell(row, headline->cause[0]    ? headline->cause
-                  : headline->signal[0] ? headline->signal
-                                        : headline->kind);
-    add_cell(row, headline->top_frame);
+    add_cell(table,
+             printable_copy(table->arena, times_format_age(item->headline.time, table->now).text));
+}
+
+static void add_description(struct table *table, const struct headline *headline)
+{
+    const char *event = headline->signal[0] ? headline->signal : headline->kind;
+    add_text(table, headline->product);
+    add_text(table, headline->cause[0] ? headline->cause : event);
+    add_text(table, headline->top_frame);
+}
+
+static bool begin_table(struct table *table, struct inventory *inventory, const char *const *titles,
+                        size_t column_count, size_t row_count)
+{
+    *table = (struct table){inventory, &inventory->listing.arena, clock_read(CLOCK_REALTIME),
+                            column_count};
+    table->cells = ARENA_ARRAY(table->arena, const char *, (row_count + 1) * column_count);
+    for (size_t i = 0; table->cells && i < column_count; i++)
+        add_cell(table, titles[i]);
+    return table->cells != NULL;
+}
+
+static void write_table(struct table *table, struct pen *pen)
+{
+    table->widths[table->column_count - 1] = 0;
+    for (size_t first = 0; first < table->cell_count; first += table->column_count) {
+        for (size_t i = 0; i < table->column_count; i++)
+            pen_column(pen, first == 0 ? PEN_STRONG : PEN_PLAIN, table->cells[first + i],
+                       table->widths[i]);
+        pen_end_line(pen);
+    }
+    pen->exhausted |= table->arena->exhausted;
 }
 
 static void describe_state(struct arena *arena, struct inventory_item *item)
@@ -62,73 +91,37 @@ static void describe_state(struct arena *arena, struct inventory_item *item)
     item->line = reason[0] ? printable_format(arena, "%s: %s", state, reason) : state;
 }
 
-static void fill_report(const struct table *table, size_t index, struct row *row)
-{
-    const struct inventory_item *item = &table->inventory->items[index];
-    add_id(row, table->inventory, item->entry->id);
-    add_cell(row, times_format_age(item->headline.time, table->now).text);
-    add_description(row, &item->headline);
-    add_cell(row, item->line);
-}
-
-static void fill_group(const struct table *table, size_t index, struct row *row)
-{
-    const struct inventory_group *group = &table->groups[index];
-    const struct inventory_item *latest = group->items, *first = &group->items[group->count - 1];
-    text_print(row->cells[row->count++], CELL_SIZE, "%zu", group->count);
-    add_cell(row, latest->headline.signature);
-    add_description(row, &latest->headline);
-    add_cell(row, times_format_age(first->headline.time, table->now).text);
-    add_cell(row, times_format_age(latest->headline.time, table->now).text);
-    add_id(row, table->inventory, latest->entry->id);
-}
-
-/* Row 0 holds the titles. */
-static void fill_row(const struct table *table, size_t number, struct row *row)
-{
-    row->count = 0;
-    if (number > 0)
-        table->fill(table, number - 1, row);
-    for (size_t i = 0; number == 0 && table->titles[i]; i++)
-        add_cell(row, table->titles[i]);
-}
-
-static void write_table(struct table *table, struct pen *pen)
-{
-    size_t widths[COLUMN_LIMIT] = {0};
-    struct row row;
-    table->now = clock_read(CLOCK_REALTIME);
-    for (size_t number = 0; number <= table->row_count; number++) {
-        fill_row(table, number, &row);
-        for (size_t i = 0; i + 1 < row.count; i++) {
-            size_t width = pen_width(row.cells[i]) + 2;
-            widths[i] = MAX(widths[i], width);
-        }
-    }
-    for (size_t number = 0; number <= table->row_count; number++) {
-        fill_row(table, number, &row);
-        for (size_t i = 0; i < row.count; i++)
-            pen_column(pen, number == 0 ? PEN_STRONG : PEN_PLAIN, row.cells[i], widths[i]);
-        pen_end_line(pen);
-    }
-}
-
 void inventory_write_table(struct inventory *inventory, struct pen *pen)
 {
-    static const char *const titles[] = {"ID",        "AGE",   "PROGRAM", "CAUSE",
-                                         "TOP FRAME", "STATE", NULL};
+    static const char *const titles[] = {"ID", "AGE", "PROGRAM", "CAUSE", "TOP FRAME", "STATE"};
+    struct table table;
     pen->exhausted |= !inventory_visit(inventory, describe_state);
-    write_table(
-        &(struct table){titles, inventory, .row_count = inventory->count, .fill = fill_report},
-        pen);
+    bool begun = begin_table(&table, inventory, titles, COUNT(titles), inventory->count);
+    for (size_t i = 0; begun && i < inventory->count; i++) {
+        const struct inventory_item *item = &inventory->items[i];
+        add_id(&table, item->entry->id);
+        add_age(&table, item);
+        add_description(&table, &item->headline);
+        add_text(&table, item->line);
+    }
+    write_table(&table, pen);
 }
 
-void inventory_write_group_table(const struct inventory *inventory,
-                                 const struct inventory_group *groups, size_t count,
-                                 struct pen *pen)
+void inventory_write_group_table(struct inventory *inventory, const struct inventory_group *groups,
+                                 size_t count, struct pen *pen)
 {
-    static const char *const titles[] = {"COUNT", "SIGNATURE", "PROGRAM", "CAUSE", "TOP FRAME",
-                                         "FIRST", "LAST",      "LATEST",  NULL};
-    write_table(&(struct table){titles, inventory, groups, .row_count = count, .fill = fill_group},
-                pen);
+    static const char *const titles[] = {"COUNT",     "SIGNATURE", "PROGRAM", "CAUSE",
+                                         "TOP FRAME", "FIRST",     "LAST",    "LATEST"};
+    struct table table;
+    bool begun = begin_table(&table, inventory, titles, COUNT(titles), count);
+    for (size_t i = 0; begun && i < count; i++) {
+        const struct inventory_item *latest = groups[i].items;
+        add_cell(&table, printable_format(table.arena, "%zu", groups[i].count));
+        add_text(&table, latest->headline.signature);
+        add_description(&table, &latest->headline);
+        add_age(&table, &latest[groups[i].count - 1]);
+        add_age(&table, latest);
+        add_id(&table, latest->entry->id);
+    }
+    write_table(&table, pen);
 }

@@ -74,6 +74,11 @@ def test_cause(sandbox, causes, cause, kind, words):
     assert words in diagnosis["message"]
 
 
+def test_an_overflow_is_measured_against_the_limit(sandbox, causes):
+    report = diagnose(sandbox, "sh", "-c", f"ulimit -s 1024; exec {causes} huge_frame")
+    assert report["diagnosis"]["evidence"][0].endswith("a stack that holds 1024 KiB.")
+
+
 @pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGABRT])
 def test_signal_from_another_process(sandbox, causes, number):
     environment = sandbox.environment_with({"LD_PRELOAD": PRELOAD})
