@@ -19,7 +19,7 @@ def original(tmp_path_factory, victim, causes):
 @pytest.fixture
 def ids(sandbox, original):
     """Fills the store with four reports, and returns their ids from the newest."""
-    shutil.copytree(original[0].directory, sandbox.directory, dirs_exist_ok=True)
+    shutil.copytree(original[0].store, sandbox.store)
     return original[1]
 
 

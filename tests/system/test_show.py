@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, FAULTLINE, PROGRAMS, build_program, crashed_thread, functions
+from harness import BUILD, FAULTLINE, PROGRAMS, SOURCE, build_program, crashed_thread, functions
 from reading import CAUSES_FLAGS, stored_crash
 
 
@@ -99,6 +99,11 @@ def test_identical_threads_take_one_entry(sandbox, victim):
 def test_doubtful_and_generated_frames_are_marked(sandbox, victim):
     sandbox.crash(victim, "jit")
     assert re.search(r"<jit code> +0x.*\n.*do_jit.*by trolling", text(sandbox))
+
+
+def test_an_overwritten_return_address_is_named(sandbox):
+    shown = text(sandbox, SOURCE / "tests" / "fuzz" / "corpus" / "analysis" / "overflow")
+    assert "#1 (shop::buy()) was overwritten: expected 0x400121, found 0x4141" in shown
 
 
 def test_colour_is_for_terminals(sandbox, victim):
