@@ -182,18 +182,48 @@ bool pasted_is_address_list(struct span line)
     return line.start == line.end;
 }
 
+/* A word such as "(/bin/app+0x1234)", or the words "app + 0x1234". */
+static bool take_module_offset(struct span *text, struct pasted_address *address)
+{
+    take(text, "(");
+    *address = (struct pasted_address){.is_relative = true};
+    address->module = address->symbol = take_name(text);
+    return span_length(address->module) > 0 && (take(text, "+0x") || take(text, " + 0x")) &&
+           take_hex(text, &address->number) &&
+           (text->start == text->end || take(text, ")") || take_space(text));
+}
+
+/* A numbered frame that names its module and the offset in it. Its pc, if it has one, was that of
+ * a run in which the module may have been anywhere. */
+static bool find_module_offset(struct span line, struct pasted_address *address)
+{
+    uint64_t number;
+    struct span text = line;
+    if (!take_frame_head(&text, &number)) {
+        take_space(&line);
+        take(&line, "#");
+        if (!text_parse_number(&line.start, line.end, 10, &number) || !take_space(&line))
+            return false;
+        text = line;
+    }
+    while (text.start < text.end) {
+        struct span word = text;
+        if (take_module_offset(&word, address))
+            return true;
+        while (text.start < text.end && !take_space(&text))
+            text.start++;
+    }
+    return false;
+}
+
 bool pasted_find_address(struct span line, struct pasted_address *address)
 {
+    if (find_module_offset(line, address))
+        return true;
     *address = (struct pasted_address){0};
     struct span text = line;
-    if (take_frame_head(&text, &address->number)) {
-        /* A sanitizer adds the module and the offset in it. */
-        struct pasted_address in_module;
-        take_space(&text);
-        if (take(&text, "(") && take_relative(&text, &in_module))
-            *address = in_module;
+    if (take_frame_head(&text, &address->number))
         return true;
-    }
     take_separators(&line);
     text = line;
     return take(&text, "0x") && take_if_whole(&line, address, take_absolute);

@@ -47,7 +47,7 @@ bool pasted_is_address_list(struct span line);
 /* Takes the next address off such a list. */
 bool pasted_next_address(struct span *list, struct pasted_address *address);
 
-/* Finds the address in a line from gdb, a sanitizer or backtrace_symbols(). */
+/* Finds the address in a line of another tool's trace, or of ours. */
 bool pasted_find_address(struct span line, struct pasted_address *address);
 
 #endif

@@ -119,7 +119,10 @@ def test_function_descriptors_of_ppc64(sandbox, tmp_path):
     "{:x}", "0X{:X}\r\n", "\ufeff  0x{:016x}\t\n\n", "[<{:x}>]\n", "'0x{:x}',\u00a0\n", "{:x}:\n",
     "#1  0x{:016x} in ?? ()\n", "0x{:x} <audit>: push %rbx\n", "app+0x{:x}\n", "audit+0x0\n",
     "./app(+0x{:x}) [0x55d0c0de1234]\n", "./app(audit+0x0)[0x55d0c0de1234]\n",
-    "    #0 0x55d0c0de1234  (/opt/app+0x{:x}) (BuildId: 00)\n"])
+    "    #0 0x55d0c0de1234  (/opt/app+0x{:x}) (BuildId: 00)\n",
+    "    #0 0x55d0c0de1234 in audit(int, char*) (/opt/app+0x{:x})\n", "  #3 ??  app+0x{:x}\n",
+    "Jan 2 host: #0  0x000055d0c0de1234 n/a (app + 0x{:x})\n", " 1  app + 0x{:x}\n",
+    '#1  0x{:016x} in audit (text=0x2004 "a+0x10") at app.c:3\n'])
 def test_addresses_as_people_paste_them(sandbox, tmp_path, app, form):
     program = shutil.copy(app, tmp_path / "app")
     address = symbol_address(app, "audit")
