@@ -8,6 +8,7 @@
 #include "symbolizer/printable.h"
 #include "symbolizer/runtime.h"
 #include "symbolizer/signature.h"
+#include "symbolizer/supplement.h"
 #include "symbolizer/walk/offline_walk.h"
 
 #include <string.h>
@@ -129,6 +130,8 @@ struct analysis *analysis_create(struct report *report, const struct analysis_op
     if (!analysis->resolver)
         return NULL;
     read_kept_frames(analysis->resolver);
+    if (!analysis->options.frames_only)
+        supplement_report(report, analysis->resolver->symbols);
     if (resolve_and_explain(analysis))
         return analysis;
     analysis_free(analysis);

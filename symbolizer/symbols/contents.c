@@ -78,6 +78,21 @@ bool symbols_find_object(struct symbols_module *module, uint64_t offset,
     return find_symbol(module, SYMBOL_OBJECT, offset, object);
 }
 
+bool symbols_find_object_named(struct symbols_module *module, const char *name, uint64_t *offset)
+{
+    module_prepare(module);
+    const struct symbol_table *table = module_symbol_table(module, SYMBOL_OBJECT);
+    size_t length = strlen(name);
+    for (size_t i = 0; i < table->count; i++) {
+        const struct symbol *symbol = &table->symbols[i];
+        if (strcspn(symbol->name, "@") == length && strncmp(symbol->name, name, length) == 0) {
+            *offset = symbol->addresses.start - module->link_base;
+            return true;
+        }
+    }
+    return false;
+}
+
 Dwarf *symbols_dwarf(struct symbols_module *module)
 {
     module_inflate(module);

@@ -38,6 +38,9 @@ bool symbols_find_function_named(struct symbols_module *module, const char *name
 bool symbols_find_object(struct symbols_module *module, uint64_t offset,
                          struct symbols_function *object);
 
+/* Where a variable of that name is, whatever its version. It reads the whole symbol table. */
+bool symbols_find_object_named(struct symbols_module *module, const char *name, uint64_t *offset);
+
 /* All of the module's DWARF, inflated and joined to its dwz file, or NULL. This can be slow. */
 Dwarf *symbols_dwarf(struct symbols_module *module);
 

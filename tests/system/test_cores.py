@@ -86,6 +86,17 @@ def test_kernel_core_gives_the_true_chain(sandbox, victim, scenarios, name):
     assert_true_chain(sandbox.show(), scenarios[name])
 
 
+@pytest.mark.parametrize("cause, kind, words", [
+    ("smashed_return", "stack-smashing", "0x4141414141414141"),
+    ("canary", "stack-smashing", "stack smashing detected"),
+])
+def test_kernel_core_is_diagnosed_like_a_report(sandbox, causes, cause, kind, words):
+    core = kernel_core(sandbox, causes, cause)
+    sandbox.faultline("import", core)
+    for report in sandbox.show(core), sandbox.show():
+        assert report["diagnosis"]["kind"] == kind and words in report["diagnosis"]["message"]
+
+
 @pytest.mark.parametrize("make_core", [kernel_core, gdb_core])
 @pytest.mark.parametrize("flags", [["-fuse-ld=lld"], ["-static"]])
 def test_other_layouts_of_a_program(sandbox, scenarios, make_core, flags):
