@@ -115,8 +115,9 @@ FAULTLINE_API int pthread_create(pthread_t *newthread, const pthread_attr_t *att
                                  void *(*start_routine)(void *), void *arg)
 {
     static void *_Atomic known;
-    create_function *create =
-        __pthread_create ? __pthread_create : next_definition(&known, "pthread_create");
+    create_function *create = __pthread_create
+                                  ? __pthread_create
+                                  : (create_function *)next_definition(&known, "pthread_create");
     struct alternate_stack *stack = stack_for_new_thread(arg);
     if (!stack)
         return create(newthread, attr, start_routine, arg);

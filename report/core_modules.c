@@ -153,6 +153,9 @@ void core_find_modules(struct core *core)
         bool may_start_module = mapping->offset == 0 && (*mapping->path || !core->files);
         i = may_start_module ? add_module(core, i) : i + 1;
     }
+    if (report->module_count == REPORT_MODULE_LIMIT)
+        report_note(report, &report->omissions, "Only the first %d modules are read.",
+                    REPORT_MODULE_LIMIT);
     name_modules(core);
 
     /* What is still unknown may be code if it belongs to a module. */

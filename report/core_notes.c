@@ -149,6 +149,9 @@ static void read_files(struct core *core, const struct core_note *note)
         return;
     size_t table_size = (2 + 3 * count) * core->word_size, paths_size = note->size - table_size;
     char *paths = arena_copy(report->arena, note->bytes + table_size, paths_size);
+    if (count > REPORT_MAPPING_LIMIT)
+        report_note(report, &report->omissions, "Only the first %d mapped files are read.",
+                    REPORT_MAPPING_LIMIT);
     count = MIN(count, REPORT_MAPPING_LIMIT);
     core->files = ARENA_ARRAY(report->arena, struct report_mapping, count);
     for (size_t i = 0, at = 0; paths && core->files && i < count && at < paths_size; i++) {

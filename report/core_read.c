@@ -38,7 +38,7 @@ static void add_segment(struct report *report, const GElf_Phdr *segment, const u
                         size_t size)
 {
     uint64_t start = segment->p_vaddr;
-    if (segment->p_memsz > UINT64_MAX - start || report->mapping_count == REPORT_MAPPING_LIMIT)
+    if (segment->p_memsz > UINT64_MAX - start)
         return;
     if (ARENA_APPEND(report->arena, report->mappings, report->mapping_count))
         report->mappings[report->mapping_count - 1] =
@@ -61,10 +61,14 @@ static uint64_t read_segments(struct report *report, Elf *elf, const uint8_t *by
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_filesz > 0)
             whole_size = MAX(whole_size, segment.p_offset + segment.p_filesz);
-        if (segment.p_type == PT_LOAD)
+        if (segment.p_type == PT_LOAD && report->mapping_count < REPORT_MAPPING_LIMIT)
             add_segment(report, &segment, bytes, size);
+        else if (segment.p_type == PT_LOAD)
+            report_note(report, &report->omissions, "Only the first %d segments are read.",
+                        REPORT_MAPPING_LIMIT);
     }
     report_sort(report);
+    report_bound_memory(report, size);
     return whole_size;
 }
 

@@ -34,6 +34,17 @@ struct span input_stream(const struct minidump_input *input, enum md_stream_type
     return (struct span){0};
 }
 
+size_t input_bound_count(const struct minidump_input *input, const char *what, uint64_t claimed,
+                         size_t present, size_t limit)
+{
+    size_t count = (size_t)MIN(claimed, MIN(present, limit));
+    if (count < claimed)
+        report_note(input->report, &input->report->damage, "Only %zu of %llu %s were read%s.",
+                    count, (unsigned long long)claimed, what,
+                    count == limit ? ", which is the limit" : "");
+    return count;
+}
+
 const void *input_list(const struct minidump_input *input, struct span list, const char *what,
                        size_t entry_size, size_t limit, size_t *count)
 {
@@ -41,11 +52,7 @@ const void *input_list(const struct minidump_input *input, struct span list, con
     uint64_t claimed = field ? bytes_load(field, sizeof(md_u32), input->big_endian) : 0;
     if (list.size == claimed * entry_size + 4)
         span_take(&list, 4); /* some writers align the entries */
-    *count = (size_t)MIN(claimed, MIN(list.size / entry_size, limit));
-    if (*count < claimed)
-        report_note(input->report, &input->report->damage, "Only %zu of %llu %s were read%s.",
-                    *count, (unsigned long long)claimed, what,
-                    *count == limit ? ", which is the limit" : "");
+    *count = input_bound_count(input, what, claimed, list.size / entry_size, limit);
     return list.bytes;
 }
 

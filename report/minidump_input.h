@@ -16,6 +16,7 @@ struct minidump_input {
     bool big_endian;
     const struct md_directory_entry *directory;
     size_t stream_count;
+    bool has_summary;
     size_t text_allowance; /* strings may overlap, so without one their total has no bound */
     struct report *report;
 };
@@ -30,6 +31,10 @@ struct span input_locate(const struct minidump_input *input, const struct md_loc
 
 /* Empty if there is no such stream. */
 struct span input_stream(const struct minidump_input *input, enum md_stream_type type);
+
+/* The least of the three. If that is less than was claimed, the report's damage says so. */
+size_t input_bound_count(const struct minidump_input *input, const char *what, uint64_t claimed,
+                         size_t present, size_t limit);
 
 /* The entries of a list stream, as far as they are there and `limit` allows. */
 const void *input_list(const struct minidump_input *input, struct span list, const char *what,

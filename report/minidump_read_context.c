@@ -4,7 +4,7 @@
 #include "report/minidump_input.h"
 #include "report/summary.h"
 
-enum { ENTRY_LIMIT = 65536 }; /* of each kind of record */
+enum { ENTRY_LIMIT = 65536 }; /* of records in a stream, annotations and variables */
 
 static void derive_id(const struct minidump_input *input)
 {
@@ -45,6 +45,7 @@ bool minidump_read_summary(struct minidump_input *input, const char *name,
         derive_id(input);
         return true;
     }
+    input->has_summary = true;
     memcpy(report->id, summary.id, sizeof report->id);
     report->kind = summary.kind;
     report->time = summary.time;
@@ -142,6 +143,12 @@ static void apply_record(struct report *report, const struct record *record)
     }
 }
 
+static void note_limit(struct report *report, const char *what)
+{
+    report_note(report, &report->damage, "Only %d %s were read, which is the limit.", ENTRY_LIMIT,
+                what);
+}
+
 static void read_records(struct minidump_input *input, enum md_stream_type type)
 {
     struct span stream = input_stream(input, type);
@@ -151,14 +158,16 @@ static void read_records(struct minidump_input *input, enum md_stream_type type)
     bool readable =
         version && bytes_load(version, sizeof(md_u32), input->big_endian) == MD_OWN_VERSION;
     struct record record;
-    for (size_t count = 0; readable && stream.size > 0; count++) {
-        readable = count < ENTRY_LIMIT && take_record(input, &stream, &record);
+    for (size_t count = 0; readable && stream.size > 0 && count < ENTRY_LIMIT; count++) {
+        readable = take_record(input, &stream, &record);
         if (readable)
             apply_record(input->report, &record);
     }
     if (!readable)
         report_note(input->report, &input->report->damage,
                     "Some of the application's context could not be read.");
+    else if (stream.size > 0)
+        note_limit(input->report, "records");
 }
 
 static void read_annotations(struct minidump_input *input)
@@ -193,6 +202,8 @@ static void read_invocation(struct minidump_input *input)
             *equals = '\0';
             report_add_pair(report, &report->environment, name, equals + 1);
         }
+        if (at < stream.size && report->environment.count == ENTRY_LIMIT)
+            note_limit(report, "variables");
     }
 }
 

@@ -1,10 +1,12 @@
 /* The standard streams: system, memory, threads, modules and the exception. */
 #include "base/macros.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "report/maps.h"
 #include "report/minidump_input.h"
 
 #include <signal.h>
+#include <stdlib.h>
 
 enum { MEMORY_RANGE_LIMIT = 1 << 20 };
 
@@ -76,11 +78,16 @@ static struct range add_memory(struct minidump_input *input, uint64_t address, s
     return memory->range;
 }
 
+static void note_missing_memory(struct report *report)
+{
+    report_note(report, &report->damage, "Some captured memory is missing.");
+}
+
 static struct range read_memory_entry(struct minidump_input *input, const struct md_memory *entry)
 {
     struct span bytes = input_locate(input, &entry->location);
     if (bytes.size < MD_GET(input, entry->location.size))
-        report_note(input->report, &input->report->damage, "Some captured memory is missing.");
+        note_missing_memory(input->report);
     if (MD_GET(input, entry->location.offset) == 0)
         return (struct range){0}; /* the bytes are in the 64-bit list */
     return add_memory(input, MD_GET(input, entry->address), bytes);
@@ -94,16 +101,23 @@ static void read_memory(struct minidump_input *input)
                    MEMORY_RANGE_LIMIT, &count);
     for (size_t i = 0; i < count; i++)
         read_memory_entry(input, &entries[i]);
+}
 
+static void read_memory64(struct minidump_input *input)
+{
     struct span stream = input_stream(input, MD_MEMORY64_LIST);
     const struct md_memory64_list *list = SPAN_TAKE(&stream, struct md_memory64_list);
-    uint64_t offset = list ? MD_GET(input, list->offset) : 0;
-    for (uint64_t i = 0; list && i < MIN(MD_GET(input, list->count), MEMORY_RANGE_LIMIT); i++) {
-        const struct md_memory64 *entry = SPAN_TAKE(&stream, struct md_memory64);
-        if (!entry)
-            break;
-        struct span bytes = input_at(input, offset, MD_GET(input, entry->size));
-        add_memory(input, MD_GET(input, entry->address), bytes);
+    if (!list)
+        return;
+    const struct md_memory64 *entries = (const struct md_memory64 *)stream.bytes;
+    size_t count = input_bound_count(input, "memory ranges", MD_GET(input, list->count),
+                                     stream.size / sizeof *entries, MEMORY_RANGE_LIMIT);
+    uint64_t offset = MD_GET(input, list->offset);
+    for (size_t i = 0; i < count; i++) {
+        struct span bytes = input_at(input, offset, MD_GET(input, entries[i].size));
+        if (bytes.size < MD_GET(input, entries[i].size))
+            note_missing_memory(input->report);
+        add_memory(input, MD_GET(input, entries[i].address), bytes);
         offset += bytes.size;
     }
 }
@@ -145,29 +159,46 @@ static void read_threads(struct minidump_input *input)
     }
 }
 
-/* Lists name threads in the same order, so a search that starts at the last match is short. */
-static struct report_thread *find_thread(struct report *report, uint64_t tid, size_t *hint)
+static int by_tid(const void *a, const void *b)
 {
-    for (size_t tried = 0; tried < report->thread_count; tried++) {
-        if (report->threads[*hint].tid == tid)
-            return &report->threads[*hint];
-        *hint = *hint + 1 < report->thread_count ? *hint + 1 : 0;
-    }
-    return NULL;
+    struct report_thread *const *first = a, *const *second = b;
+    return SORT_ORDER((*first)->tid, (*second)->tid);
+}
+
+static struct report_thread **sort_by_tid(struct report *report)
+{
+    struct report_thread **sorted =
+        ARENA_ARRAY(report->arena, struct report_thread *, report->thread_count);
+    for (size_t i = 0; sorted && i < report->thread_count; i++)
+        sorted[i] = &report->threads[i];
+    if (sorted)
+        qsort(sorted, report->thread_count, sizeof(struct report_thread *), by_tid);
+    return sorted;
 }
 
 static void read_thread_names(struct minidump_input *input)
 {
-    size_t count, hint = 0;
+    struct report *report = input->report;
+    size_t count;
     const struct md_thread_name *entries =
         input_list(input, input_stream(input, MD_THREAD_NAMES), "thread names", sizeof *entries,
                    REPORT_THREAD_LIMIT, &count);
-    for (size_t i = 0; i < count; i++) {
-        struct report_thread *thread =
-            find_thread(input->report, MD_GET(input, entries[i].tid), &hint);
-        if (thread)
-            thread->name = input_utf16(input, MD_GET(input, entries[i].name_offset));
+    struct report_thread **sorted = sort_by_tid(report);
+    for (size_t i = 0; sorted && i < count; i++) {
+        struct report_thread *wanted = &(struct report_thread){MD_GET32(input, entries[i].tid)};
+        struct report_thread **found =
+            bsearch(&wanted, sorted, report->thread_count, sizeof(struct report_thread *), by_tid);
+        if (found)
+            (*found)->name = input_utf16(input, MD_GET(input, entries[i].name_offset));
     }
+}
+
+static struct report_thread *find_thread(struct report *report, uint32_t tid)
+{
+    for (size_t i = 0; i < report->thread_count; i++)
+        if (report->threads[i].tid == tid)
+            return &report->threads[i];
+    return NULL;
 }
 
 static void read_signal(const struct minidump_input *input, const struct md_exception *exception,
@@ -196,13 +227,13 @@ static void read_exception(struct minidump_input *input)
     const struct md_exception *exception = SPAN_TAKE(&stream, struct md_exception);
     if (exception && MD_GET(input, exception->code) != MD_DUMP_REQUESTED)
         read_signal(input, exception, &report->signal);
-    else if (report->kind == REPORT_CRASH && !report->signal.number && report->damage.count == 0)
+    else if (!input->has_summary && report->damage.count == 0)
         report->kind = REPORT_REQUESTED;
     if (!exception || !report->threads)
         return;
 
     uint32_t tid = MD_GET32(input, exception->tid);
-    report->crashed_thread = find_thread(report, tid, &(size_t){0});
+    report->crashed_thread = find_thread(report, tid);
     struct registers at_fault = {0};
     if (!read_context(input, &exception->context, &at_fault))
         return;
@@ -273,11 +304,13 @@ void minidump_read_process(struct minidump_input *input)
     read_system(input);
     read_pid(input);
     read_memory(input);
+    read_memory64(input);
     read_threads(input);
     read_thread_names(input);
     read_exception(input);
     read_modules(input);
     read_maps(input);
     report_sort(input->report);
+    report_bound_memory(input->report, input->file.size);
     complete_module_paths(input->report);
 }

@@ -157,10 +157,15 @@ static void write_exception(struct minidump_output *output, const struct report 
                             uint32_t contexts)
 {
     const struct report_signal *signal = &report->signal;
-    if (!report->crashed_thread)
+    const struct report_thread *thread = report->crashed_thread;
+    if (!thread && !signal->number)
         return;
     struct md_exception entry = {0};
-    MD_SET(output, entry.tid, report->crashed_thread->tid);
+    if (thread) {
+        MD_SET(output, entry.tid, thread->tid);
+        locate_context(output, &entry.context, report, contexts,
+                       (size_t)(thread - report->threads));
+    }
     MD_SET(output, entry.code, signal->number ? (uint32_t)signal->number : MD_DUMP_REQUESTED);
     MD_SET(output, entry.flags, signal->code);
     MD_SET(output, entry.address, signal->address);
@@ -170,8 +175,6 @@ static void write_exception(struct minidump_output *output, const struct report 
         MD_SET(output, entry.parameters[0], sent ? signal->sender_pid : signal->syscall);
         MD_SET(output, entry.parameters[1], sent ? signal->sender_uid : signal->syscall_arch);
     }
-    locate_context(output, &entry.context, report, contexts,
-                   (size_t)(report->crashed_thread - report->threads));
     output_end_stream(output, MD_EXCEPTION, OUTPUT_STRUCT(output, entry));
 }
 

@@ -63,10 +63,15 @@ bool report_add_pair(struct report *report, struct report_pairs *list, const cha
 void report_set_command_line(struct report *report, const char *text, size_t size)
 {
     struct report_strings *list = &report->command_line;
-    for (size_t at = 0; text && at < size && list->count < ARGUMENT_LIMIT;
-         at += strlen(text + at) + 1)
+    for (size_t at = 0; text && at < size; at += strlen(text + at) + 1) {
+        if (list->count == ARGUMENT_LIMIT) {
+            report_note(report, &report->omissions, "Only the first %d arguments are kept.",
+                        ARGUMENT_LIMIT);
+            return;
+        }
         if (ARENA_APPEND(report->arena, list->items, list->count))
             list->items[list->count - 1] = text + at;
+    }
 }
 
 const struct report_module *report_find_module(const struct report *report, uint64_t address)
@@ -120,11 +125,12 @@ static struct range *range_at(void *array, size_t index, size_t size)
     return (struct range *)((char *)array + index * size);
 }
 
-static void sort_ranges(void *array, size_t count, size_t size)
+static void sort_ranges(void *array, size_t count, size_t size,
+                        int (*compare)(const void *, const void *))
 {
     for (size_t i = 1; i < count; i++) {
-        if (range_at(array, i, size)->start < range_at(array, i - 1, size)->start) {
-            sort_in_place(array, count, size, range_compare);
+        if (compare(range_at(array, i, size), range_at(array, i - 1, size)) < 0) {
+            sort_in_place(array, count, size, compare);
             return;
         }
     }
@@ -133,7 +139,7 @@ static void sort_ranges(void *array, size_t count, size_t size)
 /* Of two that overlap, the first is cut short: a module's start is what offsets count from. */
 static size_t separate_ranges(void *array, size_t count, size_t size)
 {
-    sort_ranges(array, count, size);
+    sort_ranges(array, count, size, range_compare);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         struct range *range = range_at(array, i, size);
@@ -145,10 +151,18 @@ static size_t separate_ranges(void *array, size_t count, size_t size)
     return kept;
 }
 
+static int by_start_then_longest(const void *a, const void *b)
+{
+    const struct range *first = a, *second = b;
+    return first->start != second->start ? range_compare(a, b)
+                                         : SORT_ORDER(second->end, first->end);
+}
+
 /* Of two that overlap, the second loses its start, so that no byte is lost. */
 static void separate_memory(struct report *report)
 {
-    sort_ranges(report->memory, report->memory_count, sizeof *report->memory);
+    sort_ranges(report->memory, report->memory_count, sizeof *report->memory,
+                by_start_then_longest);
     size_t kept = 0;
     for (size_t i = 0; i < report->memory_count; i++) {
         struct report_memory memory = report->memory[i];
@@ -177,6 +191,17 @@ void report_sort(struct report *report)
     report->code_name_count =
         separate_ranges(report->code_names, report->code_name_count, sizeof *report->code_names);
     separate_memory(report);
+}
+
+void report_bound_memory(struct report *report, uint64_t file_size)
+{
+    size_t count = 0;
+    for (uint64_t left = file_size;
+         count < report->memory_count && range_size(report->memory[count].range) <= left; count++)
+        left -= range_size(report->memory[count].range);
+    if (count < report->memory_count)
+        report_note(report, &report->damage, "It lists more memory than the file can hold.");
+    report->memory_count = count;
 }
 
 const char *report_kind_name(enum report_kind kind)

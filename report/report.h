@@ -197,6 +197,10 @@ bool report_read_memory(const struct report *report, uint64_t address, void *buf
  * overlaps. Whoever fills a report calls this before anything looks an address up. */
 void report_sort(struct report *report);
 
+/* Drops sorted memory past the size of its file. Only ranges that share their bytes can exceed it,
+ * and with those a small file could cause any amount of work. */
+void report_bound_memory(struct report *report, uint64_t file_size);
+
 /* "crash", "requested", "hang" or "no-shutdown". */
 const char *report_kind_name(enum report_kind kind);
 

@@ -9,13 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CFI_CACHE_SIZE = 251 };
+enum { CFI_CACHE_SIZE = 251, SPARE_READS = 1 << 21 };
 
 struct stored_process {
     struct walk_target target;
     const struct report *report;
     struct symbols *symbols;
     bool knows_all_mappings;
+    int64_t reads_left; /* of captured memory */
     struct cached_cfi {
         uint64_t address;
         Dwarf_Frame *rules;
@@ -34,11 +35,23 @@ static const struct stored_module *find_module(struct stored_process *process, u
     return stored;
 }
 
+/* Real threads have a stack each. Thousands that claim the same one would multiply the work. */
+static int64_t allow_reads(const struct report *report)
+{
+    uint64_t reads = SPARE_READS;
+    for (size_t i = 0; i < report->memory_count; i++)
+        reads += 2 * range_size(report->memory[i].range);
+    return (int64_t)reads;
+}
+
 static bool read_memory(void *context, uint64_t address, void *buffer, size_t size)
 {
     struct stored_process *process = context;
-    if (report_read_memory(process->report, address, buffer, size))
+    if (report_read_memory(process->report, address, buffer, size)) {
+        if (--process->reads_left == 0)
+            process->target.deadline = 1; /* long past */
         return true;
+    }
     const struct stored_module *module = find_module(process, address);
     size_t available;
     const uint8_t *code = module ? stored_module_code(module, address, &available) : NULL;
@@ -142,6 +155,7 @@ struct walk_target *stored_process_open(const struct report *report, struct symb
         return NULL;
     process->report = report;
     process->symbols = symbols;
+    process->reads_left = allow_reads(report);
     process->knows_all_mappings = lists_a_stack(report);
     process->target = (struct walk_target){report->cpu,
                                            &accessors,
