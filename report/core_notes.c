@@ -92,6 +92,7 @@ static void read_signal(struct core *core, const struct core_note *note)
     struct report_signal *signal = &core->report->signal;
     if (core->report->thread_count != 1 || (int)field(core, note, 0, 4) != signal->number)
         return;
+    core->has_signal_details = true;
     size_t details = ALIGN_UP((size_t)12, core->word_size);
     signal->code = (int)field(core, note, 8, 4);
     if (signal->code <= 0) {

@@ -16,6 +16,7 @@ struct core {
     size_t word_size;
     bool big_endian;
 
+    bool has_signal_details;
     uint64_t fingerprint[2];      /* of the notes */
     const char *process_name;     /* the kernel's, of at most 15 bytes */
     uint64_t entry, vdso, execfn; /* from the auxiliary vector, or 0 */

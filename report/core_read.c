@@ -28,8 +28,7 @@ static void identify_cpu(struct core *core, const GElf_Ehdr *header)
         }
     }
     char name[48];
-    text_print(name, sizeof name, "unknown (%zu-bit ELF machine %u)", 8 * core->word_size,
-               header->e_machine);
+    text_print(name, sizeof name, "elf%zu-machine-%u", 8 * core->word_size, header->e_machine);
     const char *copy = arena_copy(report->arena, name, strlen(name));
     report->cpu_name = copy ? copy : "unknown";
 }
@@ -114,6 +113,9 @@ static void describe_process(struct core *core)
         report->signal = (struct report_signal){0};
         report->kind = REPORT_REQUESTED;
         report->reason = "a core was taken of the running process";
+    } else if (!core->has_signal_details) {
+        report_note(report, &report->omissions,
+                    "The core gives neither the signal's code nor its address.");
     }
 }
 

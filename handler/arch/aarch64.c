@@ -77,9 +77,9 @@ bool native_describe_fault(const ucontext_t *context, siginfo_t *info)
     if ((class != CLASS_DATA_ABORT && class != CLASS_INSTRUCTION_ABORT) ||
         (info->si_signo != SIGSEGV && info->si_signo != SIGBUS))
         return false;
-    info->si_code = info->si_signo == SIGBUS                        ? BUS_ADRERR
+    info->si_code = info->si_signo == SIGBUS                      ? BUS_ADRERR
                     : (syndrome & ABORT_KIND) == ABORT_PERMISSION ? SEGV_ACCERR
-                                                                    : SEGV_MAPERR;
+                                                                  : SEGV_MAPERR;
     info->si_addr = (void *)context->uc_mcontext.fault_address;
     return true;
 }

@@ -13,7 +13,8 @@
 #define FUNCTION(name, body)                                                                       \
     __asm__(".pushsection .text\n.balign 4\n.globl " #name "\n.hidden " #name "\n.type " #name     \
             ", @function\n" FUNCTION_LABEL(name) ".L" #name ":\n.cfi_startproc\n" body             \
-            ".cfi_endproc\n.size " #name ", . - .L" #name "\n.popsection")
+                                                 ".cfi_endproc\n.size " #name ", . - .L" #name     \
+                                                 "\n.popsection")
 
 /* For a CPU whose signal context keeps the registers as its cores do. */
 static inline void read_core_layout(const void *saved, struct registers *registers)

@@ -103,7 +103,9 @@ bool native_describe_fault(const ucontext_t *context, siginfo_t *info)
         (info->si_signo != SIGSEGV && info->si_signo != SIGBUS))
         return false;
     bool is_forbidden = trap == TRAP_DATA && (saved[SLOT_DSISR] & DSISR_PROTECTION);
-    info->si_code = info->si_signo == SIGBUS ? BUS_ADRERR : is_forbidden ? SEGV_ACCERR : SEGV_MAPERR;
+    info->si_code = info->si_signo == SIGBUS ? BUS_ADRERR
+                    : is_forbidden           ? SEGV_ACCERR
+                                             : SEGV_MAPERR;
     info->si_addr = (void *)saved[SLOT_DAR];
     return true;
 }

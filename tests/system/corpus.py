@@ -9,8 +9,9 @@ from harness import PROGRAMS, crashed_thread, functions
 
 Scenario = namedtuple("Scenario", "name signal frames")
 
-OWN_FUNCTIONS = {"main", "bare", *re.findall(r"^FRAME [^(]*?(\w+)\(",
-                                             (PROGRAMS / "victim.c").read_text(), re.M)}
+VICTIM_SOURCE = (PROGRAMS / "victim.c").read_text()
+NAMES = re.findall(r'^\s*\{"([\w-]+)", do_', VICTIM_SOURCE, re.M)
+OWN_FUNCTIONS = {"main", "bare", *re.findall(r"^FRAME [^(]*?(\w+)\(", VICTIM_SOURCE, re.M)}
 
 
 def list_scenarios(victim):

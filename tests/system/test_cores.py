@@ -201,3 +201,7 @@ def test_itanium_register_stack(sandbox):
         assert [(frame["function"], frame["pc"]) for frame in thread["frames"]] == expected
         assert {frame["trust"] for frame in thread["frames"][1:]} == {"register-stack"}
         assert thread["stop_reason"] == "end-of-stack"
+
+
+def test_core_without_signal_details_says_so(sandbox):
+    assert "neither the signal's code" in sandbox.faultline("show", IA64 / "chain.core").stdout

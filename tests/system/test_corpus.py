@@ -6,11 +6,10 @@ import os
 import re
 import time
 
-from corpus import assert_true_chain, list_scenarios
-from harness import FAULTLINE, PROGRAMS, UNSHARE, crashed_thread
+from corpus import NAMES, assert_true_chain, list_scenarios
+from harness import FAULTLINE, UNSHARE, crashed_thread
 
 RUNS = int(os.environ.get("FAULTLINE_CORPUS_RUNS", 1))
-NAMES = re.findall(r'^\s*\{"([\w-]+)", do_', (PROGRAMS / "victim.c").read_text(), re.MULTILINE)
 
 
 def pytest_generate_tests(metafunc):

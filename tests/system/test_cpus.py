@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from corpus import OWN_FUNCTIONS, assert_true_chain, list_scenarios, own_frames
+from corpus import NAMES, OWN_FUNCTIONS, assert_true_chain, list_scenarios, own_frames
 from harness import BREAKPAD, BUILD, SOURCE, TOOLS, build_program, crashed_thread, functions
 
 # qemu-user refuses seccomp filters and has no vDSO, and the limit on memory would be its own.
@@ -50,8 +50,6 @@ TARGETS = {
     "glibc-static": Target("", "x86_64-linux-gnu", set(), static=True),
 }
 EMULATED = [name for name, target in TARGETS.items() if target.is_emulated]
-SCENARIOS = re.findall(r'^    \{"([\w-]+)", do_', (SOURCE / "tests/programs/victim.c").read_text(),
-                       re.M)
 
 
 def build_library(target):
@@ -132,7 +130,7 @@ def no_core_files():
 
 
 @pytest.mark.parametrize("target, name", [
-    (target, name) for target in TARGETS for name in SCENARIOS
+    (target, name) for target in TARGETS for name in NAMES
     if name not in TARGETS[target].left_out | NOWHERE])
 def test_scenario_gives_the_true_chain(sandbox, machines, scenarios, target, name):
     machine, scenario = machines(target), scenarios[name]

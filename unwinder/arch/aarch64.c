@@ -173,11 +173,8 @@ static enum step_result step_signal(const struct walk_target *target,
                                     const struct walk_frame *callee, struct walk_frame *caller)
 {
     enum { SIGINFO_SIZE = 128, REGISTERS_IN_UCONTEXT = 184 };
-    const uint64_t *value = callee->registers.value;
-    if (!risc_code_is(target, value[PC], mov_x8_rt_sigreturn, svc))
-        return STEP_NONE;
-    return risc_restore_signal_registers(target, value[SP] + SIGINFO_SIZE + REGISTERS_IN_UCONTEXT,
-                                         caller);
+    return risc_step_signal(target, callee, mov_x8_rt_sigreturn, svc,
+                            SIGINFO_SIZE + REGISTERS_IN_UCONTEXT, caller);
 }
 
 static enum step_result step_frame_pointer(const struct walk_target *target,

@@ -42,6 +42,16 @@ enum step_result risc_restore_signal_registers(const struct walk_target *target,
     return STEP_CALLER;
 }
 
+enum step_result risc_step_signal(const struct walk_target *target, const struct walk_frame *callee,
+                                  uint32_t first, uint32_t second, unsigned offset,
+                                  struct walk_frame *caller)
+{
+    const uint64_t *value = callee->registers.value;
+    if (!risc_code_is(target, value[target->cpu->pc], first, second))
+        return STEP_NONE;
+    return risc_restore_signal_registers(target, value[target->cpu->sp] + offset, caller);
+}
+
 bool risc_load_frame_record(const struct walk_target *target, const struct walk_frame *callee,
                             uint64_t record, struct walk_frame *caller)
 {

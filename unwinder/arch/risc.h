@@ -42,6 +42,12 @@ bool risc_code_is(const struct walk_target *target, uint64_t address, uint32_t f
 enum step_result risc_restore_signal_registers(const struct walk_target *target, uint64_t address,
                                                struct walk_frame *caller);
 
+/* The signal step for a trampoline of these two instructions, with the registers at sp + `offset`.
+ */
+enum step_result risc_step_signal(const struct walk_target *target, const struct walk_frame *callee,
+                                  uint32_t first, uint32_t second, unsigned offset,
+                                  struct walk_frame *caller);
+
 /* Gives the caller the frame pointer and the return address, in that order, that lie at `record`.
  * Fails unless that is in the callee's part of the stack. */
 bool risc_load_frame_record(const struct walk_target *target, const struct walk_frame *callee,

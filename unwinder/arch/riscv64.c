@@ -217,11 +217,8 @@ static enum step_result step_signal(const struct walk_target *target,
                                     const struct walk_frame *callee, struct walk_frame *caller)
 {
     enum { SIGINFO_SIZE = 128, REGISTERS_IN_UCONTEXT = 176 };
-    const uint64_t *value = callee->registers.value;
-    if (!risc_code_is(target, value[PC], li_a7_rt_sigreturn, ecall))
-        return STEP_NONE;
-    return risc_restore_signal_registers(target, value[SP] + SIGINFO_SIZE + REGISTERS_IN_UCONTEXT,
-                                         caller);
+    return risc_step_signal(target, callee, li_a7_rt_sigreturn, ecall,
+                            SIGINFO_SIZE + REGISTERS_IN_UCONTEXT, caller);
 }
 
 /* The frame pointer is the caller's sp, and the record lies just below it. */
