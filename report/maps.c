@@ -22,9 +22,9 @@ static const char *skip_field(const char *at)
 }
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
-static bool parse_line(char *line, char *end, struct report_mapping *mapping)
+static bool parse_line(char *line, struct report_mapping *mapping)
 {
-    const char *at = line;
+    const char *at = line, *end = line + strlen(line);
     if (!parse_hex_before(&at, end, '-', &mapping->range.start) ||
         !parse_hex_before(&at, end, ' ', &mapping->range.end) || end - at < 5)
         return false;
@@ -37,7 +37,7 @@ static bool parse_line(char *line, char *end, struct report_mapping *mapping)
     mapping->path = skip_field(skip_field(at));
     mapping->deleted = text_ends_with(mapping->path, deleted_mark);
     if (mapping->deleted)
-        line[strlen(line) - strlen(deleted_mark)] = '\0';
+        line[(size_t)(end - line) - strlen(deleted_mark)] = '\0';
     return true;
 }
 
@@ -55,8 +55,7 @@ size_t maps_parse(struct report *report, char *text, size_t size)
                         (newline = memchr(text, '\n', (size_t)(end - text))) != NULL;
          text = newline + 1) {
         *newline = '\0';
-        report->mapping_count +=
-            parse_line(text, newline, &report->mappings[report->mapping_count]);
+        report->mapping_count += parse_line(text, &report->mappings[report->mapping_count]);
     }
     return lines - report->mapping_count;
 }
