@@ -50,3 +50,9 @@ def plugin(tmp_path_factory):
 def context(tmp_path_factory):
     path = tmp_path_factory.mktemp("context") / "context"
     return build_program(path, "context.c", "-fno-optimize-sibling-calls", *LINK_FAULTLINE)
+
+
+@pytest.fixture(scope="session")
+def shim(tmp_path_factory):
+    return build_program(tmp_path_factory.mktemp("shim") / "shim.so", "fail_allocation.c",
+                         "-shared", "-fPIC")

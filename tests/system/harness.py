@@ -88,6 +88,14 @@ class Sandbox:
         """Runs a program with the handler preloaded."""
         return self.run(*command, env={"LD_PRELOAD": PRELOAD, **(env or {})}, **options)
 
+    def own_var_tmp(self, preparation="true"):
+        """Put before a command, this keeps its stores of last resort out of the real /var/tmp."""
+        spare = self.directory / "var-tmp"
+        spare.mkdir(exist_ok=True)
+        spare.chmod(0o1777)
+        script = f'mount --bind {spare} /var/tmp && {preparation} && exec "$@"'
+        return [*UNSHARE, "--mount", "sh", "-c", script, "sh"]
+
     def faultline(self, *arguments, status=0, **options):
         result = self.run(FAULTLINE, *arguments, **options)
         assert result.returncode == status, result.stderr

@@ -98,12 +98,8 @@ def test_a_debugger_sees_the_original_fault_when_the_process_dies(sandbox, victi
 
 
 def in_mount_namespace(sandbox, preparation, *command, env=None):
-    """With a /var/tmp of its own, so that stores of last resort stay out of the real one."""
-    spare = sandbox.directory / "var-tmp"
-    spare.mkdir(exist_ok=True)
-    spare.chmod(0o1777)
-    script = f'mount --bind {spare} /var/tmp && {preparation} && LD_PRELOAD={PRELOAD} exec "$@"'
-    return sandbox.run(*UNSHARE, "--mount", "sh", "-c", script, "sh", *command, env=env)
+    return sandbox.run(*sandbox.own_var_tmp(preparation), "env", f"LD_PRELOAD={PRELOAD}", *command,
+                       env=env)
 
 
 @pytest.mark.parametrize("options, cause", [("size=4k", "No space left"), ("ro", "Read-only")])

@@ -130,7 +130,8 @@ def test_every_thread_on_one_deep_stack(sandbox):
     context = struct.pack("<48xI100xQ88xQ976x", 0x100003, STACK, 0x1800)
     threads = [thread(i, size, (len(context), BLOB + size)) for i in range(THREADS)]
     stack = struct.pack("<Q", 0x1810) * (size // 8)
-    result = show(sandbox, minidump({3: counted(threads), 4: modules(2)}, stack + context), "--json")
+    contents = minidump({3: counted(threads), 4: modules(2)}, stack + context)
+    result = show(sandbox, contents, "--json")
     assert result.returncode == 0, result.stderr
     threads = json.loads(result.stdout)["threads"]
     assert len(threads) == THREADS and threads[-1]["stop_reason"] == "limit"

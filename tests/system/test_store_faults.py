@@ -1,0 +1,90 @@
+"""Each allocation and each write fails in turn, on the way into the store and within it."""
+
+import collections
+import json
+import re
+import shutil
+import signal
+
+import pytest
+
+from faults import both_kinds, check_ending
+from harness import FAULTLINE, SOURCE, crashed_thread, functions
+from upload_fixtures import copy_report
+
+IA64 = SOURCE / "tests" / "data" / "ia64"
+ERRORS = {"mmap": "ENOMEM", "mremap": "ENOMEM", "mkdir": "ENOSPC", "openat": "ENOSPC",
+          "lseek": "EIO", "write": "ENOSPC", "pwrite64": "ENOSPC", "ftruncate": "EIO",
+          "rename": "ENOSPC", "flock": "ENOLCK"}
+
+
+def calls_after_the_fault(trace):
+    """Each as its name, and its number among the process's calls of that name."""
+    counts, has_faulted = collections.Counter(), False
+    for name in re.findall(r"(?m)^(--- SIGSEGV|\w+(?=\())", trace):
+        has_faulted |= name == "--- SIGSEGV"
+        counts[name] += 1
+        if has_faulted and name in ERRORS:
+            yield name, counts[name]
+
+
+@pytest.mark.parametrize("run_file", [0, 1])
+def test_no_one_failure_costs_a_crash_its_report(sandbox, confidant, run_file):
+    trace = sandbox.directory / "trace"
+
+    def crash(*options):
+        for store in sandbox.store, sandbox.directory / "var-tmp":
+            shutil.rmtree(store, ignore_errors=True)
+        return sandbox.run(*sandbox.own_var_tmp(), "strace", "-o", trace, *options, confidant,
+                           "null", env={"FAULTLINE_RUN_FILE": run_file})
+
+    crash()
+    calls = list(calls_after_the_fault(trace.read_text()))
+    assert {"write", "pwrite64", "rename"} <= {name for name, _ in calls}
+    for name, number in calls:
+        result = crash("-e", f"inject={name}:error={ERRORS[name]}:when={number}")
+        assert result.returncode == -signal.SIGSEGV and "INJECTED" in trace.read_text()
+        [dump] = sandbox.directory.rglob("*.dmp")
+        report = sandbox.show(dump)
+        assert report["signal"]["name"] == "SIGSEGV" and report["damage"] == [], (name, number)
+        assert "main" in functions(crashed_thread(report)), (name, number)
+
+
+@both_kinds
+def test_importing(sandbox, shim, failing):
+    command = [FAULTLINE, "import", "--symbols", IA64 / "chain", IA64 / "chain.core"]
+    for result in failing(sandbox, shim, command):
+        check_ending(result)
+        assert sandbox.dumps() or result.returncode != 0
+        assert not list(sandbox.directory.rglob("*.part"))
+        for dump in sandbox.dumps():
+            report = sandbox.show(dump, "--symbols", IA64 / "chain")
+            assert report["damage"] == [] and crashed_thread(report)["frames"], result
+        for folder in sandbox.store, sandbox.directory / ".cache":
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@both_kinds
+def test_keeping_the_resolved_frames(sandbox, shim, dump, failing):
+    """What a failure leaves beside the dump, or in the cache, must not spoil the next look."""
+    expected = sandbox.show()["threads"]
+
+    def forget():
+        dump.with_suffix(".resolved").unlink()
+        shutil.rmtree(sandbox.directory / ".cache", ignore_errors=True)
+
+    forget()
+    for result in failing(sandbox, shim, [FAULTLINE, "show", "latest"]):
+        check_ending(result)
+        assert not list(sandbox.directory.rglob("*.part"))
+        assert sandbox.show()["threads"] == expected, result
+        forget()
+
+
+@both_kinds
+def test_listing(sandbox, shim, original, failing):
+    copy_report(original, sandbox, 3)
+    for result in failing(sandbox, shim, [FAULTLINE, "list", "--json"]):
+        check_ending(result)
+        assert result.returncode == 1 or len(json.loads(result.stdout)) == 3
+    assert len(sandbox.dumps()) == 3
