@@ -91,10 +91,18 @@ static bool is_standard_library(const struct analysis_frame *frame)
            (frame->file && strstr(frame->file, "/include/c++/"));
 }
 
+/* GCC ends a function with a jump to its hook, whose return then takes the fault. */
+static bool is_return_stack_hook(const struct analysis_frame *frame)
+{
+    for (; frame->inlined; frame++)
+        continue;
+    return is_listed(frame->function, "__cyg_profile_func_* ");
+}
+
 bool runtime_is_own_frame(const struct analysis_frame *frame)
 {
     return (frame->module || frame->is_jit) && !frame->is_machinery && !in_runtime_module(frame) &&
-           !is_standard_library(frame);
+           !is_standard_library(frame) && !is_return_stack_hook(frame);
 }
 
 const struct analysis_frame *runtime_find_culprit(const struct analysis_thread *thread)

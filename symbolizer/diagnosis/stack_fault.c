@@ -67,9 +67,10 @@ static const char *describe_cycle(const struct inquiry *inquiry)
 static bool conclude_overflow(const struct inquiry *inquiry)
 {
     const struct stack *stack = &inquiry->thread->thread->stack;
-    inquiry_add_evidence(inquiry, "The stack is %s%" PRIu64 " frames deep.",
-                         stack->stop_reason == STOP_END_OF_STACK ? "" : "at least ",
-                         (uint64_t)stack->count + stack->omitted);
+    if (stack->count > 1)
+        inquiry_add_evidence(inquiry, "The stack is %s%" PRIu64 " frames deep.",
+                             stack->stop_reason == STOP_END_OF_STACK ? "" : "at least ",
+                             (uint64_t)stack->count + stack->omitted);
     return inquiry_conclude(inquiry, "stack-overflow", "stack overflow%s", describe_cycle(inquiry));
 }
 

@@ -47,6 +47,11 @@ def test_callers_survive(sandbox, smash, scenario):
     assert overwritten["found"] == "0x4141414141414141"
 
 
+def test_the_smashed_function_takes_the_blame(sandbox, smash):
+    walk(sandbox, smash, "returning")
+    assert sandbox.show()["title"] == "stack-smashing in smash"
+
+
 def test_deep_stack_keeps_the_latest_64_calls(sandbox, smash):
     _, frames = walk(sandbox, smash, "deep")
     assert [frame["function"] for frame in frames] == ["smash"] + ["descend"] * 64
