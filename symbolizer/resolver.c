@@ -122,6 +122,21 @@ static bool look_up_in_module(struct resolver *resolver, const struct report_mod
     return true;
 }
 
+void resolver_check_files(struct resolver *resolver, const struct analysis_thread *thread)
+{
+    struct report *report = resolver->report;
+    for (size_t i = 0; i < thread->frame_count; i++) {
+        const struct report_module *module = thread->frames[i].module;
+        if (!module || resolver->modules[module - report->modules].problem)
+            continue;
+        struct symbols_module *files =
+            process_files(&(struct process){report, resolver->symbols}, module);
+        if (files)
+            resolver->modules[module - report->modules].problem =
+                printable_copy(report->arena, symbols_module_status(files).problem);
+    }
+}
+
 bool resolver_has_given_files(const struct resolver *resolver)
 {
     const struct analysis_options *options = resolver->options;

@@ -42,6 +42,9 @@ void resolver_close(struct resolver *resolver);
 /* Looks up the frames of these threads. Fails only if memory ran out. */
 bool resolver_look_up(struct resolver *resolver, const struct report_thread *threads, size_t count);
 
+/* Notes what is missing now of the files for a thread's frames, even if their names were kept. */
+void resolver_check_files(struct resolver *resolver, const struct analysis_thread *thread);
+
 /* Returns NULL for an address that was not looked up, or lies in no module. */
 struct location *resolver_find(const struct resolver *resolver, uint64_t address);
 

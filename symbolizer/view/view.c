@@ -9,8 +9,10 @@
 bool view_inspect(const struct analysis *analysis, const struct view_options *view,
                   const struct analysis_thread *thread, struct inspection *inspection)
 {
-    return thread && view->full && !analysis->options.frames_only &&
-           inspect_thread(inspection, analysis->report->arena, analysis->resolver->symbols,
+    if (!thread || !view->full || analysis->options.frames_only)
+        return false;
+    resolver_check_files(analysis->resolver, thread);
+    return inspect_thread(inspection, analysis->report->arena, analysis->resolver->symbols,
                           analysis->report, thread->thread, &thread->thread->stack);
 }
 

@@ -229,3 +229,13 @@ def test_a_bundle_needs_no_binaries(sandbox, victim):
 def test_what_is_no_report_gets_one_line(sandbox, operand):
     result = sandbox.faultline("show", operand, status=1)
     assert result.stdout == "" and len(result.stderr.splitlines()) == 1
+
+
+def test_full_says_why_a_rebuilt_program_has_no_variables(sandbox, victim, causes):
+    program = shutil.copy(victim, sandbox.directory)
+    stored_crash(sandbox, program, "null")
+    assert "another build" not in sandbox.faultline("show", "--full").stdout
+    shutil.copy(causes, program)
+    assert "another build" not in sandbox.faultline("show").stdout
+    assert "replaced by another build" in sandbox.faultline("show", "--full").stdout
+    assert "replaced by another build" in sandbox.faultline("show", "--full", "--json").stdout
