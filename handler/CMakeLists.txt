@@ -32,9 +32,10 @@ endforeach()
 set_property(SOURCE journal.c table.c thread_start.c PROPERTY COMPILE_OPTIONS -O2)
 
 set(objects $<TARGET_OBJECTS:faultline-handler> $<TARGET_OBJECTS:faultline-handler-safe>)
-faultline_add_public_library(faultline SOURCES ${objects} USES faultline-handler)
+faultline_add_public_library(faultline SOURCES set_action.c ${objects} USES faultline-handler)
 # It holds the whole handler, so that a preloaded program loads one library and not two.
-faultline_add_public_library(faultline-preload SOURCES preload.c ${objects} USES faultline-handler)
+faultline_add_public_library(faultline-preload
+    SOURCES preload.c set_action.c ${objects} USES faultline-handler)
 foreach(library faultline faultline-preload)
     # No crash may wait for lazy binding, and no dlclose() may pull the handler away.
     target_link_options(${library} PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs)

@@ -129,8 +129,7 @@ static void handle(struct fault *fault)
 void crash_on_signal(int number, siginfo_t *info, void *context)
 {
     int saved_errno = errno;
-    (void)number;
-    if (!guard_on_fault(info, context))
+    if (!signals_redeliver_if_stripped(number) && !guard_on_fault(info, context))
         handle(&(struct fault){*info, context});
     errno = saved_errno;
 }

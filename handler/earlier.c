@@ -30,6 +30,11 @@ static SAFE_THREAD_LOCAL struct {
     unsigned count;
 } retries;
 
+bool earlier_is_running(void)
+{
+    return current_call != NULL;
+}
+
 bool earlier_handler_exists(int number)
 {
     void (*handler)(int) = signals_earlier_action(number)->sa_handler;

@@ -9,6 +9,9 @@
  * return if that handler exits or jumps away. */
 bool earlier_handler_survives(struct fault *fault);
 
+/* Whether this thread is inside such a handler, or has jumped out of one. */
+bool earlier_is_running(void);
+
 /* Whether the signal has a handler other than ours. */
 bool earlier_handler_exists(int number);
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "handler/native.h"
+#include "handler/signals.h"
 
 #include <unistd.h>
 
@@ -50,9 +51,13 @@ static ucontext_t *find_outer_context(const struct fault *fault, uintptr_t sp)
 void fault_undo_reraise(struct fault *fault)
 {
     uintptr_t sp = fault_stack_pointer(fault);
-    if (!fault_is_self_sent(fault) || !fault_alternate_stack_holds(fault, sp))
+    if (!fault_is_self_sent(fault))
         return;
-    struct fault original = {{.si_signo = fault->info.si_signo}, find_outer_context(fault, sp)};
+    struct fault original = {{.si_signo = fault->info.si_signo}};
+    if (fault_alternate_stack_holds(fault, sp))
+        original.context = find_outer_context(fault, sp);
+    else if (signals_was_given_up(fault->info.si_signo))
+        original.context = fault->context; /* it was held pending until that handler returned */
     if (original.context && native_describe_fault(original.context, &original.info))
         *fault = original;
 }

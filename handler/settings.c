@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum { NAME_LIMIT = 255, DEFAULT_REPORTS = 200, DEFAULT_MIB = 256 };
-enum { ALL_FLAGS = 2 * FAULTLINE_UPLOAD_NO_SHUTDOWN - 1 };
+enum { ALL_FLAGS = 2 * FAULTLINE_SEND_NO_SHUTDOWN - 1 };
 
 static const char *copy(struct arena *arena, const char *string)
 {
@@ -56,7 +56,7 @@ static unsigned long flags_from_environment(struct arena *arena)
         {"FAULTLINE_RUN_FILE", yes, FAULTLINE_RUN_FILE},
         {"FAULTLINE_REPORT_FIRST", yes, FAULTLINE_REPORT_FIRST},
         {"FAULTLINE_FRAMES_ONLY", yes, FAULTLINE_FRAMES_ONLY},
-        {"FAULTLINE_UPLOAD_NO_SHUTDOWN", yes, FAULTLINE_UPLOAD_NO_SHUTDOWN},
+        {"FAULTLINE_UPLOAD_NO_SHUTDOWN", yes, FAULTLINE_SEND_NO_SHUTDOWN},
     };
     unsigned long flags = 0;
     for (size_t i = 0; i < COUNT(switches); i++)
@@ -235,7 +235,7 @@ static void prepare_upload(struct settings *settings, struct arena *arena,
                  absolute(arena, option_or_variable(arena, options->ca_file, "FAULTLINE_CA_FILE")));
     add_variable(list, arena, "FAULTLINE_UPLOAD_KEY",
                  option_or_variable(arena, options->upload_key, "FAULTLINE_UPLOAD_KEY"));
-    if (settings->flags & FAULTLINE_UPLOAD_NO_SHUTDOWN)
+    if (settings->flags & FAULTLINE_SEND_NO_SHUTDOWN)
         add_variable(list, arena, "FAULTLINE_UPLOAD_NO_SHUTDOWN", "1");
 }
 

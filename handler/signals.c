@@ -1,6 +1,7 @@
 #include "handler/signals.h"
 
 #include "handler/crash.h"
+#include "handler/earlier.h"
 #include "handler/emulator.h"
 #include "handler/kernel.h"
 
@@ -14,12 +15,20 @@ static struct {
     bool chained; /* our handler is installed, or one that displaced it may call it */
 } slots[FATAL_SIGNAL_COUNT];
 
-struct sigaction *signals_earlier_action(int number)
+static SAFE_THREAD_LOCAL int given_up;
+
+/* FATAL_SIGNAL_COUNT for any other signal. */
+static size_t index_of(int number)
 {
     size_t i = 0;
-    while (i + 1 < FATAL_SIGNAL_COUNT && fatal_signals[i] != number)
+    while (i < FATAL_SIGNAL_COUNT && fatal_signals[i] != number)
         i++;
-    return &slots[i].earlier;
+    return i;
+}
+
+struct sigaction *signals_earlier_action(int number)
+{
+    return &slots[index_of(number)].earlier;
 }
 
 static bool is_function(const struct sigaction *action)
@@ -68,10 +77,48 @@ void signals_uninstall(void)
         struct sigaction current;
         if (sigaction(fatal_signals[i], NULL, &current) != 0)
             continue;
+        slots[i].chained &= current.sa_sigaction != crash_on_signal && is_function(&current);
         if (current.sa_sigaction == crash_on_signal)
             sigaction(fatal_signals[i], &slots[i].earlier, NULL);
-        slots[i].chained &= current.sa_sigaction != crash_on_signal && is_function(&current);
     }
+}
+
+static bool is_stripped(const struct sigaction *action)
+{
+    return action->sa_sigaction == crash_on_signal && !(action->sa_flags & SA_SIGINFO);
+}
+
+bool signals_amend(int number, const struct sigaction *wanted, struct sigaction *ours)
+{
+    size_t index = index_of(number);
+    if (index == FATAL_SIGNAL_COUNT || !slots[index].chained)
+        return false;
+    *ours = our_action(true);
+    struct sigaction current;
+    if (wanted->sa_handler != SIG_DFL || sigaction(number, NULL, &current) != 0)
+        return is_stripped(wanted);
+    /* Over ours, and from anywhere but a handler, the default means what it says. */
+    if (!is_function(&current) ||
+        (current.sa_sigaction == crash_on_signal && !earlier_is_running()))
+        return false;
+    slots[index].earlier = *wanted;
+    given_up = number;
+    return true;
+}
+
+bool signals_was_given_up(int number)
+{
+    return given_up == number;
+}
+
+bool signals_redeliver_if_stripped(int number)
+{
+    struct sigaction current;
+    if (sigaction(number, NULL, &current) != 0 || !is_stripped(&current))
+        return false;
+    current = our_action(true);
+    given_up = number;
+    return sigaction(number, &current, NULL) == 0 && kernel_signal_thread(kernel_tid(), number);
 }
 
 void signals_seize(struct sigaction displaced[FATAL_SIGNAL_COUNT])
@@ -90,6 +137,7 @@ void signals_hand_back(const struct sigaction displaced[FATAL_SIGNAL_COUNT])
 
 void signals_restore_default(int number)
 {
+    slots[index_of(number)].chained = false;
     sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 }
 

@@ -18,6 +18,18 @@ void signals_uninstall(void);
 void signals_seize(struct sigaction displaced[FATAL_SIGNAL_COUNT]);
 void signals_hand_back(const struct sigaction displaced[FATAL_SIGNAL_COUNT]);
 
+/* Whether an action that the application is setting should be `ours` instead. That is so when it
+ * restores ours through signal(), which loses the flags, and when a handler of its own gives way to
+ * the default, as Node's does just before it raises the signal again. */
+bool signals_amend(int number, const struct sigaction *wanted, struct sigaction *ours);
+
+/* Whether a handler in this thread has given way to the default for the signal. */
+bool signals_was_given_up(int number);
+
+/* Finds that our handler was entered without its arguments, because something has reinstalled it
+ * without SA_SIGINFO, and arranges for the signal to come again with them. */
+bool signals_redeliver_if_stripped(int number);
+
 /* What the signal would do without us. */
 struct sigaction *signals_earlier_action(int number);
 

@@ -2,11 +2,11 @@
 
 #include "handler/alternate_stack.h"
 #include "handler/fork.h"
+#include "handler/interpose.h"
 #include "handler/kernel.h"
 #include "handler/settings.h"
 #include "handler/threads.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <threads.h>
@@ -99,13 +99,6 @@ static struct alternate_stack *stack_for_new_thread(void *argument)
     return stack;
 }
 
-static void *next_definition(void *_Atomic *known, const char *name)
-{
-    if (!*known)
-        *known = dlsym(RTLD_NEXT, name);
-    return *known;
-}
-
 /* A fully static program has no next definition, but the C library's is there by its inner name.
  * A weak reference brings nothing in from an archive; the other two do, in glibc and in musl. */
 extern create_function __pthread_create __attribute__((weak, visibility("default")));
@@ -117,7 +110,7 @@ FAULTLINE_API int pthread_create(pthread_t *newthread, const pthread_attr_t *att
     static void *_Atomic known;
     create_function *create = __pthread_create
                                   ? __pthread_create
-                                  : (create_function *)next_definition(&known, "pthread_create");
+                                  : (create_function *)interpose_next(&known, "pthread_create");
     struct alternate_stack *stack = stack_for_new_thread(arg);
     if (!stack)
         return create(newthread, attr, start_routine, arg);
@@ -133,7 +126,7 @@ FAULTLINE_API int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
     if (__pthread_create) /* thrd_join() takes the result from the low half of the pointer */
         return pthread_create(thr, NULL, (void *)func, arg) == 0 ? thrd_success : thrd_nomem;
     static void *_Atomic known;
-    int (*create)(thrd_t *, thrd_start_t, void *) = next_definition(&known, "thrd_create");
+    int (*create)(thrd_t *, thrd_start_t, void *) = interpose_next(&known, "thrd_create");
     struct alternate_stack *stack = stack_for_new_thread(arg);
     if (!stack)
         return create(thr, func, arg);

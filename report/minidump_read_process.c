@@ -26,6 +26,20 @@ static const char *name_unsupported_cpu(struct report *report, unsigned architec
     return copy ? copy : "";
 }
 
+/* Crashpad moves the release's numbers out of the description. */
+static const char *read_kernel(struct minidump_input *input, const struct md_system_info *system)
+{
+    const char *description = input_utf16(input, MD_GET(input, system->description_offset));
+    char whole[512];
+    if (MD_GET(input, system->major_version) == 0)
+        return description;
+    text_print(whole, sizeof whole, "Linux %u.%u.%u%s%s", MD_GET32(input, system->major_version),
+               MD_GET32(input, system->minor_version), MD_GET32(input, system->build_number),
+               description[0] == '-' ? "" : " ", description);
+    const char *copy = arena_copy(input->report->arena, whole, strlen(whole));
+    return copy ? copy : "";
+}
+
 static void read_system(struct minidump_input *input)
 {
     struct report *report = input->report;
@@ -43,7 +57,7 @@ static void read_system(struct minidump_input *input)
             report->cpu = *cpu;
     report->cpu_name = report->cpu ? report->cpu->name : name_unsupported_cpu(report, architecture);
     report->cpu_count = system->cpu_count[0];
-    report->kernel = input_utf16(input, MD_GET(input, system->description_offset));
+    report->kernel = read_kernel(input, system);
 }
 
 static void read_pid(struct minidump_input *input)

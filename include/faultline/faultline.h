@@ -18,13 +18,13 @@ extern "C" {
 /* ---- Starting and stopping ---- */
 
 enum faultline_flag {
-    FAULTLINE_QUIET = 1 << 0,             /* print nothing at a crash */
-    FAULTLINE_RUN_FILE = 1 << 1,          /* open the report's file now: for chroots and kills */
-    FAULTLINE_REPORT_FIRST = 1 << 2,      /* report before calling a handler installed earlier */
-    FAULTLINE_COMMAND_LINE = 1 << 3,      /* put the command line in reports */
-    FAULTLINE_REQUIRE_CONSENT = 1 << 4,   /* upload only after faultline_set_consent(true) */
-    FAULTLINE_FRAMES_ONLY = 1 << 5,       /* upload no memory and no register contents */
-    FAULTLINE_UPLOAD_NO_SHUTDOWN = 1 << 6 /* also upload the records of killed runs */
+    FAULTLINE_QUIET = 1 << 0,           /* print nothing at a crash */
+    FAULTLINE_RUN_FILE = 1 << 1,        /* open the report's file now: for chroots and kills */
+    FAULTLINE_REPORT_FIRST = 1 << 2,    /* report before calling a handler installed earlier */
+    FAULTLINE_COMMAND_LINE = 1 << 3,    /* put the command line in reports */
+    FAULTLINE_REQUIRE_CONSENT = 1 << 4, /* upload only after faultline_set_consent(true) */
+    FAULTLINE_FRAMES_ONLY = 1 << 5,     /* upload no memory and no register contents */
+    FAULTLINE_SEND_NO_SHUTDOWN = 1 << 6 /* also upload the records of killed runs */
 };
 
 struct faultline_crash {

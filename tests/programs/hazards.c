@@ -86,8 +86,12 @@ static void *do_nothing(void *unused)
     return unused;
 }
 
+static pthread_barrier_t all_churning;
+
 static void *churn(void *unused)
 {
+    printf("%d\n", gettid());
+    pthread_barrier_wait(&all_churning);
     for (;;) {
         pthread_join(start_thread(do_nothing, NULL), NULL);
         pthread_t sleeper = start_thread(idle, NULL);
@@ -99,8 +103,10 @@ static void *churn(void *unused)
 
 SCENARIO(churning_threads)
 {
+    pthread_barrier_init(&all_churning, NULL, 5);
     for (int i = 0; i < 4; i++)
         start_thread(churn, NULL);
+    pthread_barrier_wait(&all_churning);
     usleep(5000);
     fault();
 }

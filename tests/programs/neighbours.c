@@ -165,6 +165,28 @@ SCENARIO(later_handler_chains)
     fault();
 }
 
+SCENARIO(later_handler_gives_up)
+{
+    start();
+    handle(SIGSEGV, strcmp(arguments[0], "raises") == 0 ? raise_again : restore_default, 0);
+    fault();
+}
+
+SCENARIO(earlier_handler_raises_at_once)
+{
+    handle(SIGSEGV, raise_again, SA_NODEFER);
+    start();
+    fault();
+}
+
+SCENARIO(restores_ours_without_flags)
+{
+    sighandler_t (*set)(int, sighandler_t) = arguments[0] ? ssignal : signal;
+    start();
+    set(SIGSEGV, signal(SIGSEGV, SIG_IGN));
+    fault();
+}
+
 SCENARIO(shutdown_restores)
 {
     struct sigaction segv, bus;

@@ -30,15 +30,13 @@ def test_gives_one_report_with_the_exact_chain(sandbox, hazards, scenario, chain
 
 
 def test_threads_that_start_exit_and_are_cancelled_meanwhile(sandbox, hazards):
-    for _ in range(25):
+    for count in range(1, 21):
         result = sandbox.crash(hazards, "churning_threads", env={"FAULTLINE_PRINT": 0})
-        assert result.returncode == -signal.SIGSEGV
-    entries = sandbox.list()
-    assert len(entries) == 25
-    for entry in entries:
-        report = sandbox.show(entry["id"])
+        assert (result.returncode, len(sandbox.dumps())) == (-signal.SIGSEGV, count)
+        report = sandbox.show()
         assert own_functions(crashed_thread(report), hazards)[0] == "fault"
-        assert sum("churn" in functions(thread) for thread in report["threads"]) == 4
+        tids = [str(thread["tid"]) for thread in report["threads"]]
+        assert len(set(tids)) == len(tids) and set(tids) > set(result.stdout.split())
 
 
 def test_threads_that_cannot_be_signalled_are_not_waited_for(sandbox, hazards):

@@ -84,8 +84,12 @@ def test_an_earlier_handler_that_exits_owns_the_crash(sandbox, neighbours, first
     assert (result.returncode, len(sandbox.dumps())) == (7, first)
 
 
-def test_a_later_handler_that_chains_to_ours(sandbox, neighbours):
-    assert sandbox.run(neighbours, "later_handler_chains").returncode == -signal.SIGSEGV
+@pytest.mark.parametrize("scenario", [
+    "later_handler_chains", "later_handler_gives_up raises", "later_handler_gives_up returns",
+    "earlier_handler_raises_at_once", "restores_ours_without_flags",
+    "restores_ours_without_flags unseen"])
+def test_handlers_that_come_and_go_do_not_cost_the_report(sandbox, neighbours, scenario):
+    assert sandbox.run(neighbours, *scenario.split()).returncode == -signal.SIGSEGV
     assert assert_null_fault_reported(sandbox)[0] == "fault"
 
 
