@@ -1,12 +1,14 @@
 /* Stacks that are hard to walk without CFI. Each scenario faults with the stack
  * fault <- ... <- its own function <- run <- main. */
 #include <alloca.h>
+#include <malloc.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #define FRAME __attribute__((noinline, used))
 #define USE(value) __asm__ volatile("" ::"r"(value) : "memory")
@@ -165,6 +167,16 @@ FRAME void coroutine(void)
     swapcontext(&from, &to);
 }
 
+/* The loader keeps its records of libraries from dlopen() at the start of the heap. */
+FRAME void wiped_heap(void)
+{
+    size_t size = mallinfo2().arena;
+    char *start = (char *)sbrk(0) - size;
+    memset(start, 'x', size);
+    fault();
+    USE(start);
+}
+
 FRAME void run(void (*scenario)(void))
 {
     litter(400);
@@ -186,7 +198,7 @@ int main(int argc, char **argv)
         SCENARIO(tail_call),     SCENARIO(never_returns),      SCENARIO(library_callback),
         SCENARIO(library_fault), SCENARIO(wild_frame_pointer), SCENARIO(wrong_cfi),
         SCENARIO(false_end),     SCENARIO(coroutine),          SCENARIO(generated_code),
-        SCENARIO(pushed_return), SCENARIO(return_to_function),
+        SCENARIO(pushed_return), SCENARIO(return_to_function), SCENARIO(wiped_heap),
     };
     for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(argv[1], scenarios[i].name) == 0)

@@ -86,6 +86,20 @@ def test_coroutine_ends_where_it_began(sandbox, hard_stacks):
     assert crashed_thread(report)["stop_reason"] == "end-of-stack"
 
 
+def test_wiped_heap_does_not_disturb_the_walk(sandbox, hard_stacks):
+    report = crash_and_show(sandbox, hard_stacks, "wiped_heap")
+    assert own_functions(report, hard_stacks) == "fault wiped_heap run main _start".split()
+    assert "cut short" not in sandbox.faultline("show").stdout
+
+
+def test_loader_binds_nothing_for_libunwind_at_the_crash(sandbox, victim):
+    def count_bindings(*command):
+        log = sandbox.run(*command, env={"LD_PRELOAD": PRELOAD, "LD_DEBUG": "bindings"}).stderr
+        return len(re.findall(r"binding file \S+/libunwind", log))
+
+    assert count_bindings(victim, "null") == count_bindings("true") > 0
+
+
 def test_library_constructor_ends_in_the_loader(sandbox):
     library = build_program(sandbox.directory / "early.so", "hard_stacks.c", "-shared", "-fPIC",
                             "-Wl,-Bsymbolic")

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stddef.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,17 +13,18 @@
 #define FIND(library, macro) (__extension__(__typeof__(macro) *) dlsym(library, NAME_OF(macro)))
 
 struct libunwind libunwind;
+static unw_accessors_t given_accessors;
 
 /* Set if the application links the library too. */
 extern __typeof__(unw_local_addr_space) unw_local_addr_space
     __attribute__((weak, visibility("default")));
 
 /* A static program finds no dlopen() this way, and is spared the linker's warning about it. Binding
- * lazily keeps start-up short, and takes no lock for a library's own dependencies. */
+ * lazily would run the loader at the crash, on records in a heap that may be overwritten. */
 static void *open_library(void)
 {
     __typeof__(dlopen) *load = FIND(RTLD_DEFAULT, dlopen);
-    void *library = load ? load(LIBUNWIND_SONAME, RTLD_LAZY | RTLD_LOCAL) : NULL;
+    void *library = load ? load(LIBUNWIND_SONAME, RTLD_NOW | RTLD_LOCAL) : NULL;
     if (!library)
         dlerror(); /* the application must not find our error there */
     return library;
@@ -32,6 +35,7 @@ void libunwind_load(unw_accessors_t *accessors)
     void *library = libunwind.space ? NULL : open_library();
     if (!library)
         return;
+    given_accessors = *accessors;
     __typeof__(unw_create_addr_space) *create_space = FIND(library, unw_create_addr_space);
     libunwind.init_remote = FIND(library, unw_init_remote);
     libunwind.step = FIND(library, unw_step);
@@ -62,10 +66,18 @@ static bool has_one_new_pipe(const int fds[4])
            fcntl(fds[2], F_GETFD) < 0 && fcntl(fds[3], F_GETFD) < 0;
 }
 
+/* libunwind keeps the address space on the heap, starting with the accessors that it will call. */
+static bool is_space_intact(void)
+{
+    return memcmp(libunwind.space, &given_accessors, offsetof(unw_accessors_t, resume)) == 0;
+}
+
 /* At its first use libunwind opens a pipe, which only its local interface needs. */
 bool libunwind_begin(unw_cursor_t *cursor, void *argument, bool is_dying)
 {
     static atomic_int was_used;
+    if (!is_space_intact())
+        return false;
     int fds[4];
     bool is_ours = !atomic_exchange(&was_used, true) && !&unw_local_addr_space;
     bool may_close = is_ours && !is_dying && find_free_descriptors(fds);
