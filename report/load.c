@@ -10,11 +10,34 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { NAME_LIMIT = 4096 };
+
 struct loaded_report {
     struct report report;
     struct arena arena;
     struct file_view file; /* empty if the bytes are the caller's */
 };
+
+static void bound_name(struct report *report, const char **name)
+{
+    if (strnlen(*name, NAME_LIMIT + 1) <= NAME_LIMIT)
+        return;
+    const char *cut = arena_copy(report->arena, *name, NAME_LIMIT);
+    *name = cut ? cut : "";
+    report_note(report, &report->damage, "Some names were cut to %d bytes, which is the limit.",
+                NAME_LIMIT);
+}
+
+/* These are repeated for every frame, so that a long one would multiply a small file's cost. */
+static void bound_names(struct report *report)
+{
+    for (size_t i = 0; i < report->module_count; i++)
+        bound_name(report, &report->modules[i].path);
+    for (size_t i = 0; i < report->mapping_count; i++)
+        bound_name(report, &report->mappings[i].path);
+    for (size_t i = 0; i < report->code_name_count; i++)
+        bound_name(report, &report->code_names[i].name);
+}
 
 static bool read_any_format(struct report *report, const uint8_t *bytes, size_t size,
                             const char *name, struct faultline_error *error)
@@ -23,10 +46,11 @@ static bool read_any_format(struct report *report, const uint8_t *bytes, size_t 
     if (!(is_elf ? core_read : minidump_read)(report, bytes, size, name, error))
         return false;
     report_sort(report);
+    bound_names(report);
     const struct report_module *executable = report_executable(report);
     if (!report->product[0] && executable)
         report->product = text_base_name(executable->path);
-    return true;
+    return !report->arena->exhausted || error_out_of_memory(error);
 }
 
 struct report *report_load_bytes(const void *bytes, size_t size, const char *name,

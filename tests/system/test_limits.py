@@ -97,6 +97,9 @@ PAST_LIMITS = {
     "Some stored frames could not be read": lambda: minidump({0x464c0002: frames(2049)}),
     "Some names could not be read":
         lambda: minidump({4: modules(1, BLOB)}, counted([b"a"] * 65538)),
+    "Some names were cut to 4096 bytes":
+        lambda: minidump({0x464c0004: struct.pack("<IIIIQQ", 1, 7, 4097, 0, 1, 2)
+                          + b"a" * 4097 + bytes(2)}),
     "Only the first 16384 threads": lambda: core(threads=THREADS + 1),
     "Only the first 4096 modules": lambda: core(mapped_files(MODULES + 1)),
     "Only the first 131072 mapped files": lambda: core(mapped_files(MAPPINGS + 1)),
