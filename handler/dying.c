@@ -38,6 +38,7 @@ void capture_prepare_to_die(struct capture *capture)
         !(capture->settings->flags & FAULTLINE_QUIET) && fcntl(STDERR_FILENO, F_GETFD) >= 0;
     if (!capture->is_fatal)
         return;
+    guard_kill_after(60 * SECOND);
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur <= INT_MAX &&
         descriptors_are_scarce((int)limit.rlim_cur))

@@ -15,9 +15,13 @@
 #define CRASH_STACK_SIZE (512 * KIB)
 #define RESCUE_STACK_SIZE (64 * KIB)
 
+struct timer {
+    int id;
+    bool exists;
+};
+
 static char *stacks;
-static int timer_id;
-static bool has_timer;
+static struct timer step_timer, kill_timer;
 static SAFE_THREAD_LOCAL bool entered;
 static SAFE_THREAD_LOCAL sigjmp_buf *volatile escape;
 
@@ -39,23 +43,38 @@ void guard_fence_stack(void)
 }
 
 /* The C library's timer_create() may allocate. */
-static void create_timer(void)
+static struct timer create_timer(int number)
 {
     enum { NOTIFY_THREAD = 4 };
     struct {
         union sigval value;
         int number, notify, tid;
         char padding[64];
-    } event = {.number = PRIVATE_SIGNAL, .notify = NOTIFY_THREAD, .tid = kernel_tid()};
-    has_timer = syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer_id) == 0;
+    } event = {.number = number, .notify = NOTIFY_THREAD, .tid = kernel_tid()};
+    struct timer timer;
+    timer.exists = syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer.id) == 0;
+    return timer;
 }
 
 /* It fires again and again, in case a library was masking signals the first time. */
-static void set_timer(uint64_t nanoseconds)
+static void set_timer(struct timer timer, uint64_t nanoseconds)
 {
-    struct itimerspec timer = {clock_timespec(100 * MILLISECOND), clock_timespec(nanoseconds)};
-    if (has_timer)
-        syscall(SYS_timer_settime, timer_id, 0, &timer, NULL);
+    struct itimerspec times = {clock_timespec(100 * MILLISECOND), clock_timespec(nanoseconds)};
+    if (timer.exists)
+        syscall(SYS_timer_settime, timer.id, 0, &times, NULL);
+}
+
+static void delete_timer(struct timer *timer)
+{
+    if (timer->exists)
+        syscall(SYS_timer_delete, timer->id);
+    timer->exists = false;
+}
+
+void guard_kill_after(uint64_t nanoseconds)
+{
+    kill_timer = create_timer(SIGKILL);
+    set_timer(kill_timer, nanoseconds);
 }
 
 /* Lets in faults and our deadline, but none of the application's signals. */
@@ -87,12 +106,12 @@ static void on_crash_stack(void *argument)
     entered = true;
     admit_our_signals();
     private_signal_install();
-    create_timer();
+    step_timer = create_timer(PRIVATE_SIGNAL);
 
     call->function(call->argument);
 
-    if (has_timer)
-        syscall(SYS_timer_delete, timer_id);
+    delete_timer(&step_timer);
+    delete_timer(&kill_timer);
     kernel_mask_signals(SIG_SETMASK, &mask, NULL);
     entered = false;
     syscall(SYS_sigaltstack, &application_stack, NULL);
@@ -114,7 +133,7 @@ enum guard_outcome guard_run(void (*step)(void *), void *argument, uint64_t nano
     volatile enum guard_outcome outcome = GUARD_DONE;
     switch (sigsetjmp(here, false)) {
     case 0:
-        set_timer(nanoseconds);
+        set_timer(step_timer, nanoseconds);
         escape = &here;
         step(argument);
         break;

@@ -17,6 +17,10 @@ void guard_enter(void (*function)(void *), void *argument);
 /* Call this before the application's code runs on that stack, which it may overflow. */
 void guard_fence_stack(void);
 
+/* Within guard_enter(): kills the process unless that has returned in time. It is the last resort
+ * against a stall that no other signal can end, such as on a dead network file system. */
+void guard_kill_after(uint64_t nanoseconds);
+
 enum guard_outcome { GUARD_DONE, GUARD_FAULTED, GUARD_TIMED_OUT };
 
 /* Within guard_enter(): calls the step, and abandons it if need be. Elsewhere it only calls it. */

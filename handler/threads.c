@@ -46,7 +46,7 @@ void threads_present_as(const ucontext_t *context)
 
 static void describe_self(struct thread_slot *slot)
 {
-    prctl(PR_GET_NAME, slot->name);
+    syscall(SYS_prctl, PR_GET_NAME, slot->name); /* we may have interrupted a sanitizer */
     /* The C library puts a thread's control block above its stack. */
     slot->stack_top = (uintptr_t)pthread_self();
     if (noted_stack_top)
@@ -65,6 +65,16 @@ static void settle(struct thread_slot *slot, enum slot_state state)
         kernel_wake(&awaited);
 }
 
+/* ThreadSanitizer takes locks in the plainest library call, and this thread may be holding one. */
+static void stay_parked(int resumption)
+{
+    extern void __tsan_init(void) __attribute__((weak, visibility("default")));
+    if (__tsan_init)
+        kernel_wait(&resumptions, resumption, 200 * MILLISECOND);
+    while (!__tsan_init && resumptions == resumption)
+        kernel_wait(&resumptions, resumption, KERNEL_FOREVER);
+}
+
 void threads_on_signal(int slot_index, const ucontext_t *context)
 {
     int resumption = resumptions;
@@ -80,8 +90,8 @@ void threads_on_signal(int slot_index, const ucontext_t *context)
         settle(&capture->slots[index], SLOT_SETTLED);
     }
     publishers--;
-    while (capture && resumptions == resumption)
-        kernel_wait(&resumptions, resumption, KERNEL_FOREVER);
+    if (capture)
+        stay_parked(resumption);
 }
 
 static void stop_publishing(void)

@@ -23,7 +23,8 @@ NEITHER_ALLOCATE_NOR_LOCK = """
     __errno_location __sched_cpucount __sigsetjmp __stack_chk_fail _dl_find_object bcmp getauxval
     pthread_setcancelstate strerrordesc_np"""
 NEVER_CALLED = """
-    _GLOBAL_OFFSET_TABLE_ __abort_msg __libc_stack_end abort environ faultline_return_rings
+    _GLOBAL_OFFSET_TABLE_ __abort_msg __libc_stack_end __tsan_init
+    abort environ faultline_return_rings
     faultline_header_path helper_path_build_tree"""
 ALLOWED = set(" ".join([ASYNC_SIGNAL_SAFE_BY_POSIX, BARE_SYSTEM_CALLS, NEITHER_ALLOCATE_NOR_LOCK,
                         NEVER_CALLED]).split())
