@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "report/store_path.h"
+#include "symbolizer/inspect/loader.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,11 +49,24 @@ static bool pass_on_store(struct faultline_error *error)
     return !chosen || setenv("FAULTLINE_DIR", root, 1) == 0 || error_out_of_memory(error);
 }
 
+/* Another C library's loader would refuse to start the program with our library. */
+static bool preload_if_possible(const char *program, struct faultline_error *error)
+{
+    enum loader_kind loader = loader_of(program);
+    if (loader != LOADER_USUAL) {
+        error_set(error, FAULTLINE_ERROR_FORMAT,
+                  "%s is %s, so it reports crashes only if it links Faultline", program,
+                  loader == LOADER_NONE ? "fully static" : "for another C library or CPU");
+        command_fail(error);
+    }
+    return loader == LOADER_FOREIGN || preload(error);
+}
+
 static int run(struct argument_list operands)
 {
     struct faultline_error error;
     /* AddressSanitizer would refuse to start behind a preloaded library. */
-    if (!preload(&error) || !pass_on_store(&error) ||
+    if (!preload_if_possible(operands.items[0], &error) || !pass_on_store(&error) ||
         !prepend("ASAN_OPTIONS", "verify_asan_link_order=0", &error))
         return command_fail(&error);
     execvp(operands.items[0], (char *const *)operands.items);

@@ -50,6 +50,12 @@ static struct range own_stack(const struct report *report, uint64_t sp, uint64_t
 /* A fiber's or a signal's stack, or any stack in a jail: its end is not known. */
 static struct range other_stack(struct capture *capture, uint64_t sp, uint64_t top)
 {
+    /* It may have overflowed into a guard page. */
+    for (uint64_t end = sp + INNER_SIZE; memory_readable_size(&capture->probe, sp, 1) == 0;) {
+        sp = ALIGN_UP(sp + 1, MEMORY_PAGE);
+        if (sp == 0 || sp >= end)
+            return (struct range){0};
+    }
     const struct report_mapping *mapping = report_find_mapping(&capture->report, sp);
     struct range stack = {mapping ? mapping->range.start : ALIGN_DOWN(sp, MEMORY_PAGE), sp};
     stack.end += memory_readable_size(&capture->probe, sp, INNER_SIZE);

@@ -79,6 +79,18 @@ SCENARIO(on_fiber)
     setcontext(&context);
 }
 
+SCENARIO(overflow_fiber)
+{
+    ucontext_t context;
+    char *pages = mmap(NULL, 4 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(mprotect(pages, 4096, PROT_NONE) == 0);
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = pages + 4096, .ss_size = 3 * 4096};
+    context.uc_link = NULL;
+    makecontext(&context, recurse, 0);
+    setcontext(&context);
+}
+
 /* Threads. */
 
 static void *do_nothing(void *unused)

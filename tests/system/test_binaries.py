@@ -17,8 +17,8 @@ ASYNC_SIGNAL_SAFE_BY_POSIX = """
     strchr strcmp strcpy strcspn strlen strncmp strnlen strrchr strspn strstr uname unlink unlinkat
     waitpid write"""
 BARE_SYSTEM_CALLS = """
-    __clone flock getrandom getrlimit getrusage madvise memfd_create mmap mprotect mremap munmap pipe2 prctl
-    pread pwrite sched_getaffinity sched_getcpu syscall"""
+    __clone flock getrandom getrlimit getrusage madvise memfd_create mmap mprotect mremap
+    munmap pipe2 prctl pread pwrite sched_getaffinity sched_getcpu syscall"""
 NEITHER_ALLOCATE_NOR_LOCK = """
     __errno_location __sched_cpucount __sigsetjmp __stack_chk_fail _dl_find_object bcmp getauxval
     pthread_setcancelstate strerrordesc_np"""

@@ -99,7 +99,8 @@ def test_bad_input_gets_one_line(sandbox, threaded_dump, command, operand, cause
 
 
 def test_a_dead_server_loses_nothing(sandbox, threaded_dump):
-    [line] = sandbox.faultline("upload", "--url", "http://127.0.0.1:1/", status=1).stderr.splitlines()
+    result = sandbox.faultline("upload", "--url", "http://127.0.0.1:1/", status=1)
+    [line] = result.stderr.splitlines()
     assert "127.0.0.1" in line and [entry["state"] for entry in sandbox.list()] == ["pending"]
 
 

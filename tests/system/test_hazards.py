@@ -29,6 +29,12 @@ def test_gives_one_report_with_the_exact_chain(sandbox, hazards, scenario, chain
     assert report["damage"] == report["omissions"] == []
 
 
+def test_an_overflowed_fiber_keeps_its_stack_for_other_readers(sandbox, hazards):
+    sandbox.crash(hazards, "overflow_fiber")
+    output = sandbox.run("lldb-16", "-x", "-b", hazards, "-c", *sandbox.dumps(), "-o", "bt").stdout
+    assert output.count("hazards`recurse") > 100
+
+
 def test_threads_that_start_exit_and_are_cancelled_meanwhile(sandbox, hazards):
     for count in range(1, 21):
         result = sandbox.crash(hazards, "churning_threads", env={"FAULTLINE_PRINT": 0})

@@ -43,6 +43,16 @@ def test_run_passes_on_the_exit_status(sandbox):
     assert result.stderr == "faultline: cannot run no-such-program: No such file or directory\n"
 
 
+@pytest.mark.parametrize("compiler, flags, cause", [("gcc", ["-static"], "fully static"),
+                                                    ("musl-gcc", [], "another C library")])
+def test_run_says_when_a_program_cannot_take_the_handler(sandbox, compiler, flags, cause):
+    (sandbox.directory / "seven.c").write_text("int main(void) { return 7; }\n")
+    program = build_program(sandbox.directory / "seven", sandbox.directory / "seven.c", *flags,
+                            compiler=compiler)
+    [line] = sandbox.faultline("run", program, status=7).stderr.splitlines()
+    assert cause in line
+
+
 @pytest.mark.parametrize("scenario", ["repairs_and_then_crashes",
                                       "waits_for_another_thread_to_repair"])
 def test_a_repaired_fault_is_not_reported(sandbox, neighbours, scenario):

@@ -34,9 +34,11 @@ def test_the_default_place(sandbox, victim, variables, place):
     assert entry["path"].startswith(f"{sandbox.directory}/{place}/")
 
 
-@pytest.mark.parametrize("scenario", ["null", "abort", "no-cfi", "threads", "overflow", "in-signal"])
+@pytest.mark.parametrize("scenario", ["null", "abort", "no-cfi", "threads", "overflow",
+                                      "in-signal"])
 def test_a_dump_holds_no_environment_command_line_or_key(sandbox, victim, scenario):
-    variables = {"PASSWORD": "Zq7wZq7wZq7w" * 8, "FAULTLINE_URL": "http://Zq7wZq7w@127.0.0.1:1/Zq7w",
+    variables = {"PASSWORD": "Zq7wZq7wZq7w" * 8,
+                 "FAULTLINE_URL": "http://Zq7wZq7w@127.0.0.1:1/Zq7w",
                  "AWS_SECRET_ACCESS_KEY": "Zq7w" * 10, "FAULTLINE_UPLOAD_KEY": "Zq7w" * 10}
     sandbox.crash(victim, scenario, "3", "Zq7w" * 20, env=variables)
     [dump] = sandbox.dumps()
