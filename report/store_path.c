@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/macros.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,13 +29,14 @@ bool store_companion_path(char path[PATH_MAX], const char *dump_path,
 bool store_remove(const char *dump_path, struct faultline_error *error)
 {
     /* The dump goes first: without its companions it would count as unsent again. */
-    if (unlink(dump_path) != 0)
-        return error_from_errno(error, "cannot remove %s", dump_path);
+    bool removed = unlink(dump_path) == 0 || error_from_errno(error, "cannot remove %s", dump_path);
+    if (!removed && errno != ENOENT)
+        return false;
     char path[PATH_MAX];
     for (enum store_companion companion = 0; companion < COMPANION_COUNT; companion++)
         if (store_companion_path(path, dump_path, companion))
             unlink(path);
-    return true;
+    return removed;
 }
 
 bool store_private_root(char root[PATH_MAX], unsigned index)

@@ -33,7 +33,7 @@ bool store_companion_path(char path[PATH_MAX], const char *dump_path,
 /* The length of the id with which a file name, or a path, begins; 0 if it is not a dump's. */
 size_t store_id_length(const char *name);
 
-/* Removes a report and its companions. */
+/* Removes a report and its companions. Without a dump it fails, but the companions still go. */
 bool store_remove(const char *dump_path, struct faultline_error *error);
 
 /* Makes a path absolute, since the process may change its directory. */

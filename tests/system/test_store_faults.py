@@ -1,6 +1,7 @@
 """Each allocation and each write fails in turn, on the way into the store and within it."""
 
 import collections
+import itertools
 import json
 import re
 import shutil
@@ -8,8 +9,9 @@ import signal
 
 import pytest
 
+from collector_harness import FORM, foreign_dump, form
 from faults import both_kinds, check_ending
-from harness import FAULTLINE, SOURCE, crashed_thread, functions
+from harness import FAULTLINE, SOURCE, crashed_thread, functions, wait_until
 from upload_fixtures import copy_report
 
 IA64 = SOURCE / "tests" / "data" / "ia64"
@@ -88,3 +90,44 @@ def test_listing(sandbox, shim, original, failing):
         check_ending(result)
         assert result.returncode == 1 or len(json.loads(result.stdout)) == 3
     assert len(sandbox.dumps()) == 3
+
+
+def is_received(collector):
+    """Either a report is stored whole, or its client is asked to try again and nothing stays."""
+    dump = foreign_dump()
+    try:
+        status = collector.post(form(dump, {"comment": "text"}, {"log": b"text"}), FORM).status
+    except ConnectionError:
+        status = 503
+    wait_until(lambda: not collector.leftovers())
+    collector.process.kill()
+    collector.process.wait()
+    assert status == 200 or status >= 500
+    assert [path.read_bytes() for path in collector.dumps()] == [dump] * (status == 200)
+    assert len(list(collector.store.rglob("*.form"))) == (status == 200)
+    return status == 200
+
+
+def test_receiving_with_a_failed_allocation(sandbox, serve, shim):
+    refusals = 0
+    for number in itertools.count(1):
+        variables = {"LD_PRELOAD": shim, "FAIL_ALLOCATION": number, "FAIL_CALLERS": ""}
+        try:
+            collector = serve(env=variables, cwd=sandbox.directory)
+        except AssertionError as at_start:
+            assert "out of memory" in str(at_start) and refusals == 0
+            continue
+        if is_received(collector):
+            break
+        refusals += 1
+    assert refusals >= 2
+
+
+# strace counts each thread's calls apart, and the main thread's first write is its address.
+@pytest.mark.parametrize("call, first", [("write", 2), ("rename", 1)])
+def test_receiving_with_a_failed_write(serve, call, first):
+    for number in itertools.count(first):
+        if is_received(serve(wrapper=["strace", "-D", "-f", "-e", f"trace={call}",
+                                      "-e", f"inject={call}:error=ENOSPC:when={number}"])):
+            break
+    assert number >= first + 2
