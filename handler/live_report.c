@@ -5,6 +5,7 @@
 #include "handler/kernel.h"
 #include "handler/live_walk.h"
 #include "handler/native.h"
+#include "handler/signals.h"
 #include "handler/threads.h"
 #include "handler/turn.h"
 
@@ -38,6 +39,16 @@ static const struct capture_step live_steps[] = {
     {0},
 };
 
+/* A handler of the application's might wait for a thread that we have parked. */
+static void hold_signals(sigset_t *before)
+{
+    sigset_t held;
+    sigfillset(&held);
+    for (size_t i = 0; i < FATAL_SIGNAL_COUNT; i++)
+        sigdelset(&held, fatal_signals[i]);
+    pthread_sigmask(SIG_BLOCK, &held, before);
+}
+
 bool live_report_make(const struct live_request *request, char id[REPORT_ID_SIZE],
                       struct faultline_error *error)
 {
@@ -47,6 +58,8 @@ bool live_report_make(const struct live_request *request, char id[REPORT_ID_SIZE
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     turn_take();
+    sigset_t mask;
+    hold_signals(&mask);
 
     struct arena arena = {.supplier = &arena_pages};
     struct capture capture;
@@ -66,6 +79,7 @@ bool live_report_make(const struct live_request *request, char id[REPORT_ID_SIZE
     arena_release(&arena);
 
     turn_end();
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
     return stored;
@@ -91,7 +105,9 @@ size_t faultline_backtrace(void **addresses, size_t capacity)
     struct registers registers;
     uint64_t pcs[BACKTRACE_LIMIT + 1]; /* the first is in this function */
     native_current_registers(&registers);
+    threads_defer_parking(); /* libunwind takes a mutex */
     size_t count = live_walk_self(&registers, native_cpu, pcs, MIN(capacity, BACKTRACE_LIMIT) + 1);
+    threads_allow_parking();
     for (size_t i = 1; i < count; i++)
         addresses[i - 1] = (void *)(uintptr_t)pcs[i];
     errno = saved_errno;

@@ -32,6 +32,7 @@ static atomic_int awaited;              /* signalled threads that have not publi
 static atomic_int resumptions;
 static SAFE_THREAD_LOCAL const ucontext_t *presented_context;
 static SAFE_THREAD_LOCAL uintptr_t noted_stack_top;
+static SAFE_THREAD_LOCAL volatile sig_atomic_t deferrals, deferred_slot; /* slot 0 is never sent */
 
 void threads_note_stack_top(const void *frame)
 {
@@ -77,6 +78,10 @@ static void stay_parked(int resumption)
 
 void threads_on_signal(int slot_index, const ucontext_t *context)
 {
+    if (deferrals > 0) {
+        deferred_slot = slot_index;
+        return;
+    }
     int resumption = resumptions;
     publishers++;
     struct capture *capture = parking;
@@ -92,6 +97,20 @@ void threads_on_signal(int slot_index, const ucontext_t *context)
     publishers--;
     if (capture)
         stay_parked(resumption);
+}
+
+void threads_defer_parking(void)
+{
+    deferrals++;
+}
+
+void threads_allow_parking(void)
+{
+    if (--deferrals > 0 || deferred_slot == 0)
+        return;
+    int slot_index = deferred_slot;
+    deferred_slot = 0;
+    private_signal_send(kernel_tid(), slot_index);
 }
 
 static void stop_publishing(void)

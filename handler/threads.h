@@ -25,6 +25,10 @@ void threads_on_signal(int slot_index, const ucontext_t *context);
 /* Has this thread publish `context`, if not NULL, rather than where the parking finds it. */
 void threads_present_as(const ucontext_t *context);
 
+/* Between these, which may nest, the thread holds something that a report needs. */
+void threads_defer_parking(void);
+void threads_allow_parking(void);
+
 void threads_resume(void);
 
 #endif

@@ -209,12 +209,20 @@ static void *come_and_go(void *unused)
     return unused;
 }
 
+static void *take_backtraces_forever(void *unused)
+{
+    for (void *addresses[8];;)
+        faultline_backtrace(addresses, 8);
+    return unused;
+}
+
 SCENARIO(reports_itself_among_churn)
 {
     START(.max_reports = 5);
     start_thread(come_and_go, NULL);
     start_thread(come_and_go, NULL);
-    for (int i = 0; i < 20; i++)
+    start_thread(take_backtraces_forever, NULL);
+    for (int i = 0; i < 40; i++)
         OK(faultline_capture_report(NULL, (enum faultline_capture)(i % 2), NULL, NULL));
 }
 
