@@ -10,7 +10,7 @@
 #define IN_HELPER(command_name, line)                                                              \
     &(const struct command)                                                                        \
     {                                                                                              \
-        .name = command_name, .summary = line, .helper = "faultline-" command_name                 \
+        .name = (command_name), .summary = (line), .helper = "faultline-" command_name             \
     }
 
 static const struct command *const commands[] = {

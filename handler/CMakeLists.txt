@@ -26,10 +26,10 @@ faultline_add_part(faultline-handler
     USES faultline-handler-safe faultline-store-root ${CMAKE_DL_LIBS} pthread)
 
 # This code runs once, so its time goes in page faults: smaller is faster.
-foreach(part handler handler-safe report-safe)
+foreach(part handler handler-safe)
     target_compile_options(faultline-${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endforeach()
-set_property(SOURCE journal.c table.c thread_start.c PROPERTY COMPILE_OPTIONS -O2)
+set_property(SOURCE journal.c table.c thread_start.c threads.c PROPERTY COMPILE_OPTIONS -O2)
 
 set(objects $<TARGET_OBJECTS:faultline-handler> $<TARGET_OBJECTS:faultline-handler-safe>)
 faultline_add_public_library(faultline SOURCES set_action.c ${objects} USES faultline-handler)

@@ -15,6 +15,8 @@
 #define CRASH_STACK_SIZE (512 * KIB)
 #define RESCUE_STACK_SIZE (64 * KIB)
 
+#define TICK (50 * MILLISECOND)
+
 struct timer {
     int id;
     bool exists;
@@ -22,6 +24,7 @@ struct timer {
 
 static char *stacks;
 static struct timer step_timer, kill_timer;
+static volatile uint64_t deadline;
 static SAFE_THREAD_LOCAL bool entered;
 static SAFE_THREAD_LOCAL sigjmp_buf *volatile escape;
 
@@ -56,10 +59,9 @@ static struct timer create_timer(int number)
     return timer;
 }
 
-/* It fires again and again, in case a library was masking signals the first time. */
 static void set_timer(struct timer timer, uint64_t nanoseconds)
 {
-    struct itimerspec times = {clock_timespec(100 * MILLISECOND), clock_timespec(nanoseconds)};
+    struct itimerspec times = {clock_timespec(nanoseconds), clock_timespec(nanoseconds)};
     if (timer.exists)
         syscall(SYS_timer_settime, timer.id, 0, &times, NULL);
 }
@@ -107,6 +109,7 @@ static void on_crash_stack(void *argument)
     admit_our_signals();
     private_signal_install();
     step_timer = create_timer(PRIVATE_SIGNAL);
+    set_timer(step_timer, TICK); /* setting it for each step would cost more than most steps */
 
     call->function(call->argument);
 
@@ -133,7 +136,7 @@ enum guard_outcome guard_run(void (*step)(void *), void *argument, uint64_t nano
     volatile enum guard_outcome outcome = GUARD_DONE;
     switch (sigsetjmp(here, false)) {
     case 0:
-        set_timer(step_timer, nanoseconds);
+        deadline = clock_read(CLOCK_MONOTONIC) + nanoseconds;
         escape = &here;
         step(argument);
         break;
@@ -163,8 +166,8 @@ bool guard_on_fault(const siginfo_t *info, ucontext_t *context)
     return true;
 }
 
-void guard_on_deadline(void)
+void guard_on_tick(void)
 {
-    if (escape)
+    if (escape && clock_read(CLOCK_MONOTONIC) >= deadline)
         siglongjmp(*escape, GUARD_TIMED_OUT);
 }

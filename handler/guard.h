@@ -29,6 +29,6 @@ enum guard_outcome guard_run(void (*step)(void *), void *argument, uint64_t nano
 /* For the signal handlers: abandons the step that this thread is in, if any. A system call that a
  * sandbox traps fails instead. Returns whether the signal arose within guard_enter(). */
 bool guard_on_fault(const siginfo_t *info, ucontext_t *context);
-void guard_on_deadline(void);
+void guard_on_tick(void);
 
 #endif

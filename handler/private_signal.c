@@ -19,7 +19,7 @@ static void on_private_signal(int number, siginfo_t *info, void *context)
 {
     int saved_errno = errno;
     if (info->si_code == SI_TIMER)
-        guard_on_deadline();
+        guard_on_tick();
     else if (info->si_code == SI_QUEUE)
         threads_on_signal(info->si_value.sival_int, context);
     else if ((uintptr_t)library_action.handler > (uintptr_t)SIG_IGN)

@@ -79,7 +79,8 @@ static void keep_stack(struct capture *capture, size_t index)
     if (stack.end == 0)
         stack = other_stack(capture, sp, capture->slots[index].stack_top);
     uint64_t start = MAX(stack.start, sp - report->cpu->red_zone);
-    uint64_t inner_size = thread == report->crashed_thread ? CRASHED_INNER_SIZE : INNER_SIZE;
+    bool has_crashed = thread->tid == (uint32_t)capture->subject_tid;
+    uint64_t inner_size = has_crashed ? CRASHED_INNER_SIZE : INNER_SIZE;
     uint64_t inner_end =
         start + inner_size + OUTER_SIZE < stack.end ? start + inner_size : stack.end;
     thread->stack_memory = keep(report, start, inner_end);

@@ -11,7 +11,7 @@ struct Mixin {
 };
 
 struct Multiple : Mixin, std::runtime_error {
-    Multiple() : std::runtime_error("second base") {}
+    Multiple() : std::runtime_error("second base") {} // NOLINT(bugprone-throw-keyword-missing)
 };
 
 struct Virtual : Mixin, virtual std::exception {
