@@ -1,6 +1,7 @@
 #include "symbolizer/resolver.h"
 
 #include "base/macros.h"
+#include "symbolizer/inspect/inspect.h"
 #include "symbolizer/inspect/process.h"
 #include "symbolizer/printable.h"
 
@@ -49,6 +50,7 @@ struct resolver *resolver_open(struct report *report, const struct analysis_opti
 
 void resolver_close(struct resolver *resolver)
 {
+    inspector_close(resolver->inspector);
     if (!resolver->options->session)
         symbols_close(resolver->symbols);
 }

@@ -33,6 +33,7 @@ struct resolver {
     const char *kept_cause, *kept_signature; /* NULL unless a companion was read */
     bool has_companion;                      /* a file of kept frames exists, readable or not */
     bool improved;                           /* more is known than it holds */
+    struct inspector *inspector;             /* NULL until a thread is inspected */
 };
 
 struct resolver *resolver_open(struct report *report, const struct analysis_options *options,

@@ -5,6 +5,13 @@
 #include "symbolizer/inspect/variables.h"
 #include "symbolizer/walk/stored_process.h"
 
+struct inspector {
+    struct process process;
+    struct walk_target *target; /* NULL if the CPU is unknown */
+    struct disassembler disassembler;
+    const char *no_disassembler_reason;
+};
+
 const char *value_state_name(enum value_state state)
 {
     static const char *const names[] = {"known", "optimized-out", "not-captured", "unsupported"};
@@ -112,20 +119,43 @@ static bool inspect_frames(struct inspection *inspection, const struct process *
     return true;
 }
 
-bool inspect_thread(struct inspection *inspection, struct arena *arena, struct symbols *symbols,
-                    const struct report *report, const struct report_thread *thread,
-                    const struct stack *stack)
+struct inspector *inspector_open(const struct report *report, struct symbols *symbols)
 {
+    struct inspector *inspector = ARENA_ARRAY(report->arena, struct inspector, 1);
+    if (!inspector || !report->cpu)
+        return inspector;
+    inspector->process = (struct process){report, symbols, report->arena};
+    if (!process_index_stacks(&inspector->process))
+        return NULL;
+    inspector->target = stored_process_open(report, symbols);
+    if (!inspector->target)
+        return NULL;
+    inspector->no_disassembler_reason = disassembler_open(&inspector->disassembler, report->cpu);
+    return inspector;
+}
+
+void inspector_close(struct inspector *inspector)
+{
+    if (!inspector || !inspector->target)
+        return;
+    stored_process_close(inspector->target);
+    if (!inspector->no_disassembler_reason)
+        disassembler_close(&inspector->disassembler);
+}
+
+bool inspect_thread(struct inspection *inspection, const struct inspector *inspector,
+                    const struct report_thread *thread)
+{
+    const struct process *process = &inspector->process;
+    const struct walk_target *target = inspector->target;
     *inspection = (struct inspection){.no_instructions_reason = "the CPU is unknown"};
-    if (!report->cpu)
-        return true;
-    struct process process = {report, symbols, arena};
-    struct walk_target *target = stored_process_open(report, symbols);
     if (!target)
-        return false;
-    inspect_registers(inspection, &process, thread);
-    instructions_inspect(inspection, &process, target, stack);
-    bool inspected = inspect_frames(inspection, &process, target, &thread->registers, stack);
-    stored_process_close(target);
-    return inspected && !arena->exhausted;
+        return true;
+    inspect_registers(inspection, process, thread);
+    if (inspector->no_disassembler_reason)
+        inspection->no_instructions_reason = inspector->no_disassembler_reason;
+    else
+        instructions_inspect(inspection, process, target, &inspector->disassembler, &thread->stack);
+    return inspect_frames(inspection, process, target, &thread->registers, &thread->stack) &&
+           !process->arena->exhausted;
 }

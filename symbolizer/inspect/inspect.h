@@ -67,11 +67,13 @@ struct inspection {
 
 struct symbols;
 
-/* Inspects a thread, whose frames are `stack`. All of the result lies in `arena`. Fails only when
- * memory runs out. */
-bool inspect_thread(struct inspection *inspection, struct arena *arena, struct symbols *symbols,
-                    const struct report *report, const struct report_thread *thread,
-                    const struct stack *stack);
+/* What the inspections of one report's threads share. It and they lie in the report's arena.
+ * Opening and inspecting fail only when memory runs out. Closing accepts NULL. */
+struct inspector *inspector_open(const struct report *report, struct symbols *symbols);
+void inspector_close(struct inspector *inspector);
+
+bool inspect_thread(struct inspection *inspection, const struct inspector *inspector,
+                    const struct report_thread *thread);
 
 /* The variables of one displayed frame, or NULL. */
 const struct inspected_scope *inspection_find_scope(const struct inspection *inspection,

@@ -1,7 +1,6 @@
 #include "symbolizer/inspect/instructions.h"
 
 #include "base/macros.h"
-#include "symbolizer/inspect/disassembler.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +12,7 @@ struct listing {
     struct inspection *inspection;
     const struct process *process;
     const struct walk_target *target;
-    struct disassembler disassembler;
+    const struct disassembler *disassembler;
 };
 
 /* Captured code can end in the middle of the longest possible instruction. */
@@ -30,7 +29,7 @@ static bool decode(const struct listing *listing, uint64_t address, cs_insn *ins
 {
     uint8_t bytes[INSTRUCTION_SIZE_LIMIT];
     size_t size = read_instruction(listing, address, bytes);
-    return size && disassembler_decode(&listing->disassembler, bytes, size, address, instruction);
+    return size && disassembler_decode(listing->disassembler, bytes, size, address, instruction);
 }
 
 static void add_line(struct listing *listing, uint64_t address, const uint8_t *bytes, size_t size,
@@ -84,7 +83,7 @@ static uint64_t find_lead_in(const struct listing *listing, uint64_t inside, uin
 {
     struct range function;
     bool known = find_function(listing, inside, &function);
-    uint64_t fixed = end - (uint64_t)SHOWN_BEFORE * listing->disassembler.fixed_size;
+    uint64_t fixed = end - (uint64_t)SHOWN_BEFORE * listing->disassembler->fixed_size;
     if (fixed != end)
         return known ? MAX(fixed, function.start) : fixed;
     return known && end - function.start <= LEAD_IN_LIMIT ? function.start : end;
@@ -133,14 +132,11 @@ static const char *list(struct listing *listing, const struct stack *stack)
 }
 
 void instructions_inspect(struct inspection *inspection, const struct process *process,
-                          const struct walk_target *target, const struct stack *stack)
+                          const struct walk_target *target, const struct disassembler *disassembler,
+                          const struct stack *stack)
 {
-    struct listing listing = {inspection, process, target};
-    const char *reason = stack->count ? disassembler_open(&listing.disassembler, target->cpu)
-                                      : "the thread's registers are unknown";
-    if (!reason) {
-        reason = list(&listing, stack);
-        disassembler_close(&listing.disassembler);
-    }
+    struct listing listing = {inspection, process, target, disassembler};
+    const char *reason =
+        stack->count ? list(&listing, stack) : "the thread's registers are unknown";
     inspection->no_instructions_reason = inspection->instruction_count ? NULL : reason;
 }

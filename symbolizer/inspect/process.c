@@ -6,6 +6,7 @@
 
 #include <gelf.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 struct symbols_module *process_files(const struct process *process,
                                      const struct report_module *module)
@@ -78,22 +79,44 @@ void process_append_symbol(const struct process *process, uint64_t address, stru
     text_append_string(text, ">");
 }
 
+struct owned_stack {
+    struct range range;
+    const struct report_thread *owner;
+};
+
+static bool is_main_stack(const struct report_mapping *mapping)
+{
+    return mapping && strcmp(mapping->path, "[stack]") == 0;
+}
+
+bool process_index_stacks(struct process *process)
+{
+    const struct report *report = process->report;
+    process->stacks = ARENA_ARRAY(process->arena, struct owned_stack, report->thread_count + 1);
+    if (!process->stacks)
+        return false;
+    for (size_t i = 0; i < report->thread_count; i++) {
+        const struct report_thread *thread = &report->threads[i];
+        process->stacks[i] = (struct owned_stack){thread->stack_memory, thread};
+        if (!process->main_thread &&
+            is_main_stack(report_find_mapping(report, report_thread_sp(report, thread))))
+            process->main_thread = thread;
+    }
+    qsort(process->stacks, report->thread_count, sizeof *process->stacks, range_compare);
+    return true;
+}
+
 /* A stack may be one part of a mapping, as when it came from malloc(), so the rest of a mapping
  * counts only if the kernel calls it a stack. */
-static const struct report_thread *find_stack_owner(const struct report *report,
+static const struct report_thread *find_stack_owner(const struct process *process,
                                                     const struct report_mapping *mapping,
                                                     uint64_t address)
 {
-    bool is_main_stack = mapping && strcmp(mapping->path, "[stack]") == 0;
-    if (!is_main_stack && !report_read_memory(report, address, &(char){0}, 1))
-        return NULL;
-    for (size_t i = 0; i < report->thread_count; i++) {
-        const struct report_thread *thread = &report->threads[i];
-        if (range_contains(thread->stack_memory, address) ||
-            (is_main_stack && range_contains(mapping->range, report_thread_sp(report, thread))))
-            return thread;
-    }
-    return NULL;
+    const struct owned_stack *stack =
+        range_find(process->stacks, process->report->thread_count, sizeof *stack, address);
+    if (stack)
+        return stack->owner;
+    return is_main_stack(mapping) ? process->main_thread : NULL;
 }
 
 static void append_mapping(const struct report_mapping *mapping, uint64_t address,
@@ -118,10 +141,10 @@ void process_append_place(const struct process *process, const struct report_thr
 {
     const struct report_module *module = report_find_module(process->report, address);
     const struct report_mapping *mapping = report_find_mapping(process->report, address);
-    /* Searching all threads for every thread's own addresses would take quadratic time. */
+    /* Captured stacks can overlap, and then the thread's own is the likely one. */
     const struct report_thread *owner = range_contains(thread->stack_memory, address)
                                             ? thread
-                                            : find_stack_owner(process->report, mapping, address);
+                                            : find_stack_owner(process, mapping, address);
     if (owner)
         text_format(text, "stack of thread %" PRIu32, owner->tid);
     else if (module)

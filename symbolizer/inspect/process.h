@@ -10,6 +10,8 @@ struct process {
     const struct report *report; /* its CPU is known */
     struct symbols *symbols;
     struct arena *arena;
+    struct owned_stack *stacks; /* this and the rest are set by process_index_stacks() */
+    const struct report_thread *main_thread;
 };
 
 /* The files of one of the report's modules. NULL if `module` is, or if memory ran out. */
@@ -26,8 +28,11 @@ bool process_find_function(const struct process *process, uint64_t address,
 /* Appends " <name>" or " <name+12>" if a function or a variable holds the address. */
 void process_append_symbol(const struct process *process, uint64_t address, struct text *text);
 
+/* Fails if memory ran out. */
+bool process_index_stacks(struct process *process);
+
 /* Appends what an address points into, or nothing if it was not mapped. `thread` is where the
- * address was found. */
+ * address was found. The stacks must have been indexed. */
 void process_append_place(const struct process *process, const struct report_thread *thread,
                           uint64_t address, struct text *text);
 

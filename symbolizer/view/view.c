@@ -11,9 +11,11 @@ bool view_inspect(const struct analysis *analysis, const struct view_options *vi
 {
     if (!thread || !view->full || analysis->options.frames_only)
         return false;
-    resolver_check_files(analysis->resolver, thread);
-    return inspect_thread(inspection, analysis->report->arena, analysis->resolver->symbols,
-                          analysis->report, thread->thread, &thread->thread->stack);
+    struct resolver *resolver = analysis->resolver;
+    resolver_check_files(resolver, thread);
+    if (!resolver->inspector)
+        resolver->inspector = inspector_open(analysis->report, resolver->symbols);
+    return resolver->inspector && inspect_thread(inspection, resolver->inspector, thread->thread);
 }
 
 #define CODE(signal, code)                                                                         \

@@ -21,8 +21,11 @@ static void inspect_at(const struct report *report, struct symbols *symbols, uin
     registers_set(&thread.registers, report->cpu->pc, pc);
     struct frame frames[] = {frame, {pc + 5, frame.sp + 8, TRUST_CFI}};
     struct inspection inspection;
-    inspect_thread(&inspection, report->arena, symbols, report, &thread,
-                   &(struct stack){frames, COUNT(frames)});
+    thread.stack = (struct stack){frames, COUNT(frames)};
+    struct inspector *inspector = inspector_open(report, symbols);
+    if (inspector)
+        inspect_thread(&inspection, inspector, &thread);
+    inspector_close(inspector);
 }
 
 static void inspect_program(struct symbols *symbols, const uint8_t *data, size_t size)

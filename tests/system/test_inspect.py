@@ -191,6 +191,19 @@ def test_registers_say_what_they_point_into(sandbox, builds):
     assert not registers["eflags"].get("points_into")
 
 
+def test_every_thread_is_inspected(sandbox, tmp_path):
+    program = build_program(tmp_path / "stack_chain", "stack_chain.c")
+    sandbox.crash(program, env={"FAULTLINE_PRINT": 0})
+    threads = sandbox.show("latest", "--full", "--threads")["threads"]
+    chain = {f"stack of thread {thread['tid']}": register.get("points_into") for thread in threads
+             for register in thread["registers"] if register["name"] == "r12"}
+    visited = [f"stack of thread {next(one['tid'] for one in threads if one['crashed'])}"]
+    for _ in range(20):
+        visited.append(chain[visited[-1]])
+    assert sorted(visited) == sorted(chain)
+    assert all(thread["instructions"] for thread in threads)
+
+
 @pytest.mark.parametrize("build", ["gcc -O0", "clang -O2"])
 def test_instructions_are_those_that_objdump_finds(sandbox, builds, build):
     thread = crashed_thread(crash(sandbox, builds(build)))
