@@ -4,6 +4,10 @@
 
 #include "base/text.h"
 
+/* Returns the length of a URL without what pasting leaves around one (white space, invisible
+ * characters, quotes and angle brackets), and moves `url` to its start. The rest do this too. */
+size_t report_destination_trim(const char **url);
+
 /* Appends the scheme, host and port: tokens can sit in the user part, the path or the query. */
 void report_destination_name(struct text *name, const char *url);
 

@@ -147,6 +147,8 @@ static void judge_failure(const struct http *http, CURLcode code, struct verdict
         text_format(&text, "cannot connect: %s", strerror((int)os_error));
     else if (code == CURLE_OPERATION_TIMEDOUT)
         text_append_string(&text, "timed out");
+    else if (code == CURLE_UNSUPPORTED_PROTOCOL)
+        text_append_string(&text, "the answer is not HTTP: check the port, and http or https");
     else
         text_append_string(&text,
                            about_tls && *http->failure ? http->failure : curl_easy_strerror(code));

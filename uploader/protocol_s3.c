@@ -26,12 +26,16 @@ static const char *without_end_slash(struct server *server, const char *url)
     return server_format(server, "%.*s", (int)length, url);
 }
 
+/* Returns NULL for an endpoint without a scheme, to which libcurl would speak in the clear. */
 static const char *bucket_url(struct server *server, const char *region)
 {
     if (!recognize(&server->url))
         return server_origin(server);
     const char *service = server_format(server, "https://s3.%s.amazonaws.com", region);
     service = setting(server, "AWS_ENDPOINT_URL_S3", setting(server, "AWS_ENDPOINT_URL", service));
+    service = server_trim_url(server, service);
+    if (!service || !server_is_http_url(service))
+        return NULL;
     return server_format(server, "%s/%s", without_end_slash(server, service), server->url.host);
 }
 
@@ -61,9 +65,12 @@ static bool configure(struct server *server, struct faultline_error *error)
                          "an s3 URL has no query, and only letters, digits and -._/ in its path");
     if (region[strspn(region, NAME_CHARACTERS)])
         return error_set(error, FAULTLINE_ERROR_ARGUMENT, "\"%s\" is not a region", region);
+    const char *bucket = bucket_url(server, region);
+    if (!bucket)
+        return error_set(error, FAULTLINE_ERROR_ARGUMENT,
+                         "AWS_ENDPOINT_URL must start with https:// or http://");
     server->signing = server_format(server, "aws:amz:%s:s3", region);
-    server->endpoint =
-        without_end_slash(server, server_format(server, "%s%s", bucket_url(server, region), path));
+    server->endpoint = without_end_slash(server, server_format(server, "%s%s", bucket, path));
     return set_credentials(server, error);
 }
 

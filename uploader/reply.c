@@ -77,12 +77,27 @@ void reply_judge(const struct reply *reply, const struct protocol *protocol,
         verdict->kind = VERDICT_SERVER_DOWN;
 }
 
+static bool is_filled(const json_t *value)
+{
+    return json_is_true(value) || json_string_length(value) > 0 || json_object_size(value) > 0 ||
+           json_array_size(value) > 0;
+}
+
+static bool is_denial(const json_t *value)
+{
+    const char *word = json_string_value(value);
+    return json_is_false(value) ||
+           (word && (strcasecmp(word, "error") == 0 || strncasecmp(word, "fail", 4) == 0));
+}
+
 static bool tells_of_error(const json_t *receipt)
 {
-    const json_t *error = json_object_get(receipt, "error");
-    const char *status = json_string_value(json_object_get(receipt, "status"));
-    return json_is_true(error) || json_string_length(error) > 0 || json_object_size(error) > 0 ||
-           (status && (strcasecmp(status, "error") == 0 || strncasecmp(status, "fail", 4) == 0));
+    static const char *const outcome_keys[] = {"status", "success", "ok", "result", "response"};
+    for (size_t i = 0; i < COUNT(outcome_keys); i++)
+        if (is_denial(json_object_get(receipt, outcome_keys[i])))
+            return true;
+    return is_filled(json_object_get(receipt, "error")) ||
+           is_filled(json_object_get(receipt, "errors"));
 }
 
 static void read_json_receipt(const struct reply *reply, struct verdict *verdict)
@@ -96,7 +111,8 @@ static void read_json_receipt(const struct reply *reply, struct verdict *verdict
         else if (json_is_integer(id))
             text_print(verdict->text, sizeof verdict->text, "%lld", json_integer_value(id));
     }
-    if (tells_of_error(receipt))
+    /* An error with a server's stack trace is longer than what is kept of a reply. */
+    if (receipt ? tells_of_error(receipt) : strstr(reply->body, "\"error") != NULL)
         explain(reply, VERDICT_REFUSED, verdict);
     json_decref(receipt);
 }

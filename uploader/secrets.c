@@ -24,6 +24,31 @@ void secrets_add(struct secrets *secrets, const char *secret)
         add_bytes(secrets, secret, strlen(secret));
 }
 
+static void add_base64(struct secrets *secrets, const char *plain)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    size_t length = (strlen(plain) * 8 + 5) / 6;
+    char *encoded = arena_allocate(secrets->arena, length + 1, 1);
+    for (size_t i = 0; encoded && i < length; i++) {
+        const unsigned char *pair = (const unsigned char *)plain + i * 6 / 8;
+        encoded[i] = digits[(pair[0] << 8 | pair[1]) >> (10 - i * 6 % 8) & 63];
+    }
+    secrets_add(secrets, encoded);
+}
+
+void secrets_add_login(struct secrets *secrets, const char *user, const char *password)
+{
+    if (!user)
+        return;
+    secrets_add(secrets, user);
+    secrets_add(secrets, password);
+    password = password ? password : "";
+    size_t size = strlen(user) + strlen(password) + sizeof ":";
+    char *login = arena_allocate(secrets->arena, size, 1);
+    if (login && text_print(login, size, "%s:%s", user, password))
+        add_base64(secrets, login);
+}
+
 static void add_encoded(struct secrets *secrets, const char *bytes, size_t length)
 {
     if (length < SHORTEST_SECRET)

@@ -15,6 +15,9 @@ struct secrets {
 /* Keeps a copy. Accepts NULL. */
 void secrets_add(struct secrets *secrets, const char *secret);
 
+/* Adds both, and the form that they take in Basic authentication. Accepts NULLs. */
+void secrets_add_login(struct secrets *secrets, const char *user, const char *password);
+
 /* Adds whatever could be a key in a URL's query or path, as written and decoded. Accept NULL. */
 void secrets_add_query(struct secrets *secrets, const char *query);
 void secrets_add_path(struct secrets *secrets, const char *path);

@@ -75,11 +75,21 @@ static const char *copy_part(struct server *server, CURLU *parsed, CURLUPart whi
     return copy;
 }
 
+/* A browser's address bar shows them unescaped. */
+static const char *escape_spaces(struct server *server, const char *part)
+{
+    char *escaped = part ? arena_allocate(&server->arena, strlen(part) + 1, strlen("%20")) : NULL;
+    for (char *to = escaped; to && *part; part++)
+        to = *part == ' ' ? stpcpy(to, "%20") : mempcpy(to, part, 1);
+    return escaped;
+}
+
 static bool parse_url(struct server *server, const char *text, struct faultline_error *error)
 {
+    unsigned flags = CURLU_NON_SUPPORT_SCHEME | CURLU_ALLOW_SPACE;
     CURLU *parsed = curl_url();
-    CURLUcode code = parsed ? curl_url_set(parsed, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME)
-                            : CURLUE_OUT_OF_MEMORY;
+    CURLUcode code =
+        parsed ? curl_url_set(parsed, CURLUPART_URL, text, flags) : CURLUE_OUT_OF_MEMORY;
     if (code == CURLUE_OK)
         server->url = (struct server_url){
             .scheme = copy_part(server, parsed, CURLUPART_SCHEME, 0),
@@ -87,14 +97,28 @@ static bool parse_url(struct server *server, const char *text, struct faultline_
             .password = copy_part(server, parsed, CURLUPART_PASSWORD, CURLU_URLDECODE),
             .host = copy_part(server, parsed, CURLUPART_HOST, 0),
             .port = copy_part(server, parsed, CURLUPART_PORT, 0),
-            .path = copy_part(server, parsed, CURLUPART_PATH, 0),
-            .query = copy_part(server, parsed, CURLUPART_QUERY, 0),
+            .path = escape_spaces(server, copy_part(server, parsed, CURLUPART_PATH, 0)),
+            .query = escape_spaces(server, copy_part(server, parsed, CURLUPART_QUERY, 0)),
         };
     curl_url_cleanup(parsed);
     if (code == CURLUE_OUT_OF_MEMORY || server->arena.exhausted)
         return error_out_of_memory(error);
-    return code == CURLUE_OK || error_set(error, FAULTLINE_ERROR_ARGUMENT,
-                                          "the URL is not valid: %s", curl_url_strerror(code));
+    const char *advice =
+        strchr(text, '@') ? "; in a password, write @ / ? # as %40 %2F %3F %23" : "";
+    return code == CURLUE_OK ||
+           error_set(error, FAULTLINE_ERROR_ARGUMENT, "the URL is not valid: %s%s",
+                     curl_url_strerror(code), advice);
+}
+
+bool server_is_http_url(const char *url)
+{
+    return strncasecmp(url, "https://", 8) == 0 || strncasecmp(url, "http://", 7) == 0;
+}
+
+const char *server_trim_url(struct server *server, const char *url)
+{
+    size_t length = url ? report_destination_trim(&url) : 0;
+    return length > 0 ? arena_copy(&server->arena, url, length) : NULL;
 }
 
 static bool check_url(const char *url, struct faultline_error *error)
@@ -104,8 +128,7 @@ static bool check_url(const char *url, struct faultline_error *error)
     if (strlen(url) > SERVER_URL_LIMIT)
         return error_set(error, FAULTLINE_ERROR_ARGUMENT, "the URL is longer than %d bytes",
                          SERVER_URL_LIMIT);
-    return strncasecmp(url, "https://", 8) == 0 || strncasecmp(url, "http://", 7) == 0 ||
-           strncasecmp(url, "s3://", 5) == 0 ||
+    return server_is_http_url(url) || strncasecmp(url, "s3://", 5) == 0 ||
            error_set(error, FAULTLINE_ERROR_ARGUMENT,
                      "the URL must start with https://, http:// or s3://");
 }
@@ -126,8 +149,7 @@ static bool choose_protocol(struct server *server, const char *name, struct faul
 
 static void collect_secrets(struct server *server)
 {
-    secrets_add(&server->secrets, server->url.user);
-    secrets_add(&server->secrets, server->url.password);
+    secrets_add_login(&server->secrets, server->url.user, server->url.password);
     secrets_add_path(&server->secrets, server->url.path);
     secrets_add_query(&server->secrets, server->url.query);
 }
@@ -136,7 +158,7 @@ bool server_init(struct server *server, const char *url, const char *protocol, c
                  struct faultline_error *error)
 {
     *server = (struct server){.arena = {.supplier = &arena_heap}, .secrets = {&server->arena}};
-    const char *trimmed = server_trim(server, url);
+    const char *trimmed = server_trim_url(server, url);
     server->key = server_trim(server, key);
     bool valid = check_url(trimmed, error) && parse_url(server, trimmed, error) &&
                  choose_protocol(server, server_trim(server, protocol), error) &&

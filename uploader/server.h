@@ -45,6 +45,10 @@ const char *server_origin(struct server *server);
 
 /* A copy without the blanks around it; NULL for NULL, and if nothing else is left. */
 const char *server_trim(struct server *server, const char *text);
+/* The same for all that report_destination_trim() removes. */
+const char *server_trim_url(struct server *server, const char *url);
+
+bool server_is_http_url(const char *url);
 
 /* Sends to the URL as it is, with its user and password or else with the key. */
 bool server_use_plain_url(struct server *server, struct faultline_error *error);

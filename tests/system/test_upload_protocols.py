@@ -5,7 +5,7 @@ import subprocess
 import time
 from email.utils import formatdate
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import pytest
 
@@ -62,9 +62,10 @@ def test_zip_with_a_key(sandbox, server, dump):
     ("1234abcd\r\n", "1234abcd"),
     ('{"status": "success", "crash_id": 77}', "77"),
     ('{"response": "ok", "_rxid": "04-aa"}', "04-aa"),
+    ('{"success": true, "errors": [], "error": null, "id": "7"}', "7"),
     ("", ""),
     ("\x1b[2J\udcff" + "x" * 100_000, "\\x1b[2J\\xff" + "x" * 244),
-], ids=["bare", "bugsplat", "backtrace", "empty", "hostile"])
+], ids=["bare", "bugsplat", "backtrace", "no-errors", "empty", "hostile"])
 def test_receipts(sandbox, server, dump, body, server_id):
     server.script((200, body))
     sandbox.faultline("upload", "--url", server.url)
@@ -74,6 +75,9 @@ def test_receipts(sandbox, server, dump, body, server_id):
 @pytest.mark.parametrize("reply, state, cause", [
     ((200, "Discarded=rule_throttled\n"), "rejected", "Discarded=rule_throttled"),
     ((200, '{"error": {"message": "full"}}'), "rejected", "full"),
+    ((200, '{"success": false, "message": "full"}'), "rejected", "full"),
+    ((200, '{"errors": ["full"]}'), "rejected", "full"),
+    ((200, '{"error": "full", "trace": "%s"}' % ("x" * 5000)), "rejected", "full"),
     ((400, "Discarded=malformed_x"), "rejected", "HTTP 400: Discarded=malformed_x"),
     ((200, "<!DOCTYPE html>Log in to the Wi-Fi"), "pending", "web page"),
     ((302, "", {"Location": "/elsewhere"}), "pending", "redirect"),
@@ -83,7 +87,7 @@ def test_receipts(sandbox, server, dump, body, server_id):
     ((500, "two\nlines"), "pending", "HTTP 500: two lines"),
     (RESET, "pending", "receiving"),
     (STALL, "pending", "timed out"),
-], ids=str)
+], ids=lambda value: str(value)[:60])
 def test_what_is_no_delivery(sandbox, server, dump, reply, state, cause):
     server.script(reply)
     timeout = 1 if reply == STALL else 30
@@ -165,6 +169,7 @@ def test_shrunk_reports_keep_the_stack_and_the_signature(sandbox, server, dump):
     ("127.0.0.1/hunter2", None, "must start with"),
     ("file:///hunter2", None, "must start with"),
     ("http://me:hunter2@127.0.0.1:99999/", None, "not valid"),
+    ("http://me:hunter2/x@127.0.0.1:PORT/", None, "%2F"),
     ("http://127.0.0.1:PORT/" + "hunter2" * 2000, None, "longer than"),
     ("http://127.0.0.1:PORT/hunter2", "pigeon", "unknown protocol"),
     ("http://127.0.0.1:PORT/hunter2", "Sentry", "needs a DSN"),
@@ -177,6 +182,20 @@ def test_bad_settings(sandbox, server, dump, url, protocol, cause):
                                env={"FAULTLINE_URL": url, "FAULTLINE_PROTOCOL": protocol})
     assert cause in only_line(result.stderr) and "hunter2" not in result.stderr
     assert states(sandbox) == ["pending"] and not server.requests
+
+
+def test_an_s3_endpoint_needs_its_scheme(sandbox, server, dump):
+    result = sandbox.faultline("upload", "--url", "s3://a:b@bucket", status=2,
+                               env={"AWS_ENDPOINT_URL": f"127.0.0.1:{server.server_port}"})
+    assert "AWS_ENDPOINT_URL" in only_line(result.stderr) and not server.requests
+
+
+@pytest.mark.parametrize("password", ["hunter2", "hunter2-", "hunter2-\u00e9"])
+def test_a_repeated_login_is_hidden(sandbox, server, dump, password):
+    server.respond = lambda request: (400, request.headers["Authorization"])
+    url = server.url.replace("://", f"://me:{quote(password)}@")
+    result = sandbox.faultline("upload", "--url", url, status=1)
+    assert only_line(result.stderr).rstrip("=").endswith("HTTP 400: Basic ***")
 
 
 def test_a_key_cannot_add_a_header(sandbox, server, dump):

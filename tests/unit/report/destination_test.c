@@ -12,6 +12,7 @@ TEST(a_name_holds_no_key)
         {"https://a.example?token=se@cret", "https://a.example"},
         {"http://[2001:db8::1]:80#secret", "http://[2001:db8::1]:80"},
         {"key:secret@a.example/submit", "a.example"},
+        {"\ufeff\"https://a.example\"\r\n", "https://a.example"},
         {"", ""},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -25,7 +26,8 @@ TEST(a_name_holds_no_key)
 TEST(a_hash_survives_a_new_key_but_not_a_new_place)
 {
     static const char *const same[] = {"https://a.example/42/", "https://key@a.example/42",
-                                       "https://a.example/42?token=1"};
+                                       "https://a.example/42?token=1",
+                                       "<https://a.example/42>\u00a0"};
     static const char *const other[] = {"https://a.example/43", "https://b.example/42",
                                         "http://a.example/42", "https://a.example:1/42"};
     uint64_t hash = report_destination_hash("https://a.example/42");

@@ -18,6 +18,8 @@ static void urls_choose_their_protocol_and_endpoint(void **state)
         {"http://127.0.0.1/42", "breakpad", "http://127.0.0.1/42"},
         {"http://me:pw@127.0.0.1/v42", "breakpad", "http://127.0.0.1/v42"},
         {"http://me:pw@127.0.0.1/42?a=1#b", "breakpad", "http://127.0.0.1/42?a=1"},
+        {"\ufeff\"http://127.0.0.1/a\"\u00a0", "breakpad", "http://127.0.0.1/a"},
+        {"<http://127.0.0.1/a b?p=My App%21>", "breakpad", "http://127.0.0.1/a%20b?p=My%20App%21"},
         {"https://key@127.0.0.1/42/", "sentry", "https://127.0.0.1/api/42/envelope/"},
         {"\thttps://key:old@[::1]:9/a/7\r\n", "sentry", "https://[::1]:9/a/api/7/envelope/"},
     };
