@@ -28,7 +28,8 @@ static const char *token_file, *key_file;
 static const struct command_option command_options[] = {
     COMMAND_STORE_OPTION,
     {"port", 'p', "N", "the port; 0 picks a free one (default: 8420)", .number = &port},
-    {"listen", 0, "ADDRESS", "the IP address (default: 127.0.0.1)", .string = &options.address},
+    {"listen", 0, "ADDRESS", "the IP address, or ADDRESS:PORT (default: 127.0.0.1)",
+     .string = &options.address},
     {"host", 0, "NAME", "a further name of this server; may be repeated", .list = &hosts},
     {"symbols", 's', "PATH", "a debug file, or a folder of them; may be repeated",
      .list = &symbols},
@@ -52,6 +53,21 @@ static const struct command_option command_options[] = {
      .number = &options.limits.analysis_memory},
     {0},
 };
+
+/* An IPv6 address has colons of its own, and takes a port only after a bracket. */
+static void split_address(void)
+{
+    static char address[64];
+    const char *colon = strrchr(options.address, ':');
+    if (!colon || colon == options.address ||
+        (colon != strchr(options.address, ':') && colon[-1] != ']'))
+        return;
+    const char *at = colon + 1, *end = at + strlen(at);
+    if (text_parse_number(&at, end, 10, &port) && at == end &&
+        text_print(address, sizeof address, "%.*s", (int)(colon - options.address),
+                   options.address))
+        options.address = address;
+}
 
 static int read_limits(void)
 {
@@ -135,6 +151,7 @@ static int run(struct argument_list operands)
     static char root[PATH_MAX], analyzer[PATH_MAX];
     static secret_buffer token, key;
     struct faultline_error error;
+    split_address();
     int status = read_limits();
     if (status != EXIT_OK)
         return status;

@@ -71,6 +71,7 @@ def test_web_pages_cannot_upload(serve, header):
     ([], {"FAULTLINE_TOKEN": "same", "FAULTLINE_UPLOAD_KEY": "same"}, 1, "must differ"),
     ([], {"FAULTLINE_TOKEN": "a&b"}, 1, "token"),
     (["--port", "65536"], {}, 2, "--port"),
+    (["--listen", "127.0.0.1:65536"], {}, 2, "--port"),
     (["--max-body", "0"], {}, 2, "--max-body"),
 ])
 def test_bad_options_are_named(sandbox, arguments, env, status, cause):
