@@ -3,17 +3,12 @@
 #include "report/store.h"
 #include "symbolizer/view/pen.h"
 
-#include <string.h>
-
 /* Takes a path only as `list --json` gives it, so that no file outside the store is removed. */
-static const struct store_entry *find_entry(const struct store_listing *listing, const char *wanted,
+static const struct store_entry *find_entry(struct store_listing *listing, const char *wanted,
                                             struct faultline_error *error)
 {
-    for (size_t i = 0; strchr(wanted, '/') && i < listing->count; i++) {
-        if (strcmp(listing->entries[i].path, wanted) == 0)
-            return &listing->entries[i];
-    }
-    return store_find(listing, wanted, error);
+    const struct store_entry *entry = store_find_path(listing, wanted);
+    return entry ? entry : store_find(listing, wanted, error);
 }
 
 /* Nothing is removed unless every operand names a report. */

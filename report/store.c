@@ -6,6 +6,8 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -83,27 +85,70 @@ static const char *after_prefix(const char *id, const char *prefix)
     return id;
 }
 
-const struct store_entry *store_find(const struct store_listing *listing, const char *wanted,
+static int compare_ids(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a = skip_separators(a);
+        b = skip_separators(b);
+        int order = tolower((unsigned char)*a) - tolower((unsigned char)*b);
+        if (order != 0 || !*a)
+            return order;
+    }
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return compare_ids(((const struct store_entry *)a)->id, ((const struct store_entry *)b)->id);
+}
+
+/* The ids that begin with a prefix follow each other from the index that this returns. */
+static size_t find_first(struct store_listing *listing, const char *prefix)
+{
+    if (!listing->is_sorted && listing->count > 1)
+        qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);
+    listing->is_sorted = true;
+    size_t low = 0;
+    for (size_t high = listing->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_ids(listing->entries[middle].id, prefix) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct store_entry *store_find_path(struct store_listing *listing, const char *path)
+{
+    char id[NAME_MAX + 1];
+    const char *name = text_base_name(path);
+    text_print(id, sizeof id, "%.*s", (int)store_id_length(name), name);
+    for (size_t i = find_first(listing, id);
+         i < listing->count && compare_ids(listing->entries[i].id, id) == 0; i++)
+        if (strcmp(listing->entries[i].path, path) == 0)
+            return &listing->entries[i];
+    return NULL;
+}
+
+const struct store_entry *store_find(struct store_listing *listing, const char *wanted,
                                      struct faultline_error *error)
 {
+    size_t first = find_first(listing, wanted);
     const char *rest = after_prefix("latest", wanted);
     if (rest && !*rest)
         return find_latest(listing, error);
-    const struct store_entry *found = NULL;
     size_t matches = 0;
-    for (size_t i = 0; *skip_separators(wanted) && i < listing->count; i++) {
+    for (size_t i = first; *skip_separators(wanted) && i < listing->count; i++, matches++) {
         rest = after_prefix(listing->entries[i].id, wanted);
-        if (rest && !*rest)
+        if (!rest)
+            break;
+        if (!*rest)
             return &listing->entries[i];
-        if (rest) {
-            found = &listing->entries[i];
-            matches++;
-        }
     }
     if (matches == 0)
         error_set(error, FAULTLINE_ERROR_NOT_FOUND, "no report or file is named '%s'", wanted);
     else if (matches > 1)
         error_set(error, FAULTLINE_ERROR_ARGUMENT,
                   "%zu reports begin with '%s'; give more of the id", matches, wanted);
-    return matches == 1 ? found : NULL;
+    return matches == 1 ? &listing->entries[first] : NULL;
 }

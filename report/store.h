@@ -1,5 +1,4 @@
-/* Listing, finding and adding reports. Async-signal-safe, apart from store_list() and store_find().
- */
+/* Listing, finding and adding reports. Async-signal-safe, apart from store_list() and finding. */
 #ifndef FAULTLINE_REPORT_STORE_H
 #define FAULTLINE_REPORT_STORE_H
 
@@ -20,6 +19,7 @@ struct store_listing {
     struct arena arena;
     struct store_entry *entries; /* in no particular order */
     size_t count;
+    bool is_sorted;   /* by the first search */
     uint64_t dropped; /* reports that quotas have removed */
 };
 
@@ -34,9 +34,12 @@ void store_listing_release(struct store_listing *listing);
 bool store_scan_folder(const char *folder, struct store_listing *listing,
                        struct report_strings *folders, struct faultline_error *error);
 
-/* Finds the entry for "latest", an id or an id's unique prefix, in any letter case. */
-const struct store_entry *store_find(const struct store_listing *listing, const char *wanted,
+/* Finds the entry for "latest", an id or an id's unique prefix, in any letter case. The first
+ * search of a listing moves its entries. */
+const struct store_entry *store_find(struct store_listing *listing, const char *wanted,
                                      struct faultline_error *error);
+/* Finds the entry with exactly this path, or returns NULL. */
+const struct store_entry *store_find_path(struct store_listing *listing, const char *path);
 
 /* A file that appears under its name whole or not at all, for its owner alone. */
 struct store_file {

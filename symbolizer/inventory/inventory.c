@@ -18,18 +18,26 @@ static int open_for_reading(const char *path)
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
-static bool read_kept_headline(struct arena *arena, struct inventory_item *item)
+size_t inventory_read_companion(const struct store_entry *entry, enum store_companion companion,
+                                char *bytes, size_t capacity)
 {
-    char path[PATH_MAX], start[KEPT_HEADLINE_LIMIT];
-    if (!(item->entry->companions & 1U << COMPANION_RESOLVED) ||
-        !store_companion_path(path, item->entry->path, COMPANION_RESOLVED))
-        return false;
+    char path[PATH_MAX];
+    if (!(entry->companions & 1U << companion) ||
+        !store_companion_path(path, entry->path, companion))
+        return 0;
     int fd = open_for_reading(path);
     if (fd < 0)
-        return false;
-    ssize_t size = read(fd, start, sizeof start);
+        return 0;
+    ssize_t size = pread(fd, bytes, capacity, 0);
     close(fd);
-    return size > 0 && kept_read_headline(arena, start, (size_t)size, &item->headline);
+    return (size_t)MAX(size, 0);
+}
+
+static bool read_kept_headline(struct arena *arena, struct inventory_item *item)
+{
+    char start[KEPT_HEADLINE_LIMIT];
+    size_t size = inventory_read_companion(item->entry, COMPANION_RESOLVED, start, sizeof start);
+    return size > 0 && kept_read_headline(arena, start, size, &item->headline);
 }
 
 static bool summarize_whole(const char *path, struct report_summary *summary)

@@ -36,6 +36,10 @@ bool inventory_analyze(struct inventory *inventory, size_t limit, struct faultli
 bool inventory_visit(struct inventory *inventory,
                      void (*visit)(struct arena *, struct inventory_item *));
 
+/* Reads the start of a report's companion, and returns how much there was: 0 if it has none. */
+size_t inventory_read_companion(const struct store_entry *entry, enum store_companion companion,
+                                char *bytes, size_t capacity);
+
 /* What the uploader noted: the server's id for a sent report, or why another was not delivered. It
  * is printable, and may be "". */
 const char *inventory_read_delivery(struct arena *arena, const struct store_entry *entry);

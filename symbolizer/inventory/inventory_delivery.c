@@ -1,7 +1,6 @@
 /* What became of each upload, as the uploader noted it beside the dump. */
 #include "symbolizer/inventory/inventory.h"
 
-#include "base/file.h"
 #include "base/macros.h"
 #include "symbolizer/printable.h"
 
@@ -12,13 +11,11 @@ const char *inventory_read_delivery(struct arena *arena, const struct store_entr
     static const enum store_companion companions[] = {[STORE_PENDING] = COMPANION_RETRY,
                                                       [STORE_SENT] = COMPANION_SENT,
                                                       [STORE_REJECTED] = COMPANION_REJECTED};
-    enum store_companion companion = companions[entry->state];
-    char path[PATH_MAX], text[8 * KIB];
-    if (!(entry->companions & 1U << companion) ||
-        !store_companion_path(path, entry->path, companion) ||
-        file_read_start(path, text, sizeof text) <= 0)
+    char bytes[8 * KIB];
+    size_t size = inventory_read_companion(entry, companions[entry->state], bytes, sizeof bytes);
+    if (size == 0)
         return "";
-    json_t *record = json_loads(text, 0, NULL);
+    json_t *record = json_loadb(bytes, size, 0, NULL);
     const char *note = json_string_value(
         json_object_get(record, entry->state == STORE_SENT ? "server_id" : "reason"));
     note = printable_copy(arena, note ? note : "");

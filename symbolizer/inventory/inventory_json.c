@@ -1,28 +1,23 @@
 #include "symbolizer/inventory/inventory.h"
 
 #include "symbolizer/view/encode.h"
+#include "symbolizer/view/times.h"
 
-static json_t *put_description(json_t *object, const struct headline *headline)
+enum { DESCRIPTION_SIZE = 5, ITEM_SIZE_LIMIT = DESCRIPTION_SIZE + 7 };
+
+static const char *or_null(const char *text)
 {
-    object = encode_put(object, "product", encode_text(headline->product));
-    object = encode_put(object, "signal", encode_optional_text(headline->signal));
-    object = encode_put(object, "cause", encode_optional_text(headline->cause));
-    object = encode_put(object, "top_frame", encode_optional_text(headline->top_frame));
-    return encode_put(object, "signature", encode_optional_text(headline->signature));
+    return text[0] ? text : NULL;
 }
 
-static json_t *encode_item(const struct inventory_item *item, const char *delivery)
+static void describe(struct encode_member members[DESCRIPTION_SIZE],
+                     const struct headline *headline)
 {
-    json_t *object = encode_put(json_object(), "id", encode_text(item->entry->id));
-    object = encode_put(object, "path", encode_text(item->entry->path));
-    object = encode_put(object, "state", encode_text(store_state_name(item->entry->state)));
-    if (delivery[0])
-        object = encode_put(object, item->entry->state == STORE_SENT ? "server_id" : "reason",
-                            encode_text(delivery));
-    object = encode_put(object, "time", encode_time(item->headline.time));
-    object = encode_put(object, "kind", encode_text(item->headline.kind));
-    object = encode_put(object, "version", encode_optional_text(item->headline.version));
-    return put_description(object, &item->headline);
+    members[0] = (struct encode_member){"product", headline->product};
+    members[1] = (struct encode_member){"signal", or_null(headline->signal)};
+    members[2] = (struct encode_member){"cause", or_null(headline->cause)};
+    members[3] = (struct encode_member){"top_frame", or_null(headline->top_frame)};
+    members[4] = (struct encode_member){"signature", or_null(headline->signature)};
 }
 
 static json_t *encode_group(const struct inventory_group *group)
@@ -31,7 +26,10 @@ static json_t *encode_group(const struct inventory_group *group)
     for (size_t i = 0; i < group->count; i++)
         ids = encode_append(ids, encode_text(group->items[i].entry->id));
     json_t *object = encode_put(json_object(), "count", json_integer((json_int_t)group->count));
-    object = put_description(object, &group->items->headline);
+    struct encode_member members[DESCRIPTION_SIZE];
+    describe(members, &group->items->headline);
+    for (size_t i = 0; i < DESCRIPTION_SIZE; i++)
+        object = encode_put(object, members[i].key, encode_text(members[i].text));
     object =
         encode_put(object, "first_seen", encode_time(group->items[group->count - 1].headline.time));
     object = encode_put(object, "last_seen", encode_time(group->items->headline.time));
@@ -40,9 +38,22 @@ static json_t *encode_group(const struct inventory_group *group)
 
 static void encode_line(struct arena *arena, struct inventory_item *item)
 {
-    json_t *object = encode_item(item, inventory_read_delivery(arena, item->entry));
-    item->line = encode_to_string(arena, object);
-    json_decref(object);
+    const struct store_entry *entry = item->entry;
+    const struct headline *headline = &item->headline;
+    const char *delivery = inventory_read_delivery(arena, entry);
+    struct time_text date = times_format_date(headline->time);
+    struct encode_member members[ITEM_SIZE_LIMIT], *next = members;
+    *next++ = (struct encode_member){"id", entry->id};
+    *next++ = (struct encode_member){"path", entry->path};
+    *next++ = (struct encode_member){"state", store_state_name(entry->state)};
+    if (delivery[0])
+        *next++ =
+            (struct encode_member){entry->state == STORE_SENT ? "server_id" : "reason", delivery};
+    *next++ = (struct encode_member){"time", headline->time ? date.text : NULL};
+    *next++ = (struct encode_member){"kind", headline->kind};
+    *next++ = (struct encode_member){"version", or_null(headline->version)};
+    describe(next, headline);
+    item->line = encode_flat_object(arena, members, (size_t)(next - members) + DESCRIPTION_SIZE);
 }
 
 void inventory_write_json(struct inventory *inventory, struct pen *pen)

@@ -166,10 +166,9 @@ const char *faultline_report_get(struct faultline_report *report, const char *po
     if (!value || json_is_null(value) || json_is_string(value))
         return json_string_value(value);
     if (!json_object_get(report->texts, pointer)) {
-        struct arena scratch = {.supplier = &arena_heap};
-        json_object_set_new_nocheck(report->texts, pointer,
-                                    json_string_nocheck(encode_to_string(&scratch, value)));
-        arena_release(&scratch);
+        char *text = encode_to_string(value);
+        json_object_set_new_nocheck(report->texts, pointer, json_string_nocheck(text));
+        free(text);
     }
     return json_string_value(json_object_get(report->texts, pointer));
 }

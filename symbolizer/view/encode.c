@@ -88,15 +88,48 @@ void encode_write(struct pen *pen, json_t *value)
     json_decref(value);
 }
 
-const char *encode_to_string(struct arena *arena, const json_t *value)
+char *encode_to_string(const json_t *value)
 {
-    char small[1024];
-    size_t size = json_dumpb(value, small, sizeof small, DUMP_FLAGS);
-    char *text = size > 0 ? arena_allocate(arena, size + 1, 1) : NULL;
-    if (text && size <= sizeof small)
-        return memcpy(text, small, size);
-    if (text && json_dumpb(value, text, size, DUMP_FLAGS) == size)
+    return json_dumps(value, DUMP_FLAGS);
+}
+
+/* Returns what stands between the string's quotes. */
+static const char *escape(struct arena *arena, const char *text)
+{
+    if (!text[printable_ascii_length(text)] && !strpbrk(text, "\"\\"))
         return text;
-    arena->exhausted = true;
-    return NULL;
+    json_t *value = encode_text(text);
+    char *quoted = encode_to_string(value);
+    const char *escaped = quoted ? arena_copy(arena, quoted + 1, strlen(quoted) - 2) : NULL;
+    free(quoted);
+    json_decref(value);
+    arena->exhausted |= !escaped;
+    return escaped ? escaped : "";
+}
+
+static char *copy_quoted(char *to, const char *text)
+{
+    return stpcpy(stpcpy(stpcpy(to, "\""), text), "\"");
+}
+
+const char *encode_flat_object(struct arena *arena, struct encode_member *members, size_t count)
+{
+    size_t size = sizeof "{}";
+    for (struct encode_member *member = members; member < members + count; member++) {
+        if (member->text) {
+            member->text = escape(arena, member->text);
+            size += strlen(member->text);
+        }
+        size += strlen(member->key) + strlen(", \"\": null");
+    }
+    char *line = arena_allocate(arena, size, 1);
+    if (!line || arena->exhausted)
+        return NULL;
+    char *end = stpcpy(line, "{");
+    for (size_t i = 0; i < count; i++) {
+        end = stpcpy(copy_quoted(stpcpy(end, i > 0 ? ", " : ""), members[i].key), ": ");
+        end = members[i].text ? copy_quoted(end, members[i].text) : stpcpy(end, "null");
+    }
+    *end = '}';
+    return line;
 }

@@ -30,8 +30,16 @@ json_t *encode_report(const struct analysis *analysis, const struct view_options
 /* Writes a value, indented, and a newline. */
 void encode_write(struct pen *pen, json_t *value);
 
-/* A value on one line; it stays the caller's. If it is NULL or memory runs out, so is the result,
- * and the arena is marked exhausted. */
-const char *encode_to_string(struct arena *arena, const json_t *value);
+/* A value on one line, to be freed, or NULL. The value stays the caller's. */
+char *encode_to_string(const json_t *value);
+
+struct encode_member {
+    const char *key;  /* needs no escaping */
+    const char *text; /* as for encode_text() */
+};
+
+/* An object of texts, on one line, for lists too long to build values for. It may change the
+ * members. If memory runs out, it returns NULL and marks the arena exhausted. */
+const char *encode_flat_object(struct arena *arena, struct encode_member *members, size_t count);
 
 #endif

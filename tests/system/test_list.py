@@ -107,3 +107,22 @@ def test_prune(sandbox, ids):
                             (["--program", "victim", "--keep", "1"], [0, 2]), (["--all"], [])]:
         sandbox.faultline("prune", *arguments)
         assert listed_ids(sandbox) == [ids[i] for i in left]
+
+
+@pytest.mark.parametrize("text", ['a"b', "a\\", "\\u0041", "\u00e9\U0001f600", "'<&/" * 1000],
+                         ids=range(5))
+def test_json_keeps_any_text(sandbox, ids, text):
+    mark(sandbox, ids[0], ".sent", server_id=text)
+    output = sandbox.faultline("list", "--json").stdout
+    assert output.isascii() and json.loads(output)[0]["server_id"] == text
+
+
+def test_many_reports_are_removed_by_name(sandbox, ids):
+    [original] = sandbox.store.rglob(f"{ids[0]}.dmp")
+    names = [f"{number * 37 % 256:02x}-{'AB'[number % 2] * 9}" for number in range(256)]
+    paths = [original.with_stem(name) for name in names]
+    for path in paths:
+        path.hardlink_to(original)
+    sandbox.faultline("rm", *[name.replace("-", "").lower()[:10] for name in names[:100]],
+                      *paths[100:200])
+    assert sorted(listed_ids(sandbox)) == sorted(ids + names[200:])
