@@ -22,7 +22,7 @@ static bool read_stack(struct minidump_input *input, struct span *stream)
     struct report *report = input->report;
     const struct md_own_stack *header = SPAN_TAKE(stream, struct md_own_stack);
     if (!header || MD_GET(input, header->thread_index) >= report->thread_count ||
-        header->stop_reason[0] >= STOP_COUNT)
+        header->stop_reason[0] == STOP_NOT_WALKED || header->stop_reason[0] >= STOP_COUNT)
         return false;
     struct report_thread *thread = &report->threads[MD_GET(input, header->thread_index)];
     struct stack stack = {
