@@ -1,5 +1,6 @@
 #include "uploader/http.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -128,6 +129,20 @@ static CURLcode perform(struct http *http, struct transfer *transfer, bool ask_f
     return transfer->body.truncated ? CURLE_OK : code;
 }
 
+/* libcurl has one code for a server and a proxy that cannot be reached. */
+static bool is_proxy_set(const struct server *server)
+{
+    bool is_plain = strncasecmp(server->endpoint, "http:", strlen("http:")) == 0;
+    const char *names[] = {"all_proxy", "ALL_PROXY", is_plain ? "http_proxy" : "https_proxy",
+                           is_plain ? "http_proxy" : "HTTPS_PROXY"};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        const char *value = getenv(names[i]);
+        if (value && *value)
+            return true;
+    }
+    return false;
+}
+
 /* Only for TLS is libcurl's own message used: others can quote a proxy's URL with its password. */
 static void judge_failure(const struct http *http, CURLcode code, struct verdict *verdict)
 {
@@ -144,7 +159,8 @@ static void judge_failure(const struct http *http, CURLcode code, struct verdict
     if (proxy_status >= 300)
         text_format(&text, "the proxy answered HTTP %ld", proxy_status);
     else if (code == CURLE_COULDNT_CONNECT && os_error != 0)
-        text_format(&text, "cannot connect: %s", strerror((int)os_error));
+        text_format(&text, "cannot connect%s: %s",
+                    is_proxy_set(http->server) ? " (a proxy is set)" : "", strerror((int)os_error));
     else if (code == CURLE_OPERATION_TIMEDOUT)
         text_append_string(&text, "timed out");
     else if (code == CURLE_UNSUPPORTED_PROTOCOL)

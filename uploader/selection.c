@@ -42,10 +42,18 @@ static bool add(struct selection *selection, const struct store_entry *entry,
 static bool add_named(struct selection *selection, const char *const *names,
                       struct faultline_error *error)
 {
+    struct store_listing *listing = &selection->listing;
+    bool *taken = ARENA_ARRAY(&listing->arena, bool, listing->count + 1);
+    if (!taken)
+        return error_out_of_memory(error);
     for (; *names; names++) {
-        const struct store_entry *entry = store_find(&selection->listing, *names, error);
-        if (!entry || (entry->state != STORE_SENT && !add(selection, entry, error)))
+        const struct store_entry *entry = store_find(listing, *names, error);
+        if (!entry)
             return false;
+        if (entry->state != STORE_SENT && !taken[entry - listing->entries] &&
+            !add(selection, entry, error))
+            return false;
+        taken[entry - listing->entries] = true;
     }
     return true;
 }

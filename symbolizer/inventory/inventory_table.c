@@ -102,7 +102,7 @@ void inventory_write_table(struct inventory *inventory, struct pen *pen)
         add_id(&table, item->entry->id);
         add_age(&table, item);
         add_description(&table, &item->headline);
-        add_text(&table, item->line);
+        add_cell(&table, item->line); /* whole: a reason ends with its cause */
     }
     write_table(&table, pen);
 }

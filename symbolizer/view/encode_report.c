@@ -24,8 +24,9 @@ static json_t *encode_pairs(const struct report_pairs *pairs)
     return object;
 }
 
-static json_t *encode_signal(const struct report_signal *signal, bool frames_only)
+static json_t *encode_signal(const struct report *report, bool frames_only)
 {
+    const struct report_signal *signal = &report->signal;
     static const char *const accesses[] = {NULL, "read", "write", "execute"};
     if (signal->number == 0)
         return json_null();
@@ -36,7 +37,7 @@ static json_t *encode_signal(const struct report_signal *signal, bool frames_onl
                    frames_only && signal->address == UINT64_MAX ? json_null()
                                                                 : encode_address(signal->address));
     item = encode_put(item, "code", json_integer(signal->code));
-    item = encode_put(item, "code_name", encode_text(view_signal_code_name(signal)));
+    item = encode_put(item, "code_name", encode_text(view_signal_code_name(report)));
     item =
         encode_put(item, "access",
                    encode_text(signal->access <= ACCESS_EXECUTE ? accesses[signal->access] : NULL));
@@ -158,8 +159,7 @@ static json_t *put_identity(json_t *root, const struct report *report)
 static json_t *put_cause(json_t *root, const struct analysis *analysis)
 {
     const struct report *report = analysis->report;
-    root =
-        encode_put(root, "signal", encode_signal(&report->signal, analysis->options.frames_only));
+    root = encode_put(root, "signal", encode_signal(report, analysis->options.frames_only));
     root = encode_put(root, "diagnosis", encode_diagnosis(&analysis->diagnosis));
     root = encode_put(root, "title", encode_text(analysis->title));
     root = encode_put(root, "signature", encode_text(analysis->signature));

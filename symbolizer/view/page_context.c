@@ -22,7 +22,9 @@ static void write_clause(struct page *page, const char *text)
 static void write_signal(struct page *page)
 {
     const struct report_signal *signal = &page->report->signal;
-    const char *name = report_signal_name(signal->number), *code = view_signal_code_name(signal);
+    const char *name = report_signal_name(signal->number),
+               *code = view_signal_code_name(page->report);
+    bool has_address = signal->code > 0 || (signal->code == 0 && signal->address != 0);
     if (signal->number == 0)
         return;
     write_label(page, "signal");
@@ -31,7 +33,7 @@ static void write_signal(struct page *page)
     write_clause(page, code ? code : "");
     if (view_signal_has_sender(signal))
         pen_write(&page->pen, PEN_PLAIN, ", from pid %" PRIu32, signal->sender_pid);
-    else if (signal->code >= 0 && !page->analysis->options.frames_only)
+    else if (has_address && !page->analysis->options.frames_only)
         pen_write(&page->pen, PEN_PLAIN, ", address 0x%" PRIx64, signal->address);
     pen_end_line(&page->pen);
 }

@@ -23,7 +23,7 @@ bool view_inspect(const struct analysis *analysis, const struct view_options *vi
         signal, code, #code                                                                        \
     }
 
-const char *view_signal_code_name(const struct report_signal *signal)
+const char *view_signal_code_name(const struct report *report)
 {
     static const struct {
         int number /* 0 for any */, code;
@@ -57,6 +57,9 @@ const char *view_signal_code_name(const struct report_signal *signal)
         CODE(SIGTRAP, TRAP_TRACE),
         {SIGSYS, 1, "SYS_SECCOMP"},
     };
+    const struct report_signal *signal = &report->signal;
+    if (report->is_foreign && signal->code == SI_USER && signal->sender_pid == 0)
+        return NULL; /* the code was not recorded */
     for (size_t i = 0; i < COUNT(codes); i++) {
         if (codes[i].code == signal->code &&
             (codes[i].number == 0 || codes[i].number == signal->number))

@@ -10,7 +10,7 @@ bool view_inspect(const struct analysis *analysis, const struct view_options *vi
                   const struct analysis_thread *thread, struct inspection *inspection);
 
 /* "SEGV_MAPERR" and so on, or NULL. */
-const char *view_signal_code_name(const struct report_signal *signal);
+const char *view_signal_code_name(const struct report *report);
 
 /* Whether a process sent the signal, and the report names it. */
 bool view_signal_has_sender(const struct report_signal *signal);

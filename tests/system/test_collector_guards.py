@@ -10,6 +10,7 @@ import pytest
 
 from collector_harness import FORM, MIB, Reply, foreign_dump, form, zipped
 from harness import wait_until
+from upload_servers import free_port
 
 DUMP = foreign_dump()
 
@@ -59,6 +60,11 @@ def test_web_pages_cannot_upload(serve, header):
     assert collector.post(form(DUMP), {**FORM, **header}).status == 403
     assert collector.request("OPTIONS", "/", headers=header).status == 405
     assert not collector.dumps()
+
+
+def test_the_address_can_name_the_port(serve):
+    port = free_port()
+    assert serve("--listen", f"localhost:{port}").port == port
 
 
 @pytest.mark.parametrize("arguments, env, status, cause", [

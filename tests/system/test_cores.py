@@ -204,4 +204,5 @@ def test_itanium_register_stack(sandbox):
 
 
 def test_core_without_signal_details_says_so(sandbox):
-    assert "neither the signal's code" in sandbox.faultline("show", IA64 / "chain.core").stdout
+    text = sandbox.faultline("show", IA64 / "chain.core").stdout
+    assert "neither the signal's code" in text and "SI_USER" not in text

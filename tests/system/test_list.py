@@ -55,6 +55,12 @@ def test_the_table(sandbox, ids):
     assert (entries[1]["server_id"], entries[2]["reason"]) == ("bp-17", "throttled")
 
 
+def test_a_long_reason_keeps_its_end(sandbox, ids):
+    reason = "https://crash-reports.eu-west.example.com:8443: HTTP 400: Discarded=throttled"
+    mark(sandbox, ids[0], ".rejected", reason=reason)
+    assert sandbox.faultline("list").stdout.splitlines()[1].endswith(reason)
+
+
 def test_filters(sandbox, ids):
     mark(sandbox, ids[3], ".sent")
     signature = sandbox.list()[1]["signature"]

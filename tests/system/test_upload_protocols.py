@@ -204,6 +204,18 @@ def test_a_key_cannot_add_a_header(sandbox, server, dump):
     assert "control character" in result.stderr and not server.requests
 
 
+def test_a_report_named_twice_is_tried_once(sandbox, server, dump):
+    server.respond = lambda request: (400, "no")
+    result = sandbox.faultline("upload", "--url", server.url, "latest", dump.stem, status=1)
+    assert "rejected" in only_line(result.stdout) and len(server.requests) == 1
+
+
+def test_a_dead_proxy_is_suspected(sandbox, server, dump):
+    proxy = {"http_proxy": f"http://me:hunter2@127.0.0.1:{free_port()}", "no_proxy": ""}
+    result = sandbox.faultline("upload", "--url", server.url, env=proxy, status=1)
+    assert "a proxy is set" in result.stderr and "hunter2" not in result.stderr
+
+
 def test_dead_server_is_named_once(sandbox, original):
     copy_report(original, sandbox, 3)
     origin = f"http://127.0.0.1:{free_port()}"
