@@ -1,6 +1,7 @@
 #include "report/store.h"
 
 #include "base/clock.h"
+#include "base/sort.h"
 #include "report/quota.h"
 #include "report/summary.h"
 
@@ -107,15 +108,8 @@ static size_t find_first(struct store_listing *listing, const char *prefix)
     if (!listing->is_sorted && listing->count > 1)
         qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);
     listing->is_sorted = true;
-    size_t low = 0;
-    for (size_t high = listing->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_ids(listing->entries[middle].id, prefix) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return sort_search(listing->entries, listing->count, sizeof *listing->entries,
+                       &(struct store_entry){prefix}, compare_entries);
 }
 
 const struct store_entry *store_find_path(struct store_listing *listing, const char *path)

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SHORT_ID_LENGTH = 8, ITEMS_IN_TASK = 256 };
+enum { ITEMS_IN_TASK = 256 };
 
 static int open_for_reading(const char *path)
 {
@@ -116,31 +116,11 @@ bool inventory_visit(struct inventory *inventory,
     return true;
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    return strcmp(((const struct store_entry *)a)->id, ((const struct store_entry *)b)->id);
-}
-
-static size_t find_id_length(struct store_listing *listing)
-{
-    size_t length = SHORT_ID_LENGTH;
-    if (listing->count > 1)
-        qsort(listing->entries, listing->count, sizeof *listing->entries, compare_ids);
-    for (size_t i = 1; i < listing->count; i++) {
-        const char *a = listing->entries[i - 1].id, *b = listing->entries[i].id;
-        size_t shared = 0;
-        while (a[shared] && a[shared] == b[shared])
-            shared++;
-        length = MAX(length, shared + 1);
-    }
-    return length;
-}
-
 static int compare_newest_first(const void *a, const void *b)
 {
     const struct inventory_item *first = a, *second = b;
     int order = SORT_ORDER(second->headline.time, first->headline.time);
-    return order ? order : SORT_ORDER(first->entry, second->entry);
+    return order ? order : strcmp(first->entry->id, second->entry->id);
 }
 
 bool inventory_open(struct inventory *inventory, const char *root, struct faultline_error *error)
@@ -149,7 +129,6 @@ bool inventory_open(struct inventory *inventory, const char *root, struct faultl
     struct store_listing *listing = &inventory->listing;
     if (!store_list(root, listing, error))
         return false;
-    inventory->id_length = find_id_length(listing);
     inventory->items = ARENA_ARRAY(&listing->arena, struct inventory_item, listing->count + 1);
     if (!inventory->items)
         return error_out_of_memory(error);

@@ -19,7 +19,6 @@ struct inventory {
     struct arena worker_arenas[PARALLEL_WORKER_LIMIT];
     struct inventory_item *items;
     size_t count;
-    size_t id_length; /* the digits that tell all the store's ids apart */
 };
 
 /* Reads a few bytes for each report. A file that is no report is listed as "unreadable". Close the

@@ -63,8 +63,10 @@ void inventory_write_json(struct inventory *inventory, struct pen *pen)
         return;
     }
     fputc('[', pen->out);
-    for (size_t i = 0; i < inventory->count; i++)
-        fprintf(pen->out, "%s\n  %s", i > 0 ? "," : "", inventory->items[i].line);
+    for (size_t i = 0; i < inventory->count; i++) {
+        fputs(i > 0 ? ",\n  " : "\n  ", pen->out);
+        fputs(inventory->items[i].line, pen->out);
+    }
     fputs(inventory->count > 0 ? "\n]\n" : "]\n", pen->out);
 }
 

@@ -5,12 +5,13 @@
 #include "symbolizer/printable.h"
 #include "symbolizer/view/times.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-enum { CELL_LIMIT = 56 /* bytes */, COLUMN_LIMIT = 8, COLUMN_GAP = 2 };
+enum { CELL_LIMIT = 56 /* bytes */, COLUMN_LIMIT = 8, COLUMN_GAP = 2, SHORT_ID_LENGTH = 8 };
 
 struct table {
-    struct inventory *inventory;
+    size_t id_length; /* the digits that tell all the store's ids apart */
     struct arena *arena;
     uint64_t now;
     size_t column_count, widths[COLUMN_LIMIT];
@@ -40,7 +41,7 @@ static void add_text(struct table *table, const char *text)
 
 static void add_id(struct table *table, const char *id)
 {
-    size_t length = table->inventory->id_length;
+    size_t length = table->id_length;
     bool shortens = strlen(id) == REPORT_ID_SIZE - 1 && length < REPORT_ID_SIZE - 1;
     const char *start = shortens ? arena_copy(table->arena, id, length) : id;
     add_cell(table, printable_copy(table->arena, start ? start : id));
@@ -60,11 +61,34 @@ static void add_description(struct table *table, const struct headline *headline
     add_text(table, headline->top_frame);
 }
 
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static size_t find_id_length(struct store_listing *listing)
+{
+    size_t length = SHORT_ID_LENGTH;
+    const char **ids = ARENA_ARRAY(&listing->arena, const char *, listing->count + 1);
+    if (!ids)
+        return length;
+    for (size_t i = 0; i < listing->count; i++)
+        ids[i] = listing->entries[i].id;
+    qsort(ids, listing->count, sizeof *ids, compare_strings);
+    for (size_t i = 1; i < listing->count; i++) {
+        size_t shared = 0;
+        while (ids[i][shared] && ids[i][shared] == ids[i - 1][shared])
+            shared++;
+        length = MAX(length, shared + 1);
+    }
+    return length;
+}
+
 static bool begin_table(struct table *table, struct inventory *inventory, const char *const *titles,
                         size_t column_count, size_t row_count)
 {
-    *table = (struct table){inventory, &inventory->listing.arena, clock_read(CLOCK_REALTIME),
-                            column_count};
+    *table = (struct table){find_id_length(&inventory->listing), &inventory->listing.arena,
+                            clock_read(CLOCK_REALTIME), column_count};
     table->cells = ARENA_ARRAY(table->arena, const char *, (row_count + 1) * column_count);
     for (size_t i = 0; table->cells && i < column_count; i++)
         add_cell(table, titles[i]);

@@ -1,5 +1,6 @@
 #include "symbolizer/symbols/catalog.h"
 
+#include "base/sort.h"
 #include "symbolizer/symbols/elf_file.h"
 
 #include <fts.h>
@@ -67,22 +68,16 @@ void catalog_list(struct catalog *catalog, const char *const *paths, size_t path
         qsort(catalog->entries, catalog->count, sizeof *catalog->entries, compare_entries);
 }
 
-static size_t first_from_name(const struct catalog *catalog, const char *name)
+static int compare_with_name(const void *entry, const void *name)
 {
-    size_t low = 0;
-    for (size_t high = catalog->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(catalog->entries[middle].name, name) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return strcmp(((const struct catalog_entry *)entry)->name, name);
 }
 
 const char *catalog_next_named(const struct catalog *catalog, const char *name, size_t *cursor)
 {
-    size_t at = *cursor > 0 ? *cursor : first_from_name(catalog, name);
+    size_t at = *cursor > 0 ? *cursor
+                            : sort_search(catalog->entries, catalog->count,
+                                          sizeof *catalog->entries, name, compare_with_name);
     *cursor = at + 1;
     bool matches = at < catalog->count && strcmp(catalog->entries[at].name, name) == 0;
     return matches ? catalog->entries[at].path : NULL;
