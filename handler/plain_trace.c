@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "handler/elf_symbols.h"
 
+#include <string.h>
 #include <unistd.h>
 
 /* Of a longer stack, both ends are printed. */
@@ -107,6 +108,10 @@ void capture_print_frames(struct capture *capture)
         if (capture->path)
             plain_trace_line(capture, "Saved as %s", capture->path);
     }
+    const char *destination = capture->settings->destination;
+    if (destination[0] && !strstr(destination, "://"))
+        plain_trace_line(capture,
+                         "faultline: nothing is uploaded: the URL lacks https:// or http://");
     const char *cause = capture->store_error.message;
     if (!capture->path)
         plain_trace_line(capture, "faultline: the report was not saved: %s", cause);

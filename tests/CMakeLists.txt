@@ -32,3 +32,6 @@ foreach(source IN LISTS system_tests)
     set_tests_properties(${name} PROPERTIES LABELS system TIMEOUT 400
         ENVIRONMENT "FAULTLINE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
 endforeach()
+
+# The longest start first.
+set_tests_properties(system-cpus system-install PROPERTIES COST 100 TIMEOUT 1200)

@@ -4,7 +4,6 @@ FAULTLINE_CORPUS_RUNS repeats each of them."""
 
 import os
 import re
-import time
 
 from corpus import NAMES, assert_true_chain, list_scenarios
 from harness import FAULTLINE, UNSHARE, crashed_thread
@@ -21,14 +20,12 @@ def test_no_scenario_is_missed(victim):
     assert set(NAMES) == set(list_scenarios(victim))
 
 
-def test_scenario(sandbox, victim, name, record_property):
+def test_scenario(sandbox, victim, name):
     scenario = list_scenarios(victim)[name]
     jailed = name == "chroot"
     for _ in range(RUNS):
-        start = time.monotonic()
         result = sandbox.run(*UNSHARE * jailed, FAULTLINE, "run", victim, name,
                              env={"FAULTLINE_RUN_FILE": int(jailed)})
-        record_property("seconds", time.monotonic() - start)
         assert result.returncode == -scenario.signal
         assert "stderr" in name or jailed or scenario.frames[0] in result.stderr
         report = sandbox.only_report()

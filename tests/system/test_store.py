@@ -53,6 +53,11 @@ def test_quiet_prints_nothing_and_still_keeps_the_names(sandbox, victim):
     assert functions(crashed_thread(sandbox.show()))[:2] == ["fault", "do_null"]
 
 
+def test_a_url_without_a_scheme_is_pointed_out(sandbox, victim):
+    result = sandbox.crash(victim, "null", env={"FAULTLINE_URL": "127.0.0.1:1/submit"})
+    assert "the URL lacks https://" in result.stderr and sandbox.list()[0]["state"] == "pending"
+
+
 def signals_in(sandbox):
     return sorted(entry["signal"] for entry in sandbox.list())
 

@@ -36,7 +36,8 @@ def test_no_one_failure_costs_a_crash_its_report(sandbox, confidant, run_file):
 
     def crash(*options):
         for store in sandbox.store, sandbox.directory / "var-tmp":
-            shutil.rmtree(store, ignore_errors=True)
+            while store.exists():  # the last crash's reporter may still be writing there
+                shutil.rmtree(store, ignore_errors=True)
         return sandbox.run(*sandbox.own_var_tmp(), "strace", "-o", trace, *options, confidant,
                            "null", env={"FAULTLINE_RUN_FILE": run_file})
 
