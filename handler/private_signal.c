@@ -60,11 +60,11 @@ void private_signal_install(void)
     kernel_sigaction(PRIVATE_SIGNAL, &action, NULL);
 }
 
-bool private_signal_send(pid_t tid, int value)
+bool private_signal_send(pid_t pid, pid_t tid, int value)
 {
     siginfo_t info = {.si_signo = PRIVATE_SIGNAL, .si_code = SI_QUEUE};
     info.si_value.sival_int = value;
-    return syscall(SYS_rt_tgsigqueueinfo, getpid(), tid, PRIVATE_SIGNAL, &info) == 0;
+    return syscall(SYS_rt_tgsigqueueinfo, pid, tid, PRIVATE_SIGNAL, &info) == 0;
 }
 
 void private_signal_remove_from(sigset_t *set)

@@ -14,7 +14,7 @@ enum { PRIVATE_SIGNAL = 33 };
 void private_signal_install(void);
 
 /* Has threads_on_signal() called in that thread, with `value`. On failure errno says why. */
-bool private_signal_send(pid_t tid, int value);
+bool private_signal_send(pid_t pid, pid_t tid, int value);
 
 /* sigaddset() and sigdelset() refuse this signal. */
 void private_signal_remove_from(sigset_t *set);

@@ -110,7 +110,7 @@ void threads_allow_parking(void)
         return;
     int slot_index = deferred_slot;
     deferred_slot = 0;
-    private_signal_send(kernel_tid(), slot_index);
+    private_signal_send(getpid(), kernel_tid(), slot_index);
 }
 
 static void stop_publishing(void)
@@ -175,7 +175,7 @@ static void call_thread(void *argument, uint32_t tid)
 
     awaited++;
     slot->state = SLOT_SIGNALLED;
-    if (!private_signal_send((pid_t)tid, (int)index) && claim(slot)) {
+    if (!private_signal_send((pid_t)report->pid, (pid_t)tid, (int)index) && claim(slot)) {
         bool is_gone = errno == ESRCH;
         observe(capture, index);
         settle(slot, is_gone ? SLOT_GONE : SLOT_SETTLED);
