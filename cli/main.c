@@ -45,16 +45,22 @@ static int print_help(void)
     return EXIT_OK;
 }
 
+/* getopt takes any abbreviation of --url, since no other option of `upload` starts as it does. */
+static bool is_url_option(const char *argument, size_t length)
+{
+    return length > strlen("--") && strncmp(argument, "--url", length) == 0;
+}
+
 /* A URL can hold a key, which must not be in the arguments of a program that we start. */
 static bool move_url_to_environment(char **argv)
 {
-    static const char option[] = "--url";
     char **kept = argv;
     for (; *argv; argv++) {
-        const char *rest = strncmp(*argv, option, strlen(option)) ? NULL : *argv + strlen(option);
-        const char *url = rest && *rest == '='        ? rest + 1
-                          : rest && !*rest && argv[1] ? *++argv
-                                                      : NULL;
+        size_t length = strcspn(*argv, "=");
+        const char *url = !is_url_option(*argv, length) ? NULL
+                          : (*argv)[length] == '='      ? *argv + length + 1
+                          : argv[1]                     ? *++argv
+                                                        : NULL;
         if (!url)
             *kept++ = *argv;
         else if (setenv("FAULTLINE_URL", url, 1) != 0)

@@ -225,6 +225,21 @@ def test_dead_server_is_named_once(sandbox, original):
     assert states(sandbox) == ["pending"] * 3
 
 
+@pytest.mark.parametrize("option", ["--url {}", "--ur={}", "--ur {}", "--u={}", "--u {}"])
+def test_no_spelling_of_url_stays_in_the_arguments(sandbox, server, dump, option):
+    arguments = []
+
+    def note_arguments(request):
+        arguments.append(Path(f"/proc/{uploader.pid}/cmdline").read_text())
+        return 200, "id"
+
+    server.respond = note_arguments
+    words = option.format(f"{server.origin}/?key=hunter2").split()
+    uploader = subprocess.Popen([FAULTLINE, "upload", *words], env=sandbox.environment_with({}))
+    assert uploader.wait() == 0
+    assert "upload" in arguments[0] and "hunter2" not in arguments[0]
+
+
 @pytest.mark.parametrize("protocol", ["breakpad", "sentry"])
 def test_keys_appear_nowhere(sandbox, server, dump, protocol):
     url = server.dsn if protocol == "sentry" else f"{server.origin}/hunter2-path?t=hunter2%2Bquery"
