@@ -141,16 +141,8 @@ void parcel_close(struct parcel *parcel)
 
 bool parcel_write_bundle(const struct parcel *parcel, int fd, struct faultline_error *error)
 {
-    struct bundle_parts parts = {.report = parcel->report, .dump = parcel->dump};
     struct analysis *analysis = analyse(parcel, error);
-    bool written = analysis &&
-                   rendering_make(analysis, RENDERING_RESOLVED, &parts.resolved, error) &&
-                   rendering_make(analysis, RENDERING_JSON, &parts.json, error) &&
-                   rendering_make(analysis, RENDERING_TEXT, &parts.text, error) &&
-                   bundle_write(&parts, fd, error);
+    bool written = analysis && rendering_write_bundle(analysis, parcel->dump, fd, error);
     analysis_free(analysis);
-    file_unmap(&parts.resolved);
-    file_unmap(&parts.json);
-    file_unmap(&parts.text);
     return written;
 }

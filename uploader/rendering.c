@@ -1,10 +1,11 @@
 #include "uploader/rendering.h"
 
+#include "uploader/bundle.h"
 #include "uploader/scratch.h"
 
 #include <unistd.h>
 
-static bool write_as(const struct analysis *analysis, enum rendering rendering, FILE *out,
+bool rendering_write(const struct analysis *analysis, enum rendering rendering, FILE *out,
                      struct faultline_error *error)
 {
     static const struct view_options view = {.context = true, .threads = true};
@@ -24,9 +25,23 @@ bool rendering_make(const struct analysis *analysis, enum rendering rendering,
         close(fd);
         return error_out_of_memory(error);
     }
-    bool made = write_as(analysis, rendering, out, error) &&
+    bool made = rendering_write(analysis, rendering, out, error) &&
                 (fflush(out) == 0 || error_from_errno(error, "cannot write a temporary file")) &&
                 file_map_descriptor(fd, "a temporary file", view, error);
     fclose(out);
     return made;
+}
+
+bool rendering_write_bundle(const struct analysis *analysis, struct file_view dump, int fd,
+                            struct faultline_error *error)
+{
+    struct bundle_parts parts = {.report = analysis->report, .dump = dump};
+    bool written = rendering_make(analysis, RENDERING_RESOLVED, &parts.resolved, error) &&
+                   rendering_make(analysis, RENDERING_JSON, &parts.json, error) &&
+                   rendering_make(analysis, RENDERING_TEXT, &parts.text, error) &&
+                   bundle_write(&parts, fd, error);
+    file_unmap(&parts.resolved);
+    file_unmap(&parts.json);
+    file_unmap(&parts.text);
+    return written;
 }

@@ -1,9 +1,9 @@
 #include "collector/analyze/analyze.h"
 
 #include "base/clock.h"
+#include "base/macros.h"
 #include "base/text.h"
 #include "report/load.h"
-#include "uploader/bundle.h"
 #include "uploader/rendering.h"
 
 #include <jansson.h>
@@ -15,8 +15,6 @@
 
 enum { ANALYSIS_NICENESS = 10, NAME_LIMIT = 256 };
 
-static const struct view_options whole_view = {.context = true, .threads = true};
-
 static bool lower_limit(__rlimit_resource_t resource, uint64_t most)
 {
     struct rlimit limit;
@@ -26,8 +24,7 @@ static bool lower_limit(__rlimit_resource_t resource, uint64_t most)
     return setrlimit(resource, &limit) == 0;
 }
 
-/* RLIMIT_DATA leaves out read-only mappings, so a large debug file costs only what is made of it.
- */
+/* RLIMIT_DATA leaves out read-only mappings: a large debug file costs only what is made of it. */
 bool analyze_confine(uint64_t memory, struct faultline_error *error)
 {
     setpriority(PRIO_PROCESS, 0, ANALYSIS_NICENESS); /* refused if it is nicer already */
@@ -59,15 +56,10 @@ static bool write_summary(const struct analysis *analysis, struct faultline_erro
 
 static bool write_bundle(const struct analysis *analysis, struct faultline_error *error)
 {
-    struct bundle_parts parts = {analysis->report};
-    bool written = file_map(analysis->options.dump_path, &parts.dump, error) &&
-                   rendering_make(analysis, RENDERING_RESOLVED, &parts.resolved, error) &&
-                   rendering_make(analysis, RENDERING_JSON, &parts.json, error) &&
-                   rendering_make(analysis, RENDERING_TEXT, &parts.text, error) &&
-                   bundle_write(&parts, STDOUT_FILENO, error);
-    struct file_view *views[] = {&parts.dump, &parts.resolved, &parts.json, &parts.text};
-    for (size_t i = 0; i < COUNT(views); i++)
-        file_unmap(views[i]);
+    struct file_view dump = {0};
+    bool written = file_map(analysis->options.dump_path, &dump, error) &&
+                   rendering_write_bundle(analysis, dump, STDOUT_FILENO, error);
+    file_unmap(&dump);
     return written;
 }
 
@@ -77,9 +69,9 @@ static bool write_analysis(const struct analysis *analysis, const char *format,
     if (strcmp(format, "summary") == 0)
         return write_summary(analysis, error);
     if (strcmp(format, "report.json") == 0)
-        return analysis_write_json(analysis, &whole_view, stdout, error);
+        return rendering_write(analysis, RENDERING_JSON, stdout, error);
     if (strcmp(format, "report.txt") == 0)
-        return analysis_write_text(analysis, &whole_view, stdout, error);
+        return rendering_write(analysis, RENDERING_TEXT, stdout, error);
     if (strcmp(format, "report.zip") == 0)
         return write_bundle(analysis, error);
     return error_set(error, FAULTLINE_ERROR_ARGUMENT, "there is no format \"%s\"", format);
