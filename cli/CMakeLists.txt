@@ -1,16 +1,12 @@
 faultline_add_part(faultline-command SOURCES command.c locate.c USES faultline-report)
 
-add_executable(faultline-cli main.c run.c)
+add_executable(faultline-cli
+    main.c debug.c doctor.c import.c list.c prune.c rm.c run.c selection.c show.c symbolize.c)
+target_link_libraries(faultline-cli
+    PRIVATE faultline-command faultline-inspect faultline-symbolizer faultline-bundle)
 set_target_properties(faultline-cli PROPERTIES OUTPUT_NAME faultline)
-target_link_libraries(faultline-cli PRIVATE faultline-command)
-target_sources(faultline-cli PRIVATE debug.c doctor.c)
-target_link_libraries(faultline-cli PRIVATE faultline-inspect faultline-bundle)
 
-target_sources(faultline-cli PRIVATE import.c list.c prune.c rm.c selection.c show.c
-    symbolize.c)
-target_link_libraries(faultline-cli PRIVATE faultline-symbolizer faultline-bundle)
 faultline_add_helper(faultline-reporter SOURCES reporter.c USES faultline-symbolizer)
-
 faultline_add_helper(faultline-pack SOURCES pack.c USES faultline-command faultline-parcel)
 # The public library has the target name that this program would take.
 faultline_add_helper(faultline-upload-helper SOURCES upload.c

@@ -30,7 +30,7 @@ struct command_option {
 
 struct command {
     const char *name;
-    const char *operands;                 /* as in the usage line */
+    const char *operands;                 /* as in the usage line; NULL for none */
     const char *summary;                  /* one line */
     const char *description;              /* whole lines, each ending in a newline; may be NULL */
     const char *examples;                 /* likewise */

@@ -4,11 +4,7 @@
 
 #include "cli/command.h"
 
-extern const struct command command_run;
-extern const struct command command_debug;
-extern const struct command command_doctor;
-extern const struct command command_import;
-extern const struct command command_symbolize;
-extern const struct command command_list, command_show, command_rm, command_prune;
+extern const struct command command_run, command_list, command_show, command_rm, command_prune,
+    command_symbolize, command_import, command_debug, command_doctor;
 
 #endif

@@ -72,7 +72,6 @@ static const struct command_option options[] = {
 
 const struct command command_list = {
     .name = "list",
-    .operands = "",
     .summary = "List the stored reports, newest first",
     .examples = "faultline list --since 2d --program server\n"
                 "faultline list --group\n",

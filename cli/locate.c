@@ -1,6 +1,7 @@
 /* Finding what commands work on: the store, a report, and our other installed files. */
 #include "cli/command.h"
 
+#include "base/macros.h"
 #include "report/store.h"
 
 #include <stdlib.h>
@@ -54,7 +55,7 @@ bool command_installed_path(char path[PATH_MAX], const char *directory, const ch
         !strip_suffix(prefix, "/" FAULTLINE_BINDIR))
         strip_suffix(prefix, "/bin");
     const char *const directories[] = {directory, "lib", "."};
-    for (size_t i = 0; i < sizeof directories / sizeof *directories; i++)
+    for (size_t i = 0; i < COUNT(directories); i++)
         if (text_print(path, PATH_MAX, "%s/%s/%s", prefix, directories[i], name) &&
             access(path, F_OK) == 0)
             return true;

@@ -1,5 +1,4 @@
-/* `faultline pack`: a program of its own, so that the other commands need not load its libraries.
- */
+/* `faultline pack`: a program of its own, so that other commands need not load its libraries. */
 #include "uploader/pack.h"
 #include "cli/command.h"
 

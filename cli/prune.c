@@ -45,7 +45,6 @@ static const struct command_option options[] = {
 
 const struct command command_prune = {
     .name = "prune",
-    .operands = "",
     .summary = "Remove sent reports, or those that match",
     .description = "With no option, removes only the reports that a server has accepted.\n"
                    "Otherwise removes all that match, whether they were sent or not.\n",

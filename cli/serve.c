@@ -169,7 +169,6 @@ static int run(struct argument_list operands)
 
 static const struct command command_serve = {
     .name = "serve",
-    .operands = "",
     .summary = "Collect reports, and show them in a browser",
     .description = "Takes Breakpad and Crashpad forms, zip bundles and bare minidumps by POST or\n"
                    "PUT on any path, until it is interrupted. Reading needs the token in the URL\n"

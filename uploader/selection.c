@@ -3,15 +3,12 @@
 #include "base/clock.h"
 #include "base/sort.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
 static int64_t modified_at(const char *path)
 {
     struct stat status;
-    if (stat(path, &status) != 0)
-        return 0;
-    return (int64_t)((uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec);
+    return stat(path, &status) == 0 ? (int64_t)clock_nanoseconds(status.st_mtim) : 0;
 }
 
 static int64_t rank_of(const struct store_entry *entry)

@@ -165,7 +165,8 @@ bool server_init(struct server *server, const char *url, const char *protocol, c
                  server->protocol->configure(server, error);
     if (valid) {
         struct text name = TEXT_IN(server->name);
-        secrets_hide(&(struct secrets){0}, &name, server_origin(server));
+        const char *origin = server_origin(server);
+        text_append_printable(&name, origin, strlen(origin));
         server->hash = report_destination_hash(trimmed);
         collect_secrets(server);
     }
