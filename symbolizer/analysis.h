@@ -64,10 +64,9 @@ struct analysis {
     struct analysis_thread *threads;        /* one for each of the report's */
     struct analysis_thread *crashed_thread; /* may be NULL */
     struct diagnosis diagnosis;
-    const struct analysis_frame
-        *culprit;                   /* the innermost frame of the program's own; may be NULL */
-    char signature[SIGNATURE_SIZE]; /* the same for one bug, across runs and rebuilds */
-    const char *title;              /* "null-dereference in parse" */
+    const struct analysis_frame *culprit; /* the frame that takes the blame; may be NULL */
+    char signature[SIGNATURE_SIZE];       /* the same for one bug, across runs and rebuilds */
+    const char *title;                    /* "null-dereference in parse" */
 
     struct analysis_options options;
     struct resolver *resolver;

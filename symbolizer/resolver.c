@@ -1,9 +1,9 @@
 #include "symbolizer/resolver.h"
 
-#include "base/macros.h"
+#include "base/sort.h"
 #include "symbolizer/inspect/inspect.h"
-#include "symbolizer/inspect/process.h"
 #include "symbolizer/printable.h"
+#include "symbolizer/walk/stored_module.h"
 
 #include <stdlib.h>
 
@@ -111,8 +111,7 @@ static void note_status(struct resolver *resolver, const struct report_module *m
 static bool look_up_in_module(struct resolver *resolver, const struct report_module *module,
                               struct symbols_query *queries, size_t count)
 {
-    struct symbols_module *files =
-        process_files(&(struct process){resolver->report, resolver->symbols}, module);
+    struct symbols_module *files = stored_module_files(resolver->symbols, module);
     if (!files || !symbols_look_up(files, queries, count))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -131,8 +130,7 @@ void resolver_check_files(struct resolver *resolver, const struct analysis_threa
         const struct report_module *module = thread->frames[i].module;
         if (!module || resolver->modules[module - report->modules].problem)
             continue;
-        struct symbols_module *files =
-            process_files(&(struct process){report, resolver->symbols}, module);
+        struct symbols_module *files = stored_module_files(resolver->symbols, module);
         if (files)
             resolver->modules[module - report->modules].problem =
                 printable_copy(report->arena, symbols_module_status(files).problem);
@@ -158,8 +156,7 @@ static bool needs_look_up(const struct resolver *resolver, const struct report_m
 
 static int compare_addresses(const void *a, const void *b)
 {
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
+    return SORT_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 /* Fills `addresses` with those that need looking up, in order and once each. */

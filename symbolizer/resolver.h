@@ -32,7 +32,7 @@ struct resolver {
     bool *walked_again; /* for each thread: its stack is no longer the dump's */
     const char *kept_cause, *kept_signature; /* NULL unless a companion was read */
     bool has_companion;                      /* a file of kept frames exists, readable or not */
-    bool improved;                           /* more is known than it holds */
+    bool improved;                           /* more is known than the companion holds */
     struct inspector *inspector;             /* NULL until a thread is inspected */
 };
 

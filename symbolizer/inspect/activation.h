@@ -2,8 +2,8 @@
 #ifndef FAULTLINE_SYMBOLIZER_INSPECT_ACTIVATION_H
 #define FAULTLINE_SYMBOLIZER_INSPECT_ACTIVATION_H
 
-#include "symbolizer/inspect/die.h"
 #include "symbolizer/inspect/process.h"
+#include "symbolizer/symbols/die.h"
 
 struct activation {
     const struct process *process;

@@ -4,18 +4,11 @@
 
 enum { TAIL_CALL_LIMIT = 32 };
 
-/* DWARF 5 took call sites from a GNU extension, and renamed everything. */
-static Dwarf_Attribute *either_attribute(Dwarf_Die *die, unsigned standard, unsigned gnu,
-                                         Dwarf_Attribute *result)
-{
-    return dwarf_attr(die, dwarf_hasattr(die, standard) ? standard : gnu, result);
-}
-
 static bool find_origin(Dwarf_Die *site, Dwarf_Die *origin)
 {
     Dwarf_Attribute attribute;
     return dwarf_formref_die(
-        either_attribute(site, DW_AT_call_origin, DW_AT_abstract_origin, &attribute), origin);
+        die_either_attribute(site, DW_AT_call_origin, DW_AT_abstract_origin, &attribute), origin);
 }
 
 /* Leaves in `site` the first call in a function for which `matches` is true. */
@@ -44,8 +37,9 @@ static bool returns_to(Dwarf_Die *site, void *address)
 {
     Dwarf_Attribute attribute;
     Dwarf_Addr found;
-    return dwarf_formaddr(either_attribute(site, DW_AT_call_return_pc, DW_AT_low_pc, &attribute),
-                          &found) == 0 &&
+    return dwarf_formaddr(
+               die_either_attribute(site, DW_AT_call_return_pc, DW_AT_low_pc, &attribute),
+               &found) == 0 &&
            found == *(Dwarf_Addr *)address && !is_tail_call(site);
 }
 
@@ -135,10 +129,10 @@ static bool calls(Dwarf_Die *site, const struct activation *callee)
     /* The target must not lead on to further callers, since it is evaluated on a new budget. */
     struct activation caller = *callee->caller;
     caller.caller = NULL;
-    return expression_select(
-               &target,
-               either_attribute(site, DW_AT_call_target, DW_AT_GNU_call_site_target, &attribute),
-               &caller) == VALUE_KNOWN &&
+    return expression_select(&target,
+                             die_either_attribute(site, DW_AT_call_target,
+                                                  DW_AT_GNU_call_site_target, &attribute),
+                             &caller) == VALUE_KNOWN &&
            expression_evaluate(&target, &caller, &address) == VALUE_KNOWN &&
            address.bits == entry_address(callee);
 }
@@ -157,9 +151,9 @@ static bool is_wanted(Dwarf_Die *parameter, Dwarf_Attribute *attribute, const Dw
     if (op->atom == DW_OP_GNU_parameter_ref) {
         Dwarf_Die wanted, passed;
         return dwarf_getlocation_die(attribute, op, &wanted) == 0 &&
-               dwarf_formref_die(
-                   either_attribute(parameter, DW_AT_call_parameter, DW_AT_abstract_origin, &own),
-                   &passed) &&
+               dwarf_formref_die(die_either_attribute(parameter, DW_AT_call_parameter,
+                                                      DW_AT_abstract_origin, &own),
+                                 &passed) &&
                passed.addr == wanted.addr;
     }
     Dwarf_Word wanted, passed;
@@ -182,7 +176,7 @@ bool call_site_find_value(const struct activation *callee, Dwarf_Attribute *attr
     DIE_FOR_EACH_CHILD (parameter, &site) {
         Dwarf_Attribute passed;
         if (is_wanted(&parameter, attribute, op) &&
-            either_attribute(&parameter, DW_AT_call_value, DW_AT_GNU_call_site_value, &passed))
+            die_either_attribute(&parameter, DW_AT_call_value, DW_AT_GNU_call_site_value, &passed))
             return expression_select(value, &passed, caller) == VALUE_KNOWN;
     }
     return false;

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 void checkup_add(struct checkup *checkup, enum verdict verdict, const char *topic,

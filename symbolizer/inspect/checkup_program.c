@@ -6,6 +6,7 @@
 #include "symbolizer/inspect/binary.h"
 #include "symbolizer/inspect/libraries.h"
 #include "symbolizer/inspect/program_path.h"
+#include "symbolizer/symbols/build_id.h"
 
 #include <elfutils/libdwelf.h>
 #include <string.h>
@@ -61,10 +62,8 @@ static void check_build_id(const struct patient *patient)
                     "none, so nothing can tell which build a report's symbols must come from");
         return;
     }
-    char buffer[2 * REPORT_BUILD_ID_LIMIT + 1];
-    struct text hex = TEXT_IN(buffer);
-    text_append_hex(&hex, id, (size_t)size);
-    checkup_add(patient->checkup, VERDICT_OK, "build id", NULL, "%s", buffer);
+    checkup_add(patient->checkup, VERDICT_OK, "build id", NULL, "%s",
+                build_id_from_bytes(id, (size_t)size).hex);
 }
 
 /* Looks code up as a report would, which also brings missing .dwo and dwz files to light. Returns

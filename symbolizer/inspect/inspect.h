@@ -55,8 +55,7 @@ struct inspected_instruction {
 };
 
 struct inspection {
-    struct inspected_scope
-        *scopes; /* innermost first; none for a frame without debug information */
+    struct inspected_scope *scopes; /* innermost first; none without debug information */
     size_t scope_count;
     struct inspected_register *registers; /* those that are known */
     size_t register_count;

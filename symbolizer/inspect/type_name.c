@@ -20,10 +20,7 @@ static void append_named(struct text *text, const char *keyword, const char *nam
 static const char *keyword_of(Dwarf_Die *type)
 {
     Dwarf_Die unit;
-    int language = dwarf_srclang(dwarf_diecu(type, &unit, NULL, NULL));
-    bool is_c = language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-                language == DW_LANG_C11;
-    if (!is_c && dwarf_diename(type))
+    if (!die_is_c_unit(dwarf_diecu(type, &unit, NULL, NULL)) && dwarf_diename(type))
         return "";
     switch (dwarf_tag(type)) {
     case DW_TAG_structure_type:

@@ -10,7 +10,7 @@
 struct inventory_item {
     const struct store_entry *entry;
     struct headline headline;
-    const char *line;  /* for whoever is writing the list */
+    const char *line;  /* the text that a list's writer has prepared for it */
     uint64_t likeness; /* equal for reports that one analysis explains; 0 if none is known to be */
 };
 

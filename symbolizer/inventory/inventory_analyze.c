@@ -53,9 +53,9 @@ bool inventory_analyze(struct inventory *inventory, size_t limit, struct faultli
         } else if (limit > 0) {
             limit--;
             analyze_item(arena, item);
+            /* If this fails, its twins are analyzed too. */
             if (item->likeness != 0)
-                tsearch(item, &analyzed,
-                        compare_likeness); /* if this fails, twins are analyzed too */
+                tsearch(item, &analyzed, compare_likeness);
         }
     }
     tdestroy(analyzed, keep_item);

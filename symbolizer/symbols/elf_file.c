@@ -174,11 +174,6 @@ static struct elf_file *begin(struct elf_file fields, const char *name,
     return NULL;
 }
 
-static uint64_t nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
-
 static struct elf_file *open_named(int fd, const char *name, struct faultline_error *error)
 {
     struct stat status = {0};
@@ -189,9 +184,8 @@ static struct elf_file *open_named(int fd, const char *name, struct faultline_er
     }
     if (!file_map_descriptor(fd, name, &fields.view, error))
         return NULL;
-    fields.modified = nanoseconds(status.st_mtim);
-    const uint64_t facts[] = {status.st_dev, status.st_ino, fields.view.size, fields.modified,
-                              nanoseconds(status.st_ctim)};
+    const uint64_t facts[] = {status.st_dev, status.st_ino, fields.view.size, fields.view.modified,
+                              clock_nanoseconds(status.st_ctim)};
     fields.stamp = text_hash(TEXT_HASH_START, facts, sizeof facts);
     return begin(fields, name, error);
 }

@@ -14,8 +14,7 @@ struct elf_file {
     Elf *elf;
     GElf_Ehdr header;
     struct build_id build_id;
-    uint64_t stamp;    /* changes whenever the file does */
-    uint64_t modified; /* nanoseconds since 1970 */
+    uint64_t stamp; /* changes whenever the file does */
     bool has_code, has_dwarf, has_symtab;
 };
 

@@ -66,7 +66,7 @@ static bool offer_at_path(const struct quest *quest, struct elf_file *file)
     bool belongs = build_id_equals(&files->build_id, &file->build_id);
     /* Copying files into a sysroot makes them newer, so only the original's age tells anything. */
     if (!build_id_is_known(&files->build_id) && strcmp(file->path, files->path) == 0)
-        belongs &= search->crash_time == 0 || file->modified <= search->crash_time;
+        belongs &= search->crash_time == 0 || file->view.modified <= search->crash_time;
     files->saw_other_build |= !belongs;
     return adopt_if(quest, file, belongs);
 }

@@ -1,5 +1,6 @@
 #include "symbolizer/symbols/scopes.h"
 
+#include "base/sort.h"
 #include "symbolizer/symbols/unit_map.h"
 
 #include <dwarf.h>
@@ -12,16 +13,15 @@ struct walk {
     unsigned depth;
 };
 
+static int compare_with_address(const void *target, const void *address)
+{
+    return SORT_ORDER(((const struct scope_target *)target)->address, *(const uint64_t *)address);
+}
+
 static struct scope_target *first_target_from(const struct scope_search *search, uint64_t address)
 {
-    struct scope_target *first = search->targets;
-    for (size_t count = search->target_count; count > 0;) {
-        size_t half = count / 2;
-        bool is_before = first[half].address < address;
-        first += is_before ? half + 1 : 0;
-        count = is_before ? count - half - 1 : half;
-    }
-    return first;
+    return search->targets + sort_search(search->targets, search->target_count,
+                                         sizeof *search->targets, &address, compare_with_address);
 }
 
 /* Where siblings overlap the last one wins, so a target may have left its host already. */

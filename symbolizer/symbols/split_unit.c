@@ -1,8 +1,7 @@
 #include "symbolizer/symbols/split_unit.h"
 
+#include "symbolizer/symbols/die.h"
 #include "symbolizer/symbols/package.h"
-
-#include <dwarf.h>
 
 struct wish {
     struct split_unit *split;
@@ -10,17 +9,10 @@ struct wish {
     struct split_source *source;
 };
 
-/* DWARF 4 has GNU attributes for what DWARF 5 made standard. */
-static Dwarf_Attribute *either_attribute(Dwarf_Die *entry, unsigned name, unsigned gnu_name,
-                                         Dwarf_Attribute *attribute)
-{
-    return dwarf_attr(entry, name, attribute) ? attribute : dwarf_attr(entry, gnu_name, attribute);
-}
-
 const char *split_unit_name(Dwarf_Die *root)
 {
     Dwarf_Attribute name;
-    return dwarf_formstring(either_attribute(root, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &name));
+    return dwarf_formstring(die_either_attribute(root, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &name));
 }
 
 static struct file_view skip_to_base(struct file_view bytes, Dwarf_Attribute *base)
@@ -37,8 +29,8 @@ static void add_addresses(struct sections *sections, const struct wish *wish)
     const struct file_view *main = wish->source->main->bytes;
     Dwarf_Attribute base;
     sections->bytes[SECTION_ADDR] =
-        skip_to_base(main[SECTION_ADDR],
-                     either_attribute(wish->skeleton, DW_AT_addr_base, DW_AT_GNU_addr_base, &base));
+        skip_to_base(main[SECTION_ADDR], die_either_attribute(wish->skeleton, DW_AT_addr_base,
+                                                              DW_AT_GNU_addr_base, &base));
     sections->bytes[SECTION_RANGES] = skip_to_base(
         main[SECTION_RANGES], dwarf_attr(wish->skeleton, DW_AT_GNU_ranges_base, &base));
 }

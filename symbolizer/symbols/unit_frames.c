@@ -1,10 +1,9 @@
 #include "symbolizer/symbols/unit_frames.h"
 
 #include "symbolizer/symbols/demangle.h"
+#include "symbolizer/symbols/die.h"
 #include "symbolizer/symbols/entry_name.h"
 #include "symbolizer/symbols/scopes.h"
-
-#include <dwarf.h>
 
 /* A caller who keeps coming back with a few addresses gets its line tables kept, within a limit. */
 enum { REGULAR_BATCHES = 16, KEPT_ROW_LIMIT = 1 << 20 };
@@ -131,12 +130,6 @@ static void leave_split_unit(struct job *job)
     split_unit_close(&job->split);
 }
 
-static bool is_c(int language)
-{
-    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-           language == DW_LANG_C11;
-}
-
 void unit_frames_find(struct symbols_module *module, struct worker *worker, struct range extent,
                       struct symbols_query *const *queries, size_t count)
 {
@@ -148,7 +141,7 @@ void unit_frames_find(struct symbols_module *module, struct worker *worker, stru
     const char *split_name = split_unit_name(job.root);
     if (split_name)
         enter_split_unit(&job, split_name);
-    job.may_mangle = !is_c(dwarf_srclang(job.root));
+    job.may_mangle = !die_is_c_unit(job.root);
     if ((job.lines = line_shelf_get(&worker->lines, &job.unit, &worker->arena))) {
         worker->saw_damage |= job.lines->is_damaged;
         answer_all(&job, queries, count);

@@ -115,7 +115,7 @@ static json_t *encode_modules(const struct analysis *analysis)
     for (size_t i = 0; i < analysis->report->module_count; i++) {
         const struct report_module *module = &analysis->report->modules[i];
         json_t *item = encode_region(module->range, module->path, module->deleted);
-        item = encode_put(item, "build_id", encode_optional_text(view_build_id(module).text));
+        item = encode_put(item, "build_id", encode_optional_text(view_build_id(module).hex));
         item = encode_put(item, "executable", json_boolean(module->is_executable));
         item = encode_put(item, "missing_symbols",
                           encode_text(analysis->resolver->modules[i].problem));

@@ -60,7 +60,7 @@ void page_write_address_space(struct page *page)
         const struct report_module *module = &report->modules[i];
         write_range(page, module->range);
         pen_write(&page->pen, PEN_DIM, "  %-40s",
-                  module->build_id_size ? view_build_id(module).text : "no build id");
+                  module->build_id_size ? view_build_id(module).hex : "no build id");
         write_path(page, module->path, module->deleted);
     }
     if (report->mapping_count > 0)

@@ -1,7 +1,6 @@
 #include "symbolizer/view/view.h"
 
 #include "base/macros.h"
-#include "base/text.h"
 #include "symbolizer/resolver.h"
 
 #include <signal.h>
@@ -73,12 +72,9 @@ bool view_signal_has_sender(const struct report_signal *signal)
     return signal->code <= 0 && signal->sender_pid != 0;
 }
 
-struct build_id_text view_build_id(const struct report_module *module)
+struct build_id view_build_id(const struct report_module *module)
 {
-    struct build_id_text id;
-    struct text text = TEXT_IN(id.text);
-    text_append_hex(&text, module->build_id, module->build_id_size);
-    return id;
+    return build_id_from_bytes(module->build_id, module->build_id_size);
 }
 
 struct permissions_text view_permissions(const struct report_mapping *mapping)

@@ -4,6 +4,7 @@
 
 #include "symbolizer/analysis.h"
 #include "symbolizer/inspect/inspect.h"
+#include "symbolizer/symbols/build_id.h"
 
 /* Inspects a thread, if the view is full and may tell of memory. Accepts a NULL thread. */
 bool view_inspect(const struct analysis *analysis, const struct view_options *view,
@@ -15,10 +16,7 @@ const char *view_signal_code_name(const struct report *report);
 /* Whether a process sent the signal, and the report names it. */
 bool view_signal_has_sender(const struct report_signal *signal);
 
-struct build_id_text {
-    char text[2 * REPORT_BUILD_ID_LIMIT + 1];
-};
-struct build_id_text view_build_id(const struct report_module *module);
+struct build_id view_build_id(const struct report_module *module);
 
 /* "r-xp", as in /proc/PID/maps. */
 struct permissions_text {

@@ -1,6 +1,6 @@
 /* Small questions about a DWARF entry. Attributes are inherited from abstract origins. */
-#ifndef FAULTLINE_SYMBOLIZER_INSPECT_DIE_H
-#define FAULTLINE_SYMBOLIZER_INSPECT_DIE_H
+#ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_DIE_H
+#define FAULTLINE_SYMBOLIZER_SYMBOLS_DIE_H
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -32,6 +32,20 @@ static inline bool die_flag(Dwarf_Die *die, unsigned name)
     Dwarf_Attribute attribute;
     bool flag;
     return dwarf_formflag(dwarf_attr_integrate(die, name, &attribute), &flag) == 0 && flag;
+}
+
+/* One of the entry's own attributes, by its name in DWARF 5 or else in the GNU extension before. */
+static inline Dwarf_Attribute *die_either_attribute(Dwarf_Die *die, unsigned standard, unsigned gnu,
+                                                    Dwarf_Attribute *result)
+{
+    return dwarf_attr(die, standard, result) ? result : dwarf_attr(die, gnu, result);
+}
+
+static inline bool die_is_c_unit(Dwarf_Die *unit)
+{
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
 }
 
 /* Replaces a stub with the type, in a unit of its own, that it stands for. */
