@@ -24,8 +24,8 @@ struct launch {
     _Alignas(16) char stacks[2][CHILD_STACK_SIZE];
 };
 
-/* The child shares our memory, so it makes bare system calls: sanitizers keep state for the rest.
- */
+/* The child shares our memory, so it makes bare system calls, for which sanitizers keep no
+ * state. */
 
 static void close_from(int first)
 {

@@ -49,9 +49,9 @@ bool thread_protect(struct faultline_error *error)
     if (!has_key)
         return error_set(error, FAULTLINE_ERROR_LIMIT, "no thread-specific key is left");
     struct alternate_stack *stack = pthread_getspecific(stack_key);
-    if (stack || (stack = alternate_stack_take()) != NULL)
-        return adopt(stack) || error_out_of_memory(error);
-    return error_out_of_memory(error);
+    if (!stack)
+        stack = alternate_stack_take();
+    return (stack && adopt(stack)) || error_out_of_memory(error);
 }
 
 void thread_unprotect(void)

@@ -10,8 +10,7 @@ faultline_add_part(faultline-store-root SOURCES store_root.c USES faultline-repo
 if(NOT FAULTLINE_HANDLER_ONLY)
     faultline_require(libelf libelf)
     faultline_add_part(faultline-report
-        SOURCES condense.c core_*.c load.c minidump_input.c minidump_read*.c startup_block.c
-                store.c
-        SOURCES core_*.c form.c load.c minidump_input.c minidump_read*.c store.c
+        SOURCES condense.c core_*.c form.c load.c minidump_input.c minidump_read*.c
+                startup_block.c store.c
         USES faultline-store-root faultline-report-safe faultline-base PkgConfig::libelf)
 endif()

@@ -4,6 +4,7 @@
 
 #include "base/macros.h"
 #include "base/text.h"
+#include "report/maps.h"
 
 #include <signal.h>
 
@@ -131,16 +132,6 @@ static void read_auxiliary_vector(struct core *core, const struct core_note *not
     }
 }
 
-static bool cut_deleted_mark(char *path, size_t length)
-{
-    static const char mark[] = " (deleted)";
-    size_t mark_length = sizeof mark - 1;
-    if (length < mark_length || strcmp(path + length - mark_length, mark) != 0)
-        return false;
-    path[length - mark_length] = '\0';
-    return true;
-}
-
 /* A count, a page size, (start, end, page offset) for each mapping, and then their paths. */
 static void read_files(struct core *core, const struct core_note *note)
 {
@@ -162,7 +153,7 @@ static void read_files(struct core *core, const struct core_note *note)
             .offset = word(core, note, 4 + 3 * i) * page_size,
             .path = paths + at,
             .permissions = CORE_PERMISSIONS_UNKNOWN,
-            .deleted = cut_deleted_mark(paths + at, length),
+            .deleted = maps_cut_deleted_mark(paths + at),
         };
         at += length + 1;
     }

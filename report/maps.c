@@ -21,6 +21,14 @@ static const char *skip_field(const char *at)
     return at;
 }
 
+bool maps_cut_deleted_mark(char *path)
+{
+    if (!text_ends_with(path, deleted_mark))
+        return false;
+    path[strlen(path) - strlen(deleted_mark)] = '\0';
+    return true;
+}
+
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH */
 static bool parse_line(char *line, struct report_mapping *mapping)
 {
@@ -35,9 +43,7 @@ static bool parse_line(char *line, struct report_mapping *mapping)
     if (!parse_hex_before(&at, end, ' ', &mapping->offset))
         return false;
     mapping->path = skip_field(skip_field(at));
-    mapping->deleted = text_ends_with(mapping->path, deleted_mark);
-    if (mapping->deleted)
-        line[(size_t)(end - line) - strlen(deleted_mark)] = '\0';
+    mapping->deleted = maps_cut_deleted_mark(line + (mapping->path - line));
     return true;
 }
 

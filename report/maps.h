@@ -9,6 +9,9 @@
  * paths point into it. Returns the number of lines left out: malformed, or past the limit. */
 size_t maps_parse(struct report *report, char *text, size_t size);
 
+/* Removes the " (deleted)" that the kernel adds to a path, and returns whether it was there. */
+bool maps_cut_deleted_mark(char *path);
+
 void maps_format_line(struct text *line, const struct report_mapping *mapping);
 
 #endif

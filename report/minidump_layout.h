@@ -157,7 +157,7 @@ struct md_own_summary {
 struct md_own_start {
     struct md_header header;
     struct md_own_summary summary;
-    struct md_directory_entry directory[16];
+    struct md_directory_entry directory[16]; /* a report can use every one */
 };
 
 /* The frames stream: this, then for each walked thread an md_own_stack and its frames. */

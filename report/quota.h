@@ -12,7 +12,7 @@ struct quota {
 };
 
 /* Accounts for a report of `size` bytes that has just been stored, and makes room: sent reports go
- * first, then repeats, then the oldest. The new report itself always stays. */
+ * first, then repeats, then reports without a crash, then the oldest. The new one always stays. */
 void quota_add(const char *folder, struct quota quota, const struct report *report, uint64_t size);
 
 /* Whether a crash has been added since the last call. */

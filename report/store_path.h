@@ -22,7 +22,7 @@ enum store_companion {
     COMPANION_RETRY,    /* ".retry": failed attempts at uploading */
     COMPANION_SENT,     /* ".sent": a server accepted it */
     COMPANION_REJECTED, /* ".rejected": a server refused it */
-    COMPANION_FORM,     /* ".form": what came beside another tool's dump in an upload */
+    COMPANION_FORM,     /* ".form": what came beside the dump in an upload */
     COMPANION_COUNT
 };
 extern const char *const store_companion_suffixes[COMPANION_COUNT];

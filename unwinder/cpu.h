@@ -69,7 +69,8 @@ extern const struct cpu *const cpu_list[];
  * rip, and then eflags. */
 extern const struct cpu cpu_x86_64;
 
-/* The registers of these are indexed by their number; the special ones come last. */
+/* The general registers of these are indexed by their number, and the special ones follow. On
+ * RISC-V and Itanium the pc takes the place of the zero register. */
 extern const struct cpu cpu_aarch64, cpu_ppc, cpu_ppc64, cpu_ppc64le, cpu_riscv64, cpu_ia64;
 /* The same CPU, with the context record that Breakpad still writes for it. */
 extern const struct cpu cpu_aarch64_breakpad;

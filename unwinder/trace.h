@@ -21,8 +21,7 @@ struct trace_path {
     uint64_t known; /* as in struct registers */
     uint8_t undo_count, store_count;
     bool link_is_spent; /* a call was the last to write the link register */
-    uint8_t
-        call_phase; /* 1 + the remainder of sp by the stack's alignment at calls; 0 before one */
+    uint8_t call_phase; /* 1 + sp modulo the stack's alignment at calls; 0 before one */
 };
 
 struct trace_store {

@@ -5,8 +5,8 @@
 #include "unwinder/prologue.h"
 
 #define SCAN_LIMIT (1024 * KIB)
-#define SCAN_NEARBY                                                                                \
-    (2 * KIB) /* how far to look for a valid candidate, when a likely one is at hand */
+/* How far to look for a valid candidate, when a likely one is at hand. */
+#define SCAN_NEARBY (2 * KIB)
 enum { LOOK_AHEAD_FRAMES = 48, LOOK_AHEAD_COST = 64 };
 enum { FUEL_FOR_VALID = 1 << 18 }; /* likely candidates must leave this much to find a valid one */
 
@@ -77,8 +77,7 @@ static bool read_candidate(const struct step *step, uint64_t slot, uint64_t word
     return !code_call_before(step->target, pc).unseen && step_is_plausible(step, candidate);
 }
 
-/* Even a stale return address of a call to the callee reveals its start, and with that its frame.
- */
+/* Even a stale return address of a call to the callee reveals its start, and so its frame. */
 static enum verdict validate(const struct step *step, struct walk_frame *candidate)
 {
     struct call_site site = code_call_before(step->target, step_pc(step, candidate));

@@ -74,8 +74,7 @@ bool walk_restart(struct walk_cursor *cursor, const struct registers *registers)
 
 /* Moves the cursor to the calling frame.
  *
- * Returns false when there is none; cursor->stop_reason then tells an ended stack from a lost one.
- */
+ * Returns false if there is none; cursor->stop_reason tells an ended stack from a lost one. */
 bool walk_step(struct walk_cursor *cursor);
 
 /* Walks from where walk_begin() left the cursor, even if that failed, to the end. The frames go

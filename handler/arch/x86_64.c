@@ -1,5 +1,3 @@
-#include "handler/native.h"
-
 #include "base/macros.h"
 #include "handler/arch/common.h"
 

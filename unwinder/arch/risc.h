@@ -23,7 +23,7 @@ static inline int64_t signed_bits(uint64_t word, unsigned high, unsigned low)
 /* The mask of registers `first` to `last`. */
 #define REGISTER_SPAN(first, last) ((UINT64_C(2) << (last)) - (UINT64_C(1) << (first)))
 
-/* Like instruction_add_effect(), but drops an effect of or on the zero register, REGISTER_NONE. */
+/* Like instruction_add_effect(), but drops it if `reg` is the zero register, REGISTER_NONE. */
 void risc_add_effect(struct instruction *instruction, enum effect_kind kind, unsigned reg,
                      unsigned base, int64_t offset);
 
@@ -42,8 +42,7 @@ bool risc_code_is(const struct walk_target *target, uint64_t address, uint32_t f
 enum step_result risc_restore_signal_registers(const struct walk_target *target, uint64_t address,
                                                struct walk_frame *caller);
 
-/* The signal step for a trampoline of these two instructions, with the registers at sp + `offset`.
- */
+/* The signal step for a trampoline of these two instructions, with registers at sp + `offset`. */
 enum step_result risc_step_signal(const struct walk_target *target, const struct walk_frame *callee,
                                   uint32_t first, uint32_t second, unsigned offset,
                                   struct walk_frame *caller);

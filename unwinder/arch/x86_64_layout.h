@@ -6,10 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum {
-    X86_ESCAPED = 0x100,
-    X86_OTHER_MAP = 0x200
-}; /* added to opcodes after 0F, and to the rest */
+/* Added to the opcodes that follow 0F, and to those of every further map. */
+enum { X86_ESCAPED = 0x100, X86_OTHER_MAP = 0x200 };
 enum { X86_BASE_RIP = 16, X86_BASE_COMPLEX };
 
 /* Registers have their machine numbers here. */
