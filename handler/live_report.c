@@ -74,7 +74,9 @@ bool live_report_make(const struct live_request *request, char id[REPORT_ID_SIZE
     bool stored = capture.path != NULL;
     if (stored && id)
         memcpy(id, capture.report.id, REPORT_ID_SIZE);
-    if (!stored && error)
+    if (!stored && capture.store_error.status == FAULTLINE_OK)
+        error_out_of_memory(error);
+    else if (!stored && error)
         *error = capture.store_error;
     arena_release(&arena);
 

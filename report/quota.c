@@ -66,16 +66,26 @@ struct candidate {
     uint64_t repeat_key, time, size;
 };
 
+/* All that tells apart crashes that were not walked. */
+static uint64_t key_of_top(const struct report_summary *summary)
+{
+    uint64_t facts[] = {(uint64_t)summary->signal.number,
+                        summary->top_module[0] ? summary->top_offset : 0};
+    return text_hash(text_hash(TEXT_HASH_START, facts, sizeof facts), summary->top_module,
+                     strlen(summary->top_module));
+}
+
 static struct candidate assess(const struct store_entry *entry, const char *new_id)
 {
-    struct candidate candidate = {entry->path, WORTH_ONLY_COPY};
+    struct candidate candidate = {entry->path, WORTH_ONLY_COPY,
+                                  text_hash(TEXT_HASH_START, entry->id, strlen(entry->id))};
     struct report_summary summary;
     struct stat status;
     int fd = open(entry->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd >= 0 && fstat(fd, &status) == 0)
         candidate.size = (uint64_t)status.st_size;
     if (fd >= 0 && report_summary_read(fd, &summary)) {
-        candidate.repeat_key = summary.repeat_key;
+        candidate.repeat_key = summary.repeat_key ? summary.repeat_key : key_of_top(&summary);
         candidate.time = summary.time;
         candidate.worth = summary.kind == REPORT_CRASH ? WORTH_ONLY_COPY : WORTH_NO_CRASH;
     }

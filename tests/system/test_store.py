@@ -73,6 +73,17 @@ def test_a_crash_loop_spares_the_only_copy_of_another_crash(sandbox, context, re
     assert sandbox.show()["dropped_reports"] == 31 - len(kept)
 
 
+def test_dumps_that_cannot_be_compared_are_not_taken_for_repeats(sandbox, context):
+    folder = sandbox.store / "bounded"
+    folder.mkdir(parents=True)
+    for name in "first", "second":
+        (folder / f"{name}.dmp").write_text("another tool's")
+    for _ in range(6):
+        sandbox.run(context, "with_quota", 4, 0, env=QUIET)
+    assert len(sandbox.dumps()) == 4
+    assert {"first", "second"} < {dump.stem for dump in sandbox.dumps()}
+
+
 def test_sent_reports_go_first_and_other_programs_are_left_alone(sandbox, context, victim):
     sandbox.run(context, "with_quota", 3, 0, "abort", env=QUIET)
     sandbox.dumps()[0].with_suffix(".sent").touch()
