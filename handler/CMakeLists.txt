@@ -27,7 +27,7 @@ faultline_add_part(faultline-handler
 
 # This code runs once, so its time goes in page faults: smaller is faster.
 foreach(part handler handler-safe)
-    target_compile_options(faultline-${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os> -fno-plt)
+    target_compile_options(faultline-${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endforeach()
 set_property(SOURCE journal.c table.c thread_start.c threads.c PROPERTY COMPILE_OPTIONS -O2)
 
