@@ -32,16 +32,30 @@ static struct range keep(struct report *report, uint64_t start, uint64_t end)
     return (struct range){start, end};
 }
 
+static const struct report_mapping *writable_mapping(const struct report *report, uint64_t address)
+{
+    const struct report_mapping *mapping = report_find_mapping(report, address);
+    return mapping && mapping->permissions & MAPPING_WRITE ? mapping : NULL;
+}
+
+/* The mapping that sp is in, or has just run off. NULL after a leap into the void. */
+static const struct report_mapping *nearest_stack(const struct report *report, uint64_t sp)
+{
+    const struct report_mapping *mapping = NULL;
+    for (uint64_t distance = 0; !mapping && distance <= INNER_SIZE; distance += MEMORY_PAGE)
+        mapping = writable_mapping(report, sp + distance);
+    return mapping;
+}
+
 /* The thread's own stack, if sp is in it or has run off its end. */
 static struct range own_stack(const struct report *report, uint64_t sp, uint64_t top)
 {
     const uint64_t tops[] = {top, main_stack_top()};
+    const struct report_mapping *nearest = nearest_stack(report, sp);
     for (size_t i = 0; i < COUNT(tops); i++) {
         const struct report_mapping *stack = report_find_mapping(report, tops[i] - 1);
-        const struct report_mapping *at_sp = report_find_mapping(report, sp);
-        bool has_overflowed = stack && (!at_sp || !(at_sp->permissions & MAPPING_WRITE)) &&
-                              stack->range.start - sp < 16 * MIB;
-        if (stack && sp < tops[i] && (at_sp == stack || has_overflowed))
+        if (stack && sp < tops[i] &&
+            (nearest ? nearest == stack : stack->range.start - sp < 16 * MIB))
             return (struct range){stack->range.start, tops[i]};
     }
     return (struct range){0};

@@ -79,16 +79,29 @@ SCENARIO(on_fiber)
     setcontext(&context);
 }
 
-SCENARIO(overflow_fiber)
+/* The fiber's stack is mapped just below that of the thread that runs it. */
+static void *overflow_a_fiber(void *unused)
 {
+    enum { SIZE = 256 * 1024 };
     ucontext_t context;
-    char *pages = mmap(NULL, 4 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    REQUIRE(mprotect(pages, 4096, PROT_NONE) == 0);
+    char *pages = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(mprotect(pages, SIZE - 3 * 4096, PROT_NONE) == 0);
     getcontext(&context);
-    context.uc_stack = (stack_t){.ss_sp = pages + 4096, .ss_size = 3 * 4096};
+    context.uc_stack = (stack_t){.ss_sp = pages + SIZE - 3 * 4096, .ss_size = 3 * 4096};
     context.uc_link = NULL;
     makecontext(&context, recurse, 0);
     setcontext(&context);
+    return unused;
+}
+
+SCENARIO(overflow_fiber)
+{
+    overflow_a_fiber(NULL);
+}
+
+SCENARIO(overflow_fiber_in_thread)
+{
+    pthread_join(start_thread(overflow_a_fiber, NULL), NULL);
 }
 
 /* Threads. */

@@ -29,8 +29,9 @@ def test_gives_one_report_with_the_exact_chain(sandbox, hazards, scenario, chain
     assert report["damage"] == report["omissions"] == []
 
 
-def test_an_overflowed_fiber_keeps_its_stack_for_other_readers(sandbox, hazards):
-    sandbox.crash(hazards, "overflow_fiber")
+@pytest.mark.parametrize("scenario", ["overflow_fiber", "overflow_fiber_in_thread"])
+def test_an_overflowed_fiber_keeps_its_stack_for_other_readers(sandbox, hazards, scenario):
+    sandbox.crash(hazards, scenario)
     output = sandbox.run("lldb-16", "-x", "-b", hazards, "-c", *sandbox.dumps(), "-o", "bt").stdout
     assert output.count("hazards`recurse") > 100
 
