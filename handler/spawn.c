@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -20,9 +21,11 @@ extern __typeof__(clone) __clone;
 #endif
 
 struct launch {
+    _Alignas(16) char stacks[2][CHILD_STACK_SIZE]; /* for a grandchild, and for the child */
     struct spawn spawn;
-    _Alignas(16) char stacks[2][CHILD_STACK_SIZE];
+    pid_t dying; /* the process whose end the child waits for, or 0 */
 };
+enum generation { GRANDCHILD, CHILD };
 
 /* The child shares our memory, so it makes bare system calls, for which sanitizers keep no
  * state. */
@@ -51,12 +54,24 @@ static void arrange_descriptors(const int *wanted)
     close_from(SPAWN_DESCRIPTORS);
 }
 
+/* Ending many threads keeps every core busy, and a supervisor is waiting for that. */
+static void wait_for_end(pid_t process)
+{
+    enum { SYSCALL_PIDFD_OPEN = 434 };
+    struct pollfd end = {(int)syscall(SYSCALL_PIDFD_OPEN, process, 0), POLLIN};
+    if (end.fd >= 0)
+        syscall(SYS_ppoll, &end, 1, &(struct timespec){.tv_nsec = 250 * MILLISECOND}, NULL, 0);
+}
+
 static int run_program(void *argument)
 {
-    const struct spawn *spawn = &((const struct launch *)argument)->spawn;
+    const struct launch *launch = argument;
+    const struct spawn *spawn = &launch->spawn;
     arrange_descriptors(spawn->descriptors);
     syscall(SYS_setsid); /* a Ctrl-C or a hang-up that ends the application must not end it too */
     syscall(SYS_chdir, "/");
+    if (launch->dying)
+        wait_for_end(launch->dying);
     static const sigset_t none;
     kernel_mask_signals(SIG_SETMASK, &none, NULL);
     syscall(SYS_execve, spawn->arguments[0], spawn->arguments, spawn->environment);
@@ -64,7 +79,7 @@ static int run_program(void *argument)
 }
 
 /* With CLONE_VFORK it returns once the child has replaced its memory or has exited. */
-static pid_t start(int (*function)(void *), struct launch *launch, size_t stack, int flags)
+static pid_t start(int (*function)(void *), struct launch *launch, enum generation stack, int flags)
 {
     sigset_t all, before;
     memset(&all, 0xff, sizeof all);
@@ -86,7 +101,7 @@ static struct launch *prepare(const struct spawn *spawn, struct arena *arena)
 pid_t spawn_child(const struct spawn *spawn, struct arena *arena)
 {
     struct launch *launch = prepare(spawn, arena);
-    return launch ? start(run_program, launch, 0, CLONE_VFORK | SIGCHLD) : -1;
+    return launch ? start(run_program, launch, CHILD, CLONE_VFORK | SIGCHLD) : -1;
 }
 
 /* Until its exec() the child keeps our memory, which a successor may need if there is much. And
@@ -121,14 +136,17 @@ static bool close_all_but(const int *kept)
 void spawn_and_leave(const struct spawn *spawn, struct arena *arena)
 {
     struct launch *launch = may_leave_early() ? prepare(spawn, arena) : NULL;
+    if (launch)
+        launch->dying = getpid();
     /* Emulators refuse this kind of child. */
-    if (!launch || !close_all_but(spawn->descriptors) || start(run_program, launch, 0, SIGCHLD) < 0)
+    if (!launch || !close_all_but(spawn->descriptors) ||
+        start(run_program, launch, CHILD, SIGCHLD) < 0)
         spawn_child(spawn, arena);
 }
 
 static int leave_an_orphan(void *launch)
 {
-    start(run_program, launch, 1, CLONE_VFORK | SIGCHLD);
+    start(run_program, launch, GRANDCHILD, CLONE_VFORK | SIGCHLD);
     return 0;
 }
 
@@ -137,7 +155,7 @@ void spawn_detached(const struct spawn *spawn, struct arena *arena)
     int is_subreaper = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
     struct launch *launch = getpid() == 1 || is_subreaper ? NULL : prepare(spawn, arena);
-    pid_t go_between = launch ? start(leave_an_orphan, launch, 0, CLONE_VFORK) : -1;
+    pid_t go_between = launch ? start(leave_an_orphan, launch, CHILD, CLONE_VFORK) : -1;
     while (go_between > 0 && waitpid(go_between, NULL, (int)__WCLONE) < 0 && errno == EINTR)
         continue;
 }
