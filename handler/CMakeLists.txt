@@ -9,7 +9,7 @@ endif()
 # What may run during a crash.
 faultline_add_part(faultline-handler-safe
     SOURCES abort_message.c alternate_stack.c arch/${FAULTLINE_CPU}.c attachments.c capture.c
-            code_names.c crash.c dying.c earlier.c elf_symbols.c emulator.c exception.c fault.c guard.c
+            code_names.c crash.c descriptors.c dying.c earlier.c elf_symbols.c emulator.c exception.c fault.c guard.c
             handover.c helper_path.c image.c journal.c live_walk.c modules.c plain_trace.c
             private_signal.c process.c run_file*.c save.c signals.c spawn.c stacks.c table.c task.c
             threads.c turn.c

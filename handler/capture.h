@@ -56,8 +56,9 @@ void capture_frames(struct capture *capture);
 void capture_abort_message(struct capture *capture);    /* abort_message.c */
 void capture_exception(struct capture *capture);        /* exception.c */
 void capture_code_names(struct capture *capture);       /* code_names.c */
-void capture_descriptor_count(struct capture *capture); /* process.c */
-void capture_context(struct capture *capture);
+void capture_descriptor_count(struct capture *capture); /* descriptors.c */
+void capture_free_descriptors(struct capture *capture);
+void capture_context(struct capture *capture);     /* process.c */
 void capture_attachments(struct capture *capture); /* attachments.c */
 void capture_commit(struct capture *capture);      /* save.c */
 void capture_complete(struct capture *capture);

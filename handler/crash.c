@@ -27,6 +27,7 @@ static struct arena arena = {.supplier = &arena_pages};
 static const struct capture_step crash_steps[] = {
     {"preparing", capture_prepare_to_die, 500},
     {"counting the descriptors", capture_descriptor_count, 250},
+    {"freeing descriptors", capture_free_descriptors, 500},
     {"stopping the threads", capture_threads, 5000},
     {"listing the modules", capture_modules, 5000},
     {"finding the stacks", capture_stacks, 1000},

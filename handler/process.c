@@ -5,11 +5,9 @@
 #include "handler/journal.h"
 #include "handler/native.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -66,28 +64,6 @@ static void describe_limits(struct report *report)
             report_add_pair(report, &report->limits, resources[i].name,
                             keep(report, value, strlen(value)));
     }
-}
-
-/* Since Linux 6.2 the directory's size is the count, which is far cheaper than listing it. */
-static unsigned count_descriptors(void)
-{
-    static const char path[] = "/proc/thread-self/fd";
-    struct stat status;
-    if (stat(path, &status) == 0 && status.st_size > 0)
-        return (unsigned)status.st_size;
-    struct directory_reader reader = {.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    if (reader.fd < 0)
-        return 0;
-    unsigned count = 0;
-    while (directory_next(&reader, NULL))
-        count++;
-    close(reader.fd);
-    return count - 1;
-}
-
-void capture_descriptor_count(struct capture *capture)
-{
-    capture->report.descriptor_count += count_descriptors();
 }
 
 static void describe_variable(struct capture *capture, const char *name)

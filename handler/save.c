@@ -21,11 +21,24 @@ static bool write_first_stage(struct capture *capture, int fd, struct faultline_
     return output_commit(capture->output, &capture->report, error);
 }
 
-static void note_place(struct capture *capture, int fd, const char *folder, const char *path)
+static void note_place(struct capture *capture, int fd, const char *path)
 {
+    struct arena *arena = capture->report.arena;
     capture->fd = fd;
-    capture->folder = arena_copy(capture->report.arena, folder, strlen(folder));
-    capture->path = arena_copy(capture->report.arena, path, strlen(path));
+    capture->folder = arena_copy(arena, path, (size_t)(text_base_name(path) - 1 - path));
+    capture->path = arena_copy(arena, path, strlen(path));
+}
+
+/* Renames the file to its report's name, in the folder that it is in. */
+__attribute__((noinline)) static bool give_name(struct capture *capture, int fd, const char *from)
+{
+    char path[PATH_MAX];
+    text_print(path, sizeof path, "%.*s%s%s", (int)(text_base_name(from) - from), from,
+               capture->report.id, STORE_DUMP_SUFFIX);
+    if (rename(from, path) != 0)
+        return false;
+    note_place(capture, fd, path);
+    return true;
 }
 
 static bool commit_to_run_file(struct capture *capture)
@@ -38,17 +51,20 @@ static bool commit_to_run_file(struct capture *capture)
         unlink(run->path);
         return false;
     }
-    char path[PATH_MAX];
-    text_print(path, sizeof path, "%s/%s%s", run->folder, run->id, STORE_DUMP_SUFFIX);
     capture->in_run_file = true;
-    capture->is_out_of_reach = rename(run->path, path) != 0;
-    note_place(capture, run->fd, run->folder, capture->is_out_of_reach ? run->path : path);
+    capture->is_out_of_reach = !give_name(capture, run->fd, run->path);
+    if (capture->is_out_of_reach)
+        note_place(capture, run->fd, run->path);
     return true;
 }
 
-static bool begin_file(struct store_file *file, const char *root, const char *folder,
-                       bool may_create, struct faultline_error *error)
+/* Not inlined, so that the paths share their pages of stack: each new one costs a page fault. */
+__attribute__((noinline)) static bool begin_file(struct store_file *file, const char *root,
+                                                 const char *program, bool may_create,
+                                                 struct faultline_error *error)
 {
+    char folder[PATH_MAX];
+    text_print(folder, sizeof folder, "%s/%s", root, program);
     if (!store_check_root(root, error))
         return false;
     if (store_file_begin(file, folder, error))
@@ -61,21 +77,16 @@ static bool begin_file(struct store_file *file, const char *root, const char *fo
 static bool commit_to_store(struct capture *capture, const char *root, bool may_create,
                             struct faultline_error *error)
 {
-    char folder[PATH_MAX], path[PATH_MAX];
-    text_print(folder, sizeof folder, "%s/%s", root, capture->settings->program);
-    text_print(path, sizeof path, "%s/%s%s", folder, capture->report.id, STORE_DUMP_SUFFIX);
     struct store_file file;
-    if (!begin_file(&file, root, folder, may_create, error))
+    if (!begin_file(&file, root, capture->settings->program, may_create, error))
         return false;
     flock(file.fd, LOCK_EX | LOCK_NB); /* keeps uploaders away until it is complete */
-    if (!write_first_stage(capture, file.fd, error) ||
-        (rename(file.partial_path, path) != 0 &&
-         !error_from_errno(error, "cannot save %s", path))) {
-        store_file_discard(&file);
-        return false;
-    }
-    note_place(capture, file.fd, folder, path);
-    return true;
+    if (write_first_stage(capture, file.fd, error) &&
+        (give_name(capture, file.fd, file.partial_path) ||
+         error_from_errno(error, "cannot rename %s", file.partial_path)))
+        return true;
+    store_file_discard(&file);
+    return false;
 }
 
 static void commit_to_memory(struct capture *capture)
@@ -109,7 +120,7 @@ void capture_commit(struct capture *capture)
     }
     if (capture->report.kind != REPORT_CRASH)
         return;
-    char root[PATH_MAX];
+    char root[STORE_PRIVATE_ROOT_SIZE];
     for (unsigned i = 0; !jailed && store_private_root(root, i); i++)
         if (commit_to_store(capture, root, true, NULL))
             return;

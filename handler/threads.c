@@ -214,26 +214,33 @@ static void await_threads(struct capture *capture)
     }
 }
 
-/* The directory has a link for each thread. */
-static size_t count_threads(int tasks)
+static const char tasks_path[] = "/proc/self/task";
+
+/* The directory has a link for each thread. Returns 0 if it cannot tell. */
+static size_t count_threads(void)
 {
     struct stat status;
-    return tasks >= 0 && fstat(tasks, &status) == 0 && status.st_nlink > 2 ? status.st_nlink - 2
-                                                                           : 0;
+    return !emulator_is_present && stat(tasks_path, &status) == 0 && status.st_nlink > 2
+               ? status.st_nlink - 2
+               : 0;
 }
 
-static void call_listed_threads(struct roll_call *call, int tasks)
+static bool call_listed_threads(struct roll_call *call)
 {
-    struct directory_reader reader = {.fd = tasks};
-    lseek(tasks, 0, SEEK_SET);
+    struct directory_reader reader = {
+        .fd = emulator_is_present ? -1 : open(tasks_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    if (reader.fd < 0)
+        return false;
     uint64_t tid;
     for (const char *name; (name = directory_next(&reader, NULL)) != NULL;)
         if (text_parse_number(&name, name + strlen(name), 10, &tid))
             call_thread(call, (uint32_t)tid);
+    close(reader.fd);
+    return true;
 }
 
 /* Threads that have not parked yet can start others, so it goes on until the count holds. */
-static void call_all_threads(struct roll_call *call, int tasks)
+static void call_all_threads(struct roll_call *call)
 {
     struct report *report = &call->capture->report;
     for (unsigned round = 0; round < LISTING_ROUNDS && call->left_out == 0; round++) {
@@ -242,18 +249,16 @@ static void call_all_threads(struct roll_call *call, int tasks)
          * and where /proc has the numbers of another PID namespace. */
         if (round == 0 && call->capture->parking == PARK_ALL)
             alternate_stack_list_threads(call_thread, call);
-        else if (tasks >= 0)
-            call_listed_threads(call, tasks);
+        else if (!call_listed_threads(call))
+            CAPTURE_OMIT(call->capture, "/proc could not be read, so threads may be missing.");
         await_threads(call->capture);
         size_t present = 0;
         for (size_t i = 0; i < report->thread_count; i++)
             present += call->capture->slots[i].state != SLOT_GONE;
-        if (call->capture->parking != PARK_ALL || present == count_threads(tasks) ||
+        if (call->capture->parking != PARK_ALL || present == count_threads() ||
             (round > 0 && report->thread_count == call->earlier_count))
             break;
     }
-    if (tasks < 0)
-        CAPTURE_OMIT(call->capture, "/proc could not be read, so threads may be missing.");
     if (call->left_out > 0)
         CAPTURE_OMIT(call->capture, "%zu threads were left out; there was room for %zu.",
                      call->left_out, call->capacity);
@@ -295,9 +300,7 @@ static void drop_gone_threads(struct capture *capture)
 void capture_threads(struct capture *capture)
 {
     struct report *report = &capture->report;
-    int tasks =
-        emulator_is_present ? -1 : open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    size_t count = count_threads(tasks);
+    size_t count = count_threads();
     size_t wanted = count == 1 ? 1 : MAX(count, alternate_stack_count()) + ROOM_FOR_NEW_THREADS;
     struct roll_call call = {capture, allocate_slots(capture, wanted)};
     if (call.capacity > 0) {
@@ -311,9 +314,7 @@ void capture_threads(struct capture *capture)
             private_signal_install();
         awaited = 0;
         parking = capture;
-        call_all_threads(&call, tasks);
+        call_all_threads(&call);
         drop_gone_threads(capture);
     }
-    if (tasks >= 0)
-        close(tasks);
 }

@@ -139,6 +139,10 @@ void output_locate(const struct minidump_output *output, struct md_location *loc
 
 void output_end_stream(struct minidump_output *output, enum md_stream_type type, uint32_t offset)
 {
+    if (output->stream_count == COUNT(output->start.directory)) {
+        output->failure = EOVERFLOW;
+        return;
+    }
     struct md_directory_entry *entry = &output->start.directory[output->stream_count++];
     MD_SET(output, entry->type, type);
     output_locate(output, &entry->location, offset, output->position - offset);

@@ -39,16 +39,16 @@ bool store_remove(const char *dump_path, struct faultline_error *error)
     return removed;
 }
 
-bool store_private_root(char root[PATH_MAX], unsigned index)
+bool store_private_root(char root[STORE_PRIVATE_ROOT_SIZE], unsigned index)
 {
     static const char *const parents[] = {"/var/tmp", "/tmp"};
     return index < COUNT(parents) &&
-           text_print(root, PATH_MAX, "%s/faultline-%u", parents[index], geteuid());
+           text_print(root, STORE_PRIVATE_ROOT_SIZE, "%s/faultline-%u", parents[index], geteuid());
 }
 
 bool store_check_root(const char *root, struct faultline_error *error)
 {
-    char private_root[PATH_MAX];
+    char private_root[STORE_PRIVATE_ROOT_SIZE];
     for (unsigned i = 0; store_private_root(private_root, i); i++) {
         struct stat status;
         if (strcmp(root, private_root) == 0 && lstat(root, &status) == 0 &&

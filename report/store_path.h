@@ -44,7 +44,8 @@ bool store_absolute_root(char root[PATH_MAX], const char *path, struct faultline
 bool store_default_root(char root[PATH_MAX], struct faultline_error *error);
 
 /* The current user's stores of last resort, in /var/tmp and /tmp. Fails past the last index. */
-bool store_private_root(char root[PATH_MAX], unsigned index);
+enum { STORE_PRIVATE_ROOT_SIZE = 32 };
+bool store_private_root(char root[STORE_PRIVATE_ROOT_SIZE], unsigned index);
 
 /* Refuses a private root that exists and is a link, someone else's, or open to others. */
 bool store_check_root(const char *root, struct faultline_error *error);
