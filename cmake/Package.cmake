@@ -18,7 +18,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 
-# dpkg-shlibdeps does not see what is loaded with dlopen().
+# dpkg-shlibdeps does not see what is loaded at run time.
 set(loaded "")
 if(FAULTLINE_HAVE_LIBUNWIND)
     list(APPEND loaded libunwind8)

@@ -49,6 +49,11 @@ function(faultline_add_part name)
     target_link_libraries(${name} PUBLIC ${arg_USES})
 endfunction()
 
+# For files that every application loads and that run seldom: their time goes in page faults.
+function(faultline_keep_small)
+    set_property(SOURCE ${ARGN} PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+endfunction()
+
 # A program that the library or the CLI starts, and that users do not.
 function(faultline_add_helper name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")

@@ -139,7 +139,7 @@ static void begin_process(struct live_process *process, const struct report *rep
         .knows_all_mappings = report && report_find_mapping(report, (uintptr_t)&report),
         .target = {cpu, &accessors, process, {program_entry, loader_entry}},
         .cfi = {&process->target, report ? find_reported_module : find_loaded_module, rules,
-                rule_capacity, report && report->kind == REPORT_CRASH},
+                rule_capacity},
     };
 }
 
@@ -158,12 +158,13 @@ static bool copy_return_ring(struct memory_probe *probe, uint32_t tid, struct re
     return false;
 }
 
+/* In the order that touches the fewest pages. */
 struct workspace {
+    struct frame frames[STACK_FRAME_LIMIT];
+    struct return_ring return_ring;
     struct live_process process;
     struct walk_cursor cursor;
-    struct return_ring return_ring;
     struct live_cfi_rule rules[REPORT_RULES];
-    struct frame frames[STACK_FRAME_LIMIT];
 };
 
 static void walk_thread(struct report *report, struct workspace *work, struct report_thread *thread)

@@ -2,9 +2,8 @@ faultline_add_part(faultline-report-safe
     SOURCES destination.c maps.c minidump_output.c minidump_write*.c quota.c report.c store_file.c
             store_path.c store_scan.c summary.c
     USES faultline-unwinder-safe)
-# These run once in a crash, and every application loads them.
-set_property(SOURCE destination.c minidump_write_context.c quota.c store_file.c store_path.c
-    store_root.c PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+faultline_keep_small(destination.c minidump_write_context.c quota.c store_file.c store_path.c
+    store_root.c summary.c)
 faultline_add_part(faultline-store-root SOURCES store_root.c USES faultline-report-safe)
 
 if(NOT FAULTLINE_HANDLER_ONLY)

@@ -167,14 +167,15 @@ FRAME void coroutine(void)
     swapcontext(&from, &to);
 }
 
-/* The loader keeps its records of libraries from dlopen() at the start of the heap. */
 FRAME void wiped_heap(void)
 {
+    void *volatile block = malloc(1);
     size_t size = mallinfo2().arena;
     char *start = (char *)sbrk(0) - size;
     memset(start, 'x', size);
     fault();
     USE(start);
+    free(block);
 }
 
 FRAME void run(void (*scenario)(void))

@@ -62,6 +62,13 @@ def own_functions(thread, program):
     return [name for name, _ in itertools.groupby(names) if name != "_start"]
 
 
+def printed_frames(result):
+    """The pc, function and trust of each frame that the handler itself has walked and printed."""
+    lines = re.findall(r"^ +#\d+ (0x\w+).*?(?: (\w+)\+0x\w+)?(?: \[([\w-]+)\])?$",
+                       result.stderr, re.M)
+    return [(int(pc, 16), function, trust or "cfi") for pc, function, trust in lines]
+
+
 class Sandbox:
     """A home, a store and a cache of its own, and an environment that holds little else."""
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from corpus import NAMES, OWN_FUNCTIONS, assert_true_chain, list_scenarios, own_frames
-from harness import BREAKPAD, BUILD, SOURCE, TOOLS, build_program, crashed_thread, functions
+from harness import (BREAKPAD, BUILD, SOURCE, TOOLS, build_program, crashed_thread, functions,
+                     printed_frames)
 
 # qemu-user refuses seccomp filters and has no vDSO, and the limit on memory would be its own.
 # It announces a crash on stderr itself. Only x86 traps on a division by zero.
@@ -147,13 +148,6 @@ def test_scenario_gives_the_true_chain(sandbox, machines, scenarios, target, nam
         others = [thread for thread in report["threads"] if not thread["crashed"]]
         assert [(own_frames(thread), thread["stop_reason"]) for thread in others] == \
             [(["idler"], "end-of-stack")] * 7
-
-
-def printed_frames(result):
-    """The pc, function and trust of each frame that the handler itself has walked and printed."""
-    lines = re.findall(r"^ +#\d+ (0x\w+).*?(?: (\w+)\+0x\w+)?(?: \[([\w-]+)\])?$",
-                       result.stderr, re.M)
-    return [(int(pc, 16), function, trust or "cfi") for pc, function, trust in lines]
 
 
 def machine_pcs(report):

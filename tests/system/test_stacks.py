@@ -92,14 +92,6 @@ def test_wiped_heap_does_not_disturb_the_walk(sandbox, hard_stacks):
     assert "cut short" not in sandbox.faultline("show").stdout
 
 
-def test_loader_binds_nothing_for_libunwind_at_the_crash(sandbox, victim):
-    def count_bindings(*command):
-        log = sandbox.run(*command, env={"LD_PRELOAD": PRELOAD, "LD_DEBUG": "bindings"}).stderr
-        return len(re.findall(r"binding file \S+/libunwind", log))
-
-    assert count_bindings(victim, "null") == count_bindings("true") > 0
-
-
 def test_library_constructor_ends_in_the_loader(sandbox):
     library = build_program(sandbox.directory / "early.so", "hard_stacks.c", "-shared", "-fPIC",
                             "-Wl,-Bsymbolic")

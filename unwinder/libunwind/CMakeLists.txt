@@ -2,14 +2,23 @@
 # the host's, which then lack the target's definitions.
 include(CheckCSourceCompiles)
 check_c_source_compiles("#include <libunwind.h>
+    #if !defined __LP64__ || (defined __powerpc64__ && _CALL_ELF != 2)
+    #error private_copy.c cannot relocate for this ABI
+    #endif
     int main(void) { return sizeof(UNW_OBJ(local_addr_space)) == 0; }" FAULTLINE_HAVE_LIBUNWIND)
+
+set(FAULTLINE_LIBUNWIND_PATH
+    "/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}:/usr/lib64:/usr/lib:/usr/local/lib64:/usr/local/lib"
+    CACHE STRING "The folders in which the handler looks for libunwind, after LD_LIBRARY_PATH")
 
 if(FAULTLINE_HAVE_LIBUNWIND)
     string(REGEX REPLACE "le$" "" processor "${CMAKE_SYSTEM_PROCESSOR}")
-    faultline_add_part(faultline-live-cfi SOURCES library.c live_cfi.c query.c
+    faultline_add_part(faultline-live-cfi SOURCES library.c live_cfi.c private_copy.c query.c
         USES faultline-unwinder-safe ${CMAKE_DL_LIBS})
     target_compile_definitions(faultline-live-cfi PRIVATE
-        LIBUNWIND_SONAME="libunwind-${processor}.so.8")
+        LIBUNWIND_SONAME="libunwind-${processor}.so.8"
+        LIBUNWIND_FOLDERS="${FAULTLINE_LIBUNWIND_PATH}")
+    faultline_keep_small(library.c private_copy.c)
 else()
     faultline_add_part(faultline-live-cfi SOURCES absent.c USES faultline-unwinder-safe)
 endif()

@@ -1,90 +1,99 @@
 #include "unwinder/libunwind/library.h"
 
+#include "base/arena.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "unwinder/libunwind/private_copy.h"
+
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <stdatomic.h>
-#include <stddef.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define QUOTE(name) #name
 #define NAME_OF(macro) QUOTE(macro)
-#define FIND(library, macro) (__extension__(__typeof__(macro) *) dlsym(library, NAME_OF(macro)))
+#define FIND(copy, macro)                                                                          \
+    (__extension__(__typeof__(macro) *) private_copy_find(copy, NAME_OF(macro)))
 
 struct libunwind libunwind;
-static unw_accessors_t given_accessors;
 
-/* Set if the application links the library too. */
-extern __typeof__(unw_local_addr_space) unw_local_addr_space
-    __attribute__((weak, visibility("default")));
-
-/* A static program finds no dlopen() this way, and is spared the linker's warning about it. Binding
- * lazily would run the loader at the crash, on records in a heap that may be overwritten. */
-static void *open_library(void)
+/* The remote interface allocates once, for the address space, which a damaged heap must not hold.
+ */
+static void *allocate(size_t size)
 {
-    __typeof__(dlopen) *load = FIND(RTLD_DEFAULT, dlopen);
-    void *library = load ? load(LIBUNWIND_SONAME, RTLD_NOW | RTLD_LOCAL) : NULL;
-    if (!library)
-        dlerror(); /* the application must not find our error there */
-    return library;
+    return arena_pages.acquire(size);
+}
+
+static void *allocate_array(size_t count, size_t size)
+{
+    return allocate(count * size);
+}
+
+/* Only the local interface uses the pipe, which would stay open for good. */
+static int refuse_pipe(void)
+{
+    errno = EMFILE;
+    return -1;
+}
+
+/* What libunwind needs of other libraries than libc is for naming functions and resuming threads.
+ */
+static bool is_never_called(const char *name)
+{
+    static const char prefixes[][12] = {"lzma_", "uncompress", "_U", "_ITM_", "__gmon_"};
+    for (size_t i = 0; i < COUNT(prefixes); i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+static bool import(const char *name, void **address)
+{
+    *address = NULL;
+    if (is_never_called(name))
+        return true;
+    if (strcmp(name, "malloc") == 0)
+        *address = allocate;
+    else if (strcmp(name, "calloc") == 0)
+        *address = allocate_array;
+    else if (strcmp(name, "pipe") == 0 || strcmp(name, "pipe2") == 0)
+        *address = refuse_pipe;
+    else /* The program's own entry may be a stub that would run the loader during the crash. */
+        *address = dlsym(RTLD_NEXT, name);
+    if (!*address)
+        *address = dlsym(RTLD_DEFAULT, name);
+    return *address != NULL;
+}
+
+static bool open_in_one_of(struct private_copy *copy, const char *folders)
+{
+    for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
+        char path[PATH_MAX];
+        length = strcspn(folders, ":");
+        if (length > 0 &&
+            text_print(path, sizeof path, "%.*s/" LIBUNWIND_SONAME, (int)length, folders) &&
+            private_copy_open(copy, path, import))
+            return true;
+    }
+    return false;
 }
 
 void libunwind_load(unw_accessors_t *accessors)
 {
-    void *library = libunwind.space ? NULL : open_library();
-    if (!library)
+    struct private_copy copy;
+    if (libunwind.space || (!open_in_one_of(&copy, secure_getenv("LD_LIBRARY_PATH")) &&
+                            !open_in_one_of(&copy, LIBUNWIND_FOLDERS)))
         return;
-    given_accessors = *accessors;
-    __typeof__(unw_create_addr_space) *create_space = FIND(library, unw_create_addr_space);
-    libunwind.init_remote = FIND(library, unw_init_remote);
-    libunwind.step = FIND(library, unw_step);
-    libunwind.get_reg = FIND(library, unw_get_reg);
-    *(void **)&libunwind.search_table = dlsym(library, NAME_OF(UNW_OBJ(dwarf_search_unwind_table)));
-    if (create_space && libunwind.init_remote && libunwind.step && libunwind.get_reg &&
-        libunwind.search_table)
+    __typeof__(unw_create_addr_space) *create_space = FIND(&copy, unw_create_addr_space);
+    __typeof__(unw_get_accessors) *get_accessors = FIND(&copy, unw_get_accessors);
+    libunwind.init_remote = FIND(&copy, unw_init_remote);
+    libunwind.step = FIND(&copy, unw_step);
+    libunwind.get_reg = FIND(&copy, unw_get_reg);
+    libunwind.search_table = private_copy_find(&copy, NAME_OF(UNW_OBJ(dwarf_search_unwind_table)));
+    if (create_space && get_accessors && libunwind.init_remote && libunwind.step &&
+        libunwind.get_reg && libunwind.search_table)
         libunwind.space = create_space(accessors, 0);
-}
-
-/* The descriptors that the next two pipes would get. */
-static bool find_free_descriptors(int fds[4])
-{
-    if (pipe2(fds, O_CLOEXEC) != 0)
-        return false;
-    bool found = pipe2(fds + 2, O_CLOEXEC) == 0;
-    for (int i = 0; i < (found ? 4 : 2); i++)
-        close(fds[i]);
-    return found;
-}
-
-/* Whether exactly one pipe has been made since, of libunwind's kind. */
-static bool has_one_new_pipe(const int fds[4])
-{
-    struct stat first, second;
-    return fstat(fds[0], &first) == 0 && fstat(fds[1], &second) == 0 && S_ISFIFO(first.st_mode) &&
-           first.st_ino == second.st_ino && (fcntl(fds[0], F_GETFL) & O_NONBLOCK) &&
-           fcntl(fds[2], F_GETFD) < 0 && fcntl(fds[3], F_GETFD) < 0;
-}
-
-/* libunwind keeps the address space on the heap, starting with the accessors that it will call. */
-static bool is_space_intact(void)
-{
-    return memcmp(libunwind.space, &given_accessors, offsetof(unw_accessors_t, resume)) == 0;
-}
-
-/* At its first use libunwind opens a pipe, which only its local interface needs. */
-bool libunwind_begin(unw_cursor_t *cursor, void *argument, bool is_dying)
-{
-    static atomic_int was_used;
-    if (!is_space_intact())
-        return false;
-    int fds[4];
-    bool is_ours = !atomic_exchange(&was_used, true) && !&unw_local_addr_space;
-    bool may_close = is_ours && !is_dying && find_free_descriptors(fds);
-    bool begun = libunwind.init_remote(cursor, libunwind.space, argument) == 0;
-    if (may_close && has_one_new_pipe(fds)) {
-        close(fds[0]);
-        close(fds[1]);
-    }
-    return begun;
+    if (libunwind.space)
+        get_accessors(libunwind.space); /* has it set itself up now, and not during a crash */
 }

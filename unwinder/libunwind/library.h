@@ -1,10 +1,10 @@
-/* libunwind, loaded privately: as a link dependency its _Unwind_* functions would displace those of
- * the compiler's runtime. */
+/* The system's libunwind, in a copy of our own. Through the loader it would cost twice as much as
+ * all the rest of start-up, displace the compiler's _Unwind_* functions or a plug-in's own liblzma,
+ * keep its state on the heap, and leave a pipe open. */
 #ifndef FAULTLINE_UNWINDER_LIBUNWIND_LIBRARY_H
 #define FAULTLINE_UNWINDER_LIBUNWIND_LIBRARY_H
 
 #include <libunwind.h>
-#include <stdbool.h>
 
 struct libunwind {
     unw_addr_space_t space; /* NULL unless the library is loaded */
@@ -17,8 +17,5 @@ struct libunwind {
 extern struct libunwind libunwind;
 
 void libunwind_load(unw_accessors_t *accessors);
-
-/* unw_init_remote(), leaving no descriptor open unless the process is dying. Async-signal-safe. */
-bool libunwind_begin(unw_cursor_t *cursor, void *argument, bool is_dying);
 
 #endif

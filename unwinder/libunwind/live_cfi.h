@@ -28,13 +28,12 @@ struct live_cfi_rule {
 };
 
 /* One look at the process. Nothing is remembered beyond it, so nothing goes stale when a library
- * is unloaded. Start it zeroed, and set the first five members. */
+ * is unloaded. Start it zeroed, and set the first four members. */
 struct live_cfi {
     const struct walk_target *target;
     bool (*find_module)(void *context, uint64_t address, struct live_cfi_module *module);
     struct live_cfi_rule *rules; /* room for a cache; at least one */
     size_t rule_capacity;
-    bool is_dying;
     size_t rules_made;
 };
 

@@ -166,7 +166,7 @@ enum step_result query_step(struct live_cfi *cfi, struct live_cfi_rule *rule,
     struct query query = {.cfi = cfi, .rule = rule, .callee = &callee->registers};
     unw_cursor_t cursor;
     if (!libunwind.space || !cfi->find_module(cfi->target->context, rule->address, &query.module) ||
-        !libunwind_begin(&cursor, &query, cfi->is_dying))
+        libunwind.init_remote(&cursor, libunwind.space, &query) != 0)
         return STEP_NONE;
 
     query.stack_reads = query.register_reads = 0;
