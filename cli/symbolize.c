@@ -49,6 +49,7 @@ static bool symbolize(struct symbols *symbols, struct argument_list addresses,
         return false;
     print_problems(&filter);
     symbols_save_cache(symbols);
+    symbols_index_in_background(symbols);
     if (file && !filter.saw_trace && filter.first_unread_line > 0)
         return error_set(error, FAULTLINE_ERROR_FORMAT, "line %zu holds no address",
                          filter.first_unread_line);

@@ -1,6 +1,8 @@
 #include "symbolizer/symbols/address_sort.h"
 
-#include <stdint.h>
+#include "base/macros.h"
+#include "base/range.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,5 +59,23 @@ bool address_sort(void *array, size_t count, size_t size)
     if (from != array)
         memcpy(array, from, count * size);
     free(spare);
+    return true;
+}
+
+bool address_sort_apart(void *array, size_t *count, size_t size)
+{
+    if (!address_sort(array, *count, size))
+        return false;
+    size_t kept = 0;
+    uint64_t covered = 0;
+    for (size_t i = 0; i < *count; i++) {
+        struct range *range = (void *)((char *)array + i * size);
+        range->start = MAX(range->start, covered);
+        if (range->start < range->end) {
+            covered = range->end;
+            memmove((char *)array + kept++ * size, range, size);
+        }
+    }
+    *count = kept;
     return true;
 }

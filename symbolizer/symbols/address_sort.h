@@ -9,4 +9,8 @@
  * if memory ran out. */
 bool address_sort(void *array, size_t count, size_t size);
 
+/* The same for structures that begin with a range. Where two overlap the later loses its start, and
+ * one that is left with nothing is dropped. */
+bool address_sort_apart(void *array, size_t *count, size_t size);
+
 #endif

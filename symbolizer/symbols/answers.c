@@ -1,16 +1,17 @@
 #include "symbolizer/symbols/answers.h"
 
 #include "symbolizer/symbols/address_sort.h"
+#include "symbolizer/symbols/answer_writer.h"
 
-#include <stdlib.h>
-
-/* Beyond this many, saving drops the answers of earlier sessions. */
+/* Beyond this many, saving drops answers of earlier sessions. */
 enum { ANSWER_LIMIT = 65536 };
 
-void answers_load(struct answers *answers, const struct cache_key *key)
+bool answers_load(struct answers *answers, const struct cache_key *key)
 {
-    if (cache_read(key, &answers->entry))
-        stored_answers_open(&answers->stored, answers->entry.contents);
+    if (cache_open(key, &answers->stored.entry) && stored_answers_open(&answers->stored))
+        return true;
+    cache_close(&answers->stored.entry);
+    return false;
 }
 
 struct symbols_query *answers_get(struct answers *answers, uint64_t offset, bool *is_new)
@@ -30,39 +31,55 @@ struct symbols_query *answers_get(struct answers *answers, uint64_t offset, bool
     return answer;
 }
 
-static size_t gather(struct answers *answers, struct symbols_query *all, size_t old_count)
+static size_t count_of(const struct buffer *all)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < old_count; i++) {
-        all[count].offset = answers->stored.answers[i].offset;
-        count += stored_answers_find(&answers->stored, answers->arena, &all[count]);
-    }
+    return all->size / sizeof(struct symbols_query);
+}
+
+static void gather(struct answers *answers, struct buffer *all)
+{
     for (size_t i = 0; i < answers->fresh.capacity; i++)
         if (answers->fresh.slots[i].value)
-            all[count++] = *(const struct symbols_query *)answers->fresh.slots[i].value;
-    return count;
+            buffer_append(all, answers->fresh.slots[i].value, sizeof(struct symbols_query));
+    const struct stored_answers *stored = &answers->stored;
+    for (size_t i = 0; i + 1 < stored->counts.spans; i++) {
+        for (struct symbols_query old = {.offset = stored->spans[i].start};
+             old.offset < stored->spans[i + 1].start && count_of(all) < ANSWER_LIMIT &&
+             stored_answers_find(stored, answers->arena, &old) && BUFFER_APPEND(all, old);)
+            old.offset++;
+    }
+}
+
+static void write_answers(const struct symbols_query *all, size_t count,
+                          const struct cache_key *key)
+{
+    struct answer_writer writer = {0};
+    for (size_t i = 0; i < count; i++) {
+        answer_writer_add(&writer, &all[i]);
+        uint64_t next = all[i].offset + 1;
+        if (next != 0 && (i + 1 == count || all[i + 1].offset > next))
+            answer_writer_add_unknown(&writer, next);
+    }
+    struct file_view parts[ANSWER_WRITER_PARTS];
+    if (answer_writer_finish(&writer, parts))
+        cache_write(key, parts, COUNT(parts));
+    answer_writer_release(&writer);
 }
 
 bool answers_save(struct answers *answers, const struct cache_key *key)
 {
-    size_t new_count = answers->fresh.used, old_count = answers->stored.counts.answers;
-    if (old_count + new_count > ANSWER_LIMIT)
-        old_count = 0;
-    struct symbols_query *all = new_count > 0 ? calloc(old_count + new_count, sizeof *all) : NULL;
-    if (!all)
+    if (answers->fresh.used == 0)
         return false;
-    size_t count = gather(answers, all, old_count), size;
-    uint8_t *bytes =
-        address_sort(all, count, sizeof *all) ? stored_answers_encode(all, count, &size) : NULL;
-    if (bytes)
-        cache_write(key, &(struct file_view){bytes, size}, 1);
-    free(bytes);
-    free(all);
+    struct buffer all = {0};
+    gather(answers, &all);
+    if (address_sort(all.bytes, count_of(&all), sizeof(struct symbols_query)))
+        write_answers((const void *)all.bytes, count_of(&all), key);
+    buffer_release(&all);
     return true;
 }
 
 void answers_release(struct answers *answers)
 {
     table_release(&answers->fresh);
-    file_unmap(&answers->entry.file);
+    cache_close(&answers->stored.entry);
 }

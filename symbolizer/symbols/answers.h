@@ -2,19 +2,18 @@
 #ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_ANSWERS_H
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_ANSWERS_H
 
-#include "symbolizer/symbols/cache.h"
 #include "symbolizer/symbols/stored_answers.h"
 #include "symbolizer/symbols/table.h"
 
 /* Start one as {.arena = arena}. */
 struct answers {
     struct arena *arena;
-    struct cache_entry entry;
     struct stored_answers stored;
     struct table fresh; /* of struct symbols_query, by offset */
 };
 
-void answers_load(struct answers *answers, const struct cache_key *key);
+/* Returns whether the cache has such answers. */
+bool answers_load(struct answers *answers, const struct cache_key *key);
 
 /* The answer for an offset. *is_new means that there was none, and that the caller is to fill in
  * the blank one returned. NULL if memory ran out. */

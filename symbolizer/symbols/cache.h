@@ -6,10 +6,13 @@
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_CACHE_H
 
 #include "base/file.h"
+#include "base/macros.h"
 #include "symbolizer/symbols/build_id.h"
 
+#include <stdatomic.h>
+
 #define CACHE_SIZE_LIMIT (256 * MIB)
-#define CACHE_ENTRY_SIZE_LIMIT (CACHE_SIZE_LIMIT / 4)
+#define CACHE_ENTRY_SIZE_LIMIT (CACHE_SIZE_LIMIT / 2)
 enum { CACHE_ENTRY_LIMIT = 1024 };
 
 struct cache_key {
@@ -19,15 +22,27 @@ struct cache_key {
 };
 
 struct cache_entry {
-    struct file_view file;     /* for file_unmap() */
+    struct file_view file;
     struct file_view contents; /* aligned to 8 bytes */
+    atomic_bool *is_checked;   /* for each block of them; NULL if they need no check */
 };
 
 /* Fails if the entry is absent, damaged or another user's. */
 bool cache_read(const struct cache_key *key, struct cache_entry *entry);
 
-/* Stores the parts, joined, unless they are too large or the cache cannot be written. */
-void cache_write(const struct cache_key *key, const struct file_view *parts, size_t part_count);
+/* The same for an entry of which little will be read: each part must pass cache_check() first. */
+bool cache_open(const struct cache_key *key, struct cache_entry *entry);
+bool cache_check(const struct cache_entry *entry, const void *part, size_t size);
+
+/* Removes a damaged entry from the cache, and puts the right parts at the start of our view of it.
+ * The rest must have been checked. Like cache_check(), any thread may call it. */
+bool cache_mend(const struct cache_key *key, const struct cache_entry *entry,
+                const struct file_view *parts, size_t part_count);
+
+void cache_close(struct cache_entry *entry); /* accepts one that is zeroed or failed to open */
+
+/* Stores the parts, joined. Fails if they are too large or the cache cannot be written. */
+bool cache_write(const struct cache_key *key, const struct file_view *parts, size_t part_count);
 
 /* Removes the entries that were used longest ago, until the cache is within its limits. */
 void cache_trim(void);

@@ -120,11 +120,12 @@ static bool enter_split_unit(struct symbols_module *module, Dwarf_Die *unit)
 bool symbols_find_unit(struct symbols_module *module, uint64_t offset, Dwarf_Die *unit)
 {
     Dwarf *dwarf = symbols_dwarf(module);
-    Dwarf_Off start, root;
-    struct range extent;
+    Dwarf_Off start, next;
+    size_t header_size;
     return dwarf && unit_map_find(&module->units, module->link_base + offset, &start) &&
-           debug_reader_measure_unit(&module->full_reader, start, &extent, &root) &&
-           dwarf_offdie(dwarf, root, unit) &&
+           dwarf_next_unit(dwarf, start, &next, &header_size, NULL, NULL, NULL, NULL, NULL, NULL) ==
+               0 &&
+           dwarf_offdie(dwarf, start + header_size, unit) &&
            (!split_unit_name(unit) || enter_split_unit(module, unit));
 }
 

@@ -1,5 +1,8 @@
 #include "symbolizer/symbols/debug_info.h"
 
+#include "base/bytes.h"
+#include "symbolizer/symbols/section_cache.h"
+
 #include <dwarf.h>
 
 /* A dwz file may hold nothing but strings, and libdw opens none without a section that it deems
@@ -10,10 +13,19 @@ static Dwarf *open_shared(struct sections sections)
     return dwarf_view_open(&sections);
 }
 
+static bool vouch_for_all(const struct sections *sections, enum section section)
+{
+    return section_cache_vouch(sections, section, sections->bytes[section]);
+}
+
 static Dwarf *open_joined(struct debug_reader *reader, const struct sections *sections)
 {
+    const struct sections *shared = &reader->info->shared;
+    if (!reader->shared &&
+        !(vouch_for_all(shared, SECTION_INFO) && vouch_for_all(shared, SECTION_LINE)))
+        return NULL;
     if (!reader->shared)
-        reader->shared = open_shared(reader->info->shared);
+        reader->shared = open_shared(*shared);
     Dwarf *dwarf = dwarf_view_open(sections);
     if (dwarf && reader->shared)
         dwarf_setalt(dwarf, reader->shared);
@@ -22,8 +34,9 @@ static Dwarf *open_joined(struct debug_reader *reader, const struct sections *se
 
 Dwarf *debug_reader_whole(struct debug_reader *reader)
 {
-    if (!reader->whole)
-        reader->whole = open_joined(reader, &reader->info->own);
+    const struct sections *own = &reader->info->own;
+    if (!reader->whole && vouch_for_all(own, SECTION_INFO) && vouch_for_all(own, SECTION_LINE))
+        reader->whole = open_joined(reader, own);
     return reader->whole;
 }
 
@@ -34,28 +47,33 @@ void debug_reader_close(struct debug_reader *reader)
     reader->whole = reader->shared = NULL;
 }
 
-bool debug_reader_measure_unit(struct debug_reader *reader, Dwarf_Off start, struct range *extent,
-                               Dwarf_Off *root)
+struct file_view debug_info_piece_at(const struct debug_info *info, enum section section,
+                                     uint64_t offset)
 {
-    size_t header_size;
-    if (start >= reader->info->own.bytes[SECTION_INFO].size ||
-        dwarf_next_unit(debug_reader_whole(reader), start, &extent->end, &header_size, NULL, NULL,
-                        NULL, NULL, NULL, NULL) != 0)
-        return false;
-    *root = start + header_size;
-    extent->start = start;
-    extent->end = MIN(extent->end, reader->info->own.bytes[SECTION_INFO].size);
-    return extent->start < extent->end;
+    enum { LONGEST_LENGTH = 12 };
+    const struct sections *own = &info->own;
+    struct file_view all = own->bytes[section], none = {0};
+    if (!bytes_within(offset, LONGEST_LENGTH, all.size))
+        return none;
+    struct file_view piece = {all.bytes + offset, LONGEST_LENGTH};
+    if (!section_cache_vouch(own, section, piece))
+        return none;
+    bool big_endian = elf_file_is_big_endian(own->file);
+    uint64_t length = bytes_load(piece.bytes, 4, big_endian);
+    uint64_t size = length == DWARF3_LENGTH_64_BIT
+                        ? LONGEST_LENGTH + bytes_load(piece.bytes + 4, 8, big_endian)
+                        : 4 + length;
+    piece.size = (size_t)MIN(size, all.size - offset);
+    return section_cache_vouch(own, section, piece) ? piece : none;
 }
 
-bool unit_open(struct unit *unit, struct debug_reader *reader, struct range extent)
+bool unit_open(struct unit *unit, struct debug_reader *reader, Dwarf_Off start)
 {
     struct sections window = reader->info->own;
-    window.bytes[SECTION_INFO].bytes += extent.start;
-    window.bytes[SECTION_INFO].size = (size_t)range_size(extent);
+    window.bytes[SECTION_INFO] = debug_info_piece_at(reader->info, SECTION_INFO, start);
     *unit = (struct unit){.reader = reader,
                           .dwarf = open_joined(reader, &window),
-                          .start = extent.start,
+                          .start = start,
                           .bytes = window.bytes[SECTION_INFO]};
     Dwarf_CU *first;
     if (dwarf_get_units(unit->dwarf, NULL, &first, NULL, NULL, &unit->root, NULL) == 0)

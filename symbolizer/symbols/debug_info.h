@@ -2,12 +2,15 @@
 #ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_DEBUG_INFO_H
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_DEBUG_INFO_H
 
-#include "base/range.h"
 #include "symbolizer/symbols/dwarf_view.h"
 
 struct debug_info {
     struct sections own, shared; /* the second from the dwz file, if there is one */
 };
+
+/* The unit or line table at an offset, which begins with its length. Empty if there is none. */
+struct file_view debug_info_piece_at(const struct debug_info *info, enum section section,
+                                     uint64_t offset);
 
 /* One thread's views of it. Start one as {.info = info}. */
 struct debug_reader {
@@ -29,11 +32,7 @@ struct unit {
     struct file_view bytes;
 };
 
-/* Where the unit that starts at an offset lies in .debug_info, and where its root entry does. */
-bool debug_reader_measure_unit(struct debug_reader *reader, Dwarf_Off start, struct range *extent,
-                               Dwarf_Off *root);
-
-bool unit_open(struct unit *unit, struct debug_reader *reader, struct range extent);
+bool unit_open(struct unit *unit, struct debug_reader *reader, Dwarf_Off start);
 void unit_close(struct unit *unit);
 
 /* Replaces an entry by the one that its attribute refers to, in any unit or in the dwz file. */

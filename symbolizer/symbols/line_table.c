@@ -1,23 +1,7 @@
 #include "symbolizer/symbols/line_table.h"
 
-#include "base/bytes.h"
-
 #include <dwarf.h>
 #include <stdlib.h>
-
-/* A table begins with its length. */
-static struct file_view table_at(const struct sections *sections, uint64_t offset)
-{
-    struct file_view all = sections->bytes[SECTION_LINE];
-    bool big_endian = elf_file_is_big_endian(sections->file);
-    if (!bytes_within(offset, 12, all.size))
-        return (struct file_view){0};
-    const uint8_t *start = all.bytes + offset;
-    uint64_t length = bytes_load(start, 4, big_endian);
-    uint64_t size =
-        length == DWARF3_LENGTH_64_BIT ? 12 + bytes_load(start + 4, 8, big_endian) : 4 + length;
-    return (struct file_view){start, (size_t)MIN(size, all.size - offset)};
-}
 
 /* The lines of code that the linker discarded start at address 0, and can reach into the live code
  * of a PIE. libdw sorts all rows together, so those are first moved to where no code is. */
@@ -38,13 +22,15 @@ static bool move_discarded(struct line_table *table, struct file_view *bytes,
     return true;
 }
 
-bool line_table_open(struct line_table *table, const struct sections *sections, uint64_t offset)
+bool line_table_open(struct line_table *table, const struct debug_info *info, uint64_t offset)
 {
+    const struct sections *sections = &info->own;
     *table = (struct line_table){0};
-    struct sections alone = {.file = sections->file,
-                             .bytes = {[SECTION_LINE] = table_at(sections, offset),
-                                       [SECTION_STR] = sections->bytes[SECTION_STR],
-                                       [SECTION_LINE_STR] = sections->bytes[SECTION_LINE_STR]}};
+    struct sections alone = {
+        .file = sections->file,
+        .bytes = {[SECTION_LINE] = debug_info_piece_at(info, SECTION_LINE, offset),
+                  [SECTION_STR] = sections->bytes[SECTION_STR],
+                  [SECTION_LINE_STR] = sections->bytes[SECTION_LINE_STR]}};
     struct file_view *bytes = &alone.bytes[SECTION_LINE];
     Dwarf_Off next;
     Dwarf_CU *unit = NULL;
@@ -76,4 +62,12 @@ Dwarf_Line *line_table_find(const struct line_table *table, uint64_t address)
     }
     bool is_end;
     return dwarf_lineendsequence(last, &is_end) == 0 && !is_end ? last : NULL;
+}
+
+void line_table_list_addresses(const struct line_table *table, struct buffer *addresses)
+{
+    Dwarf_Addr address;
+    for (size_t i = 0; i < table->row_count; i++)
+        if (dwarf_lineaddr(dwarf_onesrcline(table->rows, i), &address) == 0)
+            BUFFER_APPEND(addresses, address);
 }

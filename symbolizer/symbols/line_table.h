@@ -2,7 +2,8 @@
 #ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_LINE_TABLE_H
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_LINE_TABLE_H
 
-#include "symbolizer/symbols/dwarf_view.h"
+#include "symbolizer/symbols/buffer.h"
+#include "symbolizer/symbols/debug_info.h"
 
 struct line_table {
     Dwarf *dwarf;
@@ -13,10 +14,13 @@ struct line_table {
 };
 
 /* Reads the table at an offset in .debug_line. On failure it is empty. Close it either way. */
-bool line_table_open(struct line_table *table, const struct sections *sections, uint64_t offset);
+bool line_table_open(struct line_table *table, const struct debug_info *info, uint64_t offset);
 void line_table_close(struct line_table *table);
 
 /* The row that covers an address, or NULL. */
 Dwarf_Line *line_table_find(const struct line_table *table, uint64_t address);
+
+/* Appends each row's address, as uint64_t. */
+void line_table_list_addresses(const struct line_table *table, struct buffer *addresses);
 
 #endif

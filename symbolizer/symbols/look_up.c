@@ -13,7 +13,7 @@ struct pending {
 
 struct unit_task {
     uint64_t rank; /* large units go first, so that the workers finish together */
-    struct range extent;
+    Dwarf_Off unit;
     struct symbols_query **answers;
     size_t count;
 };
@@ -25,6 +25,7 @@ struct batch {
     size_t pending_count;
     struct unit_task *tasks;
     size_t task_count;
+    uint64_t unit_bytes;
 };
 
 static bool sort_by_unit(struct batch *batch)
@@ -43,14 +44,9 @@ static bool sort_by_unit(struct batch *batch)
 
 static bool add_task(struct batch *batch, const struct pending *first, size_t count)
 {
-    struct unit_task task = {.count = count};
-    Dwarf_Off root;
-    if (!debug_reader_measure_unit(&batch->module->workers[0].reader, first->key, &task.extent,
-                                   &root)) {
-        batch->module->is_damaged = true;
-        return true;
-    }
-    task.rank = ~range_size(task.extent);
+    size_t size = debug_info_piece_at(&batch->module->info, SECTION_INFO, first->key).size;
+    struct unit_task task = {.rank = ~(uint64_t)size, .unit = first->key, .count = count};
+    batch->unit_bytes += size;
     task.answers = ARENA_ARRAY(&batch->arena, struct symbols_query *, count);
     if (!task.answers || !ARENA_APPEND(&batch->arena, batch->tasks, batch->task_count))
         return false;
@@ -76,7 +72,7 @@ static void run_task(void *context, size_t index, size_t worker)
 {
     const struct batch *batch = context;
     const struct unit_task *task = &batch->tasks[index];
-    unit_frames_find(batch->module, &batch->module->workers[worker], task->extent, task->answers,
+    unit_frames_find(batch->module, &batch->module->workers[worker], task->unit, task->answers,
                      task->count);
 }
 
@@ -84,14 +80,11 @@ static bool answer_from_dwarf(struct batch *batch)
 {
     struct symbols_module *module = batch->module;
     module_inflate(module);
-    if (!module->units.dwarf) {
-        module->is_damaged = true;
-        return true;
-    }
     if (!sort_by_unit(batch) || !plan_tasks(batch))
         return false;
+    module->is_damaged |= module->units.is_unreadable;
     module->batch_count++;
-    parallel_run(run_task, batch, batch->task_count);
+    parallel_run_if_large(run_task, batch, batch->task_count, batch->unit_bytes);
     bool had_memory = true;
     for (size_t i = 0; i < COUNT(module->workers); i++) {
         module->is_damaged |= module->workers[i].saw_damage;
@@ -175,6 +168,18 @@ bool symbols_look_up(struct symbols_module *module, struct symbols_query *querie
     struct batch batch = {.module = module, .arena = {.supplier = &arena_heap}};
     if (!answer_queries(&batch, queries, count))
         module->out_of_memory = true;
+    arena_release(&batch.arena);
+    return !module->out_of_memory;
+}
+
+bool module_look_up_afresh(struct symbols_module *module, struct symbols_query *queries,
+                           size_t count)
+{
+    struct batch batch = {.module = module, .arena = {.supplier = &arena_heap}};
+    batch.pending = ARENA_ARRAY(&batch.arena, struct pending, count);
+    for (size_t i = 0; batch.pending && i < count; i++)
+        batch.pending[batch.pending_count++] = (struct pending){queries[i].offset, &queries[i]};
+    module->out_of_memory |= !batch.pending || !answer_pending(&batch);
     arena_release(&batch.arena);
     return !module->out_of_memory;
 }

@@ -16,6 +16,7 @@ struct symbols_module *module_create(struct arena *arena, struct finder *finder,
         (struct module_files){finder, arena_copy(module->arena, path, strlen(path)), *id};
     module->answers.arena = module->arena;
     module->splits = (struct split_source){&module->files, &module->info.own};
+    module->units.reader = &module->workers[0].reader;
     module->full_reader.info = &module->info;
     for (size_t i = 0; i < COUNT(module->workers); i++)
         module->workers[i] = (struct worker){{&module->info}, {&arena_heap}};
@@ -26,14 +27,21 @@ struct symbols_module *module_create(struct arena *arena, struct finder *finder,
     return NULL;
 }
 
-void module_destroy(struct symbols_module *module)
+void module_reset_workers(struct symbols_module *module)
 {
     for (size_t i = 0; i < COUNT(module->workers); i++) {
-        debug_reader_close(&module->workers[i].reader);
-        arena_release(&module->workers[i].arena);
+        unit_shelf_clear(&module->workers[i]);
         table_release(&module->workers[i].names);
-        line_shelf_clear(&module->workers[i].lines);
+        arena_release(&module->workers[i].arena);
     }
+    module->batch_count = 0;
+}
+
+void module_destroy(struct symbols_module *module)
+{
+    module_reset_workers(module);
+    for (size_t i = 0; i < COUNT(module->workers); i++)
+        debug_reader_close(&module->workers[i].reader);
     for (size_t kind = 0; kind < SYMBOL_KIND_COUNT; kind++)
         symbol_table_release(&module->tables[kind]);
     debug_reader_close(&module->full_reader);
@@ -70,7 +78,7 @@ void module_prepare(struct symbols_module *module)
         sections_find(&module->info.shared, roles[ROLE_SHARED_DWARF], false);
 }
 
-static struct cache_key key_of(const struct symbols_module *module, const char *kind)
+struct cache_key module_cache_key(const struct symbols_module *module, const char *kind)
 {
     return (struct cache_key){&module->files.build_id, module->stamp, kind};
 }
@@ -88,9 +96,8 @@ void module_inflate(struct symbols_module *module)
         sections_inflate(files[i], SECTIONS_FOR_LOOK_UP);
         module->is_damaged |= files[i]->is_damaged;
     }
-    module->units.dwarf = debug_reader_whole(&module->workers[0].reader);
-    struct cache_key key = key_of(module, "units");
-    if (module->units.dwarf && module->files.finder->search.use_cache)
+    struct cache_key key = module_cache_key(module, "units");
+    if (module->files.finder->search.use_cache)
         unit_map_load(&module->units, &key);
 }
 
@@ -105,10 +112,18 @@ static bool is_worth_caching(const struct symbols_module *module)
 void module_load_answers(struct symbols_module *module)
 {
     module_prepare(module);
-    struct cache_key key = key_of(module, "answers");
-    if (!module->has_loaded && module->files.finder->search.use_cache && is_worth_caching(module))
-        answers_load(&module->answers, &key);
+    struct cache_key index = module_cache_key(module, "index");
+    struct cache_key answers = module_cache_key(module, "answers");
+    if (!module->has_loaded && module->files.finder->search.use_cache && is_worth_caching(module) &&
+        !answers_load(&module->answers, &index))
+        answers_load(&module->answers, &answers);
     module->has_loaded = true;
+}
+
+/* The stamp does not cover .dwo files, so answers that lack one would outlive its return. */
+bool module_answers_are_lasting(const struct symbols_module *module)
+{
+    return !module->is_damaged && !module->out_of_memory && !module->missing_split;
 }
 
 bool module_save_cache(struct symbols_module *module)
@@ -117,10 +132,11 @@ bool module_save_cache(struct symbols_module *module)
     wrote |= section_cache_save(&module->info.shared);
     if (module->is_damaged || module->out_of_memory || !is_worth_caching(module))
         return wrote;
-    struct cache_key units = key_of(module, "units"), answers = key_of(module, "answers");
+    struct cache_key units = module_cache_key(module, "units");
+    struct cache_key answers = module_cache_key(module, "answers");
     wrote |= unit_map_save(&module->units, &units);
-    /* The stamp does not cover .dwo files, so answers that lack one would outlive its return. */
-    return (!module->missing_split && answers_save(&module->answers, &answers)) || wrote;
+    return (module_answers_are_lasting(module) && answers_save(&module->answers, &answers)) ||
+           wrote;
 }
 
 /* Fedora and others compress the functions that .dynsym lacks into a small ELF file. */

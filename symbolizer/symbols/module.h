@@ -3,11 +3,11 @@
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_MODULE_H
 
 #include "symbolizer/symbols/answers.h"
+#include "symbolizer/symbols/buffer.h"
 #include "symbolizer/symbols/debug_info.h"
 #include "symbolizer/symbols/module_files.h"
+#include "symbolizer/symbols/open_unit.h"
 #include "symbolizer/symbols/parallel.h"
-#include "symbolizer/symbols/source_lines.h"
-#include "symbolizer/symbols/split_unit.h"
 #include "symbolizer/symbols/symbol_table.h"
 #include "symbolizer/symbols/unit_map.h"
 
@@ -18,7 +18,7 @@ struct worker {
     struct debug_reader reader;
     struct arena arena; /* for answers */
     struct table names; /* demangled, by the address of the original */
-    struct line_shelf lines;
+    struct unit_shelf shelf;
     bool saw_damage;
 };
 
@@ -29,7 +29,7 @@ struct symbols_module {
     struct module_files files;
 
     /* The rest is set up at first use. */
-    bool is_prepared, has_loaded, has_inflated;
+    bool is_prepared, has_loaded, has_inflated, awaits_index;
     uint64_t link_base;
     struct answers answers;
     uint64_t stamp; /* of the files that the answers came from */
@@ -62,6 +62,15 @@ void module_prepare(struct symbols_module *module);
 void module_load_answers(struct symbols_module *module);
 /* Readies the sections that look-ups need. */
 void module_inflate(struct symbols_module *module);
+/* As symbols_look_up(), but past the cache, and with answers that last only until the workers are
+ * reset. */
+bool module_look_up_afresh(struct symbols_module *module, struct symbols_query *queries,
+                           size_t count);
+void module_reset_workers(struct symbols_module *module);
+
+struct cache_key module_cache_key(const struct symbols_module *module, const char *kind);
+/* Whether the same files would always give the same answers as so far. */
+bool module_answers_are_lasting(const struct symbols_module *module);
 /* Returns whether it wrote anything. */
 bool module_save_cache(struct symbols_module *module);
 

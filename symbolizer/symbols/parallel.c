@@ -53,3 +53,11 @@ void parallel_run(parallel_task *run, void *context, size_t task_count)
     while (started > 0)
         pthread_join(threads[--started], NULL);
 }
+
+void parallel_run_if_large(parallel_task *run, void *context, size_t task_count, uint64_t bytes)
+{
+    if (bytes >= 128 * KIB)
+        parallel_run(run, context, task_count);
+    else
+        work(&(struct job){.run = run, .context = context, .task_count = task_count});
+}

@@ -3,6 +3,7 @@
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_PARALLEL_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 enum { PARALLEL_WORKER_LIMIT = 8 };
 
@@ -12,5 +13,9 @@ typedef void parallel_task(void *context, size_t task, size_t worker);
 /* Starts the tasks in order and returns when all are done. The caller's thread takes part, so it
  * works even where no thread can be made. */
 void parallel_run(parallel_task *run, void *context, size_t task_count);
+
+/* The same, but with no thread if the tasks read so few bytes that one would cost more than it
+ * saves. */
+void parallel_run_if_large(parallel_task *run, void *context, size_t task_count, uint64_t bytes);
 
 #endif

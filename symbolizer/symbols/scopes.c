@@ -1,6 +1,8 @@
 #include "symbolizer/symbols/scopes.h"
 
 #include "base/sort.h"
+#include "symbolizer/symbols/address_sort.h"
+#include "symbolizer/symbols/die.h"
 #include "symbolizer/symbols/unit_map.h"
 
 #include <dwarf.h>
@@ -11,6 +13,12 @@ struct walk {
     const struct scope_search *search;
     size_t unplaced; /* targets that are in no function yet */
     unsigned depth;
+    struct buffer *functions; /* if set, every function is added to it */
+};
+
+struct listed_function {
+    struct range range;
+    Dwarf_Die entry;
 };
 
 static int compare_with_address(const void *target, const void *address)
@@ -52,19 +60,39 @@ static void place_in_range(struct walk *walk, const struct scope *candidate, str
     }
 }
 
+/* Start one as {entry, split_base}. */
+struct range_reader {
+    Dwarf_Die *entry;
+    uint64_t split_base;
+    ptrdiff_t at;
+    Dwarf_Addr base;
+};
+
+static bool next_range(struct range_reader *reader, struct range *range)
+{
+    bool has_list = dwarf_hasattr(reader->entry, DW_AT_ranges);
+    if (!has_list && !dwarf_hasattr(reader->entry, DW_AT_low_pc))
+        return false;
+    do {
+        reader->at =
+            dwarf_ranges(reader->entry, reader->at, &reader->base, &range->start, &range->end);
+        if (reader->at <= 0)
+            return false;
+        uint64_t shift = has_list && reader->base == 0 ? reader->split_base : 0;
+        *range = (struct range){range->start + shift, range->end + shift};
+    } while (!range_is_live(*range));
+    return true;
+}
+
 /* Returns a scope for the function if it holds any of its host's targets. */
 static struct scope *place_targets(struct walk *walk, Dwarf_Die *entry, struct scope *host)
 {
-    bool has_list = dwarf_hasattr(entry, DW_AT_ranges);
-    if (!has_list && !dwarf_hasattr(entry, DW_AT_low_pc))
-        return NULL;
     struct scope *scope = NULL;
-    Dwarf_Addr base = 0;
-    struct range range;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &range.start, &range.end)) > 0;) {
-        uint64_t shift = has_list && base == 0 ? walk->search->split_base : 0;
-        range = (struct range){range.start + shift, range.end + shift};
-        if (range_is_live(range))
+    struct range_reader reader = {entry, walk->search->split_base};
+    for (struct range range; next_range(&reader, &range);) {
+        if (walk->functions)
+            BUFFER_APPEND(walk->functions, ((struct listed_function){range, *entry}));
+        else
             place_in_range(walk, &(struct scope){*entry, host}, range, &scope);
     }
     return scope;
@@ -75,7 +103,7 @@ static void *walk_children(struct walk *walk, Dwarf_Die *parent, struct scope *f
 /* Like walk_children(), but NULL too if the children were not worth walking. */
 static void *visit(struct walk *walk, Dwarf_Die *entry, struct scope *function)
 {
-    bool is_thorough = walk->search->is_thorough;
+    bool is_thorough = walk->search->is_thorough || walk->functions;
     switch (dwarf_tag(entry)) {
     case DW_TAG_subprogram:
         function = place_targets(walk, entry, NULL);
@@ -133,4 +161,43 @@ void scopes_find(const struct scope_search *search, Dwarf_Die *unit)
     for (size_t i = 0; i < search->target_count; i++)
         walk.unplaced += search->targets[i].scope == NULL;
     walk_children(&walk, unit, NULL);
+}
+
+bool scopes_list_functions(const struct scope_search *search, Dwarf_Die *unit,
+                           struct buffer *functions)
+{
+    walk_children(&(struct walk){search, SIZE_MAX, .functions = functions}, unit, NULL);
+    size_t count = functions->size / sizeof(struct listed_function);
+    bool sorted = address_sort_apart(functions->bytes, &count, sizeof(struct listed_function));
+    functions->size = sorted ? count * sizeof(struct listed_function) : 0;
+    return sorted && !functions->has_failed;
+}
+
+void scopes_find_among(const struct scope_search *search, const struct buffer *functions)
+{
+    struct walk walk = {search, search->target_count};
+    for (size_t i = 0; i < search->target_count; i++) {
+        const struct listed_function *function =
+            range_find(functions->bytes, functions->size / sizeof *function, sizeof *function,
+                       search->targets[i].address);
+        if (function && !search->targets[i].scope)
+            visit(&walk, (Dwarf_Die[]){function->entry}, NULL);
+    }
+}
+
+static void list_boundaries(Dwarf_Die *parent, uint64_t split_base, struct buffer *addresses,
+                            unsigned depth)
+{
+    DIE_FOR_EACH_CHILD (entry, parent) {
+        struct range_reader reader = {&entry, split_base};
+        for (struct range range; next_range(&reader, &range);)
+            BUFFER_APPEND(addresses, range);
+        if (depth < DEPTH_LIMIT)
+            list_boundaries(&entry, split_base, addresses, depth + 1);
+    }
+}
+
+void scopes_list_boundaries(Dwarf_Die *unit, uint64_t split_base, struct buffer *addresses)
+{
+    list_boundaries(unit, split_base, addresses, 0);
 }

@@ -3,6 +3,7 @@
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_SCOPES_H
 
 #include "base/arena.h"
+#include "symbolizer/symbols/buffer.h"
 
 #include <elfutils/libdw.h>
 
@@ -30,5 +31,14 @@ struct scope_search {
 
 /* Finds the scopes of the targets that have none yet. */
 void scopes_find(const struct scope_search *search, Dwarf_Die *unit);
+
+/* For a unit that is searched often: fills an empty buffer with its functions, after which a search
+ * need read only those that hold its targets. Fails if memory ran out. */
+bool scopes_list_functions(const struct scope_search *search, Dwarf_Die *unit,
+                           struct buffer *functions);
+void scopes_find_among(const struct scope_search *search, const struct buffer *functions);
+
+/* Appends, as uint64_t, each address at which a scope begins or ends. */
+void scopes_list_boundaries(Dwarf_Die *unit, uint64_t split_base, struct buffer *addresses);
 
 #endif

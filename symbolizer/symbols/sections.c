@@ -2,9 +2,6 @@
 
 #include "symbolizer/symbols/parallel.h"
 
-/* Below this many bytes, starting a thread costs more than it saves. */
-#define PARALLEL_SIZE (256 * KIB)
-
 const char *const section_names[SECTION_COUNT] = {
     [SECTION_INFO] = "info",
     [SECTION_LINE] = "line",
@@ -80,13 +77,9 @@ void sections_inflate(struct sections *sections, unsigned wanted)
             total += sections->stored[section].bytes.size;
         }
     }
-    if (total >= PARALLEL_SIZE)
-        parallel_run(inflate_one, &inflation, inflation.count);
-    for (size_t task = 0; task < inflation.count; task++) {
-        if (total < PARALLEL_SIZE)
-            inflate_one(&inflation, task, 0);
+    parallel_run_if_large(inflate_one, &inflation, inflation.count, total);
+    for (size_t task = 0; task < inflation.count; task++)
         sections->is_damaged |= sections->bytes[inflation.tasks[task]].size == 0;
-    }
     sections->inflated |= wanted & sections->pending;
     sections->pending &= ~wanted;
 }
@@ -96,6 +89,6 @@ void sections_release(struct sections *sections)
     for (enum section section = 0; section < SECTION_COUNT; section++)
         if (sections->inflated & SECTION_BIT(section))
             file_unmap(&sections->bytes[section]);
-    file_unmap(&sections->cached);
+    cache_close(&sections->cached);
     *sections = (struct sections){0};
 }

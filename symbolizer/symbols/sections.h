@@ -2,6 +2,7 @@
 #ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_SECTIONS_H
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_SECTIONS_H
 
+#include "symbolizer/symbols/cache.h"
 #include "symbolizer/symbols/inflate.h"
 
 enum section {
@@ -38,7 +39,7 @@ struct sections {
     struct file_view bytes[SECTION_COUNT]; /* empty if absent, damaged or not yet inflated */
     unsigned pending;                      /* the sections that are still compressed */
     unsigned inflated;                     /* those whose bytes are ours to release */
-    struct file_view cached;               /* a cache entry that holds some of the bytes */
+    struct cache_entry cached;             /* holds some of the bytes */
     bool is_damaged;                       /* one could not be inflated */
     bool is_split;                         /* their names end in ".dwo" */
 };

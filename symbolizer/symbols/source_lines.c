@@ -13,48 +13,23 @@ static Dwarf_Word read_number(Dwarf_Die *entry, unsigned name, Dwarf_Word otherw
     return dwarf_formudata(dwarf_attr(entry, name, &attribute), &number) == 0 ? number : otherwise;
 }
 
-static struct source_lines *read_lines(struct unit *unit, struct arena *arena)
+bool source_lines_open(struct source_lines *lines, struct unit *unit, struct arena *arena)
 {
-    struct source_lines *lines = ARENA_ARRAY(arena, struct source_lines, 1);
-    if (!lines)
-        return NULL;
     Dwarf_Attribute folder;
-    lines->arena = arena;
-    lines->folder = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &folder));
-    if (line_table_open(&lines->table, &unit->reader->info->own,
-                        read_number(&unit->root, DW_AT_stmt_list, UINT64_MAX))) {
-        lines->paths = calloc(lines->table.file_count + 1, sizeof *lines->paths);
-        arena->exhausted |= !lines->paths;
-    } else {
-        lines->is_damaged = dwarf_hasattr(&unit->root, DW_AT_stmt_list);
-    }
-    return lines;
+    *lines = (struct source_lines){
+        arena, dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &folder))};
+    if (!line_table_open(&lines->table, unit->reader->info,
+                         read_number(&unit->root, DW_AT_stmt_list, UINT64_MAX)))
+        return !dwarf_hasattr(&unit->root, DW_AT_stmt_list);
+    lines->paths = calloc(lines->table.file_count + 1, sizeof *lines->paths);
+    arena->exhausted |= !lines->paths;
+    return true;
 }
 
-struct source_lines *line_shelf_get(struct line_shelf *shelf, struct unit *unit,
-                                    struct arena *arena)
+void source_lines_close(struct source_lines *lines)
 {
-    const void **place = table_place(&shelf->by_unit, unit->start);
-    arena->exhausted |= !place;
-    if (!place || *place)
-        return place ? (void *)(uintptr_t)*place : NULL;
-    struct source_lines *lines = read_lines(unit, arena);
-    shelf->row_count += lines ? lines->table.row_count : 0;
-    *place = lines;
-    return lines;
-}
-
-void line_shelf_clear(struct line_shelf *shelf)
-{
-    for (size_t i = 0; i < shelf->by_unit.capacity; i++) {
-        struct source_lines *lines = (void *)(uintptr_t)shelf->by_unit.slots[i].value;
-        if (lines) {
-            line_table_close(&lines->table);
-            free(lines->paths);
-        }
-    }
-    table_release(&shelf->by_unit);
-    shelf->row_count = 0;
+    line_table_close(&lines->table);
+    free(lines->paths);
 }
 
 /* In DWARF 5 the table's first directory is the folder itself, which may be relative too. */

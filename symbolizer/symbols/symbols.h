@@ -42,6 +42,10 @@ void symbols_close(struct symbols *symbols); /* accepts NULL */
 /* Stores what has been looked up, if the search uses the cache. Failure costs only speed. */
 void symbols_save_cache(struct symbols *symbols);
 
+/* Leaves a child at low priority to index the large modules that earlier sessions looked into and
+ * this one asked new things of. For the end of a program that has no other threads. */
+void symbols_index_in_background(struct symbols *symbols);
+
 /* The module that a process loaded from `path`; the same one for the same arguments. Nothing is
  * opened until it is needed, and never a file with another build id. A module without a build id
  * matches a file at its path that has none either, or a file of its name in the search's paths.

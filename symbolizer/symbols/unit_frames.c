@@ -1,21 +1,16 @@
 #include "symbolizer/symbols/unit_frames.h"
 
 #include "symbolizer/symbols/demangle.h"
-#include "symbolizer/symbols/die.h"
 #include "symbolizer/symbols/entry_name.h"
 #include "symbolizer/symbols/scopes.h"
 
-/* A caller who keeps coming back with a few addresses gets its line tables kept, within a limit. */
-enum { REGULAR_BATCHES = 16, KEPT_ROW_LIMIT = 1 << 20 };
+/* A caller who keeps coming back with a few addresses gets its units kept open, within a limit. */
+enum { REGULAR_BATCHES = 3, KEPT_ROW_LIMIT = 1 << 23 };
 
 struct job {
     struct symbols_module *module;
     struct worker *worker;
-    struct unit unit;
-    struct split_unit split;
-    struct source_lines *lines;
-    Dwarf_Die *root; /* of the part that holds the functions */
-    bool may_mangle;
+    struct open_unit *open;
 };
 
 static const char *readable_name(struct worker *worker, const char *name)
@@ -48,10 +43,11 @@ static const char *name_from_symbol(struct job *job, uint64_t address)
  * ("__GI_abort"). An inlined one is named as debuggers name it, since it has no symbol to match. */
 static const char *name_scope(struct job *job, const struct scope *scope, uint64_t address)
 {
-    struct entry_names names = entry_names_read(&job->unit, scope->entry);
+    struct entry_names names = entry_names_read(&job->open->unit, scope->entry);
     if (names.linkage && (is_mangled(names.linkage) || scope->host || !names.plain))
         return readable_name(job->worker, names.linkage);
-    const char *qualified = !scope->host && job->may_mangle ? name_from_symbol(job, address) : NULL;
+    const char *qualified =
+        !scope->host && job->open->may_mangle ? name_from_symbol(job, address) : NULL;
     return qualified ? qualified : readable_name(job->worker, names.plain);
 }
 
@@ -65,12 +61,12 @@ static void answer(struct job *job, const struct scope_target *target, struct sy
         return;
     query->frames = frame;
     query->frame_count = count;
-    source_lines_at_address(job->lines, target->address, frame);
+    source_lines_at_address(&job->open->lines, target->address, frame);
     for (struct scope *scope = target->scope; scope; scope = scope->host, frame++) {
         frame->function = name_scope(job, scope, target->address);
         frame->function_start = target->function_start - job->module->link_base;
         if (scope->host)
-            source_lines_at_call(job->lines, &scope->entry, frame + 1);
+            source_lines_at_call(&job->open->lines, &scope->entry, frame + 1);
     }
 }
 
@@ -87,13 +83,20 @@ static bool has_overlooked_function(const struct job *job, const struct scope_se
 
 static void find_scopes(struct job *job, struct scope_search *search)
 {
-    struct file_view bytes = job->split.dwarf ? job->split.bytes : job->unit.bytes;
+    struct open_unit *open = job->open;
+    struct file_view bytes = open->split.dwarf ? open->split.bytes : open->unit.bytes;
     search->unit_end = bytes.bytes + bytes.size;
-    search->split_base = job->split.base;
-    scopes_find(search, job->root);
+    search->split_base = open->split.base;
+    if (open->visits == 2)
+        search->arena->exhausted |= !scopes_list_functions(search, open->root, &open->functions);
+    if (open->visits >= 2) {
+        scopes_find_among(search, &open->functions);
+        return;
+    }
+    scopes_find(search, open->root);
     search->is_thorough = has_overlooked_function(job, search);
     if (search->is_thorough)
-        scopes_find(search, job->root);
+        scopes_find(search, open->root);
 }
 
 static void answer_all(struct job *job, struct symbols_query *const *queries, size_t count)
@@ -112,43 +115,17 @@ static void answer_all(struct job *job, struct symbols_query *const *queries, si
     arena_release(&scratch);
 }
 
-static void enter_split_unit(struct job *job, const char *name)
+static void tidy_shelf(const struct symbols_module *module, struct worker *worker)
 {
-    struct symbols_module *module = job->module;
-    pthread_mutex_lock(&module->lock);
-    if (split_unit_open(&job->split, &job->unit.root, &module->splits))
-        job->root = &job->split.root;
-    else if (!module->missing_split || strcmp(name, module->missing_split) < 0)
-        module->missing_split = name;
-    pthread_mutex_unlock(&module->lock);
+    if (module->batch_count < REGULAR_BATCHES || worker->shelf.row_count > KEPT_ROW_LIMIT)
+        unit_shelf_clear(worker);
 }
 
-static void leave_split_unit(struct job *job)
-{
-    /* The next file may be mapped where this one's names were. */
-    table_release(&job->worker->names);
-    split_unit_close(&job->split);
-}
-
-void unit_frames_find(struct symbols_module *module, struct worker *worker, struct range extent,
+void unit_frames_find(struct symbols_module *module, struct worker *worker, Dwarf_Off unit,
                       struct symbols_query *const *queries, size_t count)
 {
-    struct job job = {.module = module, .worker = worker, .root = &job.unit.root};
-    if (!unit_open(&job.unit, &worker->reader, extent)) {
-        worker->saw_damage = true;
-        return;
-    }
-    const char *split_name = split_unit_name(job.root);
-    if (split_name)
-        enter_split_unit(&job, split_name);
-    job.may_mangle = !die_is_c_unit(job.root);
-    if ((job.lines = line_shelf_get(&worker->lines, &job.unit, &worker->arena))) {
-        worker->saw_damage |= job.lines->is_damaged;
+    struct job job = {module, worker, unit_shelf_get(module, worker, unit)};
+    if (job.open)
         answer_all(&job, queries, count);
-    }
-    if (module->batch_count < REGULAR_BATCHES || worker->lines.row_count > KEPT_ROW_LIMIT)
-        line_shelf_clear(&worker->lines);
-    if (split_name)
-        leave_split_unit(&job);
-    unit_close(&job.unit);
+    tidy_shelf(module, worker);
 }

@@ -4,9 +4,9 @@
 
 #include "symbolizer/symbols/module.h"
 
-/* Answers queries, which are in order of offset and all in the unit at `extent`. Where DWARF names
- * no function, the frame has none. Workers may call it. */
-void unit_frames_find(struct symbols_module *module, struct worker *worker, struct range extent,
+/* Answers queries, which are in order of offset and all in the unit that starts there. Where DWARF
+ * names no function, the frame has none. Workers may call it. */
+void unit_frames_find(struct symbols_module *module, struct worker *worker, Dwarf_Off unit,
                       struct symbols_query *const *queries, size_t count);
 
 #endif

@@ -26,18 +26,7 @@ static bool add_span(struct unit_spans *spans, struct range addresses, Dwarf_Off
 /* Every unit that defines an inline function claims its one copy. The linker kept the first. */
 static bool finish(struct unit_spans *spans)
 {
-    if (!address_sort(spans->items, spans->count, sizeof *spans->items))
-        return false;
-    size_t kept = 0;
-    for (size_t i = 0; i < spans->count; i++) {
-        struct unit_span span = spans->items[i];
-        if (kept > 0)
-            span.addresses.start = MAX(span.addresses.start, spans->items[kept - 1].addresses.end);
-        if (span.addresses.start < span.addresses.end)
-            spans->items[kept++] = span;
-    }
-    spans->count = kept;
-    return true;
+    return address_sort_apart(spans->items, &spans->count, sizeof *spans->items);
 }
 
 static size_t get_aranges(Dwarf *dwarf, Dwarf_Aranges **aranges)
@@ -119,9 +108,18 @@ static bool find_in(const struct unit_spans *spans, uint64_t address, Dwarf_Off 
 static void read_once(struct unit_map *map, bool *is_read, bool (*read)(struct unit_map *))
 {
     if (!*is_read) {
+        map->is_unreadable |= !(map->dwarf = debug_reader_whole(map->reader));
         map->out_of_memory |= !read(map);
         map->is_unsaved = *is_read = true;
     }
+}
+
+bool unit_map_read_all(struct unit_map *map)
+{
+    read_once(map, &map->has_listed, read_listed);
+    if (!map->out_of_memory)
+        read_once(map, &map->has_unlisted, read_unlisted);
+    return !map->out_of_memory;
 }
 
 bool unit_map_find(struct unit_map *map, uint64_t address, Dwarf_Off *unit)
@@ -129,8 +127,7 @@ bool unit_map_find(struct unit_map *map, uint64_t address, Dwarf_Off *unit)
     read_once(map, &map->has_listed, read_listed);
     if (!map->out_of_memory && find_in(&map->listed, address, unit))
         return true;
-    read_once(map, &map->has_unlisted, read_unlisted);
-    return !map->out_of_memory && find_in(&map->unlisted, address, unit);
+    return unit_map_read_all(map) && find_in(&map->unlisted, address, unit);
 }
 
 /* In the cache the listed spans follow this, and then the unlisted. */
@@ -151,7 +148,7 @@ void unit_map_load(struct unit_map *map, const struct cache_key *key)
         map->has_listed = true;
         map->has_unlisted = stored->has_unlisted;
     }
-    file_unmap(&entry.file);
+    cache_close(&entry);
 }
 
 static struct file_view bytes_of(const struct unit_spans *spans)

@@ -4,8 +4,7 @@
 
 #include "base/range.h"
 #include "symbolizer/symbols/cache.h"
-
-#include <elfutils/libdw.h>
+#include "symbolizer/symbols/debug_info.h"
 
 struct unit_span {
     struct range addresses;
@@ -17,17 +16,19 @@ struct unit_spans {
     size_t count, capacity;
 };
 
-/* Start one as {.dwarf = dwarf}. */
+/* Start one as {.reader = reader}. */
 struct unit_map {
-    Dwarf *dwarf;
+    struct debug_reader *reader;
+    Dwarf *dwarf; /* its view, once the map has to be read */
     /* Compilers need not list their units in .debug_aranges, and clang does not. The unlisted ones
      * are read only when an address is not among the listed. */
     struct unit_spans listed, unlisted;
     bool has_listed, has_unlisted;
-    bool is_unsaved, out_of_memory;
+    bool is_unsaved, is_unreadable, out_of_memory;
 };
 
 bool unit_map_find(struct unit_map *map, uint64_t address, Dwarf_Off *unit);
+bool unit_map_read_all(struct unit_map *map); /* fails if memory ran out */
 void unit_map_release(struct unit_map *map);
 
 /* Making the map reads the header of every unit, so a large one is worth caching. Saving returns

@@ -1,32 +1,40 @@
-/* A cache entry whose checksum is right can still hold anything. */
-#include "symbolizer/symbols/stored_answers.h"
+/* A cache entry whose checksums are right can still hold anything. */
+#include "symbolizer/symbols/answer_writer.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
 
 enum { ANSWERS_TRIED = 64 };
 
-static void encode_again(const struct symbols_query *answer)
+static void write_and_read_back(const struct symbols_query *answer, struct arena *arena)
 {
-    size_t size;
-    uint8_t *bytes = stored_answers_encode(answer, 1, &size);
-    struct stored_answers stored;
-    if (bytes && (!stored_answers_open(&stored, (struct file_view){bytes, size}) ||
-                  stored.counts.frames != answer->frame_count))
+    struct answer_writer writer = {0};
+    struct file_view parts[ANSWER_WRITER_PARTS];
+    struct buffer joined = {0};
+    answer_writer_add(&writer, answer);
+    bool written = answer_writer_finish(&writer, parts);
+    for (size_t i = 0; i < COUNT(parts); i++)
+        written = written &&
+                  (parts[i].size == 0 || buffer_append(&joined, parts[i].bytes, parts[i].size));
+    struct stored_answers stored = {{.contents = buffer_view(&joined)}};
+    struct symbols_query again = {.offset = answer->offset};
+    if (written && (!stored_answers_open(&stored) || !stored_answers_find(&stored, arena, &again) ||
+                    again.frame_count != answer->frame_count))
         abort();
-    free(bytes);
+    buffer_release(&joined);
+    answer_writer_release(&writer);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct arena arena = {.supplier = &arena_heap};
-    struct stored_answers stored;
     const uint8_t *aligned = (const uint8_t *)arena_copy(&arena, data, size);
-    if (aligned && stored_answers_open(&stored, (struct file_view){aligned, size})) {
-        for (size_t i = 0; i < stored.counts.answers && i < ANSWERS_TRIED; i++) {
-            struct symbols_query query = {.offset = stored.answers[i].offset};
+    struct stored_answers stored = {{.contents = {aligned, size}}};
+    if (aligned && stored_answers_open(&stored)) {
+        for (size_t i = 0; i < stored.counts.spans && i < ANSWERS_TRIED; i++) {
+            struct symbols_query query = {.offset = stored.spans[i].start};
             if (stored_answers_find(&stored, &arena, &query))
-                encode_again(&query);
+                write_and_read_back(&query, &arena);
         }
     }
     arena_release(&arena);

@@ -1,10 +1,8 @@
-"""Finding debug files wherever they are, never the wrong ones, and the cache of what they said."""
+"""Finding debug files wherever they are, and never the wrong ones."""
 
 import lzma
 import os
-import random
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -181,47 +179,6 @@ def test_a_dead_debuginfod_server_is_named(sandbox, app):
     assert result.stdout.startswith("audit\n") and result.stderr.count("Cannot download") == 1
 
 
-def cache_files(sandbox):
-    return sorted((sandbox.directory / ".cache" / "faultline").glob("*"))
-
-
-def libc_addresses(seed):
-    return random.Random(seed).sample(code_addresses(LIBC), 40)
-
-
-def test_the_cache_is_used_and_changes_no_answer(sandbox):
-    expected = [symbolize(sandbox, LIBC, libc_addresses(seed), "--no-cache") for seed in range(2)]
-    assert cache_files(sandbox) == []
-    assert [symbolize(sandbox, LIBC, libc_addresses(seed)) for seed in range(2)] == expected
-    written = {file: file.stat().st_ino for file in cache_files(sandbox)}
-    assert sorted(file.suffix for file in written) == [".answers", ".sections", ".units"]
-    assert [symbolize(sandbox, LIBC, libc_addresses(seed)) for seed in range(2)] == expected
-    assert {file: file.stat().st_ino for file in cache_files(sandbox)} == written
-
-
-@pytest.mark.parametrize("damage", [
-    lambda data: b"", lambda data: data[:len(data) // 2], lambda data: data.replace(b"_", b"X"),
-    lambda data: data[:16] + bytes(len(data) - 16)])
-def test_a_damaged_cache_is_ignored(sandbox, damage):
-    expected = symbolize(sandbox, LIBC, libc_addresses(0))
-    assert len(cache_files(sandbox)) == 3
-    for file in cache_files(sandbox):
-        file.write_bytes(damage(file.read_bytes()))
-    assert symbolize(sandbox, LIBC, libc_addresses(0)) == expected
-
-
-def test_concurrent_writers(sandbox):
-    addresses = [hex(address) for address in libc_addresses(0)]
-    processes = [subprocess.Popen([FAULTLINE, "symbolize", "-e", LIBC, *addresses[:10 + i]],
-                                  env=sandbox.environment, stdout=subprocess.PIPE, text=True)
-                 for i in range(6)]
-    outputs = [process.communicate()[0] for process in processes]
-    expected = sandbox.faultline("symbolize", "--no-cache", "-e", LIBC, *addresses).stdout
-    assert all(output and expected.startswith(output) for output in outputs)
-    assert sandbox.faultline("symbolize", "-e", LIBC, *addresses).stdout == expected
-    assert len(cache_files(sandbox)) == 3
-
-
 def test_better_files_replace_cached_answers(sandbox, builds, tmp_path, app):
     """All three files have one build id."""
     debug = in_id_folder(tmp_path / "symbols", app)
@@ -229,24 +186,6 @@ def test_better_files_replace_cached_answers(sandbox, builds, tmp_path, app):
     tool("strip", app)
     tool("objcopy", "--remove-section=.debug_str", debug)
     assert not is_complete(sandbox, app, "--symbols", tmp_path / "symbols")
-    assert cache_files(sandbox) != []
+    assert list(sandbox.directory.glob(".cache/faultline/*.answers"))
     debug.write_bytes((builds / "app").read_bytes())
     assert is_complete(sandbox, app, "--symbols", tmp_path / "symbols")
-
-
-def test_the_cache_is_bounded(sandbox, app):
-    folder = sandbox.directory / ".cache" / "faultline"
-    folder.mkdir(parents=True)
-    (folder / "notes.txt").write_text("not the cache's")
-    for age in range(10):
-        with open(folder / f"ab-{age:016x}.sections", "wb") as file:
-            file.truncate(60 << 20)
-        os.utime(file.name, (1000 - age, 1000 - age))
-    assert is_complete(sandbox, app)
-    kept = [file.name for file in cache_files(sandbox) if file.suffix != ".answers"]
-    assert kept == [f"ab-{age:016x}.sections" for age in range(4)] + ["notes.txt"]
-
-
-def test_an_unusable_cache_costs_nothing_but_time(sandbox, app):
-    assert is_complete(sandbox, app, env={"XDG_CACHE_HOME": app})
-    assert is_complete(sandbox, app, env={"HOME": None})

@@ -1,0 +1,86 @@
+#include "symbolizer/symbols/boundaries.h"
+
+#include "symbolizer/symbols/address_sort.h"
+#include "symbolizer/symbols/scopes.h"
+
+enum { BOUNDARY_LIMIT = CACHE_ENTRY_SIZE_LIMIT / sizeof(struct stored_span) };
+
+static size_t count_of(const struct buffer *numbers)
+{
+    return numbers->size / sizeof(uint64_t);
+}
+
+static bool sort_without_repeats(struct buffer *numbers)
+{
+    uint64_t *items = (void *)numbers->bytes;
+    if (numbers->has_failed || !address_sort(items, count_of(numbers), sizeof *items))
+        return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < count_of(numbers); i++)
+        if (kept == 0 || items[i] != items[kept - 1])
+            items[kept++] = items[i];
+    numbers->size = kept * sizeof *items;
+    return true;
+}
+
+static void add_address(const struct symbols_module *module, struct buffer *offsets,
+                        uint64_t address)
+{
+    uint64_t offset = address - module->link_base;
+    BUFFER_APPEND(offsets, offset);
+}
+
+static void add_range(const struct symbols_module *module, struct buffer *offsets,
+                      struct range addresses)
+{
+    add_address(module, offsets, addresses.start);
+    add_address(module, offsets, addresses.end);
+}
+
+/* A unit also describes code that the linker dropped, or took from another unit. */
+static bool add_unit(struct symbols_module *module, struct buffer *offsets, Dwarf_Off unit)
+{
+    struct worker *worker = &module->workers[0];
+    struct buffer found = {0};
+    Dwarf_Off owner;
+    struct open_unit *open = unit_shelf_get(module, worker, unit);
+    if (open) {
+        line_table_list_addresses(&open->lines.table, &found);
+        scopes_list_boundaries(open->root, open->split.base, &found);
+    }
+    unit_shelf_clear(worker);
+    bool added = sort_without_repeats(&found) && !worker->arena.exhausted;
+    const uint64_t *addresses = (const void *)found.bytes;
+    for (size_t i = 0; added && i < count_of(&found); i++)
+        if (unit_map_find(&module->units, addresses[i], &owner) && owner == unit)
+            add_address(module, offsets, addresses[i]);
+    buffer_release(&found);
+    return added && count_of(offsets) <= BOUNDARY_LIMIT;
+}
+
+static bool add_units(struct symbols_module *module, struct buffer *offsets)
+{
+    struct buffer units = {0};
+    const struct unit_spans *const kinds[] = {&module->units.listed, &module->units.unlisted};
+    for (size_t kind = 0; kind < COUNT(kinds); kind++) {
+        for (size_t i = 0; i < kinds[kind]->count; i++) {
+            add_range(module, offsets, kinds[kind]->items[i].addresses);
+            BUFFER_APPEND(&units, kinds[kind]->items[i].unit);
+        }
+    }
+    bool added = sort_without_repeats(&units);
+    for (size_t i = 0; added && i < count_of(&units); i++)
+        added = add_unit(module, offsets, ((const Dwarf_Off *)units.bytes)[i]);
+    buffer_release(&units);
+    return added;
+}
+
+bool boundaries_list(struct symbols_module *module, struct buffer *offsets)
+{
+    add_address(module, offsets, module->link_base);
+    const struct symbol_table *table = module_symbol_table(module, SYMBOL_FUNCTION);
+    for (size_t i = 0; i < table->count; i++)
+        add_range(module, offsets, table->symbols[i].addresses);
+    return unit_map_read_all(&module->units) && add_units(module, offsets) &&
+           sort_without_repeats(offsets);
+}

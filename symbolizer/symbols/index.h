@@ -1,0 +1,13 @@
+/* The answers for all of a module's addresses, worked out once and kept in the cache. */
+#ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_INDEX_H
+#define FAULTLINE_SYMBOLIZER_SYMBOLS_INDEX_H
+
+#include "symbolizer/symbols/module.h"
+
+/* If the module deserves an index and nobody is making one, tells others that we are. */
+bool index_claim(struct symbols_module *module);
+
+/* Makes the claimed index. The module's earlier answers are freed on the way. */
+void index_build(struct symbols_module *module);
+
+#endif
