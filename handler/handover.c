@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "handler/capture.h"
-#include "handler/helper_path.h"
 #include "handler/plain_trace.h"
 #include "handler/spawn.h"
 #include "report/store.h"
@@ -46,14 +45,6 @@ static enum ending run_and_wait(struct spawn *spawn, struct arena *arena, size_t
     return ending;
 }
 
-static bool find_reporter(char path[PATH_MAX], const struct settings *settings)
-{
-    if (settings->is_set_uid)
-        return false; /* it would show its caller files that only the program may read */
-    return settings->reporter ? text_print(path, PATH_MAX, "%s", settings->reporter)
-                              : helper_path_find(path, "faultline-reporter", settings);
-}
-
 /* The reporter also keeps the names with the report, so it is started even when nothing is to be
  * printed. Then nobody waits for it. */
 void capture_run_reporter(struct capture *capture)
@@ -61,12 +52,13 @@ void capture_run_reporter(struct capture *capture)
     enum { DUMP = 3, PRINTED, EXECUTABLE };
     capture->may_print = capture->may_print && wait_for(STDERR_FILENO, POLLOUT, STDERR_PATIENCE_MS);
     struct arena *arena = capture->report.arena;
-    char *reporter = arena_allocate(arena, PATH_MAX, 1);
-    if (!reporter || capture->fd < 0 || !(capture->may_print || capture->path) ||
-        !find_reporter(reporter, capture->settings))
+    const struct settings *settings = capture->settings;
+    /* A set-uid program's reporter would show its caller files that only the program may read. */
+    if (capture->fd < 0 || !(capture->may_print || capture->path) || settings->is_set_uid)
         return;
-    struct spawn spawn = {{reporter},
-                          capture->settings->reporter_environment,
+    struct spawn spawn = {settings,
+                          {settings->reporter ? settings->reporter : "faultline-reporter"},
+                          settings->reporter_environment,
                           {-1, -1, capture->may_print ? STDERR_FILENO : -1, capture->fd, -1, -1}};
     const char **argument = &spawn.arguments[1];
     if (capture->may_print)
@@ -90,14 +82,12 @@ void capture_run_reporter(struct capture *capture)
         close(spawn.descriptors[EXECUTABLE]);
 }
 
-static bool prepare_uploader(struct spawn *spawn, char path[PATH_MAX],
-                             const struct settings *settings, const char *folder)
+static struct spawn describe_uploader(const struct settings *settings, const char *folder)
 {
-    *spawn = (struct spawn){{path, "--automatic", "--dir", folder},
-                            settings->uploader_environment,
-                            {-1, -1, -1, -1, -1, -1}};
-    return settings->destination[0] && folder &&
-           helper_path_find(path, "faultline-upload", settings);
+    return (struct spawn){settings,
+                          {"faultline-upload", "--automatic", "--dir", folder},
+                          settings->uploader_environment,
+                          {-1, -1, -1, -1, -1, -1}};
 }
 
 /* When PID 1 ends, so does every process of its container. */
@@ -112,11 +102,9 @@ static void upload_before_dying(struct capture *capture, struct spawn *spawn)
 
 void capture_upload(struct capture *capture)
 {
-    char path[PATH_MAX];
-    struct spawn spawn;
-    if (capture->is_out_of_reach ||
-        !prepare_uploader(&spawn, path, capture->settings, capture->folder))
+    if (capture->is_out_of_reach || !capture->folder || !capture->settings->destination[0])
         return;
+    struct spawn spawn = describe_uploader(capture->settings, capture->folder);
     if (!capture->is_fatal)
         spawn_detached(&spawn, capture->report.arena);
     else if (getpid() == 1)
@@ -135,9 +123,8 @@ void handover_upload_pending(const struct settings *settings)
         store_scan_folder(settings->folder, &listing, NULL, NULL))
         for (size_t i = 0; i < listing.count; i++)
             any_pending |= listing.entries[i].state == STORE_PENDING;
-    char path[PATH_MAX];
-    struct spawn spawn;
-    if (any_pending && prepare_uploader(&spawn, path, settings, settings->folder))
+    struct spawn spawn = describe_uploader(settings, settings->folder);
+    if (any_pending)
         spawn_detached(&spawn, &listing.arena);
     store_listing_release(&listing);
 }

@@ -1,7 +1,9 @@
 #include "handler/spawn.h"
 
 #include "base/macros.h"
+#include "handler/helper_path.h"
 #include "handler/kernel.h"
+#include "handler/sanitizer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,12 +25,21 @@ extern __typeof__(clone) __clone;
 struct launch {
     _Alignas(16) char stacks[2][CHILD_STACK_SIZE]; /* for a grandchild, and for the child */
     struct spawn spawn;
-    pid_t dying; /* the process whose end the child waits for, or 0 */
+    pid_t dying;
+    char path[PATH_MAX];
 };
 enum generation { GRANDCHILD, CHILD };
 
+static bool find_program(struct launch *launch)
+{
+    const char **program = &launch->spawn.arguments[0];
+    if (**program != '/' && helper_path_find(launch->path, *program, launch->spawn.settings))
+        *program = launch->path;
+    return **program == '/';
+}
+
 /* The child shares our memory, so it makes bare system calls, for which sanitizers keep no
- * state. */
+ * state. Only looking for the program calls the C library. */
 
 static void close_from(int first)
 {
@@ -54,7 +65,28 @@ static void arrange_descriptors(const int *wanted)
     close_from(SPAWN_DESCRIPTORS);
 }
 
-/* Ending many threads keeps every core busy, and a supervisor is waiting for that. */
+static void stand_apart(const struct spawn *spawn)
+{
+    arrange_descriptors(spawn->descriptors);
+    syscall(SYS_setsid); /* a Ctrl-C or a hang-up that ends the application must not end it too */
+    syscall(SYS_chdir, "/");
+}
+
+static void execute(const struct spawn *spawn)
+{
+    static const sigset_t none;
+    kernel_mask_signals(SIG_SETMASK, &none, NULL);
+    syscall(SYS_execve, spawn->arguments[0], spawn->arguments, spawn->environment);
+}
+
+static int run_program(void *argument)
+{
+    const struct launch *launch = argument;
+    stand_apart(&launch->spawn);
+    execute(&launch->spawn);
+    return 127;
+}
+
 static void wait_for_end(pid_t process)
 {
     enum { SYSCALL_PIDFD_OPEN = 434 };
@@ -63,18 +95,15 @@ static void wait_for_end(pid_t process)
         syscall(SYS_ppoll, &end, 1, &(struct timespec){.tv_nsec = 250 * MILLISECOND}, NULL, 0);
 }
 
-static int run_program(void *argument)
+/* Ending many threads keeps every core busy, and a supervisor is waiting: both go first. */
+static int run_program_afterwards(void *argument)
 {
-    const struct launch *launch = argument;
-    const struct spawn *spawn = &launch->spawn;
-    arrange_descriptors(spawn->descriptors);
-    syscall(SYS_setsid); /* a Ctrl-C or a hang-up that ends the application must not end it too */
-    syscall(SYS_chdir, "/");
-    if (launch->dying)
-        wait_for_end(launch->dying);
-    static const sigset_t none;
-    kernel_mask_signals(SIG_SETMASK, &none, NULL);
-    syscall(SYS_execve, spawn->arguments[0], spawn->arguments, spawn->environment);
+    struct launch *launch = argument;
+    syscall(SYS_sched_yield);
+    stand_apart(&launch->spawn);
+    wait_for_end(launch->dying);
+    if (find_program(launch))
+        execute(&launch->spawn);
     return 127;
 }
 
@@ -101,7 +130,8 @@ static struct launch *prepare(const struct spawn *spawn, struct arena *arena)
 pid_t spawn_child(const struct spawn *spawn, struct arena *arena)
 {
     struct launch *launch = prepare(spawn, arena);
-    return launch ? start(run_program, launch, CHILD, CLONE_VFORK | SIGCHLD) : -1;
+    return launch && find_program(launch) ? start(run_program, launch, CHILD, CLONE_VFORK | SIGCHLD)
+                                          : -1;
 }
 
 /* Until its exec() the child keeps our memory, which a successor may need if there is much. And
@@ -111,8 +141,8 @@ static bool may_leave_early(void)
     enum { MOST_KIB = 128 * 1024 };
     struct rusage usage;
     struct rlimit core;
-    return getrusage(RUSAGE_THREAD, &usage) == 0 && usage.ru_maxrss < MOST_KIB &&
-           getrlimit(RLIMIT_CORE, &core) == 0 && core.rlim_cur == 0;
+    return !sanitizer_takes_locks() && getrusage(RUSAGE_THREAD, &usage) == 0 &&
+           usage.ru_maxrss < MOST_KIB && getrlimit(RLIMIT_CORE, &core) == 0 && core.rlim_cur == 0;
 }
 
 /* No port, pipe or lock of ours may outlive us in the child. Other threads keep theirs. */
@@ -140,7 +170,7 @@ void spawn_and_leave(const struct spawn *spawn, struct arena *arena)
         launch->dying = getpid();
     /* Emulators refuse this kind of child. */
     if (!launch || !close_all_but(spawn->descriptors) ||
-        start(run_program, launch, CHILD, SIGCHLD) < 0)
+        start(run_program_afterwards, launch, CHILD, SIGCHLD) < 0)
         spawn_child(spawn, arena);
 }
 
@@ -155,7 +185,8 @@ void spawn_detached(const struct spawn *spawn, struct arena *arena)
     int is_subreaper = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
     struct launch *launch = getpid() == 1 || is_subreaper ? NULL : prepare(spawn, arena);
-    pid_t go_between = launch ? start(leave_an_orphan, launch, CHILD, CLONE_VFORK) : -1;
+    pid_t go_between =
+        launch && find_program(launch) ? start(leave_an_orphan, launch, CHILD, CLONE_VFORK) : -1;
     while (go_between > 0 && waitpid(go_between, NULL, (int)__WCLONE) < 0 && errno == EINTR)
         continue;
 }

@@ -3,18 +3,21 @@
 #define FAULTLINE_HANDLER_SPAWN_H
 
 #include "base/arena.h"
+#include "handler/settings.h"
 
 #include <sys/types.h>
 
 enum { SPAWN_DESCRIPTORS = 6 };
 
 struct spawn {
-    const char *arguments[8]; /* the first is the program's path */
+    const struct settings *settings;
+    const char *arguments[8]; /* the first is a helper's name, or a program's absolute path */
     const char *const *environment;
     int descriptors[SPAWN_DESCRIPTORS]; /* what it gets as 0, 1...; -1 for nothing */
 };
 
-/* Returns the child's pid, or -1. A child that cannot run the program exits at once. */
+/* Returns the child's pid, or -1 if there is none or no such helper. A child that cannot run the
+ * program exits at once. */
 pid_t spawn_child(const struct spawn *spawn, struct arena *arena);
 
 /* For a process that is about to die: it may close every other descriptor, and does not wait for

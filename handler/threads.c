@@ -8,6 +8,7 @@
 #include "handler/kernel.h"
 #include "handler/native.h"
 #include "handler/private_signal.h"
+#include "handler/sanitizer.h"
 #include "handler/task.h"
 
 #include <errno.h>
@@ -66,13 +67,11 @@ static void settle(struct thread_slot *slot, enum slot_state state)
         kernel_wake(&awaited);
 }
 
-/* ThreadSanitizer takes locks in the plainest library call, and this thread may be holding one. */
 static void stay_parked(int resumption)
 {
-    extern void __tsan_init(void) __attribute__((weak, visibility("default")));
-    if (__tsan_init)
+    if (sanitizer_takes_locks())
         kernel_wait(&resumptions, resumption, 200 * MILLISECOND);
-    while (!__tsan_init && resumptions == resumption)
+    while (!sanitizer_takes_locks() && resumptions == resumption)
         kernel_wait(&resumptions, resumption, KERNEL_FOREVER);
 }
 
