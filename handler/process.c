@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "handler/journal.h"
-#include "handler/native.h"
 
 #include <sched.h>
 #include <string.h>
@@ -29,23 +28,6 @@ void process_describe_kernel(struct report *report)
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         report->cpu_count = (unsigned)CPU_COUNT(&allowed);
-}
-
-static void describe_machine(struct report *report)
-{
-    static const char label[] = "PRETTY_NAME=";
-    char bytes[1024];
-    struct text model = TEXT_IN(bytes);
-    native_cpu_model(&model);
-    report->cpu_model = keep(report, model.bytes, model.length);
-
-    const char *name =
-        file_read_start("/etc/os-release", bytes, sizeof bytes) > 0 ? strstr(bytes, label) : NULL;
-    if (name) {
-        name += strlen(label);
-        name += *name == '"';
-        report->distribution = keep(report, name, strcspn(name, "\"\n"));
-    }
 }
 
 static void describe_limits(struct report *report)
@@ -102,6 +84,7 @@ void capture_context(struct capture *capture)
     struct report *report = &capture->report;
     journal_read(journal_of_process(), journal_boot_time(), report);
     describe_limits(report);
-    describe_machine(report);
+    report->cpu_model = capture->settings->cpu_model;
+    report->distribution = capture->settings->distribution;
     describe_invocation(capture);
 }

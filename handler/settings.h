@@ -25,6 +25,7 @@ struct settings {
     const char *reporter; /* NULL unless the application named one */
     faultline_callback callback;
     void *callback_data;
+    const char *cpu_model, *distribution;
     bool is_set_uid;
     dev_t root_device; /* of "/", to notice a chroot */
     ino_t root_inode;
