@@ -51,12 +51,12 @@ static const struct capture_step crash_steps[] = {
 bool crash_prepare(struct faultline_error *error)
 {
     if (!reserve)
-        reserve = arena_pages.acquire(RESERVE_SIZE);
+        reserve = guard_prepare(RESERVE_SIZE);
     if (!reserve)
         return error_out_of_memory(error);
     if (!arena.next)
         arena_lend(&arena, reserve, RESERVE_SIZE);
-    return guard_prepare(error);
+    return true;
 }
 
 struct crash {

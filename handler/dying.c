@@ -4,6 +4,7 @@
 #include "handler/capture.h"
 #include "handler/guard.h"
 #include "handler/save.h"
+#include "unwinder/libunwind/live_cfi.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -13,8 +14,10 @@ void capture_prepare_to_die(struct capture *capture)
     /* If stderr is closed, one of our own files is about to take its number. */
     capture->may_print =
         !(capture->settings->flags & FAULTLINE_QUIET) && fcntl(STDERR_FILENO, F_GETFD) >= 0;
-    if (capture->is_fatal)
-        guard_kill_after(60 * SECOND);
+    if (!capture->is_fatal)
+        return;
+    guard_kill_after(60 * SECOND);
+    live_cfi_note_dying();
 }
 
 void capture_run_callback(struct capture *capture)

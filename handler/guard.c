@@ -11,9 +11,9 @@
 #include <sys/mman.h>
 
 /* From low addresses to high. The fence is as large as any CPU's page. */
+#define RESCUE_STACK_SIZE (64 * KIB)
 #define FENCE_SIZE (64 * KIB)
 #define CRASH_STACK_SIZE (512 * KIB)
-#define RESCUE_STACK_SIZE (64 * KIB)
 
 #define TICK (50 * MILLISECOND)
 
@@ -28,21 +28,24 @@ static volatile uint64_t deadline;
 static SAFE_THREAD_LOCAL bool entered;
 static SAFE_THREAD_LOCAL sigjmp_buf *volatile escape;
 
-bool guard_prepare(struct faultline_error *error)
+static char *crash_stack_top(void)
 {
-    if (stacks)
-        return true;
-    char *memory = mmap(NULL, FENCE_SIZE + CRASH_STACK_SIZE + RESCUE_STACK_SIZE,
+    return stacks + RESCUE_STACK_SIZE + FENCE_SIZE + CRASH_STACK_SIZE;
+}
+
+void *guard_prepare(size_t extra)
+{
+    char *memory = mmap(NULL, RESCUE_STACK_SIZE + FENCE_SIZE + CRASH_STACK_SIZE + extra,
                         PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (memory == MAP_FAILED)
-        return error_from_errno(error, "cannot set aside the handler's stack");
+        return NULL;
     stacks = memory;
-    return true;
+    return crash_stack_top();
 }
 
 void guard_fence_stack(void)
 {
-    mprotect(stacks, FENCE_SIZE, PROT_NONE);
+    mprotect(stacks + RESCUE_STACK_SIZE, FENCE_SIZE, PROT_NONE);
 }
 
 /* The C library's timer_create() may allocate. */
@@ -99,8 +102,7 @@ static void on_crash_stack(void *argument)
 {
     const struct call *call = argument;
     /* A nested signal would otherwise overwrite the first one's frame. */
-    stack_t rescue = {.ss_sp = stacks + FENCE_SIZE + CRASH_STACK_SIZE,
-                      .ss_size = RESCUE_STACK_SIZE};
+    stack_t rescue = {.ss_sp = stacks, .ss_size = RESCUE_STACK_SIZE};
     stack_t application_stack;
     syscall(SYS_sigaltstack, &rescue, &application_stack);
     sigset_t mask;
@@ -122,8 +124,7 @@ static void on_crash_stack(void *argument)
 
 void guard_enter(void (*function)(void *), void *argument)
 {
-    native_call_on_stack(on_crash_stack, &(struct call){function, argument},
-                         stacks + FENCE_SIZE + CRASH_STACK_SIZE);
+    native_call_on_stack(on_crash_stack, &(struct call){function, argument}, crash_stack_top());
 }
 
 enum guard_outcome guard_run(void (*step)(void *), void *argument, uint64_t nanoseconds)

@@ -3,13 +3,13 @@
 #ifndef FAULTLINE_HANDLER_GUARD_H
 #define FAULTLINE_HANDLER_GUARD_H
 
-#include "base/error.h"
-
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 
-/* At start-up: sets aside the stacks that guard_enter() uses. */
-bool guard_prepare(struct faultline_error *error);
+/* Once, at start-up: sets aside the stacks that guard_enter() uses. Returns `extra` zeroed bytes
+ * that lie next to them, or NULL. */
+void *guard_prepare(size_t extra);
 
 /* Calls the function on a stack of our own, since the application's alternate stack may be tiny. */
 void guard_enter(void (*function)(void *), void *argument);

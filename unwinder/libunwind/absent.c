@@ -3,6 +3,8 @@
 
 void live_cfi_load(void) {}
 
+void live_cfi_note_dying(void) {}
+
 enum step_result live_cfi_step(struct live_cfi *cfi, uint64_t address,
                                const struct walk_frame *callee, struct walk_frame *caller)
 {

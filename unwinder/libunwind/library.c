@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,6 +38,12 @@ static int refuse_pipe(void)
     return -1;
 }
 
+/* libunwind blocks signals around its locks, so that no handler can enter it meanwhile. */
+static int mask_signals(int how, const sigset_t *set, sigset_t *before)
+{
+    return libunwind.are_signals_blocked ? 0 : sigprocmask(how, set, before);
+}
+
 /* What libunwind needs of other libraries than libc is for naming functions and resuming threads.
  */
 static bool is_never_called(const char *name)
@@ -59,6 +66,8 @@ static bool import(const char *name, void **address)
         *address = allocate_array;
     else if (strcmp(name, "pipe") == 0 || strcmp(name, "pipe2") == 0)
         *address = refuse_pipe;
+    else if (strcmp(name, "sigprocmask") == 0)
+        *address = mask_signals;
     else /* The program's own entry may be a stub that would run the loader during the crash. */
         *address = dlsym(RTLD_NEXT, name);
     if (!*address)

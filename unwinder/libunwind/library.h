@@ -5,6 +5,7 @@
 #define FAULTLINE_UNWINDER_LIBUNWIND_LIBRARY_H
 
 #include <libunwind.h>
+#include <stdbool.h>
 
 struct libunwind {
     unw_addr_space_t space; /* NULL unless the library is loaded */
@@ -13,6 +14,7 @@ struct libunwind {
     __typeof__(unw_get_reg) *get_reg;
     int (*search_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
                         void *);
+    bool are_signals_blocked; /* for good */
 };
 extern struct libunwind libunwind;
 

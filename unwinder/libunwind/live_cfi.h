@@ -10,6 +10,9 @@
 
 void live_cfi_load(void);
 
+/* In a dying process, whose threads take no more signals: spares each step four system calls. */
+void live_cfi_note_dying(void);
+
 struct live_cfi_module {
     struct range range;
     uint64_t eh_frame_hdr;

@@ -32,17 +32,32 @@ static bool read_headers(int fd, struct headers *headers)
 
 /* Data is read rather than mapped: all of it is written to anyway, and a file that is cut short
  * then fails here and not with SIGBUS. */
-static bool place_segment(const struct private_copy *copy, int fd, const ElfW(Phdr) * segment)
+static bool read_data(const struct private_copy *copy, int fd, const ElfW(Phdr) * segment)
 {
-    char *start = copy->base + segment->p_vaddr;
-    if (segment->p_flags & PF_W)
-        return pread(fd, start, segment->p_filesz, (off_t)segment->p_offset) ==
-               (ssize_t)segment->p_filesz;
-    size_t lead = segment->p_vaddr % getauxval(AT_PAGESZ);
-    return segment->p_align >= getauxval(AT_PAGESZ) &&
-           mmap(start - lead, lead + segment->p_filesz,
-                PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0), MAP_PRIVATE | MAP_FIXED, fd,
-                (off_t)(segment->p_offset - lead)) != MAP_FAILED;
+    return pread(fd, copy->base + segment->p_vaddr, segment->p_filesz, (off_t)segment->p_offset) ==
+           (ssize_t)segment->p_filesz;
+}
+
+static bool is_constant(const ElfW(Phdr) * segment)
+{
+    return segment->p_type == PT_LOAD && !(segment->p_flags & PF_W);
+}
+
+/* Neighbours that lie in the file as in memory share one mapping, which is faster. Moves *segment
+ * to the last of them. */
+static bool map_constants(const struct private_copy *copy, int fd, const ElfW(Phdr) * *segment,
+                          const ElfW(Phdr) * end)
+{
+    const ElfW(Phdr) *first = *segment, *last = first;
+    while (last + 1 < end && is_constant(last + 1) &&
+           last[1].p_vaddr - last[1].p_offset == first->p_vaddr - first->p_offset)
+        last++;
+    *segment = last;
+    size_t page = getauxval(AT_PAGESZ), start = ALIGN_DOWN(first->p_vaddr, page);
+    return first->p_align >= page &&
+           mmap(copy->base + start, last->p_vaddr + last->p_filesz - start, PROT_READ | PROT_EXEC,
+                MAP_PRIVATE | MAP_FIXED, fd,
+                (off_t)ALIGN_DOWN(first->p_offset, page)) != MAP_FAILED;
 }
 
 static bool map_segments(struct private_copy *copy, int fd, const struct headers *headers)
@@ -56,7 +71,9 @@ static bool map_segments(struct private_copy *copy, int fd, const struct headers
         return false;
     copy->base = base;
     for (const ElfW(Phdr) *segment = headers->segments; segment < end; segment++) {
-        if (segment->p_type == PT_LOAD && !place_segment(copy, fd, segment))
+        if (segment->p_type == PT_LOAD &&
+            !(is_constant(segment) ? map_constants(copy, fd, &segment, end)
+                                   : read_data(copy, fd, segment)))
             return false;
         if (segment->p_type == PT_DYNAMIC)
             copy->dynamic = (const void *)(base + segment->p_vaddr);

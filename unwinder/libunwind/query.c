@@ -123,6 +123,11 @@ void live_cfi_load(void)
                                       .access_fpreg = access_float});
 }
 
+void live_cfi_note_dying(void)
+{
+    libunwind.are_signals_blocked = true;
+}
+
 static void note_saved(struct query *query, unsigned index, uint64_t cfa)
 {
     int64_t offset = (int64_t)(query->last_address - cfa);
