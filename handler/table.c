@@ -1,5 +1,6 @@
 #include "handler/table.h"
 
+#include "base/macros.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -19,27 +20,52 @@ uintptr_t table_key(const char *name, size_t length)
     return (uintptr_t)text_hash(TEXT_HASH_START, name, length) | (UINTPTR_MAX / 2 + 1);
 }
 
+/* The first row is searched whole. Each later one is as long as all before it, and has one window
+ * for a key. So a search grows with the logarithm of the capacity, a removal leaves nothing behind,
+ * and few keys touch few pages. Returns the capacity if no slot of the key's holds `wanted`. */
+static size_t search(struct table table, uintptr_t key, uintptr_t wanted)
+{
+    enum { FIRST_ROW = 64, WINDOW = 16 };
+    uint64_t hash = key;
+    size_t index = 0, end = MIN(table.capacity, FIRST_ROW);
+    for (size_t row = end;; row *= 2) {
+#pragma GCC unroll 4
+        for (; index < end; index++)
+            if (atomic_load_explicit(&table.keys[index], memory_order_relaxed) == wanted)
+                return index;
+        if (row == table.capacity)
+            return row;
+        hash = (hash ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+        index = row + ((size_t)(hash >> 40) * WINDOW & (row - 1));
+        end = index + WINDOW;
+    }
+}
+
 static size_t find(struct table table, uintptr_t key)
 {
-    size_t index = 0;
-    while (index < table.capacity &&
-           atomic_load_explicit(&table.keys[index], memory_order_relaxed) != key)
-        index++;
-    return index;
+    return search(table, key, key);
+}
+
+static void count_keys(struct table table, int change)
+{
+    if (table.key_count)
+        *table.key_count += change;
 }
 
 static size_t find_or_claim(struct table table, uintptr_t key)
 {
     size_t index = find(table, key);
-    if (index < table.capacity)
+    if (index < table.capacity ||
+        (table.key_count && *table.key_count >= (int)table.capacity / TABLE_SLOTS_PER_KEY))
         return index;
-    for (index = 0; index < table.capacity; index++) {
-        uintptr_t found = table.keys[index];
-        if ((found == 0 && atomic_compare_exchange_strong(&table.keys[index], &found, key)) ||
-            found == key)
-            break;
+    while ((index = search(table, key, 0)) < table.capacity) {
+        uintptr_t found = 0;
+        if (atomic_compare_exchange_strong(&table.keys[index], &found, key))
+            count_keys(table, 1);
+        if (found == 0 || found == key)
+            return index;
     }
-    return index;
+    return find(table, key); /* another thread may have given it the last slot */
 }
 
 enum faultline_status table_set(struct table table, uintptr_t key, const void *value, size_t size)
@@ -62,9 +88,10 @@ enum faultline_status table_set(struct table table, uintptr_t key, const void *v
 enum faultline_status table_remove(struct table table, uintptr_t key)
 {
     enum faultline_status status = FAULTLINE_ERROR_NOT_FOUND;
-    /* A race with another removal can leave a key in two slots. */
+    /* A race with another thread can leave a key in two slots. */
     for (size_t index; (index = find(table, key)) < table.capacity; status = FAULTLINE_OK)
-        atomic_compare_exchange_strong(&table.keys[index], &(uintptr_t){key}, 0);
+        if (atomic_compare_exchange_strong(&table.keys[index], &(uintptr_t){key}, 0))
+            count_keys(table, -1);
     return status;
 }
 

@@ -1,4 +1,4 @@
-/* A small keyed table that threads and signal handlers may write at once, and that can be read at
+/* A keyed table that threads and signal handlers may write at once, and that can be read at
  * any instant: a slot has two copies, and a writer that is stopped halfway has spoilt only the
  * spare. Nobody ever waits. It holds no pointers, so it can live in a file. Async-signal-safe. */
 #ifndef FAULTLINE_HANDLER_TABLE_H
@@ -31,12 +31,18 @@ struct table {
     atomic_uintptr_t *keys; /* 0 for a free slot */
     char *slots;
     size_t capacity, slot_size, value_size;
+    atomic_int *key_count; /* NULL for a small table */
 };
 
-#define TABLE_IN(storage)                                                                          \
+/* A small table has up to 64 slots, which it fills in order. A large one has a power of two, and
+ * takes keys for only half of them, so that each finds room among the few where it may lie. */
+enum { TABLE_SLOTS_PER_KEY = 2 };
+
+#define TABLE_IN(storage) LARGE_TABLE_IN(storage, NULL)
+#define LARGE_TABLE_IN(storage, key_count)                                                         \
     ((struct table){(storage).keys, (char *)(storage).slots,                                       \
                     sizeof(storage).keys / sizeof *(storage).keys, sizeof *(storage).slots,        \
-                    sizeof *(storage).slots->copies})
+                    sizeof *(storage).slots->copies, key_count})
 
 uintptr_t table_key(const char *name, size_t length);
 

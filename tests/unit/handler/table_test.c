@@ -106,12 +106,53 @@ TEST(readers_see_whole_values_while_threads_write)
         pthread_join(writers[i], NULL);
 }
 
+enum { LARGE_KEYS = 4096 };
+static TABLE_OF(uintptr_t, (size_t)LARGE_KEYS *TABLE_SLOTS_PER_KEY) large;
+
+static void expect_each_key_once(struct table table, uintptr_t first, uintptr_t stride)
+{
+    bool seen[LARGE_KEYS] = {0};
+    size_t count = 0;
+    uintptr_t key;
+    for (size_t slot = 0; slot < table.capacity; slot++) {
+        if (!table_read(table, slot, &key))
+            continue;
+        assert_in_range((key - first) / stride, 0, LARGE_KEYS - 1);
+        assert_false(seen[(key - first) / stride]);
+        seen[(key - first) / stride] = true;
+        count++;
+    }
+    assert_int_equal(count, LARGE_KEYS);
+}
+
+TEST(a_large_table_takes_its_limit_of_keys_at_any_spacing_and_after_churn)
+{
+    for (uintptr_t stride = 1; stride < 200000; stride += stride % 2 ? stride : stride / 2 + 1) {
+        atomic_int count = 0;
+        memset(&large, 0, sizeof large);
+        struct table table = LARGE_TABLE_IN(large, &count);
+        uintptr_t oldest = 0x10000, key = oldest;
+        for (size_t i = 0; i < 3 * (size_t)LARGE_KEYS; i++, key += stride) {
+            if (i >= LARGE_KEYS) {
+                assert_int_equal(table_set(table, key, &key, sizeof key), FAULTLINE_ERROR_LIMIT);
+                assert_int_equal(table_set(table, oldest, &oldest, sizeof key), FAULTLINE_OK);
+                assert_int_equal(table_remove(table, oldest), FAULTLINE_OK);
+                assert_int_equal(table_remove(table, oldest), FAULTLINE_ERROR_NOT_FOUND);
+                oldest += stride;
+            }
+            assert_int_equal(table_set(table, key, &key, sizeof key), FAULTLINE_OK);
+        }
+        expect_each_key_once(table, oldest, stride);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_behaves_like_a_bounded_map),
         cmocka_unit_test(a_writer_that_stopped_halfway_spoils_nothing),
         cmocka_unit_test(readers_see_whole_values_while_threads_write),
+        cmocka_unit_test(a_large_table_takes_its_limit_of_keys_at_any_spacing_and_after_churn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
