@@ -9,10 +9,11 @@
 #include <errno.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/auxv.h>
 
-enum { REPORT_RULES = 64, BACKTRACE_RULES = 4 };
+enum { REPORT_RULES = 64, MEMO_RULES = 256, MEMO_COUNT = 8, RULES_WITHOUT_MEMO = 4 };
 
 /* While other threads run, each read is a system call, so they are made a line at a time. */
 enum { LINE_SIZE = 512, LINE_COUNT = 32 };
@@ -113,20 +114,38 @@ static bool find_reported_module(void *context, uint64_t address, struct live_cf
     return module != NULL;
 }
 
+#ifdef DLFO_EH_SEGMENT_TYPE /* other C libraries have no look-up that takes no lock */
+/* What the loader lists before itself came with the program, and so stays. */
+static bool came_with_program(const struct link_map *module)
+{
+    struct dl_find_object loader;
+    if (_dl_find_object((void *)(uintptr_t)loader_entry, &loader) != 0)
+        return false;
+    const struct link_map *earlier = loader.dlfo_link_map;
+    while (earlier && earlier != module)
+        earlier = earlier->l_prev;
+    return earlier != NULL;
+}
+
+static bool find_loaded_module(void *context, uint64_t address, struct live_cfi_module *found)
+{
+    (void)context;
+    struct dl_find_object object;
+    if (_dl_find_object((void *)(uintptr_t)address, &object) != 0)
+        return false;
+    struct range range = {(uintptr_t)object.dlfo_map_start, (uintptr_t)object.dlfo_map_end};
+    bool is_ours = range_contains(range, (uintptr_t)find_loaded_module);
+    *found = (struct live_cfi_module){range, (uintptr_t)object.dlfo_eh_frame,
+                                      is_ours || came_with_program(object.dlfo_link_map)};
+    return true;
+}
+#else
 static bool find_loaded_module(void *context, uint64_t address, struct live_cfi_module *found)
 {
     (void)context, (void)address, (void)found;
-#ifdef DLFO_EH_SEGMENT_TYPE /* other C libraries have no look-up that takes no lock */
-    struct dl_find_object object;
-    if (_dl_find_object((void *)(uintptr_t)address, &object) == 0) {
-        *found = (struct live_cfi_module){
-            {(uintptr_t)object.dlfo_map_start, (uintptr_t)object.dlfo_map_end},
-            (uintptr_t)object.dlfo_eh_frame};
-        return true;
-    }
-#endif
     return false;
 }
+#endif
 
 static void begin_process(struct live_process *process, const struct report *report,
                           const struct cpu *cpu, struct live_cfi_rule *rules, size_t rule_capacity)
@@ -205,22 +224,56 @@ void live_walk_threads(struct report *report, uint64_t deadline)
             walk_thread(report, work, &report->threads[i]);
 }
 
+/* What backtraces have learnt about code that cannot be unloaded. One walk has it at a time, and a
+ * walk that finds all taken does without. */
+RARELY_TOUCHED static struct memo {
+    atomic_bool is_taken;
+    size_t rule_count;
+    uint64_t sound_links[WALK_SOUND_LINKS];
+    struct live_cfi_rule rules[MEMO_RULES];
+} memos[MEMO_COUNT];
+
+static struct memo *take_memo(struct live_cfi *cfi, struct walk_cursor *cursor)
+{
+    for (struct memo *memo = memos; memo < memos + MEMO_COUNT; memo++) {
+        if (atomic_exchange(&memo->is_taken, true))
+            continue;
+        cfi->rules = memo->rules;
+        cfi->rule_capacity = MEMO_RULES;
+        cfi->rules_made = memo->rule_count;
+        memcpy(cursor->sound_links, memo->sound_links, sizeof memo->sound_links);
+        return memo;
+    }
+    return NULL;
+}
+
+static void return_memo(struct memo *memo, struct live_cfi *cfi, const struct walk_cursor *cursor)
+{
+    if (live_cfi_keep_permanent(cfi, memo->rule_count))
+        memcpy(memo->sound_links, cursor->sound_links, sizeof memo->sound_links);
+    memo->rule_count = cfi->rules_made;
+    atomic_store_explicit(&memo->is_taken, false, memory_order_release);
+}
+
 size_t live_walk_self(const struct registers *registers, const struct cpu *cpu, uint64_t *pcs,
                       size_t capacity)
 {
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    struct live_cfi_rule rules[BACKTRACE_RULES];
+    struct live_cfi_rule rules[RULES_WITHOUT_MEMO];
     struct live_process process;
     begin_process(&process, NULL, cpu, rules, COUNT(rules));
 
     struct walk_cursor cursor;
     size_t count = 0;
-    bool more = capacity > 0 && walk_begin(&cursor, &process.target, registers);
+    bool more = walk_begin(&cursor, &process.target, registers) && capacity > 0;
+    struct memo *memo = take_memo(&process.cfi, &cursor);
     while (more && cursor.frame.trust != TRUST_TROLL_LIKELY) {
         pcs[count++] = cursor.frame.registers.value[cpu->pc];
         more = count < capacity && walk_step(&cursor);
     }
+    if (memo)
+        return_memo(memo, &process.cfi, &cursor);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
     return count;

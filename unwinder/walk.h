@@ -50,6 +50,8 @@ struct walk_target {
     uint64_t deadline;        /* on CLOCK_MONOTONIC, in nanoseconds; 0 for none */
 };
 
+enum { WALK_SOUND_LINKS = 64 };
+
 struct walk_cursor {
     const struct walk_target *target;
     struct walk_frame frame;
@@ -60,8 +62,9 @@ struct walk_cursor {
     const struct return_ring *return_ring; /* the thread's, if it keeps one: set it after begin */
     int return_age;                        /* of its newest entry that the walk has not passed */
     uint32_t stack_switches;
-    int64_t fuel;             /* how many more instructions and words the fallbacks may examine */
-    uint64_t sound_links[64]; /* hashes of a callee's and a caller's pc that have been checked */
+    int64_t fuel; /* how many more instructions and words the fallbacks may examine */
+    /* Hashes of a callee's and a caller's pc that have been checked. */
+    uint64_t sound_links[WALK_SOUND_LINKS];
 };
 
 /* Puts the cursor on the innermost frame. Returns false, with a stop reason, if there is none. */

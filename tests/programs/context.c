@@ -3,6 +3,7 @@
 
 #include <faultline/faultline.h>
 
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -244,6 +245,39 @@ SCENARIO(takes_backtraces)
     signal(SIGUSR1, compare_backtraces);
     raise(SIGUSR1);
     REQUIRE(dup(0) == lowest_free);
+}
+
+/* The padding is full of a return address, which a stale rule would take for the caller. */
+SCENARIO(takes_backtraces_through_a_replaced_library)
+{
+    START();
+    void *first_address = NULL, *own[2];
+    REQUIRE(backtrace(own, 2) == 2);
+    for (int round = 0; round < 4; round++) {
+        void *library = dlopen(round % 2 ? "./large.so" : "./small.so", RTLD_NOW);
+        int (*call)(void (*)(int), void *) = dlsym(library, "call_from_padded_frame");
+        first_address = first_address ? first_address : call;
+        REQUIRE(call && call == first_address);
+        call(compare_backtraces, own[0]);
+        dlclose(library);
+    }
+}
+
+static void *compare_backtraces_often(void *unused)
+{
+    for (int i = 0; i < 500; i++)
+        compare_backtraces(0);
+    return unused;
+}
+
+SCENARIO(takes_backtraces_in_many_threads)
+{
+    START();
+    pthread_t threads[32];
+    for (size_t i = 0; i < 32; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, compare_backtraces_often, NULL) == 0);
+    for (size_t i = 0; i < 32; i++)
+        pthread_join(threads[i], NULL);
 }
 
 FRAME void spin_for(double seconds)

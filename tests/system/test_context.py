@@ -136,6 +136,19 @@ def test_a_backtrace_equals_glibcs_also_in_a_signal_handler(sandbox, context):
     assert (result.returncode, result.stdout) == (0, f"0 1\n{signal.SIGUSR1.value} 1\n")
 
 
+def test_a_backtrace_forgets_a_library_that_another_has_replaced(sandbox, context):
+    for name, words in ("small.so", 20), ("large.so", 40):
+        build_program(sandbox.directory / name, "padded_frame.c", "-shared", "-fPIC",
+                      f"-DWORDS={words}")
+    result = sandbox.run(context, "takes_backtraces_through_a_replaced_library")
+    assert (result.returncode, result.stdout) == (0, "20 1\n40 1\n" * 2)
+
+
+def test_backtraces_that_are_taken_at_once_equal_glibcs(sandbox, context):
+    result = sandbox.run(context, "takes_backtraces_in_many_threads")
+    assert (result.returncode, result.stdout.splitlines()) == (0, ["0 1"] * 32 * 500)
+
+
 def test_the_watchdog_reports_a_spinning_thread_once(sandbox, context):
     assert sandbox.run(context, "misses_a_heartbeat").returncode == 0
     report = sandbox.only_report()

@@ -17,3 +17,9 @@ bool live_cfi_find_function(struct live_cfi *cfi, uint64_t address, struct range
     (void)cfi, (void)address, (void)function;
     return false;
 }
+
+bool live_cfi_keep_permanent(struct live_cfi *cfi, size_t kept)
+{
+    (void)cfi, (void)kept;
+    return false;
+}

@@ -56,3 +56,17 @@ bool live_cfi_find_function(struct live_cfi *cfi, uint64_t address, struct range
     *function = rule->function;
     return range_size(*function) > 0;
 }
+
+bool live_cfi_keep_permanent(struct live_cfi *cfi, size_t kept)
+{
+    size_t made = cfi->rules_made;
+    if (made >= cfi->rule_capacity) { /* room for what the program does next */
+        cfi->rules_made = 0;
+        return false;
+    }
+    for (const struct live_cfi_rule *rule = cfi->rules + kept; rule < cfi->rules + made; rule++)
+        if (rule->is_permanent && (rule->is_simple || rule->is_outermost))
+            cfi->rules[kept++] = *rule;
+    cfi->rules_made = kept;
+    return kept == made;
+}

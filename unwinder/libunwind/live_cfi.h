@@ -16,6 +16,7 @@ void live_cfi_note_dying(void);
 struct live_cfi_module {
     struct range range;
     uint64_t eh_frame_hdr;
+    bool is_permanent; /* it is known that it cannot be unloaded */
 };
 
 /* What the CFI says at one address, if that is as simple as it mostly is. */
@@ -28,10 +29,10 @@ struct live_cfi_rule {
     uint64_t saved;     /* bit N: register N lies at the caller's sp plus saved_at[N] */
     int16_t saved_at[REGISTER_LIMIT];
     bool is_outermost;
+    bool is_permanent; /* as its module is */
 };
 
-/* One look at the process. Nothing is remembered beyond it, so nothing goes stale when a library
- * is unloaded. Start it zeroed, and set the first four members. */
+/* One look at the process. Start it zeroed, and set the first four members. */
 struct live_cfi {
     const struct walk_target *target;
     bool (*find_module)(void *context, uint64_t address, struct live_cfi_module *module);
@@ -44,5 +45,9 @@ struct live_cfi {
 enum step_result live_cfi_step(struct live_cfi *cfi, uint64_t address,
                                const struct walk_frame *callee, struct walk_frame *caller);
 bool live_cfi_find_function(struct live_cfi *cfi, uint64_t address, struct range *function);
+
+/* Leaves only the rules that no dlclose() can make stale, which a later look may start with. The
+ * first `kept` are known to be such. Returns whether all were. */
+bool live_cfi_keep_permanent(struct live_cfi *cfi, size_t kept);
 
 #endif

@@ -182,6 +182,7 @@ enum step_result query_step(struct live_cfi *cfi, struct live_cfi_rule *rule,
     if (libunwind.get_reg(&cursor, UNW_REG_IP, &pc) != 0 ||
         libunwind.get_reg(&cursor, UNW_REG_SP, &sp) != 0)
         return STEP_NONE;
+    rule->is_permanent = query.module.is_permanent;
     /* A zero that was read from the stack is no declared end. */
     rule->is_outermost = pc == 0 && stepped.stack_reads == 0 && stepped.register_reads == 0;
     if (rule->is_outermost)
