@@ -69,31 +69,51 @@ static bool is_in_prologue(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr addr
     return address < body;
 }
 
+static struct code_place *examine_place(const struct process *process,
+                                        const struct report_module *module,
+                                        const struct frame *frame)
+{
+    struct symbols_module *files = process_files(process, module);
+    struct code_place *place = files ? ARENA_ARRAY(process->arena, struct code_place, 1) : NULL;
+    uint64_t address = frame_lookup_address(frame);
+    Dwarf_Die unit, scope;
+    if (!place || !symbols_find_unit(files, address - module->range.start, &unit))
+        return place;
+    place->bias = module->range.start - symbols_link_base(files);
+    address -= place->bias;
+    if (!find_function(&unit, address, false, 0, &scope) &&
+        !find_function(&unit, address, true, 0, &scope))
+        return place;
+    place->in_prologue =
+        frame_lookup_address(frame) == frame->pc && is_in_prologue(&unit, &scope, address);
+    Dwarf_Die *added;
+    do {
+        added = ARENA_APPEND(process->arena, place->scopes, place->scope_count);
+        if (!added)
+            return NULL;
+        *added = scope;
+    } while (find_inner_scope(added, address, 0, &scope));
+    return place;
+}
+
 bool activation_find_scopes(struct activation *activation)
 {
     const struct process *process = activation->process;
-    uint64_t address = frame_lookup_address(&activation->frame);
+    const struct frame *frame = &activation->frame;
+    uint64_t address = frame_lookup_address(frame);
     const struct report_module *module = report_find_module(process->report, address);
-    struct symbols_module *files = process_files(process, module);
-    Dwarf_Die unit, scope;
-    if (!files)
-        return !module;
-    if (!symbols_find_unit(files, address - module->range.start, &unit))
+    if (!module)
         return true;
-    activation->bias = module->range.start - symbols_link_base(files);
-    activation->address = address - activation->bias;
-    if (!find_function(&unit, activation->address, false, 0, &scope) &&
-        !find_function(&unit, activation->address, true, 0, &scope))
-        return true;
-    activation->in_prologue = activation->frame.flags & FRAME_EXACT_PC &&
-                              is_in_prologue(&unit, &scope, activation->address);
-    Dwarf_Die *added;
-    do {
-        added = ARENA_APPEND(process->arena, activation->scopes, activation->scope_count);
-        if (!added)
-            return false;
-        *added = scope;
-    } while (find_inner_scope(added, activation->address, 0, &scope));
+    const void **known = table_place(
+        address == frame->pc ? &process->memo->places : &process->memo->call_places, address);
+    if (!known || (!*known && !(*known = examine_place(process, module, frame))))
+        return false;
+    struct code_place *place = activation->place = (void *)(uintptr_t)*known;
+    activation->bias = place->bias;
+    activation->address = address - place->bias;
+    activation->scopes = place->scopes;
+    activation->scope_count = place->scope_count;
+    activation->in_prologue = place->in_prologue && frame->flags & FRAME_EXACT_PC;
     return true;
 }
 

@@ -161,19 +161,35 @@ static bool is_wanted(Dwarf_Die *parameter, Dwarf_Attribute *attribute, const Dw
            names_register(dwarf_attr(parameter, DW_AT_location, &own), &passed) && passed == wanted;
 }
 
+static Dwarf_Die *find_own_site(const struct activation *caller)
+{
+    struct code_place *place = caller->place;
+    Dwarf_Addr return_address = caller->frame.pc - caller->bias;
+    if (place->has_call_site == FINDING_NOT_SOUGHT)
+        place->has_call_site =
+            find_site(caller->scopes, returns_to, &return_address, 0, &place->call_site)
+                ? FINDING_YES
+                : FINDING_NO;
+    return place->has_call_site == FINDING_YES ? &place->call_site : NULL;
+}
+
+static bool may_be_reentered(const struct activation *callee)
+{
+    struct code_place *place = callee->place;
+    struct tail_search search = {callee, TAIL_CALL_LIMIT};
+    if (place->may_be_reentered == FINDING_NOT_SOUGHT)
+        place->may_be_reentered = may_reenter(callee->scopes, &search) ? FINDING_YES : FINDING_NO;
+    return place->may_be_reentered == FINDING_YES;
+}
+
 bool call_site_find_value(const struct activation *callee, Dwarf_Attribute *attribute,
                           const Dwarf_Op *op, struct expression *value)
 {
     const struct activation *caller = callee->caller;
-    if (!caller || !caller->scope_count)
+    Dwarf_Die *site = caller && caller->scope_count ? find_own_site(caller) : NULL;
+    if (!site || !calls(site, callee) || may_be_reentered(callee))
         return false;
-    Dwarf_Addr return_address = caller->frame.pc - caller->bias;
-    struct tail_search search = {callee, TAIL_CALL_LIMIT};
-    Dwarf_Die site;
-    if (!find_site(caller->scopes, returns_to, &return_address, 0, &site) ||
-        !calls(&site, callee) || may_reenter(callee->scopes, &search))
-        return false;
-    DIE_FOR_EACH_CHILD (parameter, &site) {
+    DIE_FOR_EACH_CHILD (parameter, site) {
         Dwarf_Attribute passed;
         if (is_wanted(&parameter, attribute, op) &&
             die_either_attribute(&parameter, DW_AT_call_value, DW_AT_GNU_call_site_value, &passed))

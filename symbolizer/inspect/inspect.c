@@ -7,6 +7,7 @@
 
 struct inspector {
     struct process process;
+    struct process_memo memo;
     struct walk_target *target; /* NULL if the CPU is unknown */
     struct disassembler disassembler;
     const char *no_disassembler_reason;
@@ -124,7 +125,7 @@ struct inspector *inspector_open(const struct report *report, struct symbols *sy
     struct inspector *inspector = ARENA_ARRAY(report->arena, struct inspector, 1);
     if (!inspector || !report->cpu)
         return inspector;
-    inspector->process = (struct process){report, symbols, report->arena};
+    inspector->process = (struct process){report, symbols, report->arena, &inspector->memo};
     if (!process_index_stacks(&inspector->process))
         return NULL;
     inspector->target = stored_process_open(report, symbols);
@@ -139,6 +140,9 @@ void inspector_close(struct inspector *inspector)
     if (!inspector || !inspector->target)
         return;
     stored_process_close(inspector->target);
+    table_release(&inspector->memo.places);
+    table_release(&inspector->memo.call_places);
+    table_release(&inspector->memo.listings);
     if (!inspector->no_disassembler_reason)
         disassembler_close(&inspector->disassembler);
 }

@@ -118,6 +118,25 @@ static void add_following(struct listing *listing, uint64_t pc)
         size = add_instruction(listing, pc += size, false);
 }
 
+/* Decoding from the start of a long function takes milliseconds, so threads share the lines. */
+static void add_surrounding(struct listing *listing, const struct frame *frame)
+{
+    const struct process *process = listing->process;
+    struct inspection *inspection = listing->inspection;
+    bool is_usual = frame_lookup_address(frame) == frame->pc;
+    const void **known = is_usual ? table_place(&process->memo->listings, frame->pc) : NULL;
+    const struct inspection *earlier = known ? *known : NULL;
+    if (earlier) {
+        inspection->instructions = earlier->instructions;
+        inspection->instruction_count = earlier->instruction_count;
+        return;
+    }
+    add_preceding(listing, frame);
+    add_following(listing, frame->pc);
+    if (known)
+        *known = arena_copy(process->arena, inspection, sizeof *inspection);
+}
+
 static const char *list(struct listing *listing, const struct stack *stack)
 {
     const struct walk_target *target = listing->target;
@@ -126,8 +145,7 @@ static const char *list(struct listing *listing, const struct stack *stack)
             add_preceding(listing, &stack->frames[1]);
         return "the program counter is not in code";
     }
-    add_preceding(listing, &stack->frames[0]);
-    add_following(listing, stack->frames[0].pc);
+    add_surrounding(listing, &stack->frames[0]);
     return "the code is neither in the report nor in a file at hand";
 }
 

@@ -5,11 +5,19 @@
 #include "base/text.h"
 #include "report/report.h"
 #include "symbolizer/symbols/contents.h"
+#include "symbolizer/symbols/table.h"
+
+/* What has been learnt about code, by address. Threads mostly stand at the same few. */
+struct process_memo {
+    struct table places, call_places; /* for frames at an instruction, and within a call */
+    struct table listings;
+};
 
 struct process {
     const struct report *report; /* its CPU is known */
     struct symbols *symbols;
     struct arena *arena;
+    struct process_memo *memo;
     struct owned_stack *stacks; /* this and the rest are set by process_index_stacks() */
     const struct report_thread *main_thread;
 };

@@ -5,6 +5,17 @@
 
 #include <string.h>
 
+struct declared_variable {
+    Dwarf_Die entry;
+    struct inspected_variable shown; /* all but its value */
+};
+
+/* What is in scope in one function, inlined or not: arguments in order, then locals. */
+struct declared_function {
+    struct declared_variable *variables;
+    size_t variable_count, omitted;
+};
+
 /* The entries of one kind that a function declares, in the order of its source. */
 struct declarations {
     int tag;
@@ -61,52 +72,80 @@ static void declare_scope(struct declarations *list, Dwarf_Die *scope)
     declare_children(list, scope, true, 0);
 }
 
-static void add_variable(struct inspected_scope *scope, const struct activation *activation,
-                         Dwarf_Die *entry)
+static void add_variable(struct arena *arena, struct declared_function *function, Dwarf_Die *entry)
 {
-    struct arena *arena = activation->process->arena;
-    char type_buffer[256], value_buffer[VALUE_TEXT_SIZE];
-    struct text type = TEXT_IN(type_buffer), value = TEXT_IN(value_buffer);
+    char type_buffer[256];
+    struct text type = TEXT_IN(type_buffer);
     type_name_append(&type, entry);
-    enum value_state state = value_append(&value, activation, entry);
     const char *name = dwarf_diename(entry) ? dwarf_diename(entry) : "...";
-    struct inspected_variable *added = ARENA_APPEND(arena, scope->variables, scope->variable_count);
+    struct declared_variable *added =
+        ARENA_APPEND(arena, function->variables, function->variable_count);
     if (added)
-        *added = (struct inspected_variable){
-            .name = arena_copy(arena, name, strlen(name)),
-            .type = arena_copy(arena, type.bytes, type.length),
-            .value = arena_copy(arena, value.bytes, value.length),
-            .state = state,
-            .is_argument = dwarf_tag(entry) == DW_TAG_formal_parameter,
-        };
+        *added = (struct declared_variable){
+            *entry,
+            {.name = arena_copy(arena, name, strlen(name)),
+             .type = arena_copy(arena, type.bytes, type.length),
+             .is_argument = dwarf_tag(entry) == DW_TAG_formal_parameter}};
 }
 
-/* The function is activation->scopes[first], and its blocks follow up to `end`. */
-static void add_variables(struct inspected_scope *scope, const struct activation *activation,
-                          size_t first, size_t end, int tag)
+/* The function is the first of the scopes, and the rest are its blocks. */
+static void add_variables(struct arena *arena, struct declared_function *function,
+                          Dwarf_Die *scopes, size_t scope_count, int tag)
 {
-    struct declarations list = {tag, .limit = INSPECT_VARIABLE_LIMIT - scope->variable_count};
-    for (size_t i = first; i < end; i++)
-        declare_scope(&list, &activation->scopes[i]);
+    struct declarations list = {tag, .limit = INSPECT_VARIABLE_LIMIT - function->variable_count};
+    for (size_t i = 0; i < scope_count; i++)
+        declare_scope(&list, &scopes[i]);
     for (size_t i = 0; i < list.count; i++)
-        add_variable(scope, activation, &list.entries[i]);
-    scope->omitted += list.omitted;
+        add_variable(arena, function, &list.entries[i]);
+    function->omitted += list.omitted;
+}
+
+/* From the innermost inlined one outward. */
+static void add_functions(struct arena *arena, struct code_place *place)
+{
+    for (size_t end = place->scope_count, first = end; first-- > 0;) {
+        if (dwarf_tag(&place->scopes[first]) == DW_TAG_lexical_block)
+            continue;
+        struct declared_function *function =
+            ARENA_APPEND(arena, place->functions, place->function_count);
+        if (!function)
+            return;
+        add_variables(arena, function, place->scopes + first, end - first, DW_TAG_formal_parameter);
+        add_variables(arena, function, place->scopes + first, end - first, DW_TAG_variable);
+        end = first;
+    }
+}
+
+static void read_values(struct inspected_scope *scope, const struct declared_function *function,
+                        const struct activation *activation)
+{
+    struct arena *arena = activation->process->arena;
+    scope->variables = ARENA_ARRAY(arena, struct inspected_variable, function->variable_count);
+    scope->variable_count = scope->variables ? function->variable_count : 0;
+    scope->omitted = function->omitted;
+    for (size_t i = 0; i < scope->variable_count; i++) {
+        char buffer[VALUE_TEXT_SIZE];
+        struct text value = TEXT_IN(buffer);
+        struct inspected_variable *variable = &scope->variables[i];
+        *variable = function->variables[i].shown;
+        variable->state = value_append(&value, activation, &function->variables[i].entry);
+        variable->value = arena_copy(arena, value.bytes, value.length);
+    }
 }
 
 void variables_inspect(struct inspection *inspection, const struct activation *activation,
                        uint32_t frame)
 {
-    uint32_t inline_index = 0;
-    for (size_t end = activation->scope_count, first = end; first-- > 0;) {
-        if (dwarf_tag(&activation->scopes[first]) == DW_TAG_lexical_block)
-            continue;
+    struct arena *arena = activation->process->arena;
+    struct code_place *place = activation->place;
+    if (place && place->function_count == 0)
+        add_functions(arena, place);
+    for (uint32_t i = 0; place && i < place->function_count; i++) {
         struct inspected_scope *scope =
-            ARENA_APPEND(activation->process->arena, inspection->scopes, inspection->scope_count);
+            ARENA_APPEND(arena, inspection->scopes, inspection->scope_count);
         if (!scope)
             return;
-        *scope = (struct inspected_scope){frame, inline_index++};
-        add_variables(scope, activation, first, end, DW_TAG_formal_parameter);
-        add_variables(scope, activation, first, end, DW_TAG_variable);
-        end = first;
+        *scope = (struct inspected_scope){frame, i};
+        read_values(scope, &place->functions[i], activation);
     }
 }
