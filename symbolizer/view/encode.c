@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Only ASCII leaves, so that no text from a crash can steer a terminal. */
-enum { DUMP_FLAGS = JSON_ENSURE_ASCII | JSON_ENCODE_ANY };
+enum { DUMP_FLAGS = JSON_ENSURE_ASCII | JSON_ENCODE_ANY, INDENT = 2 };
 
 /* DEL is the one control character that JSON writes as it is. */
 static void append_valid(struct text *valid, const char *text, size_t left)
@@ -79,13 +79,86 @@ json_t *encode_put(json_t *object, const char *key, json_t *value)
     return NULL;
 }
 
+struct nested_output {
+    FILE *out;
+    unsigned depth;
+};
+
+static void begin_line(FILE *out, unsigned depth)
+{
+    putc_unlocked('\n', out);
+    for (unsigned i = 0; i < depth * INDENT; i++)
+        putc_unlocked(' ', out);
+}
+
+/* Jansson hands over a few bytes at a time, and escapes any newline that is not layout. */
+static int write_nested(const char *bytes, size_t size, void *context)
+{
+    const struct nested_output output = *(const struct nested_output *)context;
+    for (const char *end = bytes + size; bytes < end; bytes++) {
+        if (*bytes == '\n')
+            begin_line(output.out, output.depth);
+        else
+            putc_unlocked(*bytes, output.out);
+    }
+    return 0;
+}
+
+static void write_value(struct pen *pen, const json_t *value, unsigned depth)
+{
+    pen->exhausted |=
+        json_dump_callback(value, write_nested, &(struct nested_output){pen->out, depth},
+                           DUMP_FLAGS | JSON_INDENT(INDENT)) != 0;
+}
+
 void encode_write(struct pen *pen, json_t *value)
 {
-    if (json_dumpf(value, pen->out, DUMP_FLAGS | JSON_INDENT(2)) == 0)
-        pen_end_line(pen);
-    else
-        pen->exhausted = true;
+    write_value(pen, value, 0);
+    pen_end_line(pen);
     json_decref(value);
+}
+
+static void write_key(struct encode_stream *stream, const char *key)
+{
+    fputc(stream->has_members ? ',' : '{', stream->pen->out);
+    begin_line(stream->pen->out, 1);
+    fprintf(stream->pen->out, "\"%s\": ", key);
+    stream->has_members = true;
+}
+
+void encode_stream_members(struct encode_stream *stream, json_t *object)
+{
+    stream->pen->exhausted |= !object;
+    for (void *member = json_object_iter(object); member && !stream->pen->exhausted;
+         member = json_object_iter_next(object, member)) {
+        write_key(stream, json_object_iter_key(member));
+        write_value(stream->pen, json_object_iter_value(member), 1);
+    }
+    json_decref(object);
+}
+
+void encode_stream_array(struct encode_stream *stream, const char *key, size_t count,
+                         json_t *(*encode)(const void *context, size_t index), const void *context)
+{
+    struct pen *pen = stream->pen;
+    write_key(stream, key);
+    fputc('[', pen->out);
+    for (size_t i = 0; i < count && !pen->exhausted && !ferror(pen->out); i++) {
+        json_t *element = encode(context, i);
+        fputs(i > 0 ? "," : "", pen->out);
+        begin_line(pen->out, 2);
+        write_value(pen, element, 2);
+        json_decref(element);
+    }
+    if (count > 0)
+        begin_line(pen->out, 1);
+    fputc(']', pen->out);
+}
+
+void encode_stream_end(struct encode_stream *stream)
+{
+    if (!stream->pen->exhausted)
+        fputs("\n}\n", stream->pen->out);
 }
 
 char *encode_to_string(const json_t *value)

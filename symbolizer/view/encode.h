@@ -30,6 +30,18 @@ json_t *encode_report(const struct analysis *analysis, const struct view_options
 /* Writes a value, indented, and a newline. */
 void encode_write(struct pen *pen, json_t *value);
 
+/* Writes an object as encode_write() does, but a piece at a time, so that a large one is never in
+ * memory whole. It needs a member, and keys that need no escaping. Start it with the pen alone. If
+ * memory runs out, the pen says so and the object is left open. */
+struct encode_stream {
+    struct pen *pen;
+    bool has_members;
+};
+void encode_stream_members(struct encode_stream *stream, json_t *object);
+void encode_stream_array(struct encode_stream *stream, const char *key, size_t count,
+                         json_t *(*encode)(const void *context, size_t index), const void *context);
+void encode_stream_end(struct encode_stream *stream);
+
 /* A value on one line, to be freed, or NULL. The value stays the caller's. */
 char *encode_to_string(const json_t *value);
 

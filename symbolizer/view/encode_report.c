@@ -182,11 +182,16 @@ static json_t *put_context(json_t *root, const struct report *report)
     return encode_put(root, "destination", encode_optional_text(report->destination));
 }
 
-json_t *encode_report(const struct analysis *analysis, const struct view_options *view)
+static json_t *encode_before_threads(const struct analysis *analysis)
+{
+    return put_cause(put_identity(json_object(), analysis->report), analysis);
+}
+
+/* Encoding the threads finds out what is missing for some modules, so this must follow it. */
+static json_t *put_after_threads(json_t *root, const struct analysis *analysis,
+                                 const struct view_options *view)
 {
     const struct report *report = analysis->report;
-    json_t *root = put_cause(put_identity(json_object(), report), analysis);
-    root = encode_put(root, "threads", encode_threads(analysis, view));
     root = put_context(root, report);
     root = encode_put(root, "modules", encode_modules(analysis));
     if (view->full)
@@ -201,10 +206,33 @@ json_t *encode_report(const struct analysis *analysis, const struct view_options
     return NULL;
 }
 
+json_t *encode_report(const struct analysis *analysis, const struct view_options *view)
+{
+    json_t *root = encode_before_threads(analysis);
+    root = encode_put(root, "threads", encode_threads(analysis, view));
+    return put_after_threads(root, analysis, view);
+}
+
+struct viewed_analysis {
+    const struct analysis *analysis;
+    const struct view_options *view;
+};
+
+static json_t *encode_thread_at(const void *context, size_t index)
+{
+    const struct viewed_analysis *viewed = context;
+    return encode_thread(viewed->analysis, viewed->view, &viewed->analysis->threads[index]);
+}
+
 bool analysis_write_json(const struct analysis *analysis, const struct view_options *view,
                          FILE *out, struct faultline_error *error)
 {
     struct pen pen = {out};
-    encode_write(&pen, encode_report(analysis, view));
+    struct encode_stream stream = {&pen};
+    encode_stream_members(&stream, encode_before_threads(analysis));
+    encode_stream_array(&stream, "threads", analysis->report->thread_count, encode_thread_at,
+                        &(struct viewed_analysis){analysis, view});
+    encode_stream_members(&stream, put_after_threads(json_object(), analysis, view));
+    encode_stream_end(&stream);
     return pen_finish(&pen, error);
 }
