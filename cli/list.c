@@ -57,6 +57,8 @@ static bool write_list(struct inventory *inventory, const char *root, struct fau
 static int run(struct argument_list operands)
 {
     (void)operands;
+    static char output_buffer[64 * KIB];
+    setvbuf(stdout, output_buffer, _IOFBF, sizeof output_buffer);
     setlocale(LC_CTYPE, ""); /* for the width of other scripts */
     return selection_run(write_list);
 }

@@ -30,10 +30,13 @@ struct scan {
 
 static char *path_in_folder(const struct scan *scan, const char *name)
 {
-    size_t size = strlen(scan->folder) + strlen(name) + 2;
-    char *path = arena_allocate(&scan->listing->arena, size, 1);
-    if (path)
-        text_print(path, size, "%s/%s", scan->folder, name);
+    size_t length = strlen(scan->folder), size = strlen(name) + 1;
+    char *path = arena_allocate(&scan->listing->arena, length + 1 + size, 1);
+    if (path) {
+        memcpy(path, scan->folder, length);
+        path[length] = '/';
+        memcpy(path + length + 1, name, size);
+    }
     return path;
 }
 
@@ -56,26 +59,41 @@ static void remove_if_abandoned(const struct scan *scan, const char *name)
         unlinkat(scan->fd, name, 0);
 }
 
-static void add_file(struct scan *scan, const char *name)
+static void add_dump(struct scan *scan, const char *name)
 {
     struct store_listing *listing = scan->listing;
     struct arena *arena = &listing->arena;
     size_t id_length = store_id_length(name);
-    if (id_length > 0 && (!text_ends_with(name, STORE_RUN_SUFFIX) || is_committed(scan, name))) {
-        struct store_entry entry = {arena_copy(arena, name, id_length), path_in_folder(scan, name)};
-        if (entry.id && entry.path && ARENA_APPEND(arena, listing->entries, listing->count))
-            listing->entries[listing->count - 1] = entry;
+    if (id_length == 0 || (text_ends_with(name, STORE_RUN_SUFFIX) && !is_committed(scan, name)))
         return;
-    }
-    if (text_ends_with(name, STORE_PARTIAL_SUFFIX))
+    struct store_entry entry = {arena_copy(arena, name, id_length), path_in_folder(scan, name)};
+    if (entry.id && entry.path && ARENA_APPEND(arena, listing->entries, listing->count))
+        listing->entries[listing->count - 1] = entry;
+}
+
+static void add_companion(struct scan *scan, const char *name, const char *suffix)
+{
+    struct arena *arena = &scan->listing->arena;
+    enum store_companion kind = 0;
+    while (strcmp(suffix, store_companion_suffixes[kind]) != 0)
+        if (++kind == COMPANION_COUNT)
+            return;
+    char *id = arena_copy(arena, name, (size_t)(suffix - name));
+    if (id && ARENA_APPEND(arena, scan->companions, scan->companion_count))
+        scan->companions[scan->companion_count - 1] = (struct companion){id, kind};
+}
+
+static void add_file(struct scan *scan, const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    if (!suffix)
+        return;
+    if (strcmp(suffix, STORE_DUMP_SUFFIX) == 0)
+        add_dump(scan, name);
+    else if (strcmp(suffix, STORE_PARTIAL_SUFFIX) == 0)
         remove_if_abandoned(scan, name);
-    for (enum store_companion kind = 0; kind < COMPANION_COUNT; kind++) {
-        if (!text_ends_with(name, store_companion_suffixes[kind]))
-            continue;
-        char *id = arena_copy(arena, name, strlen(name) - strlen(store_companion_suffixes[kind]));
-        if (id && ARENA_APPEND(arena, scan->companions, scan->companion_count))
-            scan->companions[scan->companion_count - 1] = (struct companion){id, kind};
-    }
+    else
+        add_companion(scan, name, suffix);
 }
 
 /* Finds an id's place in a hash table whose size is a power of two. */
