@@ -23,18 +23,21 @@ struct query {
 
 #define MATCHING "AND " OF_PRODUCT " AND " OF_VERSION
 
+/* One row a group, counted over all versions or over the one that was asked for. */
+#define GROUP_COLUMNS "signature, title, product, count, first_seen, last_seen"
+#define GROUPS                                                                                     \
+    "(SELECT " GROUP_COLUMNS " FROM group_tallies WHERE :version IS NULL UNION ALL "               \
+    "SELECT " GROUP_COLUMNS " FROM tallies WHERE :version IS NOT NULL AND version = :version)"
+
 static const struct query totals_query =
     QUERY("SELECT count(*) AS groups, ifnull(sum(count), 0) AS reports, "
-          "(SELECT count(*) FROM reports WHERE analyzed = 0) AS waiting "
-          "FROM (SELECT sum(count) AS count FROM tallies WHERE",
-          MATCHING " AND " OF_SEARCH " GROUP BY signature)");
+          "(SELECT count(*) FROM reports WHERE analyzed = 0) AS waiting FROM " GROUPS " WHERE",
+          "AND " OF_PRODUCT " AND " OF_SEARCH);
 
-static const struct query groups_query =
-    QUERY("SELECT signature, title, product, sum(count) AS count, "
-          "min(first_seen) AS first_seen, max(last_seen) AS last_seen FROM tallies WHERE",
-          MATCHING " AND " OF_SEARCH " GROUP BY signature ORDER BY CASE :sort "
-                   "WHEN 'last_seen' THEN max(last_seen) WHEN 'first_seen' THEN min(first_seen) "
-                   "ELSE sum(count) END DESC, signature" PAGE);
+static const struct query groups_query = QUERY(
+    "SELECT * FROM " GROUPS " WHERE",
+    "AND " OF_PRODUCT " AND " OF_SEARCH " ORDER BY CASE :sort WHEN 'last_seen' THEN last_seen "
+    "WHEN 'first_seen' THEN first_seen ELSE count END DESC, signature" PAGE);
 
 static const struct query timeline_query =
     QUERY("WITH RECURSIVE steps(start) AS (SELECT :start UNION ALL "

@@ -30,11 +30,26 @@ CREATE TABLE tallies (
 ) WITHOUT ROWID;
 CREATE INDEX tallies_by_release ON tallies (product, version, count);
 
+-- The same over all versions.
+CREATE TABLE group_tallies (
+    signature TEXT PRIMARY KEY,
+    product TEXT NOT NULL,
+    title TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    first_seen INTEGER NOT NULL,
+    last_seen INTEGER NOT NULL
+) WITHOUT ROWID;
+
 -- A report moves to another group by INSERT OR REPLACE, which fires both triggers.
 CREATE TRIGGER tally_report AFTER INSERT ON reports BEGIN
     INSERT INTO tallies
     VALUES (new.signature, new.version, new.product, new.title, 1, new.time, new.time)
     ON CONFLICT (signature, version) DO UPDATE SET
+        count = count + 1,
+        first_seen = min(first_seen, new.time),
+        last_seen = max(last_seen, new.time);
+    INSERT INTO group_tallies VALUES (new.signature, new.product, new.title, 1, new.time, new.time)
+    ON CONFLICT (signature) DO UPDATE SET
         count = count + 1,
         first_seen = min(first_seen, new.time),
         last_seen = max(last_seen, new.time);
@@ -49,4 +64,10 @@ CREATE TRIGGER untally_report AFTER DELETE ON reports BEGIN
         last_seen = (SELECT max(time) FROM reports WHERE signature = old.signature
                      AND version = old.version AND time <= last_seen)
     WHERE signature = old.signature AND version = old.version;
+    DELETE FROM group_tallies WHERE signature = old.signature AND count = 1;
+    UPDATE group_tallies SET
+        count = count - 1,
+        first_seen = (SELECT min(time) FROM reports WHERE signature = old.signature),
+        last_seen = (SELECT max(time) FROM reports WHERE signature = old.signature)
+    WHERE signature = old.signature;
 END;

@@ -55,21 +55,30 @@ static json_t *ask(const char *sql)
     return rows;
 }
 
+static void expect_same_rows(const char *kept_sql, const char *counted_sql)
+{
+    json_t *kept = ask(kept_sql), *counted = ask(counted_sql);
+    assert_true(json_equal(kept, counted));
+    json_decref(kept);
+    json_decref(counted);
+}
+
+#define COUNTED "count(*) AS count, min(time) AS first_seen, max(time) AS last_seen FROM reports "
+
 static void test_tallies_always_equal_a_fresh_count(void **state)
 {
     (void)state;
     unsigned seed = 1;
     for (int step = 0; step < 1500; step++) {
         change_at_random(&seed);
-        json_t *kept = ask("SELECT signature, version, count, first_seen, last_seen FROM tallies "
-                           "ORDER BY 1, 2");
-        json_t *counted = ask("SELECT signature, version, count(*) AS count, min(time) AS "
-                              "first_seen, max(time) AS last_seen FROM reports GROUP BY 1, 2");
+        expect_same_rows("SELECT signature, version, count, first_seen, last_seen FROM tallies "
+                         "ORDER BY 1, 2",
+                         "SELECT signature, version, " COUNTED "GROUP BY 1, 2");
+        expect_same_rows(
+            "SELECT signature, count, first_seen, last_seen FROM group_tallies ORDER BY 1",
+            "SELECT signature, " COUNTED "GROUP BY 1");
         json_t *total = ask("SELECT sum(size) AS size FROM reports");
-        assert_true(json_equal(kept, counted));
         assert_int_equal(subject.stored, row_number(json_array_get(total, 0), "size"));
-        json_decref(kept);
-        json_decref(counted);
         json_decref(total);
     }
 }
