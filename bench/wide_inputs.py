@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 
 SUBJECT = Path(__file__).with_name("wide_subject.py")
@@ -18,6 +19,13 @@ USUAL_COUNT = 1000  # of functions and of addresses
 # Stores are filled with the reports of these, and of Python.
 OTHER_CRASHES = [["perl", "-e", "@x = sort { kill 'ABRT', $$ } 1, 2"],
                  ["sqlite3", ":memory:", ".shell kill -SEGV $PPID"]]
+
+
+def copy_report(original: Path, copy: Path,
+                copy_file: Callable[[Path, Path], object] = shutil.copy) -> Path:
+    for suffix in ".dmp", ".resolved":
+        copy_file(original.with_suffix(suffix), copy.with_suffix(suffix))
+    return copy
 
 
 class Inputs:
@@ -105,12 +113,13 @@ class Inputs:
         """That many reports, sent reports or programs, or else one report of that size."""
         store, is_many = self.folder(), axis in ("reports", "sent", "programs")
         originals = self.originals() if is_many else [self.dump(axis, size)]
+        own = self.folder()  # file systems limit a file's links
+        originals = [copy_report(original, own / original.name) for original in originals]
         for number in range(size if is_many else 1):
             original = originals[number % len(originals)]
             copy = store / (f"p{number}" if axis == "programs" else "calls") / uuid.uuid4().hex
             copy.parent.mkdir(exist_ok=True)
-            for suffix in ".dmp", ".resolved":
-                os.link(original.with_suffix(suffix), copy.with_suffix(suffix))
+            copy_report(original, copy, os.link)
             if axis == "sent":
                 copy.with_suffix(".sent").write_text(json.dumps({"server_id": copy.name}))
         return store
