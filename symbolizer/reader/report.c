@@ -18,6 +18,12 @@ struct faultline_report {
     struct thread_copy *threads;
     json_t *document;
     json_t *texts; /* by pointer: the JSON of the values that were asked for and are not strings */
+    /* Where faultline_report_key() last was, so that going through an object is one pass. */
+    struct last_key {
+        const json_t *object;
+        void *member;
+        size_t index;
+    } last_key;
 };
 
 static struct faultline_frame copy_frame(const struct analysis_frame *frame, const json_t *encoded)
@@ -182,8 +188,10 @@ size_t faultline_report_count(struct faultline_report *report, const char *point
 const char *faultline_report_key(struct faultline_report *report, const char *pointer, size_t index)
 {
     json_t *object = find_value(report, pointer);
-    void *member = json_object_iter(object);
-    for (; member && index > 0; index--)
-        member = json_object_iter_next(object, member);
-    return json_object_iter_key(member);
+    struct last_key *last = &report->last_key;
+    if (object != last->object || index < last->index)
+        *last = (struct last_key){object, json_object_iter(object)};
+    for (; last->member && last->index < index; last->index++)
+        last->member = json_object_iter_next(object, last->member);
+    return json_object_iter_key(last->member);
 }

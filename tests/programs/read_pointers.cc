@@ -43,6 +43,11 @@ int main(int, char **argv)
         return error.status;
     }
     print_values(report, "");
+    size_t count = faultline_report_count(report, "");
+    if (faultline_report_key(report, "", count) ||
+        std::string(faultline_report_key(report, "", 1)) != "id" ||
+        std::string(faultline_report_key(report, "", 0)) != "json_version")
+        return 1;
     for (const char *absent : {"id", "/threads/9", "/threads/x", "/id/0", "/nothing"})
         if (faultline_report_get(report, absent))
             return 1;
