@@ -104,20 +104,25 @@ uint64_t report_thread_sp(const struct report *report, const struct report_threa
     return known ? thread->registers.value[report->cpu->sp] : 0;
 }
 
-bool report_read_memory(const struct report *report, uint64_t address, void *buffer, size_t size)
+size_t report_read_some(const struct report *report, uint64_t address, void *buffer, size_t size)
 {
-    for (char *to = buffer; size > 0;) {
+    size_t done = 0;
+    while (done < size) {
         const struct report_memory *memory =
             range_find(report->memory, report->memory_count, sizeof *memory, address);
         if (!memory || !memory->bytes)
-            return false;
-        size_t part = (size_t)MIN(size, memory->range.end - address);
-        memcpy(to, memory->bytes + (address - memory->range.start), part);
-        to += part;
+            break;
+        size_t part = (size_t)MIN(size - done, memory->range.end - address);
+        memcpy((char *)buffer + done, memory->bytes + (address - memory->range.start), part);
         address += part;
-        size -= part;
+        done += part;
     }
-    return true;
+    return done;
+}
+
+bool report_read_memory(const struct report *report, uint64_t address, void *buffer, size_t size)
+{
+    return report_read_some(report, address, buffer, size) == size;
 }
 
 static struct range *range_at(void *array, size_t index, size_t size)

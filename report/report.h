@@ -192,6 +192,8 @@ uint64_t report_thread_sp(const struct report *report, const struct report_threa
 
 /* Copies captured memory of a stored report. Fails unless all of it was captured. */
 bool report_read_memory(const struct report *report, uint64_t address, void *buffer, size_t size);
+/* Copies as much as was captured without a gap, and returns how much that is. */
+size_t report_read_some(const struct report *report, uint64_t address, void *buffer, size_t size);
 
 /* Sorts the modules, mappings, memory and code names, and drops or trims what is empty or
  * overlaps. Whoever fills a report calls this before anything looks an address up. */

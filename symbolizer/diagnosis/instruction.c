@@ -149,9 +149,7 @@ static enum instruction_role x86_role(unsigned id)
 static bool disassemble(const struct inquiry *inquiry, cs_insn *code)
 {
     uint8_t bytes[LONGEST_INSTRUCTION];
-    size_t size = sizeof bytes;
-    while (size > 0 && !report_read_memory(inquiry->report, inquiry->pc, bytes, size))
-        size--;
+    size_t size = report_read_some(inquiry->report, inquiry->pc, bytes, sizeof bytes);
     struct disassembler disassembler;
     if (size == 0 || disassembler_open(&disassembler, inquiry->report->cpu) != NULL)
         return false;

@@ -15,20 +15,10 @@ struct listing {
     const struct disassembler *disassembler;
 };
 
-/* Captured code can end in the middle of the longest possible instruction. */
-static size_t read_instruction(const struct listing *listing, uint64_t address,
-                               uint8_t bytes[INSTRUCTION_SIZE_LIMIT])
-{
-    size_t size = INSTRUCTION_SIZE_LIMIT;
-    while (size && !process_read(listing->process, address, bytes, size))
-        size--;
-    return size;
-}
-
 static bool decode(const struct listing *listing, uint64_t address, cs_insn *instruction)
 {
     uint8_t bytes[INSTRUCTION_SIZE_LIMIT];
-    size_t size = read_instruction(listing, address, bytes);
+    size_t size = process_read_some(listing->process, address, bytes, sizeof bytes);
     return size && disassembler_decode(listing->disassembler, bytes, size, address, instruction);
 }
 
@@ -109,7 +99,7 @@ static void add_following(struct listing *listing, uint64_t pc)
     enum { UNDECODED_SIZE = 4 };
     size_t size = add_instruction(listing, pc, true);
     uint8_t bytes[INSTRUCTION_SIZE_LIMIT];
-    size_t available = size ? 0 : read_instruction(listing, pc, bytes);
+    size_t available = size ? 0 : process_read_some(listing->process, pc, bytes, sizeof bytes);
     if (available)
         add_line(listing, pc, bytes, MIN(available, UNDECODED_SIZE), "(not decodable)", true);
     struct range function;

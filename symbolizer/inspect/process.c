@@ -1,12 +1,13 @@
 #include "symbolizer/inspect/process.h"
 
-#include "base/bytes.h"
+#include "base/macros.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/walk/stored_module.h"
 
 #include <gelf.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct symbols_module *process_files(const struct process *process,
                                      const struct report_module *module)
@@ -14,35 +15,42 @@ struct symbols_module *process_files(const struct process *process,
     return module ? stored_module_files(process->symbols, module) : NULL;
 }
 
-static bool is_constant(struct symbols_module *files, uint64_t offset, size_t size)
+/* How many bytes from an offset on lie in a segment that the process could not write. */
+static uint64_t constant_size(struct symbols_module *files, uint64_t offset)
 {
     Elf *elf = symbols_binary(files);
     uint64_t address = symbols_link_base(files) + offset;
     GElf_Phdr segment;
     for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++) {
-        if (segment.p_type == PT_LOAD &&
-            bytes_within(address - segment.p_vaddr, size, segment.p_filesz))
-            return !(segment.p_flags & PF_W);
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
+            return segment.p_flags & PF_W ? 0 : segment.p_filesz - (address - segment.p_vaddr);
     }
-    return false;
+    return 0;
 }
 
-bool process_read(const struct process *process, uint64_t address, void *buffer, size_t size)
+size_t process_read_some(const struct process *process, uint64_t address, void *buffer, size_t size)
 {
-    if (report_read_memory(process->report, address, buffer, size))
-        return true;
+    size_t captured = report_read_some(process->report, address, buffer, size);
+    if (captured == size)
+        return size;
     const struct report_module *module = report_find_module(process->report, address);
     const struct report_mapping *mapping = report_find_mapping(process->report, address);
     struct symbols_module *files = process_files(process, module);
     if (!files || (mapping && mapping->permissions & MAPPING_WRITE))
-        return false;
-    uint64_t offset = address - module->range.start;
+        return captured;
+    uint64_t offset = address - module->range.start, constant = constant_size(files, offset);
     size_t available;
     const uint8_t *bytes = symbols_bytes(files, offset, &available, NULL);
-    if (!bytes || available < size || !is_constant(files, offset, size))
-        return false;
-    memcpy(buffer, bytes, size);
-    return true;
+    available = (size_t)MIN(MIN(available, size), constant);
+    if (!bytes || available <= captured)
+        return captured;
+    memcpy(buffer, bytes, available);
+    return available;
+}
+
+bool process_read(const struct process *process, uint64_t address, void *buffer, size_t size)
+{
+    return process_read_some(process, address, buffer, size) == size;
 }
 
 static bool find_symbol(const struct process *process, uint64_t address,

@@ -28,6 +28,9 @@ struct symbols_module *process_files(const struct process *process,
 
 /* Copies all of the bytes, or fails. Files supply only what the process could not have changed. */
 bool process_read(const struct process *process, uint64_t address, void *buffer, size_t size);
+/* The same for as many as there are, whose number it returns. */
+size_t process_read_some(const struct process *process, uint64_t address, void *buffer,
+                         size_t size);
 
 /* The function symbol that holds an address, with its range as addresses. */
 bool process_find_function(const struct process *process, uint64_t address,
