@@ -52,8 +52,7 @@ static bool is_in_default_store(const char *path)
 {
     char root[PATH_MAX];
     unsetenv("FAULTLINE_DIR");
-    return getenv("HOME") && store_default_root(root, NULL) &&
-           strncmp(path, root, strlen(root)) == 0 && path[strlen(root)] == '/';
+    return getenv("HOME") && store_default_root(root, NULL) && store_holds_path(root, path);
 }
 
 static void write_whereabouts(struct pen *pen, const struct report *report, const char *path)

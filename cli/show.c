@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "report/load.h"
 #include "report/quota.h"
+#include "report/store_path.h"
 #include "symbolizer/analysis.h"
 #include "symbolizer/printable.h"
 #include "symbolizer/view/pen.h"
@@ -93,8 +94,7 @@ static bool show_file(const char *path, bool is_stored, struct faultline_error *
 static bool is_in_store(const char *path)
 {
     char root[PATH_MAX];
-    return command_store_root(root, NULL) && strncmp(path, root, strlen(root)) == 0 &&
-           path[strlen(root)] == '/';
+    return command_store_root(root, NULL) && store_holds_path(root, path);
 }
 
 static int run(struct argument_list operands)

@@ -1,11 +1,11 @@
 #include "collector/multipart.h"
 
+#include "report/form.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#define DUMP_PART "upload_file_minidump"
-#define RESOLVED_PART "faultline_resolved"
 #define PARSER_BUFFER_SIZE (32 * KIB)
 
 static bool count_text(struct multipart *form, size_t size)
@@ -21,9 +21,9 @@ static bool count_text(struct multipart *form, size_t size)
 static enum part_kind classify(const struct multipart *form, const char *name,
                                const char *file_name)
 {
-    if (strcmp(name, DUMP_PART) == 0 && form->dump->size == 0)
+    if (strcmp(name, FORM_DUMP_FIELD) == 0 && form->dump->size == 0)
         return PART_DUMP;
-    if (strcmp(name, RESOLVED_PART) == 0 && form->resolved->size == 0)
+    if (strcmp(name, FORM_RESOLVED_FIELD) == 0 && form->resolved->size == 0)
         return PART_RESOLVED;
     return file_name ? PART_FILE : PART_FIELD;
 }
@@ -119,7 +119,7 @@ bool multipart_end(struct multipart *form)
     if (!complete)
         return REFUSE(form->refusal, MHD_HTTP_BAD_REQUEST, "the multipart form is cut off");
     return form->dump->size > 0 ||
-           REFUSE(form->refusal, MHD_HTTP_BAD_REQUEST, "the form has no " DUMP_PART);
+           REFUSE(form->refusal, MHD_HTTP_BAD_REQUEST, "the form has no " FORM_DUMP_FIELD);
 }
 
 void multipart_release(struct multipart *form)

@@ -146,7 +146,7 @@ enum faultline_status faultline_set_consent(bool given)
     const char *answer = given ? "given\n" : "withdrawn\n";
     char path[PATH_MAX];
     struct faultline_error error;
-    text_print(path, sizeof path, "%s/consent", settings->folder);
+    text_print(path, sizeof path, "%s/" STORE_CONSENT_NAME, settings->folder);
     if (!store_create_root(settings->root, &error) ||
         !file_make_directories(settings->folder, &error) ||
         !store_write_file(path, answer, strlen(answer), STORE_DURABLE, &error))

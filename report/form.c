@@ -49,9 +49,10 @@ static bool field_says(struct report_pair field, const char *const *names, const
 
 bool report_form_repeats_identity(const struct report *report, struct report_pair field)
 {
-    return !report->is_foreign && (field_says(field, product_fields, report->product) ||
-                                   field_says(field, version_fields, report->version) ||
-                                   field_says(field, (const char *[]){"guid", NULL}, report->id));
+    return !report->is_foreign &&
+           (field_says(field, product_fields, report->product) ||
+            field_says(field, version_fields, report->version) ||
+            field_says(field, (const char *[]){FORM_USER_FIELD, NULL}, report->id));
 }
 
 static const char *copy_string(struct report *report, const char *string)

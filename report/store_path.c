@@ -26,6 +26,12 @@ bool store_companion_path(char path[PATH_MAX], const char *dump_path,
                       dump_path, store_companion_suffixes[companion]);
 }
 
+bool store_holds_path(const char *root, const char *path)
+{
+    size_t length = strlen(root);
+    return strncmp(path, root, length) == 0 && path[length] == '/';
+}
+
 bool store_remove(const char *dump_path, struct faultline_error *error)
 {
     /* The dump goes first: without its companions it would count as unsent again. */

@@ -16,6 +16,7 @@
 #define STORE_DUMP_SUFFIX ".dmp"
 #define STORE_RUN_SUFFIX ".run.dmp"
 #define STORE_PARTIAL_SUFFIX ".part" /* any file still being written */
+#define STORE_CONSENT_NAME "consent" /* in a program's folder: the user's latest answer */
 
 enum store_companion {
     COMPANION_RESOLVED, /* ".resolved": the symbolized frames */
@@ -32,6 +33,9 @@ bool store_companion_path(char path[PATH_MAX], const char *dump_path,
 
 /* The length of the id with which a file name, or a path, begins; 0 if it is not a dump's. */
 size_t store_id_length(const char *name);
+
+/* Whether a path is spelt as one below the root. */
+bool store_holds_path(const char *root, const char *path);
 
 /* Removes a report and its companions. Without a dump it fails, but the companions still go. */
 bool store_remove(const char *dump_path, struct faultline_error *error);

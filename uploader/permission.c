@@ -1,6 +1,7 @@
 #include "uploader/permission.h"
 
 #include "report/load.h"
+#include "report/store_path.h"
 #include "report/summary.h"
 #include "uploader/scratch.h"
 
@@ -13,7 +14,7 @@ static bool has_consent(const char *dump_path, enum report_consent recorded)
 {
     char folder[PATH_MAX], path[PATH_MAX + 16], answer[16];
     scratch_folder_of(folder, dump_path);
-    text_print(path, sizeof path, "%s/consent", folder);
+    text_print(path, sizeof path, "%s/" STORE_CONSENT_NAME, folder);
     if (file_read_start(path, answer, sizeof answer) < 0)
         return errno == ENOENT && (recorded == CONSENT_NOT_REQUIRED || recorded == CONSENT_GIVEN);
     answer[strcspn(answer, " \t\r\n")] = '\0';

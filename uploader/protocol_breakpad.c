@@ -1,10 +1,10 @@
 /* A gzipped multipart form, as Breakpad and Crashpad send it. */
 #include "uploader/protocol.h"
 
+#include "report/form.h"
+
 #include <string.h>
 
-#define DUMP_FIELD "upload_file_minidump"
-#define RESOLVED_FIELD "faultline_resolved" /* lets our collector name frames without symbols */
 #define CONTENT_TYPE "multipart/form-data; boundary="
 
 /* Breakpad's own names, then BugSplat's, then Socorro's. */
@@ -12,8 +12,9 @@ static const char *const product_fields[] = {"prod", "product", "ProductName"};
 static const char *const version_fields[] = {"ver", "version", "Version"};
 
 /* Antenna refuses a form with one of the first four; the others would replace what we send. */
-static const char *const reserved_fields[] = {"uuid",  "raw_crash", "processed_crash", "dump_names",
-                                              "extra", DUMP_FIELD,  RESOLVED_FIELD};
+static const char *const reserved_fields[] = {
+    "uuid",  "raw_crash",     "processed_crash",  "dump_names",
+    "extra", FORM_DUMP_FIELD, FORM_RESOLVED_FIELD};
 
 static const char *boundary_of(const struct request *request)
 {
@@ -81,11 +82,11 @@ static void add_annotations(struct request *request, const struct report *report
 {
     bool has_guid = false;
     for (size_t i = 0; i < report->annotations.count; i++) {
-        has_guid |= strcmp(report->annotations.items[i].key, "guid") == 0;
+        has_guid |= strcmp(report->annotations.items[i].key, FORM_USER_FIELD) == 0;
         add_annotation(request, report->annotations.items[i]);
     }
     if (!has_guid)
-        add_field(request, "guid", report->id);
+        add_field(request, FORM_USER_FIELD, report->id);
 }
 
 static void compose(struct request *request)
@@ -99,10 +100,10 @@ static void compose(struct request *request)
     add_annotations(request, report);
     char dump_name[NAME_SIZE];
     text_print(dump_name, sizeof dump_name, "%s.dmp", report->id);
-    add_file(request, DUMP_FIELD, dump_name, request->parcel->dump);
+    add_file(request, FORM_DUMP_FIELD, dump_name, request->parcel->dump);
     struct file_view resolved = request->parcel->resolved;
     if (resolved.size > 0)
-        add_file(request, RESOLVED_FIELD, "report.resolved", resolved);
+        add_file(request, FORM_RESOLVED_FIELD, "report.resolved", resolved);
     request_add_attachments(request, add_attachment);
     request_print(request, "--%s--\r\n", boundary_of(request));
 }
