@@ -20,7 +20,13 @@ const char *store_state_name(enum store_state state)
 
 bool store_list(const char *directory, struct store_listing *listing, struct faultline_error *error)
 {
-    *listing = (struct store_listing){.arena.supplier = &arena_heap};
+    return store_list_watched(directory, listing, (struct store_watcher){0}, error);
+}
+
+bool store_list_watched(const char *directory, struct store_listing *listing,
+                        struct store_watcher watcher, struct faultline_error *error)
+{
+    *listing = (struct store_listing){.arena.supplier = &arena_heap, .watcher = watcher};
     struct report_strings folders = {0};
     if (!store_check_root(directory, error) ||
         !store_scan_folder(directory, listing, &folders, error))

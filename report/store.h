@@ -15,18 +15,27 @@ struct store_entry {
     unsigned companions; /* bit N is set when companion N exists */
 };
 
+/* Hears of each entry as it is added, when only its id and path are known. */
+struct store_watcher {
+    void (*on_entry)(void *context); /* may be NULL */
+    void *context;
+};
+
 struct store_listing {
     struct arena arena;
     struct store_entry *entries; /* in no particular order */
     size_t count;
     bool is_sorted;   /* by the first search */
     uint64_t dropped; /* reports that quotas have removed */
+    struct store_watcher watcher;
 };
 
 /* Lists the reports below a root, or below one program's folder, without opening them. A folder
  * that does not exist yet is empty. Release the listing even after a failure. */
 bool store_list(const char *directory, struct store_listing *listing,
                 struct faultline_error *error);
+bool store_list_watched(const char *directory, struct store_listing *listing,
+                        struct store_watcher watcher, struct faultline_error *error);
 void store_listing_release(struct store_listing *listing);
 
 /* Adds the reports of one folder to a listing that has an arena, and the paths of the folders in it

@@ -67,8 +67,11 @@ static void add_dump(struct scan *scan, const char *name)
     if (id_length == 0 || (text_ends_with(name, STORE_RUN_SUFFIX) && !is_committed(scan, name)))
         return;
     struct store_entry entry = {arena_copy(arena, name, id_length), path_in_folder(scan, name)};
-    if (entry.id && entry.path && ARENA_APPEND(arena, listing->entries, listing->count))
-        listing->entries[listing->count - 1] = entry;
+    if (!entry.id || !entry.path || !ARENA_APPEND(arena, listing->entries, listing->count))
+        return;
+    listing->entries[listing->count - 1] = entry;
+    if (listing->watcher.on_entry)
+        listing->watcher.on_entry(listing->watcher.context);
 }
 
 static void add_companion(struct scan *scan, const char *name, const char *suffix)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/sort.h"
 #include "report/load.h"
+#include "symbolizer/inventory/head_start.h"
 #include "symbolizer/kept.h"
 
 #include <fcntl.h>
@@ -83,7 +84,8 @@ static void read_summary(struct arena *arena, struct inventory_item *item)
 
 static void read_headline(struct arena *arena, struct inventory_item *item)
 {
-    if (!read_kept_headline(arena, item))
+    bool has_been_read = item->headline.kind != NULL;
+    if (!has_been_read && !read_kept_headline(arena, item))
         read_summary(arena, item);
 }
 
@@ -126,15 +128,8 @@ static int compare_newest_first(const void *a, const void *b)
 bool inventory_open(struct inventory *inventory, const char *root, struct faultline_error *error)
 {
     *inventory = (struct inventory){0};
-    struct store_listing *listing = &inventory->listing;
-    if (!store_list(root, listing, error))
+    if (!head_start_list(inventory, root, read_headline, error))
         return false;
-    inventory->items = ARENA_ARRAY(&listing->arena, struct inventory_item, listing->count + 1);
-    if (!inventory->items)
-        return error_out_of_memory(error);
-    inventory->count = listing->count;
-    for (size_t i = 0; i < inventory->count; i++)
-        inventory->items[i].entry = &listing->entries[i];
     if (!inventory_visit(inventory, read_headline))
         return error_out_of_memory(error);
     qsort(inventory->items, inventory->count, sizeof *inventory->items, compare_newest_first);

@@ -1,7 +1,9 @@
 """`faultline list`, `rm` and `prune`."""
 
 import json
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -132,3 +134,18 @@ def test_many_reports_are_removed_by_name(sandbox, ids):
     sandbox.faultline("rm", *[name.replace("-", "").lower()[:10] for name in names[:100]],
                       *paths[100:200])
     assert sorted(listed_ids(sandbox)) == sorted(ids + names[200:])
+
+
+def test_each_of_thousands_keeps_its_own_headline_and_state(sandbox, ids):
+    originals, expected = listed(sandbox), {}
+    for number in range(3000):
+        original = originals[number % len(originals)]
+        copy = sandbox.store / f"folder{number % 3}" / f"{number:032x}.dmp"
+        copy.parent.mkdir(exist_ok=True)
+        for suffix in [".dmp", ".resolved"] if number % 7 else [".dmp"]:
+            os.link(Path(original["path"]).with_suffix(suffix), copy.with_suffix(suffix))
+        if number % 5 == 0:
+            copy.with_suffix(".sent").write_text("{}")
+        expected[copy.stem] = {**original, "id": copy.stem, "path": str(copy),
+                               "state": "pending" if number % 5 else "sent"}
+    assert {row["id"]: row for row in listed(sandbox) if row["id"] not in ids} == expected
