@@ -61,9 +61,9 @@ void faultline_breadcrumb(const char *category, const char *message)
     struct breadcrumb *crumb = &journal->rings[lane][index % BREADCRUMB_LIMIT];
     atomic_store_explicit(&crumb->number, 0, memory_order_relaxed);
     atomic_thread_fence(memory_order_release);
-    crumb->uptime = clock_read(CLOCK_BOOTTIME);
     copy_cut(crumb->category, sizeof crumb->category, category ? category : "");
     copy_cut(crumb->message, sizeof crumb->message, message ? message : "");
+    crumb->uptime = clock_read(CLOCK_BOOTTIME); /* measurably cheaper after the copies */
     atomic_store_explicit(&crumb->number, index + 1, memory_order_release);
 }
 
