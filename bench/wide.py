@@ -31,8 +31,8 @@ TOLERANCE = 1.6  # for noise, caches and sorting
 FLAT, LINEAR = 1, STEP  # how much the job grows
 LIMITS = {"annotations": 60, "attachments": 15, "ranges": 4000, "KiB": 4000, "characters": 500}
 
-PROCESS = {"threads": 20, "frames": 100, "modules": 30, "mappings": 500, "KiB": 400,
-           "annotations": 6, "ranges": 400}
+PROCESS = {"threads": 20, "stacks": 10, "frames": 100, "modules": 30, "mappings": 500,
+           "KiB": 400, "annotations": 6, "ranges": 400}
 STACKS = {axis: PROCESS[axis] for axis in ("threads", "frames", "modules")}
 CORES = {**STACKS, "modules": 10}  # gdb, which writes them, is slow with many modules
 PAYLOAD = {axis: PROCESS[axis] for axis in ("threads", "KiB")}
@@ -48,6 +48,7 @@ COMMANDS = [
     ("list --group --dir STORE", STORE, LINEAR),
     ("show latest --dir STORE", STORE, LINEAR),
     ("show DUMP", PROCESS, LINEAR),
+    ("show --threads DUMP", {"threads": 20, "stacks": 10}, LINEAR),
     ("show --threads UNRESOLVED", STACKS, LINEAR),
     ("show --threads --full DUMP", PROCESS, LINEAR),
     ("show --threads --full --json DUMP", PROCESS, LINEAR),

@@ -12,13 +12,28 @@ import time
 from collections.abc import Callable
 
 PROCESS = ctypes.CDLL(None)
+ARRIVALS = threading.Semaphore(0)
 KEPT: list[object] = []
 
 
 def threads(count: int) -> None:
-    threading.stack_size(256 * 1024)
     for _ in range(count):
         threading.Thread(target=time.sleep, args=[600], daemon=True).start()
+
+
+def descend(path: int) -> None:
+    """Each bit of the path chooses the interpreter's functions that the stack passes through."""
+    if path == 1:
+        ARRIVALS.release()
+        time.sleep(600)
+    (list if path % 2 else tuple)(map(descend, [path // 2]))
+
+
+def stacks(count: int) -> None:
+    """Threads of which no two have the same stack."""
+    for number in range(count):
+        threading.Thread(target=descend, args=[1 << 14 | number], daemon=True).start()
+        ARRIVALS.acquire()
 
 
 def frames(count: int) -> None:
@@ -54,10 +69,11 @@ def ranges(count: int) -> None:
 
 
 AXES: dict[str, Callable[[int], None]] = {
-    "threads": threads, "frames": frames, "modules": modules, "mappings": mappings,
-    "KiB": attachment, "annotations": annotations, "ranges": ranges}
+    "threads": threads, "stacks": stacks, "frames": frames, "modules": modules,
+    "mappings": mappings, "KiB": attachment, "annotations": annotations, "ranges": ranges}
 
 if __name__ == "__main__":
+    threading.stack_size(256 * 1024)
     sys.setrecursionlimit(1 << 20)
     AXES[sys.argv[1]](int(sys.argv[2]))
     ctypes.string_at(0)
