@@ -201,7 +201,7 @@ def compare(timer: Callable[[str, Size], float], line: str, large: Size, job: in
     """Prints a row, and returns whether it grew faster than its job."""
     sizes = [Size(large.axis, large.amount // STEP), large]
     rounds = [[timer(line, size) for size in sizes] for _ in range(ROUNDS)]
-    before, after = map(min, zip(*rounds))
+    before, after = (min(times[index] for times in rounds) for index in (0, 1))
     is_steep = after / before > job * TOLERANCE
     print(f"{line:51} {sizes[0].amount:5} {large.axis:11} {duration(before)} {duration(after)} "
           f"{after / before:5.1f}x {job:2}x{'  TOO STEEP' if is_steep else ''}", flush=True)
