@@ -227,7 +227,7 @@ void live_walk_threads(struct report *report, uint64_t deadline)
 /* What backtraces have learnt about code that cannot be unloaded. One walk has it at a time, and a
  * walk that finds all taken does without. */
 RARELY_TOUCHED static struct memo {
-    atomic_bool is_taken;
+    atomic_int is_taken; /* RISC-V needs a library to exchange a byte */
     size_t rule_count;
     uint64_t sound_links[WALK_SOUND_LINKS];
     struct live_cfi_rule rules[MEMO_RULES];
