@@ -20,6 +20,15 @@ uintptr_t table_key(const char *name, size_t length)
     return (uintptr_t)text_hash(TEXT_HASH_START, name, length) | (UINTPTR_MAX / 2 + 1);
 }
 
+static size_t scan(const atomic_uintptr_t *keys, size_t count, uintptr_t wanted)
+{
+#pragma GCC unroll 8
+    for (size_t index = 0; index < count; index++)
+        if (atomic_load_explicit(&keys[index], memory_order_relaxed) == wanted)
+            return index;
+    return count;
+}
+
 /* The first row is searched whole. Each later one is as long as all before it, and has one window
  * for a key. So a search grows with the logarithm of the capacity, a removal leaves nothing behind,
  * and few keys touch few pages. Returns the capacity if no slot of the key's holds `wanted`. */
@@ -27,17 +36,16 @@ static size_t search(struct table table, uintptr_t key, uintptr_t wanted)
 {
     enum { FIRST_ROW = 64, WINDOW = 16 };
     uint64_t hash = key;
-    size_t index = 0, end = MIN(table.capacity, FIRST_ROW);
-    for (size_t row = end;; row *= 2) {
-#pragma GCC unroll 4
-        for (; index < end; index++)
-            if (atomic_load_explicit(&table.keys[index], memory_order_relaxed) == wanted)
-                return index;
+    size_t start = 0, count = MIN(table.capacity, FIRST_ROW);
+    for (size_t row = count;; row *= 2) {
+        size_t index = scan(table.keys + start, count, wanted);
+        if (index < count)
+            return start + index;
         if (row == table.capacity)
             return row;
         hash = (hash ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15);
-        index = row + ((size_t)(hash >> 40) * WINDOW & (row - 1));
-        end = index + WINDOW;
+        start = row + ((size_t)(hash >> 40) * WINDOW & (row - 1));
+        count = WINDOW;
     }
 }
 
