@@ -18,7 +18,7 @@ if(FAULTLINE_HAVE_LIBUNWIND)
     target_compile_definitions(faultline-live-cfi PRIVATE
         LIBUNWIND_SONAME="libunwind-${processor}.so.8"
         LIBUNWIND_FOLDERS="${FAULTLINE_LIBUNWIND_PATH}")
-    faultline_keep_small(library.c private_copy.c)
+    faultline_keep_small(library.c private_copy.c query.c)
 else()
     faultline_add_part(faultline-live-cfi SOURCES absent.c USES faultline-unwinder-safe)
 endif()
