@@ -6,6 +6,7 @@
 #include "symbolizer/inventory/head_start.h"
 #include "symbolizer/kept.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,9 +15,11 @@
 
 enum { ITEMS_IN_TASK = 256 };
 
+/* A new access time would be a write to the disk for each file. Only its owner may decline one. */
 static int open_for_reading(const char *path)
 {
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, fd = open(path, flags | O_NOATIME);
+    return fd < 0 && errno == EPERM ? open(path, flags) : fd;
 }
 
 size_t inventory_read_companion(const struct store_entry *entry, enum store_companion companion,
