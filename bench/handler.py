@@ -54,7 +54,7 @@ class Bench:
 
 
 def measure_crashes(bench: Bench) -> None:
-    for threads, runs, target in [(1, 41, "2.5x"), (100, 21, "3x"), (1000, 11, "3x")]:
+    for threads, runs, target in [(1, 101, "2.5x"), (100, 21, "3x"), (1000, 11, "3x")]:
         bench.print_ratios(f"Fault to reaped, {threads} threads", "us",
                            bench.time_victim(runs, "threads", threads), target)
     for depth in [1000, 10000]:
@@ -84,7 +84,9 @@ def measure_calls(bench: Bench) -> None:
     for call in ["breadcrumb", "annotate"]:
         [alone], [together] = (bench.healthy([bench.ours], call, count) for count in (1, 2))
         print(f"{call}: {alone:.0f} ns, and {together:.0f} ns in two threads at once; target 50")
-    print(f"backtrace: {bench.healthy([bench.ours], 'backtrace')[0] / 1000:.1f} us")
+    [own], [peer] = (bench.healthy([bench.ours], call) for call in ["backtrace", "libc-backtrace"])
+    print(f"backtrace: {own / 1000:.1f} us; the C library's, which is not signal-safe, "
+          f"{peer / 1000:.1f}")
     for threads in [1, 100, 1000]:
         [time] = bench.healthy([bench.ours], "capture", threads)
         print(f"A report without a crash, {threads} threads: {time / 1e6:.1f} ms")

@@ -22,7 +22,7 @@ set_property(SOURCE helper_path.c PROPERTY COMPILE_DEFINITIONS
     HELPERS_FROM_LIBRARY="${from_library}/" HELPERS_FROM_HEADER="${from_header}/")
 
 faultline_add_part(faultline-handler
-    SOURCES fork.c init.c live_report.c settings.c thread_start.c watchdog.c
+    SOURCES fork.c init.c live_report.c machine.c settings.c thread_start.c watchdog.c
     USES faultline-handler-safe faultline-store-root ${CMAKE_DL_LIBS} pthread)
 
 # This code runs once, so its time goes in page faults: smaller is faster.

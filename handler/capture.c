@@ -4,7 +4,6 @@
 #include "handler/guard.h"
 #include "handler/kernel.h"
 #include "handler/native.h"
-#include "handler/process.h"
 
 void capture_begin(struct capture *capture, const struct settings *settings, struct arena *arena,
                    enum report_kind kind)
@@ -25,7 +24,10 @@ void capture_begin(struct capture *capture, const struct settings *settings, str
     report->pid = (uint32_t)getpid();
     report->cpu = native_cpu;
     report->cpu_name = native_cpu->name;
-    process_describe_kernel(report);
+    report->kernel = settings->machine.kernel;
+    report->distribution = settings->machine.distribution;
+    report->cpu_model = settings->machine.cpu_model;
+    report->cpu_count = settings->machine.cpu_count;
     report->product = settings->product;
     report->version = settings->version;
     report->destination = settings->destination;

@@ -16,6 +16,20 @@ struct journal *journal_of_process(void)
     return (struct journal *)ALIGN_UP((uintptr_t)storage, JOURNAL_ALIGNMENT);
 }
 
+static atomic_bool is_used;
+
+bool journal_is_used(void)
+{
+    return is_used;
+}
+
+static struct journal *use_journal(void)
+{
+    if (!atomic_load_explicit(&is_used, memory_order_relaxed))
+        is_used = true;
+    return journal_of_process();
+}
+
 uint64_t journal_boot_time(void)
 {
     return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
@@ -40,7 +54,7 @@ enum faultline_status faultline_annotate(const char *key, const char *value)
     size_t key_length = strnlen(key, ANNOTATION_KEY_SIZE);
     if (key_length == ANNOTATION_KEY_SIZE)
         return FAULTLINE_ERROR_LIMIT;
-    struct table table = TABLE_IN(journal_of_process()->annotations);
+    struct table table = TABLE_IN(use_journal()->annotations);
     if (!value) {
         table_remove(table, table_key(key, key_length));
         return FAULTLINE_OK;
@@ -54,7 +68,7 @@ enum faultline_status faultline_annotate(const char *key, const char *value)
 
 void faultline_breadcrumb(const char *category, const char *message)
 {
-    struct journal *journal = journal_of_process();
+    struct journal *journal = use_journal();
     unsigned lane = (unsigned)sched_getcpu() % BREADCRUMB_LANES;
     unsigned index =
         atomic_fetch_add_explicit(&journal->lanes[lane].count, 1, memory_order_relaxed);

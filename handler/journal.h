@@ -44,6 +44,7 @@ struct journal {
 #define JOURNAL_SIZE ALIGN_UP(sizeof(struct journal), JOURNAL_ALIGNMENT)
 
 struct journal *journal_of_process(void);
+bool journal_is_used(void); /* if not, a crash need not touch its pages */
 
 /* The time since 1970 at which the clock of the breadcrumbs began. */
 uint64_t journal_boot_time(void);

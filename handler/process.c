@@ -1,13 +1,10 @@
-/* The context of a report: the machine, the process's limits, and what the application has said. */
-#include "handler/process.h"
-
+/* The context of a report: the process's limits, and what the application has said. */
 #include "base/file.h"
+#include "handler/capture.h"
 #include "handler/journal.h"
 
-#include <sched.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 enum { VARIABLE_LIMIT = 4096, ENVIRONMENT_LIMIT = 65536 };
@@ -16,18 +13,6 @@ static const char *keep(struct report *report, const char *text, size_t length)
 {
     const char *copy = arena_copy(report->arena, text, length);
     return copy ? copy : "";
-}
-
-void process_describe_kernel(struct report *report)
-{
-    struct utsname system;
-    char line[sizeof system];
-    if (uname(&system) == 0 &&
-        text_print(line, sizeof line, "%s %s %s", system.sysname, system.release, system.machine))
-        report->kernel = keep(report, line, strlen(line));
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        report->cpu_count = (unsigned)CPU_COUNT(&allowed);
 }
 
 static void describe_limits(struct report *report)
@@ -82,9 +67,8 @@ static void describe_invocation(struct capture *capture)
 void capture_context(struct capture *capture)
 {
     struct report *report = &capture->report;
-    journal_read(journal_of_process(), journal_boot_time(), report);
+    if (journal_is_used())
+        journal_read(journal_of_process(), journal_boot_time(), report);
     describe_limits(report);
-    report->cpu_model = capture->settings->cpu_model;
-    report->distribution = capture->settings->distribution;
     describe_invocation(capture);
 }

@@ -1,8 +1,6 @@
 #include "handler/settings.h"
 
-#include "base/file.h"
 #include "base/macros.h"
-#include "handler/native.h"
 #include "report/destination.h"
 
 #include <link.h>
@@ -164,22 +162,6 @@ static void name_program(struct settings *settings, struct arena *arena, const c
     settings->program = copy(arena, program);
 }
 
-/* By the time of a crash, a jail may hide the file, or an upgrade have changed it. */
-static void name_machine(struct settings *settings, struct arena *arena)
-{
-    static const char label[] = "PRETTY_NAME=";
-    char bytes[1024];
-    struct text model = TEXT_IN(bytes);
-    native_cpu_model(&model);
-    settings->cpu_model = copy(arena, bytes);
-
-    const char *name =
-        file_read_start("/etc/os-release", bytes, sizeof bytes) > 0 ? strstr(bytes, label) : NULL;
-    name = name ? name + strlen(label) : "";
-    name += *name == '"';
-    settings->distribution = arena_copy(arena, name, strcspn(name, "\"\n"));
-}
-
 /* A store that the application names must work. One from the environment is not its mistake, and
  * a crash has stores of last resort. */
 static bool choose_store(struct settings *settings, struct arena *arena, const char *directory,
@@ -281,7 +263,7 @@ bool settings_read(struct settings *settings, struct arena *arena,
         settings->reported_variables[i] = copy(arena, options.environment[i]);
     prepare_upload(settings, arena, &options);
     pass_on(settings->reporter_environment, arena, common_variables);
-    name_machine(settings, arena);
+    settings->machine = machine_describe(arena);
     name_program(settings, arena, options.product);
     return choose_store(settings, arena, options.directory, error) &&
            (!arena->exhausted || error_out_of_memory(error));

@@ -3,6 +3,7 @@
 #ifndef FAULTLINE_HANDLER_SETTINGS_H
 #define FAULTLINE_HANDLER_SETTINGS_H
 
+#include "handler/machine.h"
 #include "report/quota.h"
 #include "report/store_path.h"
 
@@ -25,7 +26,7 @@ struct settings {
     const char *reporter; /* NULL unless the application named one */
     faultline_callback callback;
     void *callback_data;
-    const char *cpu_model, *distribution;
+    struct machine machine;
     bool is_set_uid;
     dev_t root_device; /* of "/", to notice a chroot */
     ino_t root_inode;

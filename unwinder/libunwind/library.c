@@ -31,6 +31,13 @@ static void *allocate_array(size_t count, size_t size)
     return allocate(count * size);
 }
 
+/* While it sets itself up, libunwind clears its address spaces: large, fresh, and hardly used. */
+static void *fill(void *bytes, int value, size_t size)
+{
+    bool is_needless = !libunwind.space && value == 0 && size > 16 * KIB;
+    return is_needless ? bytes : memset(bytes, value, size);
+}
+
 /* Only the local interface uses the pipe, which would stay open for good. */
 static int refuse_pipe(void)
 {
@@ -57,18 +64,20 @@ static bool is_never_called(const char *name)
 
 static bool import(const char *name, void **address)
 {
+    static const struct {
+        char name[16];
+        void *address;
+    } stand_ins[] = {{"malloc", allocate},   {"calloc", allocate_array},
+                     {"memset", fill},       {"pipe", refuse_pipe},
+                     {"pipe2", refuse_pipe}, {"sigprocmask", mask_signals}};
     *address = NULL;
     if (is_never_called(name))
         return true;
-    if (strcmp(name, "malloc") == 0)
-        *address = allocate;
-    else if (strcmp(name, "calloc") == 0)
-        *address = allocate_array;
-    else if (strcmp(name, "pipe") == 0 || strcmp(name, "pipe2") == 0)
-        *address = refuse_pipe;
-    else if (strcmp(name, "sigprocmask") == 0)
-        *address = mask_signals;
-    else /* The program's own entry may be a stub that would run the loader during the crash. */
+    for (size_t i = 0; i < COUNT(stand_ins) && !*address; i++)
+        if (strcmp(name, stand_ins[i].name) == 0)
+            *address = stand_ins[i].address;
+    /* The program's own entry may be a stub that would run the loader during the crash. */
+    if (!*address)
         *address = dlsym(RTLD_NEXT, name);
     if (!*address)
         *address = dlsym(RTLD_DEFAULT, name);
@@ -100,9 +109,11 @@ void libunwind_load(unw_accessors_t *accessors)
     libunwind.step = FIND(&copy, unw_step);
     libunwind.get_reg = FIND(&copy, unw_get_reg);
     libunwind.search_table = private_copy_find(&copy, NAME_OF(UNW_OBJ(dwarf_search_unwind_table)));
-    if (create_space && get_accessors && libunwind.init_remote && libunwind.step &&
-        libunwind.get_reg && libunwind.search_table)
-        libunwind.space = create_space(accessors, 0);
-    if (libunwind.space)
-        get_accessors(libunwind.space); /* has it set itself up now, and not during a crash */
+    if (!create_space || !get_accessors || !libunwind.init_remote || !libunwind.step ||
+        !libunwind.get_reg || !libunwind.search_table)
+        return;
+    unw_addr_space_t space = create_space(accessors, 0);
+    if (space)
+        get_accessors(space); /* has it set itself up now, and not during a crash */
+    libunwind.space = space;
 }
