@@ -9,7 +9,7 @@ endif()
 # What may run during a crash.
 faultline_add_part(faultline-handler-safe
     SOURCES abort_message.c alternate_stack.c arch/${FAULTLINE_CPU}.c attachments.c capture.c
-            code_names.c crash.c descriptors.c dying.c earlier.c elf_symbols.c emulator.c exception.c fault.c guard.c
+            code_names.c crash.c descriptors.c dying.c earlier.c elf_symbols.c exception.c fault.c guard.c
             handover.c helper_path.c image.c journal.c live_walk.c modules.c plain_trace.c
             private_signal.c process.c run_file*.c save.c signals.c spawn.c stacks.c table.c task.c
             threads.c turn.c
@@ -22,14 +22,14 @@ set_property(SOURCE helper_path.c PROPERTY COMPILE_DEFINITIONS
     HELPERS_FROM_LIBRARY="${from_library}/" HELPERS_FROM_HEADER="${from_header}/")
 
 faultline_add_part(faultline-handler
-    SOURCES fork.c init.c live_report.c machine.c settings.c thread_start.c watchdog.c
+    SOURCES emulator.c fork.c init.c live_report.c machine.c settings.c thread_start.c watchdog.c
     USES faultline-handler-safe faultline-store-root ${CMAKE_DL_LIBS} pthread)
 
 # This code runs once, so its time goes in page faults: smaller is faster.
 foreach(part handler handler-safe)
     target_compile_options(faultline-${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endforeach()
-set_property(SOURCE journal.c table.c thread_start.c threads.c PROPERTY COMPILE_OPTIONS -O2)
+set_property(SOURCE journal.c table.c thread_start.c PROPERTY COMPILE_OPTIONS -O2)
 
 set(objects $<TARGET_OBJECTS:faultline-handler> $<TARGET_OBJECTS:faultline-handler-safe>)
 faultline_add_public_library(faultline SOURCES set_action.c ${objects} USES faultline-handler)

@@ -1,6 +1,6 @@
 /* qemu-user, which runs the containers of other CPUs, is not quite Linux. Its /proc shows the
  * emulator's own threads, sp and pc, and but for /proc/self/maps its own memory. It takes a fault
- * that a program queues for one of its own. */
+ * that a program queues for one of its own. Valgrind is much the same. */
 #ifndef FAULTLINE_HANDLER_EMULATOR_H
 #define FAULTLINE_HANDLER_EMULATOR_H
 

@@ -45,6 +45,15 @@ static enum ending run_and_wait(struct spawn *spawn, struct arena *arena, size_t
     return ending;
 }
 
+/* A mapping holds its file's lock, for which a successor must not be kept waiting. */
+static bool may_hold_lock(const struct report *report)
+{
+    for (size_t i = 0; i < report->mapping_count; i++)
+        if (report->mappings[i].permissions & MAPPING_SHARED)
+            return true;
+    return false;
+}
+
 /* The reporter also keeps the names with the report, so it is started even when nothing is to be
  * printed. Then nobody waits for it. */
 void capture_run_reporter(struct capture *capture)
@@ -74,10 +83,12 @@ void capture_run_reporter(struct capture *capture)
     if (capture->may_print)
         capture->printed =
             run_and_wait(&spawn, arena, PRINTED, REPORTER_PATIENCE_MS) == ENDED_WITH_WORD;
-    else if (capture->is_fatal && getpid() != 1)
-        spawn_and_leave(&spawn, arena);
-    else
+    else if (!capture->is_fatal || getpid() == 1)
         spawn_detached(&spawn, arena);
+    else if (may_hold_lock(&capture->report))
+        spawn_child(&spawn, arena);
+    else
+        spawn_and_leave(&spawn, arena);
     if (spawn.descriptors[EXECUTABLE] >= 0)
         close(spawn.descriptors[EXECUTABLE]);
 }

@@ -1,6 +1,7 @@
 #include "handler/spawn.h"
 
 #include "base/macros.h"
+#include "handler/emulator.h"
 #include "handler/helper_path.h"
 #include "handler/kernel.h"
 #include "handler/sanitizer.h"
@@ -65,16 +66,10 @@ static void arrange_descriptors(const int *wanted)
     close_from(SPAWN_DESCRIPTORS);
 }
 
-static void stand_apart(const struct spawn *spawn)
-{
-    arrange_descriptors(spawn->descriptors);
-    syscall(SYS_setsid); /* a Ctrl-C or a hang-up that ends the application must not end it too */
-    syscall(SYS_chdir, "/");
-}
-
 static void execute(const struct spawn *spawn)
 {
     static const sigset_t none;
+    syscall(SYS_chdir, "/");
     kernel_mask_signals(SIG_SETMASK, &none, NULL);
     syscall(SYS_execve, spawn->arguments[0], spawn->arguments, spawn->environment);
 }
@@ -82,7 +77,8 @@ static void execute(const struct spawn *spawn)
 static int run_program(void *argument)
 {
     const struct launch *launch = argument;
-    stand_apart(&launch->spawn);
+    arrange_descriptors(launch->spawn.descriptors);
+    syscall(SYS_setsid); /* a Ctrl-C or a hang-up that ends the application must not end it too */
     execute(&launch->spawn);
     return 127;
 }
@@ -100,7 +96,7 @@ static int run_program_afterwards(void *argument)
 {
     struct launch *launch = argument;
     syscall(SYS_sched_yield);
-    stand_apart(&launch->spawn);
+    arrange_descriptors(launch->spawn.descriptors);
     wait_for_end(launch->dying);
     if (find_program(launch))
         execute(&launch->spawn);
@@ -141,8 +137,9 @@ static bool may_leave_early(void)
     enum { MOST_KIB = 128 * 1024 };
     struct rusage usage;
     struct rlimit core;
-    return !sanitizer_takes_locks() && getrusage(RUSAGE_THREAD, &usage) == 0 &&
-           usage.ru_maxrss < MOST_KIB && getrlimit(RLIMIT_CORE, &core) == 0 && core.rlim_cur == 0;
+    return !emulator_is_present && !sanitizer_takes_locks() &&
+           getrusage(RUSAGE_THREAD, &usage) == 0 && usage.ru_maxrss < MOST_KIB &&
+           getrlimit(RLIMIT_CORE, &core) == 0 && core.rlim_cur == 0;
 }
 
 /* No port, pipe or lock of ours may outlive us in the child. Other threads keep theirs. */
@@ -166,11 +163,14 @@ static bool close_all_but(const int *kept)
 void spawn_and_leave(const struct spawn *spawn, struct arena *arena)
 {
     struct launch *launch = may_leave_early() ? prepare(spawn, arena) : NULL;
-    if (launch)
+    pid_t child = -1;
+    if (launch && close_all_but(spawn->descriptors)) {
         launch->dying = getpid();
-    /* Emulators refuse this kind of child. */
-    if (!launch || !close_all_but(spawn->descriptors) ||
-        start(run_program_afterwards, launch, CHILD, SIGCHLD) < 0)
+        child = start(run_program_afterwards, launch, CHILD, SIGCHLD);
+    }
+    if (child > 0)
+        setpgid(child, child); /* it may not run before a supervisor has killed our group */
+    else
         spawn_child(spawn, arena);
 }
 

@@ -21,8 +21,8 @@ struct spawn {
 pid_t spawn_child(const struct spawn *spawn, struct arena *arena);
 
 /* For a process that is about to die: it may close every other descriptor, and does not wait for
- * the child, which runs the program once the process has ended. All that `spawn` points to must
- * stay as it is. */
+ * the child, which runs the program once the process has ended. Until then the child keeps the
+ * process's memory, in which all that `spawn` points to must stay as it is. */
 void spawn_and_leave(const struct spawn *spawn, struct arena *arena);
 
 /* For a process that lives on: its wait() sees no child, and it gets no SIGCHLD. In PID 1 and in

@@ -12,6 +12,7 @@
 #include <linux/seccomp.h>
 #include <signal.h>
 #include <stddef.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -205,6 +206,13 @@ SCENARIO(hanging_atfork)
 SCENARIO(closed_streams)
 {
     closefrom(0);
+    fault();
+}
+
+SCENARIO(holds_a_mapped_lock)
+{
+    int fd = open(arguments[0], O_RDONLY);
+    REQUIRE(flock(fd, LOCK_EX) == 0 && mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0) != MAP_FAILED);
     fault();
 }
 

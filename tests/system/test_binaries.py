@@ -13,8 +13,8 @@ SAFE_TARGETS = ["base/libfaultline-base-safe.a", "unwinder/libfaultline-unwinder
 ASYNC_SIGNAL_SAFE_BY_POSIX = """
     _exit access clock_gettime close fcntl fstat fstatat fsync ftruncate geteuid getpid kill link
     lseek lstat memchr memcmp memcpy memmove memset mkdir nanosleep open openat poll pthread_self
-    read rename sigaction sigaddset sigdelset sigemptyset sigismember siglongjmp sigpending stat
-    strchr strcmp strcpy strcspn strlen strncmp strnlen strrchr strspn strstr uname unlink unlinkat
+    read rename setpgid sigaction sigaddset sigdelset sigemptyset sigismember siglongjmp sigpending
+    stat strchr strcmp strcpy strcspn strlen strncmp strnlen strrchr strspn strstr unlink unlinkat
     waitpid write"""
 BARE_SYSTEM_CALLS = """
     __clone flock getrandom getrlimit getrusage madvise memfd_create mmap mprotect mremap
@@ -24,7 +24,7 @@ NEITHER_ALLOCATE_NOR_LOCK = """
     pthread_setcancelstate strerrordesc_np"""
 NEVER_CALLED = """
     _GLOBAL_OFFSET_TABLE_ __abort_msg __libc_stack_end __tsan_init
-    abort environ faultline_return_rings
+    abort emulator_is_present environ faultline_return_rings
     faultline_header_path helper_path_build_tree"""
 ALLOWED = set(" ".join([ASYNC_SIGNAL_SAFE_BY_POSIX, BARE_SYSTEM_CALLS, NEITHER_ALLOCATE_NOR_LOCK,
                         NEVER_CALLED]).split())
