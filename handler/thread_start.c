@@ -104,13 +104,21 @@ static struct alternate_stack *stack_for_new_thread(void *argument)
 extern create_function __pthread_create __attribute__((weak, visibility("default")));
 __attribute__((used)) static void *const needs_pthread_create[] = {timer_create, pthread_exit};
 
+/* A sanitizer that is linked into the same file has lost the plain name to us. */
+extern create_function __interceptor_pthread_create __attribute__((weak, visibility("hidden")));
+
+static create_function *next_pthread_create(void)
+{
+    static void *_Atomic known;
+    if (__interceptor_pthread_create)
+        return __interceptor_pthread_create;
+    return __pthread_create ? __pthread_create : interpose_next(&known, "pthread_create");
+}
+
 FAULTLINE_API int pthread_create(pthread_t *newthread, const pthread_attr_t *attr,
                                  void *(*start_routine)(void *), void *arg)
 {
-    static void *_Atomic known;
-    create_function *create = __pthread_create
-                                  ? __pthread_create
-                                  : (create_function *)interpose_next(&known, "pthread_create");
+    create_function *create = next_pthread_create();
     struct alternate_stack *stack = stack_for_new_thread(arg);
     if (!stack)
         return create(newthread, attr, start_routine, arg);

@@ -1,11 +1,14 @@
 """Healthy programs, and programs with fault handlers of their own."""
 
+import re
 import signal
 
 import pytest
 
 from harness import (BUILD, FAULTLINE, LINK_FAULTLINE, SOURCE, build_program, crashed_thread,
                      functions)
+
+LINK_STATICALLY = [f"-I{SOURCE}/include", BUILD / "lib" / "libfaultline.a"]
 
 
 @pytest.fixture(scope="module")
@@ -145,22 +148,23 @@ def test_the_jvm(sandbox, order):
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
-def test_sanitized_builds(sandbox, compiler, sanitizer):
+@pytest.mark.parametrize("link", [LINK_FAULTLINE, LINK_STATICALLY], ids=["shared", "static"])
+def test_sanitized_builds(sandbox, compiler, sanitizer, link):
     program = build_program(sandbox.directory / "context", "context.c", f"-fsanitize={sanitizer}",
-                            *LINK_FAULTLINE, compiler=compiler)
+                            *link, compiler=compiler)
     # These runtimes predate the wider address randomization of current kernels.
     command = ["setarch", "--addr-no-randomize", program]
     healthy = sandbox.run(*command, "reports_itself", "parked")
     assert (healthy.returncode, healthy.stderr) == (0, "")
-    crashed = sandbox.run(*command, "crashes_among_writers", env={"FAULTLINE_REPORT_FIRST": 1})
-    assert "Sanitizer: SEGV" in crashed.stderr
+    options = {"FAULTLINE_REPORT_FIRST": 1, "TSAN_OPTIONS": "report_signal_unsafe=0"}
+    crashed = sandbox.run(*command, "crashes_among_writers", env=options)
+    assert re.search(r"SUMMARY: \w+Sanitizer: SEGV", crashed.stderr)
     report = sandbox.show()
     assert functions(crashed_thread(report))[0] == "fault" and len(sandbox.dumps()) == 2
     assert sum("write_forever" in functions(thread) for thread in report["threads"]) == 3
 
 
-@pytest.mark.parametrize("link", [LINK_FAULTLINE, [f"-I{SOURCE}/include",
-                                                   BUILD / "lib/libfaultline.a"]])
+@pytest.mark.parametrize("link", [LINK_FAULTLINE, LINK_STATICALLY])
 def test_a_linked_program_that_is_also_preloaded_reports_once(sandbox, link):
     program = build_program(sandbox.directory / "context", "context.c", *link)
     sandbox.crash(program, "with_callback", "adds")
