@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -243,10 +244,24 @@ static struct listed_file *list_entries(struct arena *arena, int folder, size_t 
     return files;
 }
 
-void cache_trim(void)
+static int open_folder(void)
 {
     char path[PATH_MAX];
-    int folder = find_folder(path) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    return find_folder(path) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+}
+
+int cache_lock(void)
+{
+    int folder = open_folder();
+    if (folder < 0 || flock(folder, LOCK_EX | LOCK_NB) == 0)
+        return folder;
+    close(folder);
+    return -1;
+}
+
+void cache_trim(void)
+{
+    int folder = open_folder();
     if (folder < 0)
         return;
     struct arena arena = {.supplier = &arena_heap};

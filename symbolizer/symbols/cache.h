@@ -44,6 +44,10 @@ void cache_close(struct cache_entry *entry); /* accepts one that is zeroed or fa
 /* Stores the parts, joined. Fails if they are too large or the cache cannot be written. */
 bool cache_write(const struct cache_key *key, const struct file_view *parts, size_t part_count);
 
+/* For work of which one process at a time is enough. Returns a descriptor that holds the lock, or
+ * -1 at once. */
+int cache_lock(void);
+
 /* Removes the entries that were used longest ago, until the cache is within its limits. */
 void cache_trim(void);
 

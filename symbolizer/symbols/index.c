@@ -21,15 +21,19 @@ static bool is_claimed(const struct cache_key *key)
 }
 
 /* Most builds are looked at once. One that is asked about new addresses will be asked again. */
+bool index_is_wanted(const struct symbols_module *module)
+{
+    return module->answers.stored.counts.spans > 0 && module->answers.fresh.used > 0 &&
+           module->info.own.bytes[SECTION_LINE].size >= WORTHWHILE_SIZE &&
+           module_answers_are_lasting(module);
+}
+
 bool index_claim(struct symbols_module *module)
 {
     struct cache_key key = module_cache_key(module, "index");
-    if (module->answers.stored.counts.spans == 0 || module->answers.fresh.used == 0 ||
-        module->info.own.bytes[SECTION_LINE].size < WORTHWHILE_SIZE ||
-        !module_answers_are_lasting(module) || is_claimed(&key))
-        return false;
     uint64_t now = (uint64_t)time(NULL);
-    return cache_write(&key, &(struct file_view){(const void *)&now, sizeof now}, 1);
+    return !is_claimed(&key) &&
+           cache_write(&key, &(struct file_view){(const void *)&now, sizeof now}, 1);
 }
 
 static bool add_answers(struct symbols_module *module, struct answer_writer *writer,
@@ -47,8 +51,7 @@ static bool add_answers(struct symbols_module *module, struct answer_writer *wri
     return found && !writer->has_failed;
 }
 
-/* The index holds what a look-up gives at each boundary, so it needs no reader of DWARF of its own.
- */
+/* The index holds what a look-up gives at each boundary, so the two cannot disagree. */
 void index_build(struct symbols_module *module)
 {
     struct buffer boundaries = {0};

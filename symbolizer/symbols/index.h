@@ -4,7 +4,9 @@
 
 #include "symbolizer/symbols/module.h"
 
-/* If the module deserves an index and nobody is making one, tells others that we are. */
+bool index_is_wanted(const struct symbols_module *module);
+
+/* Notes in the cache that an index is being made. Fails if that was tried within the hour. */
 bool index_claim(struct symbols_module *module);
 
 /* Makes the claimed index. The module's earlier answers are freed on the way. */

@@ -95,6 +95,7 @@ void module_inflate(struct symbols_module *module)
             section_cache_load(files[i]);
         sections_inflate(files[i], SECTIONS_FOR_LOOK_UP);
         module->is_damaged |= files[i]->is_damaged;
+        module->out_of_memory |= files[i]->out_of_memory;
     }
     struct cache_key key = module_cache_key(module, "units");
     if (module->files.finder->search.use_cache)

@@ -3,6 +3,7 @@
 #include "symbolizer/symbols/die.h"
 #include "symbolizer/symbols/module.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 static void enter_split_unit(struct open_unit *open, struct symbols_module *module,
@@ -16,13 +17,20 @@ static void enter_split_unit(struct open_unit *open, struct symbols_module *modu
     pthread_mutex_unlock(&module->lock);
 }
 
+/* libdw's error codes are private, but errno shows that malloc() failed. */
+static void note_failure(struct worker *worker)
+{
+    worker->arena.exhausted |= errno == ENOMEM;
+    worker->saw_damage = true;
+}
+
 static struct open_unit *open_unit(struct symbols_module *module, struct worker *worker,
                                    Dwarf_Off start)
 {
+    errno = 0;
     struct open_unit *open = calloc(1, sizeof *open);
-    worker->arena.exhausted |= !open;
     if (!open || !unit_open(&open->unit, &worker->reader, start)) {
-        worker->saw_damage |= open != NULL;
+        note_failure(worker);
         free(open);
         return NULL;
     }
@@ -31,7 +39,8 @@ static struct open_unit *open_unit(struct symbols_module *module, struct worker 
     if (split_name)
         enter_split_unit(open, module, split_name);
     open->may_mangle = !die_is_c_unit(open->root);
-    worker->saw_damage |= !source_lines_open(&open->lines, &open->unit, &worker->arena);
+    if (!source_lines_open(&open->lines, &open->unit, &worker->arena))
+        note_failure(worker);
     worker->shelf.row_count += open->lines.table.row_count;
     return open;
 }

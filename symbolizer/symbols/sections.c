@@ -2,6 +2,8 @@
 
 #include "symbolizer/symbols/parallel.h"
 
+#include <errno.h>
+
 const char *const section_names[SECTION_COUNT] = {
     [SECTION_INFO] = "info",
     [SECTION_LINE] = "line",
@@ -57,14 +59,18 @@ struct inflation {
     struct sections *sections;
     enum section tasks[SECTION_COUNT];
     size_t count;
+    atomic_bool out_of_memory;
 };
 
 static void inflate_one(void *context, size_t task, size_t worker)
 {
     (void)worker;
-    const struct inflation *inflation = context;
+    struct inflation *inflation = context;
     enum section section = inflation->tasks[task];
+    errno = 0;
     inflation->sections->bytes[section] = inflate_bytes(&inflation->sections->stored[section]);
+    if (!inflation->sections->bytes[section].bytes && errno == ENOMEM)
+        inflation->out_of_memory = true;
 }
 
 void sections_inflate(struct sections *sections, unsigned wanted)
@@ -80,6 +86,7 @@ void sections_inflate(struct sections *sections, unsigned wanted)
     parallel_run_if_large(inflate_one, &inflation, inflation.count, total);
     for (size_t task = 0; task < inflation.count; task++)
         sections->is_damaged |= sections->bytes[inflation.tasks[task]].size == 0;
+    sections->out_of_memory |= inflation.out_of_memory;
     sections->inflated |= wanted & sections->pending;
     sections->pending &= ~wanted;
 }

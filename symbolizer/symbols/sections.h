@@ -41,6 +41,7 @@ struct sections {
     unsigned inflated;                     /* those whose bytes are ours to release */
     struct cache_entry cached;             /* holds some of the bytes */
     bool is_damaged;                       /* one could not be inflated */
+    bool out_of_memory;                    /* and that was why */
     bool is_split;                         /* their names end in ".dwo" */
 };
 

@@ -1,8 +1,7 @@
 #include "symbolizer/symbols/symbols.h"
 
-#include "symbolizer/symbols/index.h"
+#include "symbolizer/symbols/module.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -58,30 +57,6 @@ void symbols_save_cache(struct symbols *symbols)
         wrote |= module_save_cache(module);
     if (wrote)
         cache_trim();
-}
-
-/* Whoever reads our output to its end, or needs the CPU, must not wait for the child. */
-static void step_into_background(void)
-{
-    enum { NICENESS = 10, LIFE_SECONDS = 600 };
-    (void)!nice(NICENESS);
-    closefrom(0);
-    signal(SIGALRM, SIG_DFL);
-    alarm(LIFE_SECONDS);
-}
-
-void symbols_index_in_background(struct symbols *symbols)
-{
-    bool any = false;
-    for (struct symbols_module *module = symbols->newest; module; module = module->older)
-        any |= module->awaits_index = index_claim(module);
-    if (!any || fork() != 0)
-        return;
-    step_into_background();
-    for (struct symbols_module *module = symbols->newest; module; module = module->older)
-        if (module->awaits_index)
-            index_build(module);
-    _exit(0);
 }
 
 static struct symbols_module *add_module(struct symbols *symbols, const char *path,

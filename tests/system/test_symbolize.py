@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from harness import FAULTLINE, build_program
-from symbols_support import (build_id, build_sample, code_addresses, has_full_information,
+from symbols_support import (as_input, build_id, build_sample, code_addresses, has_full_information,
                              llvm_chains, names, parse_chains, places, split_debug, symbol_address,
                              symbolize, tool)
 
@@ -199,3 +199,17 @@ def test_bad_input_is_named(sandbox, tmp_path, app):
             (["--symbols", "absent"], "", "absent"), ([], "0x1234\n", "-e FILE")]:
         result = sandbox.faultline("symbolize", *arguments, input=text, status=1)
         assert cause in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_too_little_memory_is_not_called_damage(sandbox):
+    libc = tool("gcc", "-print-file-name=libc.so.6").strip()
+    text = as_input(code_addresses(libc)[::2000])
+    command = [FAULTLINE, "symbolize", "--no-cache", "-e", libc]
+    expected = sandbox.run(*command, input=text).stdout
+    messages = set()
+    for mebibytes in range(20, 60, 2):
+        result = sandbox.run("prlimit", f"--as={mebibytes << 20}", *command, input=text)
+        assert "damaged" not in result.stderr
+        assert result.returncode != 0 or result.stdout == expected
+        messages.add(result.stderr)
+    assert "faultline: out of memory\n" in messages

@@ -1,5 +1,6 @@
 """The cache makes look-ups fast, and never changes an answer."""
 
+import fcntl
 import os
 import random
 import shutil
@@ -122,7 +123,25 @@ def test_a_damaged_cache_is_ignored_and_replaced(sandbox, damage):
     assert_answered_from_the_cache(sandbox, LIBC, sample(LIBC, 3, 3000))
 
 
-def test_an_index_is_made_by_one_process_at_a_time(sandbox):
+def test_no_index_is_begun_while_another_is_being_made(sandbox):
+    visit(sandbox, LIBC, 0)
+    folder = os.open(cache(sandbox)[".answers"].parent, os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    visit(sandbox, LIBC, 1)
+    os.close(folder)
+    assert ".index" not in cache(sandbox)
+    visit(sandbox, LIBC, 2)
+    assert_answered_from_the_cache(sandbox, LIBC, sample(LIBC, 3))
+
+
+def test_the_index_outlives_the_terminal(sandbox):
+    visit(sandbox, LIBC, 0)
+    command = f"{FAULTLINE} symbolize -e {LIBC} {sample(LIBC, 1)[0]:x}"
+    sandbox.run("script", "--quiet", "--command", command, "/dev/null", input="")
+    wait_until(lambda: cache(sandbox)[".index"].stat().st_size > 1000, seconds=100)
+
+
+def test_a_claim_stands_for_an_hour_unless_the_cache_is_deleted(sandbox):
     visit(sandbox, LIBC, 0)
     claims = []
 
