@@ -1,6 +1,7 @@
 #include "symbolizer/inspect/checkup.h"
 
 #include "base/text.h"
+#include "unwinder/libunwind/live_cfi.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -52,4 +53,8 @@ void checkup_machine(struct checkup *checkup, const char *store, const char *rep
     else
         checkup_add(checkup, VERDICT_NOTE, "reporter", "Install Faultline again.",
                     "not found, so a trace at the crash will have no source lines");
+    if (!live_cfi_load())
+        checkup_add(checkup, VERDICT_NOTE, "libunwind",
+                    "Install it, or put its folder in LD_LIBRARY_PATH.",
+                    "not found, so only `faultline show` can use unwind tables");
 }

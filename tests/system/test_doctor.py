@@ -1,10 +1,11 @@
 """`faultline doctor`."""
 
 import re
+import subprocess
 
 import pytest
 
-from harness import LINK_FAULTLINE, build_program
+from harness import FAULTLINE, LINK_FAULTLINE, build_program
 
 PLAIN = '#include <stdio.h>\nint main(void) { return !fopen("ran", "w"); }\n'
 LINKED = "#include <faultline/faultline.h>\nint main(void) { faultline_init(0); }\n"
@@ -85,6 +86,15 @@ def test_a_script_stands_for_its_interpreter_found_in_path(sandbox):
 def test_a_store_that_cannot_be_written(sandbox):
     program = build(sandbox)
     examine(sandbox, program, env={"FAULTLINE_DIR": program / "store"}, problems=["store"])
+
+
+def test_a_missing_libunwind(sandbox):
+    program = build(sandbox)
+    note = re.compile("^note +libunwind", re.M)
+    assert not note.search(examine(sandbox, program))
+    library = subprocess.check_output(["gcc", "-print-file-name=libunwind-x86_64.so.8"], text=True)
+    hiding = sandbox.own_var_tmp(f"mount --bind /dev/null {library.strip()}")
+    assert note.search(sandbox.run(*hiding, FAULTLINE, "doctor", program).stdout)
 
 
 def test_refuses_what_is_no_program(sandbox):

@@ -1,7 +1,10 @@
 /* For targets that have no libunwind. */
 #include "unwinder/libunwind/live_cfi.h"
 
-void live_cfi_load(void) {}
+bool live_cfi_load(void)
+{
+    return false;
+}
 
 void live_cfi_note_dying(void) {}
 

@@ -19,8 +19,7 @@
 
 struct libunwind libunwind;
 
-/* The remote interface allocates once, for the address space, which a damaged heap must not hold.
- */
+/* Its one allocation is the address space, which must outlast damage to the heap. */
 static void *allocate(size_t size)
 {
     return arena_pages.acquire(size);
@@ -51,8 +50,7 @@ static int mask_signals(int how, const sigset_t *set, sigset_t *before)
     return libunwind.are_signals_blocked ? 0 : sigprocmask(how, set, before);
 }
 
-/* What libunwind needs of other libraries than libc is for naming functions and resuming threads.
- */
+/* Libraries other than libc serve only for naming functions and resuming threads. */
 static bool is_never_called(const char *name)
 {
     static const char prefixes[][12] = {"lzma_", "uncompress", "_U", "_ITM_", "__gmon_"};

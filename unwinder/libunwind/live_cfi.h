@@ -8,7 +8,8 @@
 
 #include "unwinder/walk.h"
 
-void live_cfi_load(void);
+/* Returns whether libunwind is there. */
+bool live_cfi_load(void);
 
 /* In a dying process, whose threads take no more signals: spares each step four system calls. */
 void live_cfi_note_dying(void);

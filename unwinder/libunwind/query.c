@@ -113,7 +113,7 @@ static int access_float(unw_addr_space_t space, unw_regnum_t number, unw_fpreg_t
     return -UNW_EBADREG;
 }
 
-void live_cfi_load(void)
+bool live_cfi_load(void)
 {
     libunwind_load(&(unw_accessors_t){.find_proc_info = find_proc_info,
                                       .put_unwind_info = put_unwind_info,
@@ -121,6 +121,7 @@ void live_cfi_load(void)
                                       .access_mem = access_memory,
                                       .access_reg = access_register,
                                       .access_fpreg = access_float});
+    return libunwind.space != NULL;
 }
 
 void live_cfi_note_dying(void)
