@@ -2,6 +2,8 @@
 """What the handler costs a healthy program and a dying one, beside no reporter and any others.
 
 Usage: bench/handler.py BUILD_DIR [PRELOAD_LIBRARY]...
+
+The build must have BUILD_TESTING on.
 """
 
 import gzip
@@ -93,7 +95,7 @@ def measure_calls(bench: Bench) -> None:
 
 
 def main() -> None:
-    if len(sys.argv) < 2:
+    if len(sys.argv) < 2 or not Path(sys.argv[1], "bench").is_dir():
         sys.exit(__doc__)
     build, *others = (Path(argument).resolve() for argument in sys.argv[1:])
     with tempfile.TemporaryDirectory() as folder:

@@ -139,7 +139,7 @@ def check_agreement(ours: list[str], file: str, home: Path) -> None:
 
 
 def main() -> None:
-    if len(sys.argv) < 2:
+    if len(sys.argv) < 2 or not Path(sys.argv[1]).is_dir():
         sys.exit(__doc__)
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     ours = [str(Path(sys.argv[1]) / "bin" / "faultline"), "symbolize"]

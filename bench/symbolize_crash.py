@@ -63,7 +63,7 @@ def run_round(build: Path, victim: Path, home: Path) -> dict[str, float]:
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
+    if len(sys.argv) != 2 or not Path(sys.argv[1]).is_dir():
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as name:
         folder, build = Path(name), Path(sys.argv[1]).resolve()

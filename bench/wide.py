@@ -211,14 +211,16 @@ def compare(timer: Callable[[str, Size], float], line: str, large: Size, job: in
 def run_all(bench: Bench, scale: int, only: str) -> None:
     check_coverage(bench.inputs)
     print(f"{'':51} {'Usual size':17} {'Time':>10} {'At 10x':>10} Growth Job")
-    steep = 0
+    steep = []
     for timer, rows in (bench.time_command, COMMANDS), (bench.time_call, CALLS):
         for line, axes, job in rows:
             for axis, usual in axes.items():
                 large = Size(axis, min(usual * scale * STEP, LIMITS.get(axis, sys.maxsize)))
                 if re.search(only, f"{line} {axis}"):
-                    steep += compare(timer, line, large, job)
-    print(f"{steep} grew faster than their jobs.")
+                    steep.append(compare(timer, line, large, job))
+    if not steep:
+        sys.exit(f"No row matches {only}")
+    print(f"{sum(steep)} of {len(steep)} grew faster than their jobs.")
 
 
 def main() -> None:

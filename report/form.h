@@ -7,8 +7,7 @@
 
 /* The names under which a form carries the dump, its resolved frames and the user's id. */
 #define FORM_DUMP_FIELD "upload_file_minidump"
-#define FORM_RESOLVED_FIELD                                                                        \
-    "faultline_resolved" /* lets our collector name frames without symbols */
+#define FORM_RESOLVED_FIELD "faultline_resolved"
 #define FORM_USER_FIELD "guid"
 
 /* Makes an empty form, to be filled and given to minidump_write(). */
