@@ -4,9 +4,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#define FOR_EACH_MODULE(module, symbols)                                                           \
-    for (struct symbols_module *module = NULL; ((module) = symbols_next_module(symbols, module));)
-
 /* Whoever reads our output to its end, or needs the CPU, must not wait for the child. */
 static void step_into_background(int lock)
 {
@@ -26,7 +23,7 @@ static void start_child(struct symbols *symbols, int lock)
     if (child != 0)
         return;
     step_into_background(lock);
-    FOR_EACH_MODULE (module, symbols)
+    for (struct symbols_module *module = NULL; (module = symbols_next_module(symbols, module));)
         if (module->awaits_index)
             index_build(module);
     _exit(0);
@@ -35,15 +32,14 @@ static void start_child(struct symbols *symbols, int lock)
 /* One child can take hundreds of megabytes, so a cache has one at a time. */
 void symbols_index_in_background(struct symbols *symbols)
 {
-    bool is_wanted = false, is_claimed = false;
-    FOR_EACH_MODULE (module, symbols)
-        is_wanted |= index_is_wanted(module);
-    int lock = is_wanted ? cache_lock() : -1;
-    if (lock < 0)
-        return;
-    FOR_EACH_MODULE (module, symbols)
-        is_claimed |= module->awaits_index = index_is_wanted(module) && index_claim(module);
+    int lock = -1;
+    bool is_claimed = false;
+    for (struct symbols_module *module = NULL; (module = symbols_next_module(symbols, module));) {
+        if (index_is_wanted(module) && (lock >= 0 || (lock = cache_lock()) >= 0))
+            is_claimed |= module->awaits_index = index_claim(module);
+    }
     if (is_claimed)
         start_child(symbols, lock);
-    close(lock);
+    if (lock >= 0)
+        close(lock);
 }
