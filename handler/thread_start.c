@@ -112,7 +112,9 @@ static create_function *next_pthread_create(void)
     static void *_Atomic known;
     if (__interceptor_pthread_create)
         return __interceptor_pthread_create;
-    return __pthread_create ? __pthread_create : interpose_next(&known, "pthread_create");
+    if (__pthread_create)
+        return __pthread_create;
+    return interpose_next(&known, "pthread_create");
 }
 
 FAULTLINE_API int pthread_create(pthread_t *newthread, const pthread_attr_t *attr,
