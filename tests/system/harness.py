@@ -15,6 +15,7 @@ BUILD = Path(os.environ.get("FAULTLINE_BUILD", SOURCE / "build")).resolve()
 FAULTLINE = BUILD / "bin" / "faultline"
 PRELOAD = BUILD / "lib" / "libfaultline-preload.so"
 LINK_FAULTLINE = [f"-I{SOURCE}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lfaultline"]
+LINK_STATICALLY = [f"-I{SOURCE}/include", BUILD / "lib" / "libfaultline.a"]
 # scripts/install-packages puts the tools that Debian lacks here.
 TOOLS = Path(os.environ.get("FAULTLINE_TOOLS", SOURCE / "build-tools"))
 BREAKPAD = TOOLS / "node_modules" / "minidump" / "bin" / "linux-x64"

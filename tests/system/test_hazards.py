@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from harness import (FAULTLINE, LINK_FAULTLINE, PRELOAD, UNSHARE, build_program, crashed_thread,
+from harness import (FAULTLINE, LINK_STATICALLY, PRELOAD, UNSHARE, build_program, crashed_thread,
                      functions, own_functions, wait_until)
 
 
@@ -108,8 +108,9 @@ def test_the_reporter_outlives_a_kill_of_the_group(sandbox, victim):
 
 @pytest.mark.parametrize("prints", [0, 1])
 def test_under_valgrind(sandbox, prints):
+    # Valgrind cannot read all of clang's debug information.
     program = build_program(sandbox.directory / "victim", "victim.c", "start_handler.c",
-                            *LINK_FAULTLINE)
+                            *LINK_STATICALLY, "-Wl,--strip-debug")
     result = sandbox.run("valgrind", "--tool=none", "-q", program, "threads", 5,
                          env={"FAULTLINE_PRINT": prints})
     assert result.returncode == -signal.SIGSEGV

@@ -5,10 +5,8 @@ import signal
 
 import pytest
 
-from harness import (BUILD, FAULTLINE, LINK_FAULTLINE, SOURCE, build_program, crashed_thread,
+from harness import (FAULTLINE, LINK_FAULTLINE, LINK_STATICALLY, build_program, crashed_thread,
                      functions)
-
-LINK_STATICALLY = [f"-I{SOURCE}/include", BUILD / "lib" / "libfaultline.a"]
 
 
 @pytest.fixture(scope="module")
