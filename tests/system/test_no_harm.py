@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from harness import (FAULTLINE, LINK_FAULTLINE, LINK_STATICALLY, build_program, crashed_thread,
-                     functions)
+from harness import (BUILD, FAULTLINE, LINK_FAULTLINE, LINK_STATICALLY, SOURCE, build_program,
+                     crashed_thread, functions)
 
 
 @pytest.fixture(scope="module")
