@@ -62,20 +62,21 @@ bool address_sort(void *array, size_t count, size_t size)
     return true;
 }
 
-bool address_sort_apart(void *array, size_t *count, size_t size)
+bool address_sort_apart(struct buffer *buffer, size_t size)
 {
-    if (!address_sort(array, *count, size))
+    size_t count = buffer->size / size;
+    if (!address_sort(buffer->bytes, count, size))
         return false;
     size_t kept = 0;
     uint64_t covered = 0;
-    for (size_t i = 0; i < *count; i++) {
-        struct range *range = (void *)((char *)array + i * size);
+    for (size_t i = 0; i < count; i++) {
+        struct range *range = (void *)(buffer->bytes + i * size);
         range->start = MAX(range->start, covered);
         if (range->start < range->end) {
             covered = range->end;
-            memmove((char *)array + kept++ * size, range, size);
+            memmove(buffer->bytes + kept++ * size, range, size);
         }
     }
-    *count = kept;
+    buffer->size = kept * size;
     return true;
 }

@@ -2,8 +2,7 @@
 #ifndef FAULTLINE_SYMBOLIZER_SYMBOLS_ADDRESS_SORT_H
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_ADDRESS_SORT_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "symbolizer/symbols/buffer.h"
 
 /* Orders structures by the uint64_t that each begins with, keeping the order of equals. Fails only
  * if memory ran out. */
@@ -11,6 +10,6 @@ bool address_sort(void *array, size_t count, size_t size);
 
 /* The same for structures that begin with a range. Where two overlap the later loses its start, and
  * one that is left with nothing is dropped. */
-bool address_sort_apart(void *array, size_t *count, size_t size);
+bool address_sort_apart(struct buffer *buffer, size_t size);
 
 #endif

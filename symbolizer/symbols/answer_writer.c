@@ -66,7 +66,7 @@ static bool continues(const struct stored_span *last, const struct stored_span *
 static void add_span(struct answer_writer *writer, struct stored_span span)
 {
     const struct stored_span *spans = (const void *)writer->spans.bytes;
-    size_t count = writer->spans.size / sizeof span;
+    size_t count = BUFFER_COUNT(&writer->spans, span);
     if (count == 0 || !continues(&spans[count - 1], &span))
         append(writer, &writer->spans, &span, sizeof span);
 }
@@ -96,8 +96,8 @@ void answer_writer_let_go(struct answer_writer *writer)
 bool answer_writer_finish(struct answer_writer *writer, struct file_view parts[ANSWER_WRITER_PARTS])
 {
     writer->counts =
-        (struct stored_counts){(uint32_t)(writer->spans.size / sizeof(struct stored_span)),
-                               (uint32_t)(writer->frames.size / sizeof(struct stored_frame)),
+        (struct stored_counts){(uint32_t)BUFFER_COUNT(&writer->spans, struct stored_span),
+                               (uint32_t)BUFFER_COUNT(&writer->frames, struct stored_frame),
                                (uint32_t)writer->strings.size};
     parts[0] = (struct file_view){(const void *)&writer->counts, sizeof writer->counts};
     parts[1] = buffer_view(&writer->spans);

@@ -31,11 +31,6 @@ struct symbols_query *answers_get(struct answers *answers, uint64_t offset, bool
     return answer;
 }
 
-static size_t count_of(const struct buffer *all)
-{
-    return all->size / sizeof(struct symbols_query);
-}
-
 static void gather(struct answers *answers, struct buffer *all)
 {
     for (size_t i = 0; i < answers->fresh.capacity; i++)
@@ -44,7 +39,7 @@ static void gather(struct answers *answers, struct buffer *all)
     const struct stored_answers *stored = &answers->stored;
     for (size_t i = 0; i + 1 < stored->counts.spans; i++) {
         for (struct symbols_query old = {.offset = stored->spans[i].start};
-             old.offset < stored->spans[i + 1].start && count_of(all) < ANSWER_LIMIT &&
+             old.offset < stored->spans[i + 1].start && BUFFER_COUNT(all, old) < ANSWER_LIMIT &&
              stored_answers_find(stored, answers->arena, &old) && BUFFER_APPEND(all, old);)
             old.offset++;
     }
@@ -72,8 +67,9 @@ bool answers_save(struct answers *answers, const struct cache_key *key)
         return false;
     struct buffer all = {0};
     gather(answers, &all);
-    if (address_sort(all.bytes, count_of(&all), sizeof(struct symbols_query)))
-        write_answers((const void *)all.bytes, count_of(&all), key);
+    size_t count = BUFFER_COUNT(&all, struct symbols_query);
+    if (address_sort(all.bytes, count, sizeof(struct symbols_query)))
+        write_answers((const void *)all.bytes, count, key);
     buffer_release(&all);
     return true;
 }

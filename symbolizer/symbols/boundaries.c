@@ -5,18 +5,13 @@
 
 enum { BOUNDARY_LIMIT = CACHE_ENTRY_SIZE_LIMIT / sizeof(struct stored_span) };
 
-static size_t count_of(const struct buffer *numbers)
-{
-    return numbers->size / sizeof(uint64_t);
-}
-
 static bool sort_without_repeats(struct buffer *numbers)
 {
     uint64_t *items = (void *)numbers->bytes;
-    if (numbers->has_failed || !address_sort(items, count_of(numbers), sizeof *items))
+    if (numbers->has_failed || !address_sort(items, BUFFER_COUNT(numbers, uint64_t), sizeof *items))
         return false;
     size_t kept = 0;
-    for (size_t i = 0; i < count_of(numbers); i++)
+    for (size_t i = 0; i < BUFFER_COUNT(numbers, uint64_t); i++)
         if (kept == 0 || items[i] != items[kept - 1])
             items[kept++] = items[i];
     numbers->size = kept * sizeof *items;
@@ -51,25 +46,26 @@ static bool add_unit(struct symbols_module *module, struct buffer *offsets, Dwar
     unit_shelf_clear(worker);
     bool added = sort_without_repeats(&found) && !worker->arena.exhausted;
     const uint64_t *addresses = (const void *)found.bytes;
-    for (size_t i = 0; added && i < count_of(&found); i++)
+    for (size_t i = 0; added && i < BUFFER_COUNT(&found, uint64_t); i++)
         if (unit_map_find(&module->units, addresses[i], &owner) && owner == unit)
             add_address(module, offsets, addresses[i]);
     buffer_release(&found);
-    return added && count_of(offsets) <= BOUNDARY_LIMIT;
+    return added && BUFFER_COUNT(offsets, uint64_t) <= BOUNDARY_LIMIT;
 }
 
 static bool add_units(struct symbols_module *module, struct buffer *offsets)
 {
     struct buffer units = {0};
-    const struct unit_spans *const kinds[] = {&module->units.listed, &module->units.unlisted};
+    const struct buffer *const kinds[] = {&module->units.listed, &module->units.unlisted};
     for (size_t kind = 0; kind < COUNT(kinds); kind++) {
-        for (size_t i = 0; i < kinds[kind]->count; i++) {
-            add_range(module, offsets, kinds[kind]->items[i].addresses);
-            BUFFER_APPEND(&units, kinds[kind]->items[i].unit);
+        const struct unit_span *spans = (const void *)kinds[kind]->bytes;
+        for (size_t i = 0; i < BUFFER_COUNT(kinds[kind], *spans); i++) {
+            add_range(module, offsets, spans[i].addresses);
+            BUFFER_APPEND(&units, spans[i].unit);
         }
     }
     bool added = sort_without_repeats(&units);
-    for (size_t i = 0; added && i < count_of(&units); i++)
+    for (size_t i = 0; added && i < BUFFER_COUNT(&units, uint64_t); i++)
         added = add_unit(module, offsets, ((const Dwarf_Off *)units.bytes)[i]);
     buffer_release(&units);
     return added;

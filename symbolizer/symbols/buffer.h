@@ -13,6 +13,7 @@ struct buffer {
 
 bool buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 #define BUFFER_APPEND(buffer, value) buffer_append(buffer, &(value), sizeof(value))
+#define BUFFER_COUNT(buffer, type) ((buffer)->size / sizeof(type))
 void buffer_release(struct buffer *buffer);
 
 static inline struct file_view buffer_view(const struct buffer *buffer)

@@ -13,19 +13,19 @@ static Dwarf *open_shared(struct sections sections)
     return dwarf_view_open(&sections);
 }
 
-static bool vouch_for_all(const struct sections *sections, enum section section)
+static bool vouch_for_all(const struct sections *sections)
 {
-    return section_cache_vouch(sections, section, sections->bytes[section]);
+    return section_cache_vouch(sections, SECTION_INFO, sections->bytes[SECTION_INFO]) &&
+           section_cache_vouch(sections, SECTION_LINE, sections->bytes[SECTION_LINE]);
 }
 
 static Dwarf *open_joined(struct debug_reader *reader, const struct sections *sections)
 {
-    const struct sections *shared = &reader->info->shared;
-    if (!reader->shared &&
-        !(vouch_for_all(shared, SECTION_INFO) && vouch_for_all(shared, SECTION_LINE)))
-        return NULL;
-    if (!reader->shared)
-        reader->shared = open_shared(*shared);
+    if (!reader->shared) {
+        if (!vouch_for_all(&reader->info->shared))
+            return NULL;
+        reader->shared = open_shared(reader->info->shared);
+    }
     Dwarf *dwarf = dwarf_view_open(sections);
     if (dwarf && reader->shared)
         dwarf_setalt(dwarf, reader->shared);
@@ -35,7 +35,7 @@ static Dwarf *open_joined(struct debug_reader *reader, const struct sections *se
 Dwarf *debug_reader_whole(struct debug_reader *reader)
 {
     const struct sections *own = &reader->info->own;
-    if (!reader->whole && vouch_for_all(own, SECTION_INFO) && vouch_for_all(own, SECTION_LINE))
+    if (!reader->whole && vouch_for_all(own))
         reader->whole = open_joined(reader, own);
     return reader->whole;
 }

@@ -57,7 +57,7 @@ void index_build(struct symbols_module *module)
     struct buffer boundaries = {0};
     bool going = boundaries_list(module, &boundaries);
     const uint64_t *offsets = (const void *)boundaries.bytes;
-    size_t count = boundaries.size / sizeof *offsets;
+    size_t count = BUFFER_COUNT(&boundaries, uint64_t);
     struct answer_writer writer = {0};
     for (size_t done = 0; going && done < count; done += BATCH_SIZE)
         going = add_answers(module, &writer, offsets + done, MIN(count - done, BATCH_SIZE));

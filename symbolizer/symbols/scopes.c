@@ -167,10 +167,7 @@ bool scopes_list_functions(const struct scope_search *search, Dwarf_Die *unit,
                            struct buffer *functions)
 {
     walk_children(&(struct walk){search, SIZE_MAX, .functions = functions}, unit, NULL);
-    size_t count = functions->size / sizeof(struct listed_function);
-    bool sorted = address_sort_apart(functions->bytes, &count, sizeof(struct listed_function));
-    functions->size = sorted ? count * sizeof(struct listed_function) : 0;
-    return sorted && !functions->has_failed;
+    return address_sort_apart(functions, sizeof(struct listed_function)) && !functions->has_failed;
 }
 
 void scopes_find_among(const struct scope_search *search, const struct buffer *functions)
@@ -178,7 +175,7 @@ void scopes_find_among(const struct scope_search *search, const struct buffer *f
     struct walk walk = {search, search->target_count};
     for (size_t i = 0; i < search->target_count; i++) {
         const struct listed_function *function =
-            range_find(functions->bytes, functions->size / sizeof *function, sizeof *function,
+            range_find(functions->bytes, BUFFER_COUNT(functions, *function), sizeof *function,
                        search->targets[i].address);
         if (function && !search->targets[i].scope)
             visit(&walk, (Dwarf_Die[]){function->entry}, NULL);

@@ -1,5 +1,7 @@
 #include "symbolizer/symbols/stored_answers.h"
 
+#include "base/sort.h"
+
 #include <string.h>
 
 bool stored_answers_open(struct stored_answers *stored)
@@ -19,19 +21,18 @@ bool stored_answers_open(struct stored_answers *stored)
     return true;
 }
 
+static int compare_with_offset(const void *span, const void *offset)
+{
+    return ((const struct stored_span *)span)->start <= *(const uint64_t *)offset ? -1 : 1;
+}
+
 /* Damage can lead the search astray, but not to two sound neighbours with the offset between. */
 static const struct stored_span *find_span(const struct stored_answers *stored, uint64_t offset)
 {
-    size_t low = 0;
-    for (size_t high = stored->counts.spans; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (stored->spans[middle].start <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const struct stored_span *span = low > 0 ? &stored->spans[low - 1] : NULL;
-    size_t neighbours = low < stored->counts.spans ? 2 : 1;
+    size_t next = sort_search(stored->spans, stored->counts.spans, sizeof *stored->spans, &offset,
+                              compare_with_offset);
+    const struct stored_span *span = next > 0 ? &stored->spans[next - 1] : NULL;
+    size_t neighbours = next < stored->counts.spans ? 2 : 1;
     return span && cache_check(&stored->entry, span, neighbours * sizeof *span) ? span : NULL;
 }
 

@@ -1,32 +1,26 @@
 #include "symbolizer/symbols/unit_map.h"
 
-#include "base/macros.h"
 #include "symbolizer/symbols/address_sort.h"
 
 #include <stdlib.h>
 
 enum { WORTHWHILE_SPANS = 256 };
 
-static bool add_span(struct unit_spans *spans, struct range addresses, Dwarf_Off unit)
+static size_t count_spans(const struct buffer *spans)
 {
-    if (!range_is_live(addresses))
-        return true;
-    if (spans->count == spans->capacity) {
-        size_t capacity = MAX(2 * spans->capacity, 256);
-        struct unit_span *items = reallocarray(spans->items, capacity, sizeof *items);
-        if (!items)
-            return false;
-        spans->items = items;
-        spans->capacity = capacity;
-    }
-    spans->items[spans->count++] = (struct unit_span){addresses, unit};
-    return true;
+    return BUFFER_COUNT(spans, struct unit_span);
+}
+
+static bool add_span(struct buffer *spans, struct range addresses, Dwarf_Off unit)
+{
+    struct unit_span span = {addresses, unit};
+    return !range_is_live(addresses) || BUFFER_APPEND(spans, span);
 }
 
 /* Every unit that defines an inline function claims its one copy. The linker kept the first. */
-static bool finish(struct unit_spans *spans)
+static bool finish(struct buffer *spans)
 {
-    return address_sort_apart(spans->items, &spans->count, sizeof *spans->items);
+    return address_sort_apart(spans, sizeof(struct unit_span));
 }
 
 static size_t get_aranges(Dwarf *dwarf, Dwarf_Aranges **aranges)
@@ -56,7 +50,7 @@ static bool read_listed(struct unit_map *map)
     return finish(&map->listed);
 }
 
-static bool add_unit(struct unit_spans *spans, Dwarf_Die *root)
+static bool add_unit(struct buffer *spans, Dwarf_Die *root)
 {
     Dwarf_Addr base;
     struct range range;
@@ -86,20 +80,22 @@ static bool add_other_units(struct unit_map *map, const Dwarf_Off *listed, size_
 
 static bool read_unlisted(struct unit_map *map)
 {
-    size_t count = map->listed.count;
+    const struct unit_span *spans = (const void *)map->listed.bytes;
+    size_t count = count_spans(&map->listed);
     Dwarf_Off *listed = calloc(count + 1, sizeof *listed);
     if (!listed)
         return false;
     for (size_t i = 0; i < count; i++)
-        listed[i] = map->listed.items[i].unit;
+        listed[i] = spans[i].unit;
     bool read = address_sort(listed, count, sizeof *listed) && add_other_units(map, listed, count);
     free(listed);
     return read && finish(&map->unlisted);
 }
 
-static bool find_in(const struct unit_spans *spans, uint64_t address, Dwarf_Off *unit)
+static bool find_in(const struct buffer *spans, uint64_t address, Dwarf_Off *unit)
 {
-    const struct unit_span *span = range_find(spans->items, spans->count, sizeof *span, address);
+    const struct unit_span *span =
+        range_find(spans->bytes, count_spans(spans), sizeof *span, address);
     if (span)
         *unit = span->unit;
     return span != NULL;
@@ -151,26 +147,22 @@ void unit_map_load(struct unit_map *map, const struct cache_key *key)
     cache_close(&entry);
 }
 
-static struct file_view bytes_of(const struct unit_spans *spans)
-{
-    return (struct file_view){(const void *)spans->items, spans->count * sizeof *spans->items};
-}
-
 bool unit_map_save(const struct unit_map *map, const struct cache_key *key)
 {
     if (!map->is_unsaved || map->out_of_memory ||
-        map->listed.count + map->unlisted.count < WORTHWHILE_SPANS)
+        count_spans(&map->listed) + count_spans(&map->unlisted) < WORTHWHILE_SPANS)
         return false;
-    const struct stored_map stored = {map->listed.count, map->has_unlisted};
-    const struct file_view parts[] = {
-        {(const void *)&stored, sizeof stored}, bytes_of(&map->listed), bytes_of(&map->unlisted)};
+    const struct stored_map stored = {count_spans(&map->listed), map->has_unlisted};
+    const struct file_view parts[] = {{(const void *)&stored, sizeof stored},
+                                      buffer_view(&map->listed),
+                                      buffer_view(&map->unlisted)};
     cache_write(key, parts, COUNT(parts));
     return true;
 }
 
 void unit_map_release(struct unit_map *map)
 {
-    free(map->listed.items);
-    free(map->unlisted.items);
+    buffer_release(&map->listed);
+    buffer_release(&map->unlisted);
     *map = (struct unit_map){0};
 }

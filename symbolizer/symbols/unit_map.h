@@ -3,6 +3,7 @@
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_UNIT_MAP_H
 
 #include "base/range.h"
+#include "symbolizer/symbols/buffer.h"
 #include "symbolizer/symbols/cache.h"
 #include "symbolizer/symbols/debug_info.h"
 
@@ -11,18 +12,13 @@ struct unit_span {
     Dwarf_Off unit; /* where it starts in .debug_info */
 };
 
-struct unit_spans {
-    struct unit_span *items;
-    size_t count, capacity;
-};
-
 /* Start one as {.reader = reader}. */
 struct unit_map {
     struct debug_reader *reader;
     Dwarf *dwarf; /* its view, once the map has to be read */
     /* Compilers need not list their units in .debug_aranges, and clang does not. The unlisted ones
      * are read only when an address is not among the listed. */
-    struct unit_spans listed, unlisted;
+    struct buffer listed, unlisted; /* of struct unit_span */
     bool has_listed, has_unlisted;
     bool is_unsaved, is_unreadable, out_of_memory;
 };

@@ -9,10 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-    TAG_PACKED_SIZE = 35,
-    TAG_PACKED = 36
-}; /* DT_RELRSZ and DT_RELR, which older <elf.h> lack */
+/* DT_RELRSZ and DT_RELR, which older <elf.h> lack. */
+enum { TAG_PACKED_SIZE = 35, TAG_PACKED = 36 };
 
 /* Linkers put the segments' headers right after the file's. */
 struct headers {
