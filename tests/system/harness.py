@@ -23,6 +23,13 @@ BREAKPAD = TOOLS / "node_modules" / "minidump" / "bin" / "linux-x64"
 UNSHARE = ["unshare"] if os.geteuid() == 0 else ["unshare", "--map-root-user"]
 
 
+def system_library(name):
+    return Path(subprocess.check_output(["gcc", f"-print-file-name={name}"], text=True).strip())
+
+
+LIBC = system_library("libc.so.6")
+
+
 def build_program(output, *arguments, compiler="gcc"):
     """Compiles with optimization and debug information. Names are looked up in tests/programs."""
     flags = ["-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{SOURCE}", "-o", output]

@@ -1,11 +1,10 @@
 """`faultline doctor`."""
 
 import re
-import subprocess
 
 import pytest
 
-from harness import FAULTLINE, LINK_FAULTLINE, build_program
+from harness import FAULTLINE, LINK_FAULTLINE, build_program, system_library
 
 PLAIN = '#include <stdio.h>\nint main(void) { return !fopen("ran", "w"); }\n'
 LINKED = "#include <faultline/faultline.h>\nint main(void) { faultline_init(0); }\n"
@@ -92,8 +91,8 @@ def test_a_missing_libunwind(sandbox):
     program = build(sandbox)
     note = re.compile("^note +libunwind", re.M)
     assert not note.search(examine(sandbox, program))
-    library = subprocess.check_output(["gcc", "-print-file-name=libunwind-x86_64.so.8"], text=True)
-    hiding = sandbox.own_var_tmp(f"mount --bind /dev/null {library.strip()}")
+    library = system_library("libunwind-x86_64.so.8")
+    hiding = sandbox.own_var_tmp(f"mount --bind /dev/null {library}")
     assert note.search(sandbox.run(*hiding, FAULTLINE, "doctor", program).stdout)
 
 

@@ -1,15 +1,13 @@
 """The handler's own copy of libunwind: it walks, and the program cannot tell that it is there."""
 
 import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness import PRELOAD, SOURCE, build_program, printed_frames
+from harness import PRELOAD, SOURCE, build_program, printed_frames, system_library
 
 NAME = "libunwind-x86_64.so.8"
-SYSTEM_COPY = Path(subprocess.check_output(["gcc", f"-print-file-name={NAME}"], text=True).strip())
+SYSTEM_COPY = system_library(NAME)
 
 
 def trusts_in_process(sandbox, *command, env=None):

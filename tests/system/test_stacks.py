@@ -3,16 +3,14 @@
 import random
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from corpus import assert_true_chain, list_scenarios, own_frames
-from harness import BUILD, PRELOAD, SOURCE, build_program, crashed_thread
+from harness import BUILD, LIBC, PRELOAD, SOURCE, build_program, crashed_thread
 
 UNWINDER = [BUILD / "unwinder/libfaultline-unwinder-safe.a",
             BUILD / "base/libfaultline-base-safe.a"]
-LIBC = Path(subprocess.check_output(["gcc", "-print-file-name=libc.so.6"], text=True).strip())
 NO_CFI = ["-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 BUILDS = {
     "gcc": ("gcc", NO_CFI),

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import FAULTLINE, build_program
+from harness import FAULTLINE, LIBC, build_program
 from symbols_support import (as_input, build_id, build_sample, code_addresses, has_full_information,
                              llvm_chains, names, parse_chains, places, split_debug, symbol_address,
                              symbolize, tool)
@@ -99,10 +99,9 @@ def test_cxx_names(sandbox, tmp_path, compiler, flags):
 
 
 def test_the_c_library_agrees_with_llvm(sandbox):
-    libc = tool("gcc", "-print-file-name=libc.so.6").strip()
-    addresses = random.Random(1).sample(code_addresses(libc), 3000)
-    chains, _ = symbolize(sandbox, libc, addresses)
-    expected = llvm_chains(libc, addresses)
+    addresses = random.Random(1).sample(code_addresses(LIBC), 3000)
+    chains, _ = symbolize(sandbox, LIBC, addresses)
+    expected = llvm_chains(LIBC, addresses)
     assert sum(len(places(chain)) > 1 for chain in chains) > 100
     assert sum(places(a) != places(b) for a, b in zip(chains, expected)) <= 3
 
@@ -202,9 +201,8 @@ def test_bad_input_is_named(sandbox, tmp_path, app):
 
 
 def test_too_little_memory_is_not_called_damage(sandbox):
-    libc = tool("gcc", "-print-file-name=libc.so.6").strip()
-    text = as_input(code_addresses(libc)[::2000])
-    command = [FAULTLINE, "symbolize", "--no-cache", "-e", libc]
+    text = as_input(code_addresses(LIBC)[::2000])
+    command = [FAULTLINE, "symbolize", "--no-cache", "-e", LIBC]
     expected = sandbox.run(*command, input=text).stdout
     messages = set()
     for mebibytes in range(20, 60, 2):

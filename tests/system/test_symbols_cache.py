@@ -9,11 +9,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import FAULTLINE, build_program, wait_until
+from harness import FAULTLINE, LIBC, build_program, wait_until
 from symbols_support import (build_sample, code_addresses, has_full_information, parse_chains,
-                             symbolize, tool)
+                             symbolize)
 
-LIBC = tool("gcc", "-print-file-name=libc.so.6").strip()
 HEADER_SIZE = 16
 
 

@@ -11,8 +11,6 @@ from harness import FAULTLINE
 from symbols_support import (as_input, build_id, build_sample, code_addresses, has_full_information,
                              names, split_debug, symbol_address, symbolize, tool)
 
-LIBC = tool("gcc", "-print-file-name=libc.so.6").strip()
-
 
 @pytest.fixture(scope="module")
 def builds(tmp_path_factory):
