@@ -7,25 +7,38 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* The kernel reads the signal set before it rejects the operation, so the error tells whether the
- * page is readable. Unlike a pipe or process_vm_readv this needs no descriptor, and sandboxes and
- * emulators allow it. */
-static bool ask_kernel(uintptr_t page)
+/* The kernel reads the signal set before it rejects the operation, so the error tells whether its
+ * 8 bytes are readable. Unlike a pipe or process_vm_readv this needs no descriptor, and sandboxes
+ * and emulators allow it. */
+static bool ask_kernel(uintptr_t address)
 {
     enum { NO_SUCH_OPERATION = -1, SIGNAL_SET_SIZE = 8 };
     int saved_errno = errno;
-    syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, page, NULL, SIGNAL_SET_SIZE);
+    syscall(SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, NULL, SIGNAL_SET_SIZE);
     bool readable = errno == EINVAL;
     errno = saved_errno;
     return readable;
 }
 
-static bool page_is_readable(struct memory_probe *probe, uintptr_t page)
+/* Scattered, because code and stacks lie at round distances from each other. */
+static uintptr_t *slot_for(struct memory_probe *probe, uintptr_t page)
 {
-    uintptr_t *known = &probe->readable_pages[page / MEMORY_PAGE % COUNT(probe->readable_pages)];
-    if (page == 0 || (*known != page && !ask_kernel(page)))
+    uint32_t hash = (uint32_t)(page / MEMORY_PAGE) * 0x9e3779b1U;
+    return &probe->readable_pages[(uint64_t)hash * COUNT(probe->readable_pages) >> 32];
+}
+
+static bool page_is_readable(struct memory_probe *probe, uintptr_t page, bool next_is_wanted)
+{
+    if (page == 0)
         return false;
-    *known = page;
+    if (*slot_for(probe, page) == page)
+        return true;
+    uintptr_t next = page + MEMORY_PAGE;
+    if (next_is_wanted && ask_kernel(next - 1)) /* one question across the boundary covers both */
+        *slot_for(probe, next) = next;
+    else if (!ask_kernel(page))
+        return false;
+    *slot_for(probe, page) = page;
     return true;
 }
 
@@ -35,8 +48,13 @@ size_t memory_readable_size(struct memory_probe *probe, uint64_t address, size_t
     if (start != address)
         return 0;
     size_t readable = 0;
-    while (readable < size && page_is_readable(probe, ALIGN_DOWN(start + readable, MEMORY_PAGE)))
-        readable += MEMORY_PAGE - (start + readable) % MEMORY_PAGE;
+    while (readable < size) {
+        uintptr_t page = ALIGN_DOWN(start + readable, MEMORY_PAGE);
+        size_t through_page = page + MEMORY_PAGE - start;
+        if (!page_is_readable(probe, page, through_page < size))
+            break;
+        readable = through_page;
+    }
     return MIN(readable, size);
 }
 

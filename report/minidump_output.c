@@ -88,7 +88,9 @@ uint32_t output_live_memory(struct minidump_output *output, struct range range)
     uint32_t offset = output->position;
     struct memory_probe probe = {.others_run = output->others_run};
     for (uint64_t at = range.start; at < range.end;) {
-        size_t part = (size_t)MIN(range.end - at, MEMORY_PAGE - at % MEMORY_PAGE);
+        size_t part = (size_t)MIN(range.end - at, sizeof output->buffer);
+        size_t readable = memory_readable_size(&probe, at, part);
+        part = readable > 0 ? readable : MIN(part, MEMORY_PAGE - (size_t)(at % MEMORY_PAGE));
         uint8_t *room = take_room(output, &part);
         if (!memory_read(&probe, at, room, part))
             memset(room, 0, part); /* unmapped since it was measured */

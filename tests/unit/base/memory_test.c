@@ -33,6 +33,24 @@ TEST(reads_stop_at_a_closed_page)
     }
 }
 
+TEST(any_pattern_of_closed_pages_is_measured_exactly)
+{
+    enum { PAGES = 5 };
+    size_t page = (size_t)getpagesize();
+    char *pages = mmap(NULL, PAGES * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (unsigned open = 0; open < 1U << PAGES; open++) {
+        for (unsigned i = 0; i < PAGES; i++)
+            assert_int_equal(mprotect(pages + i * page, page, open >> i & 1 ? PROT_READ : 0), 0);
+        struct memory_probe probe = {0};
+        for (unsigned first = 0; first < PAGES; first++) {
+            size_t run = (size_t)__builtin_ctz(~(open >> first));
+            assert_int_equal(memory_readable_size(&probe, (uintptr_t)pages + first * page + 1,
+                                                  (PAGES - first) * page - 1),
+                             run > 0 ? run * page - 1 : 0);
+        }
+    }
+}
+
 TEST(wild_addresses_are_refused)
 {
     static const uint64_t wild[] = {0, 8, UINT64_C(1) << 63, UINT64_MAX - 3};
@@ -73,6 +91,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_stop_at_a_closed_page),
+        cmocka_unit_test(any_pattern_of_closed_pages_is_measured_exactly),
         cmocka_unit_test(wild_addresses_are_refused),
         cmocka_unit_test(a_page_past_the_end_of_its_file_is_refused),
         cmocka_unit_test(while_others_run_a_page_is_not_trusted_twice),
