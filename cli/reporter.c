@@ -1,12 +1,15 @@
-/* faultline-reporter [--print] [--path DUMP]
+/* faultline-reporter [--print | --after PID] [--path DUMP]
  *
  * Started by a dying process, with the dump on descriptor 3. It prints the crashed thread, lets the
- * process die, and only then resolves the other threads and keeps their frames with the dump. */
+ * process die, and only then resolves the other threads and keeps their frames with the dump.
+ * With --after it may be started before the dump is complete, and waits for that process. */
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/macros.h"
 #include "cli/command.h"
 #include "report/load.h"
 #include "report/store_path.h"
+#include "report/summary.h"
 #include "symbolizer/analysis.h"
 #include "symbolizer/view/pen.h"
 
@@ -32,6 +35,22 @@ static void bound_own_life(void)
     signal(SIGXFSZ, SIG_IGN);
     sigprocmask(SIG_SETMASK, &none, NULL);
     alarm(LIFE_SECONDS);
+}
+
+static bool is_walked(int dump)
+{
+    struct report_summary summary;
+    return report_summary_read(dump, &summary) && summary.repeat_key != 0;
+}
+
+/* Ending many threads keeps every core busy, and a supervisor is waiting: both go first. A core
+ * dump can take long, though, and then we work beside it. */
+static void wait_for_death(pid_t process)
+{
+    uint64_t patience_ends = clock_read(CLOCK_MONOTONIC) + 50 * MILLISECOND;
+    while (getppid() == process &&
+           (clock_read(CLOCK_MONOTONIC) < patience_ends || !is_walked(DUMP_FD)))
+        poll(NULL, 0, 1);
 }
 
 /* A pipe that polls as writable takes PIPE_BUF bytes without blocking. */
@@ -121,9 +140,12 @@ int main(int argc, char **argv)
 {
     struct analysis_options options = {.crashed_thread_first = true};
     bool print = false;
+    pid_t dying = 0;
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--print") == 0) {
             print = true;
+        } else if (strcmp(argv[i], "--after") == 0 && i + 1 < argc) {
+            dying = (pid_t)strtol(argv[++i], NULL, 10);
         } else if (strcmp(argv[i], "--path") == 0 && i + 1 < argc) {
             options.dump_path = argv[++i];
         } else {
@@ -135,6 +157,8 @@ int main(int argc, char **argv)
     if (fcntl(EXECUTABLE_FD, F_GETFD) >= 0)
         options.executable_fd = EXECUTABLE_FD;
     bound_own_life();
+    if (dying > 0)
+        wait_for_death(dying);
     struct report *report = report_load_descriptor(DUMP_FD, "the dump", NULL);
     bool done = report && report_crash(report, print, &options);
     report_free(report);

@@ -27,6 +27,7 @@ struct capture {
     bool is_out_of_reach; /* the path is right, but a jail or a change of user has closed it */
     struct faultline_error store_error; /* why the chosen store was not used */
     bool dropped;                       /* by the callback */
+    struct launch *early_reporter;
     bool printed;
 };
 
@@ -63,7 +64,8 @@ void capture_attachments(struct capture *capture); /* attachments.c */
 void capture_commit(struct capture *capture);      /* save.c */
 void capture_complete(struct capture *capture);
 void capture_enforce_quota(struct capture *capture);
-void capture_run_reporter(struct capture *capture); /* handover.c */
+void capture_start_quiet_reporter(struct capture *capture); /* handover.c */
+void capture_run_reporter(struct capture *capture);
 void capture_upload(struct capture *capture);
 void capture_print_frames(struct capture *capture); /* plain_trace.c */
 

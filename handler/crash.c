@@ -34,6 +34,7 @@ static const struct capture_step crash_steps[] = {
     {"reading the abort message", capture_abort_message, 100},
     {"saving the minidump", capture_commit, 10000},
     /* From here on, whatever goes wrong leaves a valid report. */
+    {"starting the reporter", capture_start_quiet_reporter, 500},
     {"reading the names of generated code", capture_code_names, 100},
     {"walking the stacks", capture_frames, 1500},
     {"reading the C++ exception", capture_exception, 250},

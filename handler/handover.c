@@ -45,33 +45,32 @@ static enum ending run_and_wait(struct spawn *spawn, struct arena *arena, size_t
     return ending;
 }
 
-/* A mapping holds its file's lock, for which a successor must not be kept waiting. */
-static bool may_hold_lock(const struct report *report)
-{
-    for (size_t i = 0; i < report->mapping_count; i++)
-        if (report->mappings[i].permissions & MAPPING_SHARED)
-            return true;
-    return false;
-}
+enum { DUMP = 3, PRINTED, EXECUTABLE }; /* the reporter's descriptors */
 
 /* The reporter also keeps the names with the report, so it is started even when nothing is to be
- * printed. Then nobody waits for it. */
-void capture_run_reporter(struct capture *capture)
+ * printed. A set-uid program's would show its caller files that only the program may read. */
+static bool needs_reporter(const struct capture *capture)
 {
-    enum { DUMP = 3, PRINTED, EXECUTABLE };
-    capture->may_print = capture->may_print && wait_for(STDERR_FILENO, POLLOUT, STDERR_PATIENCE_MS);
-    struct arena *arena = capture->report.arena;
+    return capture->fd >= 0 && (capture->may_print || capture->path) &&
+           !capture->settings->is_set_uid;
+}
+
+static struct spawn describe_reporter(struct capture *capture)
+{
     const struct settings *settings = capture->settings;
-    /* A set-uid program's reporter would show its caller files that only the program may read. */
-    if (capture->fd < 0 || !(capture->may_print || capture->path) || settings->is_set_uid)
-        return;
     struct spawn spawn = {settings,
                           {settings->reporter ? settings->reporter : "faultline-reporter"},
                           settings->reporter_environment,
                           {-1, -1, capture->may_print ? STDERR_FILENO : -1, capture->fd, -1, -1}};
     const char **argument = &spawn.arguments[1];
-    if (capture->may_print)
+    if (capture->may_print) {
         *argument++ = "--print";
+    } else if (capture->is_fatal) {
+        static char pid[12];
+        text_print(pid, sizeof pid, "%u", capture->report.pid);
+        *argument++ = "--after";
+        *argument++ = pid;
+    }
     if (capture->path) {
         *argument++ = "--path";
         *argument = capture->path;
@@ -79,18 +78,45 @@ void capture_run_reporter(struct capture *capture)
     const struct report_module *executable = report_executable(&capture->report);
     if (executable && (executable->deleted || access(executable->path, R_OK) != 0))
         spawn.descriptors[EXECUTABLE] = open("/proc/thread-self/exe", O_RDONLY | O_CLOEXEC);
+    return spawn;
+}
 
+static void release_reporter(const struct spawn *spawn)
+{
+    if (spawn->descriptors[EXECUTABLE] >= 0)
+        close(spawn->descriptors[EXECUTABLE]);
+}
+
+/* A callback might yet drop the report. */
+void capture_start_quiet_reporter(struct capture *capture)
+{
+    if (capture->may_print || !capture->is_fatal || capture->settings->callback ||
+        capture->report.pid == 1 || !needs_reporter(capture) || !spawn_may_go_ahead())
+        return;
+    struct spawn spawn = describe_reporter(capture);
+    capture->early_reporter = spawn_ahead(&spawn, capture->report.arena);
+    release_reporter(&spawn);
+}
+
+void capture_run_reporter(struct capture *capture)
+{
+    if (capture->early_reporter) {
+        spawn_await(capture->early_reporter);
+        return;
+    }
+    capture->may_print = capture->may_print && wait_for(STDERR_FILENO, POLLOUT, STDERR_PATIENCE_MS);
+    if (!needs_reporter(capture))
+        return;
+    struct arena *arena = capture->report.arena;
+    struct spawn spawn = describe_reporter(capture);
     if (capture->may_print)
         capture->printed =
             run_and_wait(&spawn, arena, PRINTED, REPORTER_PATIENCE_MS) == ENDED_WITH_WORD;
     else if (!capture->is_fatal || getpid() == 1)
         spawn_detached(&spawn, arena);
-    else if (may_hold_lock(&capture->report))
-        spawn_child(&spawn, arena);
     else
-        spawn_and_leave(&spawn, arena);
-    if (spawn.descriptors[EXECUTABLE] >= 0)
-        close(spawn.descriptors[EXECUTABLE]);
+        spawn_child(&spawn, arena);
+    release_reporter(&spawn);
 }
 
 static struct spawn describe_uploader(const struct settings *settings, const char *folder)

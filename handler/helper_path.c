@@ -1,9 +1,12 @@
 #include "handler/helper_path.h"
 
 #include "base/macros.h"
+#include "handler/native.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* The application defines it by including the public header. */
@@ -15,10 +18,31 @@ struct search {
     const struct settings *settings;
 };
 
+/* The C library's own calls, which a sandbox is likely to allow, but without its errno. */
+
+static bool may_execute(const char *path)
+{
+#ifdef SYS_access
+    return native_syscall(SYS_access, (long)path, X_OK, 0, 0) == 0;
+#else
+    return native_syscall(SYS_faccessat, AT_FDCWD, (long)path, X_OK, 0) == 0;
+#endif
+}
+
+static bool read_status(const char *path, struct stat *status, int flags)
+{
+#ifdef SYS_newfstatat
+    const long number = SYS_newfstatat;
+#else
+    const long number = SYS_fstatat64;
+#endif
+    return native_syscall(number, AT_FDCWD, (long)path, (long)status, flags) == 0;
+}
+
 static bool is_owner_of(uid_t user, const char *path)
 {
     struct stat status;
-    return path && stat(path, &status) == 0 && status.st_uid == user;
+    return path && read_status(path, &status, 0) && status.st_uid == user;
 }
 
 /* Whoever owns the program or the library can already run code in this process. */
@@ -37,9 +61,9 @@ static bool may_be_planted(char *path, const struct settings *settings)
         char separator = *end;
         struct stat status;
         *end = '\0';
-        bool safe = lstat(path, &status) == 0 &&
+        bool safe = read_status(path, &status, AT_SYMLINK_NOFOLLOW) &&
                     (!in_open_folder || is_trusted(status.st_uid, settings)) &&
-                    (!S_ISLNK(status.st_mode) || stat(path, &status) == 0);
+                    (!S_ISLNK(status.st_mode) || read_status(path, &status, 0));
         *end = separator;
         if (!safe)
             return true;
@@ -59,7 +83,7 @@ static bool try_beside(const struct search *search, const char *file, const char
     return file && file[0] == '/' &&
            text_print(search->path, PATH_MAX, "%.*s%s%s", folder_length(file), file, relative,
                       search->name) &&
-           access(search->path, X_OK) == 0 && !may_be_planted(search->path, search->settings);
+           may_execute(search->path) && !may_be_planted(search->path, search->settings);
 }
 
 /* An install, a build tree, or everything in one folder. */

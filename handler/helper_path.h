@@ -4,9 +4,9 @@
 
 #include "handler/settings.h"
 
-/* Async-signal-safe. Looks beside the reporter in the options, then from the library and from
- * the program, then where a static library came from, and last at the configured prefix. It passes
- * over what another user could have put in a folder such as /tmp. */
+/* Async-signal-safe, and leaves errno alone. Looks beside the reporter in the options, then from
+ * the library and from the program, then where a static library came from, and last at the
+ * configured prefix. It passes over what another user could have put in a folder such as /tmp. */
 bool helper_path_find(char path[PATH_MAX], const char *name, const struct settings *settings);
 
 /* The helpers' folder. Only the static library in a build tree defines it. */

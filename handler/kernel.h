@@ -3,6 +3,7 @@
 #define FAULTLINE_HANDLER_KERNEL_H
 
 #include "base/clock.h"
+#include "handler/native.h"
 
 #include <limits.h>
 #include <signal.h>
@@ -42,7 +43,7 @@ enum { KERNEL_UNSHARE_FIRST = 2 };
 static inline bool kernel_close_from(int first, unsigned flags)
 {
     enum { SYSCALL_CLOSE_RANGE = 436 };
-    return syscall(SYSCALL_CLOSE_RANGE, first, ~0U, flags) == 0;
+    return native_syscall(SYSCALL_CLOSE_RANGE, first, -1, (long)flags, 0) == 0;
 }
 
 /* Sleeps while *word is `value`, for at most `nanoseconds`. It may wake early. */

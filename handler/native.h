@@ -25,6 +25,9 @@ bool native_describe_fault(const ucontext_t *context, siginfo_t *info);
 /* Makes the system call that raised SIGSYS fail with ENOSYS when the handler returns. */
 void native_fail_syscall(ucontext_t *context);
 
+/* Returns minus the error's number, and leaves errno alone. */
+long native_syscall(long number, long a, long b, long c, long d);
+
 /* `top` is the aligned end of the stack. */
 void native_call_on_stack(void (*function)(void *), void *argument, void *top);
 

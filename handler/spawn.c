@@ -4,11 +4,11 @@
 #include "handler/emulator.h"
 #include "handler/helper_path.h"
 #include "handler/kernel.h"
+#include "handler/native.h"
 #include "handler/sanitizer.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -26,7 +26,9 @@ extern __typeof__(clone) __clone;
 struct launch {
     _Alignas(16) char stacks[2][CHILD_STACK_SIZE]; /* for a grandchild, and for the child */
     struct spawn spawn;
-    pid_t dying;
+    pid_t child;
+    atomic_int shares_memory; /* the kernel clears it */
+    cpu_set_t cpus;
     char path[PATH_MAX];
 };
 enum generation { GRANDCHILD, CHILD };
@@ -39,8 +41,7 @@ static bool find_program(struct launch *launch)
     return **program == '/';
 }
 
-/* The child shares our memory, so it makes bare system calls, for which sanitizers keep no
- * state. Only looking for the program calls the C library. */
+/* The child shares our memory, errno included, so it makes bare system calls. */
 
 static void close_from(int first)
 {
@@ -48,58 +49,35 @@ static void close_from(int first)
     struct rlimit limit;
     if (!kernel_close_from(first, 0) && getrlimit(RLIMIT_NOFILE, &limit) == 0)
         for (int fd = first; (rlim_t)fd < MIN(limit.rlim_cur, MOST_TO_TRY); fd++)
-            syscall(SYS_close, fd);
+            native_syscall(SYS_close, fd, 0, 0, 0);
 }
 
 static void arrange_descriptors(const int *wanted)
 {
     long copies[SPAWN_DESCRIPTORS];
     for (int i = 0; i < SPAWN_DESCRIPTORS; i++)
-        copies[i] = wanted[i] < 0 ? -1 : syscall(SYS_fcntl, wanted[i], F_DUPFD, SPAWN_DESCRIPTORS);
+        copies[i] = native_syscall(SYS_fcntl, wanted[i], F_DUPFD, SPAWN_DESCRIPTORS, 0);
     for (int i = 0; i < SPAWN_DESCRIPTORS; i++) {
-        syscall(SYS_close, i);
+        native_syscall(SYS_close, i, 0, 0, 0);
         if (copies[i] >= 0)
-            syscall(SYS_dup3, copies[i], i, 0);
+            native_syscall(SYS_dup3, copies[i], i, 0, 0);
         else if (i <= STDERR_FILENO)
-            syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
+            native_syscall(SYS_openat, AT_FDCWD, (long)"/dev/null", O_RDWR, 0);
     }
     close_from(SPAWN_DESCRIPTORS);
 }
 
-static void execute(const struct spawn *spawn)
-{
-    static const sigset_t none;
-    syscall(SYS_chdir, "/");
-    kernel_mask_signals(SIG_SETMASK, &none, NULL);
-    syscall(SYS_execve, spawn->arguments[0], spawn->arguments, spawn->environment);
-}
-
 static int run_program(void *argument)
 {
-    const struct launch *launch = argument;
-    arrange_descriptors(launch->spawn.descriptors);
-    syscall(SYS_setsid); /* a Ctrl-C or a hang-up that ends the application must not end it too */
-    execute(&launch->spawn);
-    return 127;
-}
-
-static void wait_for_end(pid_t process)
-{
-    enum { SYSCALL_PIDFD_OPEN = 434 };
-    struct pollfd end = {(int)syscall(SYSCALL_PIDFD_OPEN, process, 0), POLLIN};
-    if (end.fd >= 0)
-        syscall(SYS_ppoll, &end, 1, &(struct timespec){.tv_nsec = 250 * MILLISECOND}, NULL, 0);
-}
-
-/* Ending many threads keeps every core busy, and a supervisor is waiting: both go first. */
-static int run_program_afterwards(void *argument)
-{
-    struct launch *launch = argument;
-    syscall(SYS_sched_yield);
-    arrange_descriptors(launch->spawn.descriptors);
-    wait_for_end(launch->dying);
-    if (find_program(launch))
-        execute(&launch->spawn);
+    static const sigset_t none;
+    const struct spawn *spawn = &((const struct launch *)argument)->spawn;
+    arrange_descriptors(spawn->descriptors);
+    /* A Ctrl-C or a hang-up that ends the application must not end it too. */
+    native_syscall(SYS_setsid, 0, 0, 0, 0);
+    native_syscall(SYS_chdir, (long)"/", 0, 0, 0);
+    kernel_mask_signals(SIG_SETMASK, &none, NULL);
+    native_syscall(SYS_execve, (long)spawn->arguments[0], (long)spawn->arguments,
+                   (long)spawn->environment, 0);
     return 127;
 }
 
@@ -110,7 +88,8 @@ static pid_t start(int (*function)(void *), struct launch *launch, enum generati
     memset(&all, 0xff, sizeof all);
     sigdelset(&all, SIGSYS);
     kernel_mask_signals(SIG_BLOCK, &all, &before);
-    pid_t pid = clone(function, launch->stacks[stack] + CHILD_STACK_SIZE, CLONE_VM | flags, launch);
+    pid_t pid = clone(function, launch->stacks[stack] + CHILD_STACK_SIZE, CLONE_VM | flags, launch,
+                      NULL, NULL, &launch->shares_memory);
     kernel_mask_signals(SIG_SETMASK, &before, NULL);
     return pid;
 }
@@ -130,48 +109,51 @@ pid_t spawn_child(const struct spawn *spawn, struct arena *arena)
                                           : -1;
 }
 
-/* Until its exec() the child keeps our memory, which a successor may need if there is much. And
- * whoever collects a core dump may want to see our descriptors. */
-static bool may_leave_early(void)
+/* A sandbox might kill us for the attempt, and sanitizers and emulators cannot follow it. */
+bool spawn_may_go_ahead(void)
 {
-    enum { MOST_KIB = 128 * 1024 };
-    struct rusage usage;
-    struct rlimit core;
     return !emulator_is_present && !sanitizer_takes_locks() &&
-           getrusage(RUSAGE_THREAD, &usage) == 0 && usage.ru_maxrss < MOST_KIB &&
-           getrlimit(RLIMIT_CORE, &core) == 0 && core.rlim_cur == 0;
+           native_syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0) == 0;
 }
 
-/* No port, pipe or lock of ours may outlive us in the child. Other threads keep theirs. */
-static bool close_all_but(const int *kept)
+static int find_and_run_program(void *launch)
 {
-    int last = -1;
-    for (int i = 0; i < SPAWN_DESCRIPTORS; i++)
-        last = MAX(last, kept[i]);
-    if (!kernel_close_from(last + 1, KERNEL_UNSHARE_FIRST))
-        return false;
-    for (int fd = 0; fd < last; fd++) {
-        bool is_kept = false;
-        for (int i = 0; i < SPAWN_DESCRIPTORS; i++)
-            is_kept |= kept[i] == fd;
-        if (!is_kept)
-            close(fd);
-    }
-    return true;
+    return find_program(launch) ? run_program(launch) : 127;
 }
 
-void spawn_and_leave(const struct spawn *spawn, struct arena *arena)
+static void place_child(const struct launch *launch, const cpu_set_t *cpus)
 {
-    struct launch *launch = may_leave_early() ? prepare(spawn, arena) : NULL;
-    pid_t child = -1;
-    if (launch && close_all_but(spawn->descriptors)) {
-        launch->dying = getpid();
-        child = start(run_program_afterwards, launch, CHILD, SIGCHLD);
-    }
-    if (child > 0)
-        setpgid(child, child); /* it may not run before a supervisor has killed our group */
-    else
-        spawn_child(spawn, arena);
+    native_syscall(SYS_sched_setaffinity, launch->child, sizeof *cpus, (long)cpus, 0);
+}
+
+struct launch *spawn_ahead(const struct spawn *spawn, struct arena *arena)
+{
+    struct launch *launch = prepare(spawn, arena);
+    unsigned own_cpu;
+    if (!launch || native_syscall(SYS_getcpu, (long)&own_cpu, 0, 0, 0) != 0 ||
+        native_syscall(SYS_sched_getaffinity, 0, sizeof launch->cpus, (long)&launch->cpus, 0) < 0 ||
+        CPU_COUNT(&launch->cpus) < 2)
+        return NULL;
+    launch->shares_memory = true;
+    launch->child = start(find_and_run_program, launch, CHILD, CLONE_CHILD_CLEARTID | SIGCHLD);
+    if (launch->child < 0)
+        return NULL;
+    /* The scheduler may have queued it behind us. */
+    cpu_set_t others = launch->cpus;
+    CPU_CLR(own_cpu, &others);
+    place_child(launch, &others);
+    return launch;
+}
+
+void spawn_await(struct launch *launch)
+{
+    /* It is usually about to finish, and waking from a sleep would take longer. */
+    uint64_t end = clock_read(CLOCK_MONOTONIC) + 300 * MICROSECOND;
+    while (launch->shares_memory && clock_read(CLOCK_MONOTONIC) < end)
+        continue;
+    place_child(launch, &launch->cpus);
+    while (launch->shares_memory)
+        kernel_wait(&launch->shares_memory, true, 100 * MICROSECOND);
 }
 
 static int leave_an_orphan(void *launch)

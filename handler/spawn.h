@@ -20,10 +20,12 @@ struct spawn {
  * program exits at once. */
 pid_t spawn_child(const struct spawn *spawn, struct arena *arena);
 
-/* For a process that is about to die: it may close every other descriptor, and does not wait for
- * the child, which runs the program once the process has ended. Until then the child keeps the
- * process's memory, in which all that `spawn` points to must stay as it is. */
-void spawn_and_leave(const struct spawn *spawn, struct arena *arena);
+/* For a process that is about to die, and has work to do first: the child starts on another CPU
+ * meanwhile. Returns NULL if it did not start. Until spawn_await() returns, the child has the
+ * process's memory, files and locks, and all that `spawn` points to must stay as it is. */
+bool spawn_may_go_ahead(void);
+struct launch *spawn_ahead(const struct spawn *spawn, struct arena *arena);
+void spawn_await(struct launch *launch);
 
 /* For a process that lives on: its wait() sees no child, and it gets no SIGCHLD. In PID 1 and in
  * subreapers, which would inherit the helper, it starts nothing. */

@@ -26,6 +26,14 @@ FUNCTION(native_current_registers, "mov x1, 0x3ff80000\n"
                                    "stp x1, x30, [x0, 256]\n"
                                    "ret\n");
 
+FUNCTION(native_syscall, "mov x8, x0\n"
+                         "mov x0, x1\n"
+                         "mov x1, x2\n"
+                         "mov x2, x3\n"
+                         "mov x3, x4\n"
+                         "svc 0\n"
+                         "ret\n");
+
 FUNCTION(native_call_on_stack, "stp x29, x30, [sp, -16]!\n"
                                "mov x29, sp\n"
                                ".cfi_def_cfa x29, 16\n"

@@ -62,6 +62,17 @@ FUNCTION(native_current_registers,
 
 /* The new frame is large enough for each ABI. Its back chain leads to the old stack, and its last
  * word keeps r2, which a function in another module changes. */
+FUNCTION(native_syscall,
+         "mr 0, 3\n"
+         "mr 3, 4\n"
+         "mr 4, 5\n"
+         "mr 5, 6\n"
+         "mr 6, 7\n"
+         "sc\n"
+         "bnslr\n" /* a failure sets the summary overflow bit */
+         "neg 3, 3\n"
+         "blr\n");
+
 FUNCTION(native_call_on_stack,
          "mflr 0\n"
          STORE "0, " LINK_SLOT "(1)\n"

@@ -20,6 +20,14 @@ FUNCTION(native_current_registers, "li t0, 0x0ffc0305\n"
                                    ".endr\n"
                                    "ret\n");
 
+FUNCTION(native_syscall, "mv a7, a0\n"
+                         "mv a0, a1\n"
+                         "mv a1, a2\n"
+                         "mv a2, a3\n"
+                         "mv a3, a4\n"
+                         "ecall\n"
+                         "ret\n");
+
 FUNCTION(native_call_on_stack, "addi sp, sp, -16\n"
                                "sd s0, 0(sp)\n"
                                "sd ra, 8(sp)\n"

@@ -47,6 +47,14 @@ FUNCTION(native_call_on_stack, "pushq %rbp\n"
                                ".cfi_def_cfa %rsp, 8\n"
                                "ret\n");
 
+FUNCTION(native_syscall, "movq %rdi, %rax\n"
+                         "movq %rsi, %rdi\n"
+                         "movq %rdx, %rsi\n"
+                         "movq %rcx, %rdx\n"
+                         "movq %r8, %r10\n"
+                         "syscall\n"
+                         "ret\n");
+
 enum report_access native_fault_access(const ucontext_t *context, const siginfo_t *info)
 {
     const greg_t *saved = context->uc_mcontext.gregs;

@@ -212,7 +212,8 @@ SCENARIO(closed_streams)
 SCENARIO(holds_a_mapped_lock)
 {
     int fd = open(arguments[0], O_RDONLY);
-    REQUIRE(flock(fd, LOCK_EX) == 0 && mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0) != MAP_FAILED);
+    int sharing = strcmp(arguments[1], "shared") == 0 ? MAP_SHARED : MAP_PRIVATE;
+    REQUIRE(flock(fd, LOCK_EX) == 0 && mmap(NULL, 1, PROT_READ, sharing, fd, 0) != MAP_FAILED);
     fault();
 }
 
@@ -250,12 +251,12 @@ SCENARIO(vfork_child_crashes_first)
     fault();
 }
 
-static void trap_syscall(unsigned number)
+static void deny_syscall(unsigned number, unsigned action)
 {
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+        BPF_STMT(BPF_RET | BPF_K, action),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
@@ -266,8 +267,14 @@ SCENARIO(trapping_sandbox)
 {
     const unsigned denied[] = {SYS_uname, SYS_timer_create, SYS_clone, SYS_getrandom, SYS_getppid};
     for (size_t i = 0; i < sizeof denied / sizeof *denied; i++)
-        trap_syscall(denied[i]);
+        deny_syscall(denied[i], SECCOMP_RET_TRAP);
     getppid();
+}
+
+SCENARIO(killing_sandbox)
+{
+    deny_syscall(SYS_clone, SECCOMP_RET_KILL_PROCESS);
+    fault();
 }
 
 /* Calls plugin_call() of a library, after running a shell command if there is one. */

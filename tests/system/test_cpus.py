@@ -2,6 +2,7 @@
 
 import re
 import resource
+import shutil
 import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -153,6 +154,16 @@ def test_scenario_gives_the_true_chain(sandbox, machines, scenarios, target, nam
 def machine_pcs(report):
     return [int(frame["pc"], 16) for frame in crashed_thread(report)["frames"]
             if not frame["inlined"]]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_reporter_beside_the_program_is_started(sandbox, machines, target):
+    machine = machines(target)
+    reporter = sandbox.directory / "faultline-reporter"
+    reporter.write_text("#!/bin/sh\nhead -c 4 /proc/self/fd/3 >&2; echo >&4\n")
+    reporter.chmod(0o755)
+    program = shutil.copy(machine.victim, sandbox.directory)
+    assert machine.run(sandbox, program, "null", env=PRINT).stderr.startswith(("MDMP", "PMDM"))
 
 
 @pytest.mark.parametrize("target", ["aarch64", "ppc64le"])

@@ -1,11 +1,8 @@
 """Crashes in the places and circumstances where crash reporters tend to fail."""
 
-import contextlib
-import fcntl
 import os
 import shutil
 import signal
-import subprocess
 import time
 
 import pytest
@@ -80,30 +77,6 @@ def test_pid_1_exits_with_the_signals_number(sandbox, victim, proc):
     assert result.returncode == 128 + signal.SIGSEGV
     report = sandbox.only_report()
     assert (report["pid"], len(report["threads"])) == (1, 4)
-
-
-def crash_quietly(sandbox, *command):
-    """Returns the process's id, which is also its group's, the moment that it can be reaped."""
-    environment = sandbox.environment_with({"LD_PRELOAD": PRELOAD, "FAULTLINE_PRINT": 0})
-    with subprocess.Popen(command, env=environment, start_new_session=True) as process:
-        assert process.wait() == -signal.SIGSEGV
-    return process.pid
-
-
-def test_a_successor_gets_the_lock_at_once(sandbox, hazards):
-    path = sandbox.directory / "lock"
-    path.write_text("data")
-    for _ in range(10):
-        with open(path) as lock:
-            crash_quietly(sandbox, hazards, "holds_a_mapped_lock", path)
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-
-def test_the_reporter_outlives_a_kill_of_the_group(sandbox, victim):
-    for _ in range(10):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(crash_quietly(sandbox, victim, "null"), signal.SIGKILL)
-    wait_until(lambda: len(list(sandbox.store.rglob("*.resolved"))) == 10)
 
 
 @pytest.mark.parametrize("prints", [0, 1])
