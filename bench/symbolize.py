@@ -3,9 +3,9 @@
 
 Usage: symbolize.py BUILD_DIR [FILE...]
 
-Without files it takes the C library and whichever of Debian's python3.11-dbg and libstdc++6-12-dbg
-are installed. Times are medians of interleaved runs; ratios are to the faster peer. Our runs follow
-each other with one cache: the first finds it empty, and the third leaves a child to make the index.
+Without files it takes four whose debug information `scripts/install-packages test bench` installs.
+Times are medians of interleaved runs; ratios are to the faster peer. Our runs follow each other
+with one cache: the first finds it empty, and the third leaves a child to make the index.
 """
 
 import contextlib
@@ -23,7 +23,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 DEFAULT_FILES = ["/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/bin/python3.11d",
-                 "/usr/lib/x86_64-linux-gnu/debug/libstdc++.so.6"]
+                 "/usr/lib/x86_64-linux-gnu/librados.so.2",
+                 "/usr/lib/jvm/java-17-openjdk-amd64/lib/server/libjvm.so"]
 PEERS = {"llvm-symbolizer": ["llvm-symbolizer-16"], "addr2line": ["addr2line", "-fiC"]}
 ROUNDS = 5
 PR_SET_CHILD_SUBREAPER = 36
@@ -143,7 +144,7 @@ def main() -> None:
         sys.exit(__doc__)
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     ours = [str(Path(sys.argv[1]) / "bin" / "faultline"), "symbolize"]
-    files = sys.argv[2:] or list(filter(os.path.exists, DEFAULT_FILES))
+    files = sys.argv[2:] or DEFAULT_FILES
     with tempfile.TemporaryDirectory() as home:
         for file in files:
             print(file)
