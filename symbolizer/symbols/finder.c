@@ -23,8 +23,13 @@ bool finder_try_path(const struct quest *quest, const char *format, ...)
     char path[PATH_MAX];
     struct stat status;
     /* Merely opening a device can set it off. */
-    return FORMAT_PATH(path, format) && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           offer(quest, elf_file_open(path, NULL));
+    if (!FORMAT_PATH(path, format) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    struct faultline_error error;
+    struct elf_file *file = elf_file_open(path, &error);
+    if (!file && error.status != FAULTLINE_ERROR_FORMAT && quest->obstacle)
+        *quest->obstacle = error;
+    return offer(quest, file);
 }
 
 bool finder_try_named_path(const struct quest *quest, const char *format, ...)

@@ -20,6 +20,7 @@ struct quest {
     struct finder *finder;
     bool (*offer)(const struct quest *quest, struct elf_file *file);
     void *context;
+    struct faultline_error *obstacle; /* why a file that is there did not open; may be NULL */
 };
 
 /* A path on this machine. */

@@ -110,7 +110,8 @@ static bool offer_linked(const struct quest *quest, struct elf_file *file)
                     libdeflate_crc32(0, file->view.bytes, file->view.size) == wish->link_checksum);
 }
 
-#define QUEST(wish, offer) (&(const struct quest){(wish)->files->finder, offer, wish})
+#define QUEST(wish, offer)                                                                         \
+    (&(const struct quest){(wish)->files->finder, offer, wish, &(wish)->files->obstacle})
 
 static bool try_search_paths(struct wish *wish)
 {

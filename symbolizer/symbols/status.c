@@ -32,7 +32,10 @@ static void explain(struct text *text, const struct symbols_module *module,
                     enum symbols_level level)
 {
     const struct module_files *files = &module->files;
-    if (level != SYMBOLS_LINES)
+    if (level != SYMBOLS_LINES && files->obstacle.status != FAULTLINE_OK)
+        text_format(text, "%s lacks its lines: %s", text_base_name(files->path),
+                    files->obstacle.message);
+    else if (level != SYMBOLS_LINES)
         explain_no_dwarf(text, files, level);
     else if (module->is_damaged)
         text_format(text, "the debug information in %s is damaged", files->roles[ROLE_DWARF]->path);

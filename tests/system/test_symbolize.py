@@ -1,5 +1,6 @@
 """`faultline symbolize`: the forms of debug information, and of input."""
 
+import os
 import random
 import shutil
 import subprocess
@@ -211,3 +212,14 @@ def test_too_little_memory_is_not_called_damage(sandbox):
         assert result.returncode != 0 or result.stdout == expected
         messages.add(result.stderr)
     assert "faultline: out of memory\n" in messages
+
+
+def test_a_debug_file_that_cannot_be_mapped_is_not_called_absent(sandbox, victim):
+    program, debug = sandbox.directory / "app", sandbox.directory / "app.debug"
+    sandbox.run("objcopy", "--only-keep-debug", victim, debug)
+    sandbox.run("objcopy", "--strip-debug", f"--add-gnu-debuglink={debug}", victim, program)
+    os.truncate(debug, 1 << 30)
+    result = sandbox.run("prlimit", f"--as={200 << 20}", FAULTLINE, "symbolize", "-e", program,
+                         "main+0x0")
+    assert result.stdout.startswith("main\n")
+    assert f"cannot read {debug}: Cannot allocate memory" in result.stderr
