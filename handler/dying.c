@@ -11,9 +11,10 @@
 
 void capture_prepare_to_die(struct capture *capture)
 {
-    /* If stderr is closed, one of our own files is about to take its number. */
+    /* If stderr is closed, one of our own files is about to take its number. If it closes on exec,
+     * one of the application's has: neither inheriting nor dup2() leaves that flag. */
     capture->may_print =
-        !(capture->settings->flags & FAULTLINE_QUIET) && fcntl(STDERR_FILENO, F_GETFD) >= 0;
+        !(capture->settings->flags & FAULTLINE_QUIET) && fcntl(STDERR_FILENO, F_GETFD) == 0;
     if (!capture->is_fatal)
         return;
     guard_kill_after(60 * SECOND);

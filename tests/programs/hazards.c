@@ -209,6 +209,13 @@ SCENARIO(closed_streams)
     fault();
 }
 
+SCENARIO(data_in_place_of_stderr)
+{
+    close(STDERR_FILENO);
+    REQUIRE(open(arguments[0], O_RDWR | O_CLOEXEC) == STDERR_FILENO);
+    fault();
+}
+
 SCENARIO(holds_a_mapped_lock)
 {
     int fd = open(arguments[0], O_RDONLY);

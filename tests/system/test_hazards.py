@@ -65,6 +65,14 @@ def test_a_sandbox_that_traps_our_own_system_calls(sandbox, hazards):
     assert sandbox.only_report()["diagnosis"]["kind"] == "denied-syscall"
 
 
+def test_a_file_that_took_the_number_of_stderr_gets_no_trace(sandbox, hazards):
+    data = sandbox.directory / "data"
+    data.write_text("precious")
+    assert sandbox.crash(hazards, "data_in_place_of_stderr", data).returncode == -signal.SIGSEGV
+    assert own_functions(crashed_thread(sandbox.only_report()), hazards)[0] == "fault"
+    assert data.read_text() == "precious"
+
+
 def test_a_daemon_uses_the_store_that_was_relative_at_its_start(sandbox, hazards):
     assert sandbox.crash(hazards, "daemonized", env={"FAULTLINE_DIR": "store"}).returncode == 0
     wait_until(lambda: list(sandbox.store.rglob("*.resolved")))
