@@ -1,4 +1,4 @@
-"""The programs, reports and stores of any size that wide.py works on. Each is made once."""
+"""The programs, reports and stores of any size that the benchmarks work on. Each is made once."""
 
 import functools
 import json
@@ -21,10 +21,16 @@ OTHER_CRASHES = [["perl", "-e", "@x = sort { kill 'ABRT', $$ } 1, 2"],
                  ["sqlite3", ":memory:", ".shell kill -SEGV $PPID"]]
 
 
-def copy_report(original: Path, copy: Path,
-                copy_file: Callable[[Path, Path], object] = shutil.copy) -> Path:
+def add_report(folder: Path, original: Path, is_sent: bool = False,
+               copy_file: Callable[[Path, Path], object] = shutil.copy) -> Path:
+    """Copies a dump and its resolved frames under a new id."""
+    copy = folder / f"{uuid.uuid4().hex}.dmp"
+    folder.mkdir(exist_ok=True)
     for suffix in ".dmp", ".resolved":
         copy_file(original.with_suffix(suffix), copy.with_suffix(suffix))
+    if is_sent:
+        record = {"time": 1, "destination": "https://example.com", "server_id": copy.stem}
+        copy.with_suffix(".sent").write_text(json.dumps(record))
     return copy
 
 
@@ -114,14 +120,10 @@ class Inputs:
         store, is_many = self.folder(), axis in ("reports", "sent", "programs")
         originals = self.originals() if is_many else [self.dump(axis, size)]
         own = self.folder()  # file systems limit a file's links
-        originals = [copy_report(original, own / original.name) for original in originals]
+        originals = [add_report(own, original) for original in originals]
         for number in range(size if is_many else 1):
-            original = originals[number % len(originals)]
-            copy = store / (f"p{number}" if axis == "programs" else "calls") / uuid.uuid4().hex
-            copy.parent.mkdir(exist_ok=True)
-            copy_report(original, copy, os.link)
-            if axis == "sent":
-                copy.with_suffix(".sent").write_text(json.dumps({"server_id": copy.name}))
+            add_report(store / (f"p{number}" if axis == "programs" else "calls"),
+                       originals[number % len(originals)], axis == "sent", os.link)
         return store
 
     @functools.cache
