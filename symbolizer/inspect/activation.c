@@ -1,5 +1,6 @@
 #include "symbolizer/inspect/activation.h"
 
+#include "symbolizer/symbols/scopes.h"
 #include "unwinder/rules.h"
 
 #include <string.h>
@@ -11,22 +12,35 @@ static bool holds_address(Dwarf_Die *die, Dwarf_Addr address)
     return (dwarf_lowpc(die, &start) != 0 || start != 0) && dwarf_haspc(die, address) == 1;
 }
 
-/* Most functions lie in their unit or in a namespace. Lambdas and nested functions can lie
- * anywhere, and looking `everywhere` means reading every type. */
-static bool find_function(Dwarf_Die *parent, Dwarf_Addr address, bool everywhere, unsigned depth,
-                          Dwarf_Die *function)
+/* A unit's header may claim more than its section holds. */
+static const void *find_unit_end(Dwarf_Die *unit)
 {
-    DIE_FOR_EACH_CHILD (child, parent) {
-        int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_subprogram && holds_address(&child, address)) {
-            *function = child;
-            return true;
-        }
-        if ((everywhere || tag == DW_TAG_namespace) && depth < DIE_DEPTH_LIMIT &&
-            find_function(&child, address, everywhere, depth + 1, function))
-            return true;
-    }
-    return false;
+    Dwarf *dwarf = dwarf_cu_getdwarf(unit->cu);
+    Dwarf_Off offset = dwarf_dieoffset(unit), end;
+    Dwarf_Die last;
+    bool is_whole = dwarf_next_unit(dwarf, offset - dwarf_cuoffset(unit), &end, NULL, NULL, NULL,
+                                    NULL, NULL, NULL, NULL) == 0 &&
+                    end > offset && dwarf_offdie(dwarf, end - 1, &last);
+    return (const char *)unit->addr + (is_whole ? end - offset : 0);
+}
+
+static const struct buffer *list_functions(const struct process *process, Dwarf_Die *unit)
+{
+    struct buffer functions = {0}, *kept = ARENA_ARRAY(process->arena, struct buffer, 1);
+    struct scope_search search = {.unit_end = find_unit_end(unit)};
+    if (kept && scopes_list_functions(&search, unit, &functions))
+        *kept = (struct buffer){(void *)arena_copy(process->arena, functions.bytes, functions.size),
+                                functions.size};
+    buffer_release(&functions);
+    return kept && kept->bytes ? kept : NULL;
+}
+
+static const struct buffer *functions_of(const struct process *process, Dwarf_Die *unit)
+{
+    const void **known = table_place(&process->memo->unit_functions, (uintptr_t)unit->addr);
+    if (known && !*known)
+        *known = list_functions(process, unit);
+    return known ? *known : NULL;
 }
 
 static bool find_inner_scope(Dwarf_Die *parent, Dwarf_Addr address, unsigned depth,
@@ -46,6 +60,22 @@ static bool find_inner_scope(Dwarf_Die *parent, Dwarf_Addr address, unsigned dep
     return false;
 }
 
+/* libdw sorts the rows by address. */
+static size_t first_row_from(Dwarf_Lines *lines, size_t count, Dwarf_Addr address)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        Dwarf_Addr found = 0;
+        dwarf_lineaddr(dwarf_onesrcline(lines, middle), &found);
+        if (found < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* clang marks where a function's body begins. gcc begins the function's second row there. */
 static bool is_in_prologue(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr address)
 {
@@ -55,11 +85,12 @@ static bool is_in_prologue(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr addr
     if (dwarf_lowpc(function, &start) != 0 || dwarf_highpc(function, &end) != 0 ||
         dwarf_getsrclines(unit, &lines, &line_count) != 0)
         return false;
-    for (size_t i = 0; i < line_count; i++) {
+    for (size_t i = first_row_from(lines, line_count, start); i < line_count; i++) {
         Dwarf_Line *line = dwarf_onesrcline(lines, i);
         bool flag;
-        if (dwarf_lineaddr(line, &row_address) != 0 || row_address < start || row_address >= end ||
-            dwarf_lineendsequence(line, &flag) != 0 || flag)
+        if (dwarf_lineaddr(line, &row_address) != 0 || row_address >= end)
+            break;
+        if (dwarf_lineendsequence(line, &flag) != 0 || flag)
             continue;
         if (dwarf_lineprologueend(line, &flag) == 0 && flag)
             return address < row_address;
@@ -81,8 +112,10 @@ static struct code_place *examine_place(const struct process *process,
         return place;
     place->bias = module->range.start - symbols_link_base(files);
     address -= place->bias;
-    if (!find_function(&unit, address, false, 0, &scope) &&
-        !find_function(&unit, address, true, 0, &scope))
+    const struct buffer *functions = functions_of(process, &unit);
+    if (!functions)
+        return NULL;
+    if (!scopes_find_function(functions, address, &scope))
         return place;
     place->in_prologue =
         frame_lookup_address(frame) == frame->pc && is_in_prologue(&unit, &scope, address);

@@ -142,6 +142,7 @@ void inspector_close(struct inspector *inspector)
     stored_process_close(inspector->target);
     table_release(&inspector->memo.places);
     table_release(&inspector->memo.call_places);
+    table_release(&inspector->memo.unit_functions);
     table_release(&inspector->memo.listings);
     if (!inspector->no_disassembler_reason)
         disassembler_close(&inspector->disassembler);

@@ -10,6 +10,7 @@
 /* What has been learnt about code, by address. Threads mostly stand at the same few. */
 struct process_memo {
     struct table places, call_places; /* for frames at an instruction, and within a call */
+    struct table unit_functions;
     struct table listings;
 };
 

@@ -170,16 +170,23 @@ bool scopes_list_functions(const struct scope_search *search, Dwarf_Die *unit,
     return address_sort_apart(functions, sizeof(struct listed_function)) && !functions->has_failed;
 }
 
+bool scopes_find_function(const struct buffer *functions, uint64_t address, Dwarf_Die *function)
+{
+    const struct listed_function *listed =
+        range_find(functions->bytes, BUFFER_COUNT(functions, *listed), sizeof *listed, address);
+    if (listed)
+        *function = listed->entry;
+    return listed != NULL;
+}
+
 void scopes_find_among(const struct scope_search *search, const struct buffer *functions)
 {
     struct walk walk = {search, search->target_count};
-    for (size_t i = 0; i < search->target_count; i++) {
-        const struct listed_function *function =
-            range_find(functions->bytes, BUFFER_COUNT(functions, *function), sizeof *function,
-                       search->targets[i].address);
-        if (function && !search->targets[i].scope)
-            visit(&walk, (Dwarf_Die[]){function->entry}, NULL);
-    }
+    Dwarf_Die function;
+    for (size_t i = 0; i < search->target_count; i++)
+        if (!search->targets[i].scope &&
+            scopes_find_function(functions, search->targets[i].address, &function))
+            visit(&walk, &function, NULL);
 }
 
 static void list_boundaries(Dwarf_Die *parent, uint64_t split_base, struct buffer *addresses,

@@ -36,6 +36,7 @@ void scopes_find(const struct scope_search *search, Dwarf_Die *unit);
  * need read only those that hold its targets. Fails if memory ran out. */
 bool scopes_list_functions(const struct scope_search *search, Dwarf_Die *unit,
                            struct buffer *functions);
+bool scopes_find_function(const struct buffer *functions, uint64_t address, Dwarf_Die *function);
 void scopes_find_among(const struct scope_search *search, const struct buffer *functions);
 
 /* Appends, as uint64_t, each address at which a scope begins or ends. */
