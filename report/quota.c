@@ -37,13 +37,14 @@ static bool ledger_open(struct ledger *ledger, const char *folder, int flags)
     return ledger->fd >= 0;
 }
 
-/* The holder may be a stopped process. Going on without the lock only spoils the estimate. */
+/* The holder may be a stopped process, so nothing here depends on having the lock: without it the
+ * counts are only less exact. The pauses grow, or a crowd of waiters would starve the holder. */
 static void ledger_lock_and_read(struct ledger *ledger, uint64_t patience)
 {
-    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + patience;
-    while (flock(ledger->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
-           clock_read(CLOCK_MONOTONIC) < deadline)
-        nanosleep(&(struct timespec){.tv_nsec = 200 * MICROSECOND}, NULL);
+    for (uint64_t pause = 200 * MICROSECOND;
+         flock(ledger->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && pause < patience / 2;
+         pause *= 2)
+        nanosleep(&(struct timespec){.tv_nsec = (long)pause}, NULL);
     ledger_read(ledger);
 }
 
@@ -61,7 +62,7 @@ static bool ledger_write(const struct ledger *ledger)
 enum worth { WORTH_SENT, WORTH_REPEAT, WORTH_NO_CRASH, WORTH_ONLY_COPY, WORTH_NEW };
 
 struct candidate {
-    const char *path;
+    const struct store_entry *entry;
     enum worth worth;
     uint64_t repeat_key, time, size;
 };
@@ -75,27 +76,28 @@ static uint64_t key_of_top(const struct report_summary *summary)
                      strlen(summary->top_module));
 }
 
-static struct candidate assess(const struct store_entry *entry, const char *new_id)
+/* Fails if another process has removed the report meanwhile. */
+static bool assess(const struct store_entry *entry, struct candidate *candidate)
 {
-    struct candidate candidate = {entry->path, WORTH_ONLY_COPY,
-                                  text_hash(TEXT_HASH_START, entry->id, strlen(entry->id))};
+    *candidate = (struct candidate){entry, WORTH_ONLY_COPY,
+                                    text_hash(TEXT_HASH_START, entry->id, strlen(entry->id))};
     struct report_summary summary;
     struct stat status;
     int fd = open(entry->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 && errno == ENOENT)
+        return false;
     if (fd >= 0 && fstat(fd, &status) == 0)
-        candidate.size = (uint64_t)status.st_size;
+        candidate->size = (uint64_t)status.st_size;
     if (fd >= 0 && report_summary_read(fd, &summary)) {
-        candidate.repeat_key = summary.repeat_key ? summary.repeat_key : key_of_top(&summary);
-        candidate.time = summary.time;
-        candidate.worth = summary.kind == REPORT_CRASH ? WORTH_ONLY_COPY : WORTH_NO_CRASH;
+        candidate->repeat_key = summary.repeat_key ? summary.repeat_key : key_of_top(&summary);
+        candidate->time = summary.time;
+        candidate->worth = summary.kind == REPORT_CRASH ? WORTH_ONLY_COPY : WORTH_NO_CRASH;
     }
     if (fd >= 0)
         close(fd);
     if (entry->state == STORE_SENT)
-        candidate.worth = WORTH_SENT;
-    if (strcmp(entry->id, new_id) == 0)
-        candidate.worth = WORTH_NEW;
-    return candidate;
+        candidate->worth = WORTH_SENT;
+    return true;
 }
 
 static int by_worth_and_age(const void *a, const void *b)
@@ -113,13 +115,18 @@ static int by_repeat_key(const void *a, const void *b)
                : by_worth_and_age(a, b);
 }
 
-static void rank(struct candidate *candidates, size_t count)
+/* Processes that prune at once must agree on which copy stays, so being one's own does not make a
+ * report the newest. */
+static void rank(struct candidate *candidates, size_t count, const char *new_id)
 {
     sort_in_place(candidates, count, sizeof *candidates, by_repeat_key);
-    for (size_t i = 0; i + 1 < count; i++)
-        if (candidates[i].worth != WORTH_SENT && candidates[i].worth != WORTH_NEW &&
-            candidates[i].repeat_key == candidates[i + 1].repeat_key)
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(candidates[i].entry->id, new_id) == 0)
+            candidates[i].worth = WORTH_NEW;
+        else if (candidates[i].worth != WORTH_SENT && i + 1 < count &&
+                 candidates[i].repeat_key == candidates[i + 1].repeat_key)
             candidates[i].worth = WORTH_REPEAT;
+    }
     sort_in_place(candidates, count, sizeof *candidates, by_worth_and_age);
 }
 
@@ -129,18 +136,21 @@ static bool exceeds(const struct ledger *ledger, struct quota quota)
            ledger->fields[LEDGER_BYTES] > quota.bytes;
 }
 
-static void drop_until_within(struct ledger *ledger, struct quota quota,
-                              const struct candidate *candidates, size_t count)
+/* Returns how many it removed. */
+static uint64_t drop_until_within(struct ledger *ledger, struct quota quota,
+                                  const struct candidate *candidates, size_t count)
 {
     /* Expendable reports go until there is room to spare, so that few crashes pay for a scan. */
     struct quota roomy = {quota.reports - quota.reports / 10, quota.bytes - quota.bytes / 10};
+    uint64_t dropped = 0;
     for (size_t i = 0; i < count && candidates[i].worth != WORTH_NEW; i++) {
         if (!exceeds(ledger, candidates[i].worth <= WORTH_REPEAT ? roomy : quota))
-            return;
-        ledger->fields[LEDGER_DROPPED] += store_remove(candidates[i].path, NULL);
+            break;
+        dropped += store_remove(candidates[i].entry->path, NULL);
         ledger->fields[LEDGER_REPORTS]--;
         ledger->fields[LEDGER_BYTES] -= candidates[i].size;
     }
+    return dropped;
 }
 
 static void recount(struct ledger *ledger, const char *folder, struct quota quota,
@@ -155,23 +165,27 @@ static void recount(struct ledger *ledger, const char *folder, struct quota quot
     *report->arena = listing.arena;
     if (!candidates)
         return;
-    ledger->fields[LEDGER_REPORTS] = listing.count;
+    size_t count = 0;
     ledger->fields[LEDGER_BYTES] = 0;
-    for (size_t i = 0; i < listing.count; i++) {
-        candidates[i] = assess(&listing.entries[i], report->id);
-        ledger->fields[LEDGER_BYTES] += candidates[i].size;
-    }
+    for (size_t i = 0; i < listing.count; i++)
+        if (assess(&listing.entries[i], &candidates[count]))
+            ledger->fields[LEDGER_BYTES] += candidates[count++].size;
+    ledger->fields[LEDGER_REPORTS] = count;
+    uint64_t dropped = 0;
     if (exceeds(ledger, quota)) {
-        rank(candidates, listing.count);
-        drop_until_within(ledger, quota, candidates, listing.count);
+        rank(candidates, count, report->id);
+        dropped = drop_until_within(ledger, quota, candidates, count);
     }
+    struct ledger latest = {ledger->fd};
+    ledger_read(&latest);
+    ledger->fields[LEDGER_DROPPED] = latest.fields[LEDGER_DROPPED] + dropped;
 }
 
 void quota_add(const char *folder, struct quota quota, const struct report *report, uint64_t size)
 {
     struct ledger ledger;
     if (ledger_open(&ledger, folder, O_RDWR | O_CREAT))
-        ledger_lock_and_read(&ledger, 200 * MILLISECOND);
+        ledger_lock_and_read(&ledger, 250 * MILLISECOND);
     ledger.fields[LEDGER_REPORTS]++;
     ledger.fields[LEDGER_BYTES] += size;
     ledger.fields[LEDGER_CRASH_MARK] |= report->kind == REPORT_CRASH;

@@ -1,5 +1,6 @@
 """The store: what it holds, who can read it, its bounds, and the run file."""
 
+import fcntl
 import random
 import shutil
 import signal
@@ -100,6 +101,15 @@ def test_many_processes_at_once(sandbox, context, limit, least):
     assert least - 16 * (limit < 48) <= len(sandbox.list()) <= min(48, limit + 16)
     sandbox.run(context, "with_quota", limit, 0, env=QUIET)
     assert len(sandbox.list()) <= limit
+
+
+def test_a_burst_that_prunes_without_the_lock_keeps_a_copy_of_each_crash(sandbox, context):
+    sandbox.run(context, "with_quota", 10, 0, "abort", env=QUIET)
+    with open(sandbox.store / "bounded/ledger") as ledger, ThreadPoolExecutor(60) as pool:
+        fcntl.flock(ledger, fcntl.LOCK_EX)
+        list(pool.map(lambda _: sandbox.run(context, "with_quota", 10, 0, env=QUIET), range(60)))
+    kept = signals_in(sandbox)
+    assert kept[0] == "SIGABRT" and 5 <= kept.count("SIGSEGV") < 60
 
 
 def test_a_kill_at_any_moment_leaves_every_listed_report_readable(sandbox, victim):

@@ -139,6 +139,29 @@ TEST(sent_reports_go_then_repeats_then_other_kinds_then_the_oldest)
     }
 }
 
+TEST(a_process_that_prunes_late_spares_a_newer_copy_of_its_crash)
+{
+    folder_empty();
+    add('a', REPORT_CRASH, 1, plenty);
+    add('b', REPORT_CRASH, 2, plenty);
+    add('c', REPORT_CRASH, 2, plenty);
+    add('d', REPORT_CRASH, 2, plenty);
+    quota_add(folder_root(), (struct quota){3, MIB}, &(struct report){.arena = &arena, .id = "b"},
+              0);
+    assert_string_equal(listed(), "a b d");
+}
+
+TEST(a_report_that_has_vanished_takes_no_room)
+{
+    folder_empty();
+    add('a', REPORT_CRASH, 1, plenty);
+    assert_int_equal(symlink("gone", folder_path("x.dmp")), 0);
+    add('b', REPORT_CRASH, 1, plenty);
+    quota_add(folder_root(), (struct quota){2, MIB}, &(struct report){.arena = &arena, .id = "b"},
+              0);
+    assert_true(exists("a.dmp") && exists("b.dmp"));
+}
+
 TEST(bytes_count_too_but_the_new_report_stays)
 {
     folder_empty();
@@ -196,6 +219,8 @@ int main(void)
         cmocka_unit_test(ids_are_found_as_people_type_them),
         cmocka_unit_test(the_latest_is_by_the_reports_time_and_not_the_files),
         cmocka_unit_test(sent_reports_go_then_repeats_then_other_kinds_then_the_oldest),
+        cmocka_unit_test(a_process_that_prunes_late_spares_a_newer_copy_of_its_crash),
+        cmocka_unit_test(a_report_that_has_vanished_takes_no_room),
         cmocka_unit_test(bytes_count_too_but_the_new_report_stays),
         cmocka_unit_test(a_wrong_ledger_costs_no_report),
         cmocka_unit_test(only_a_crash_leaves_its_mark_and_only_once),
