@@ -125,6 +125,7 @@ static void handle(struct fault *fault)
         return;
     if (settings && !is_reported)
         report(settings, interrupted ? interrupted : fault, true);
+    guard_note_dying();
     signals_die(fault);
 }
 

@@ -26,6 +26,7 @@ static char *stacks;
 static struct timer step_timer, kill_timer;
 static volatile uint64_t deadline;
 static SAFE_THREAD_LOCAL bool entered;
+static volatile pid_t dying_tid; /* not thread-local, which a vfork() child would leave behind */
 static SAFE_THREAD_LOCAL sigjmp_buf *volatile escape;
 
 static char *crash_stack_top(void)
@@ -153,12 +154,18 @@ enum guard_outcome guard_run(void (*step)(void *), void *argument, uint64_t nano
     return outcome;
 }
 
+void guard_note_dying(void)
+{
+    dying_tid = kernel_tid();
+}
+
 bool guard_on_fault(const siginfo_t *info, ucontext_t *context)
 {
-    if (!entered)
+    bool is_trapped_call = info->si_signo == SIGSYS && info->si_code > 0;
+    if (!entered && !(is_trapped_call && dying_tid == kernel_tid()))
         return false;
     bool from_outside = info->si_code <= 0 && info->si_pid != getpid();
-    if (info->si_signo == SIGSYS && info->si_code > 0)
+    if (is_trapped_call)
         native_fail_syscall(context);
     else if (escape && !from_outside)
         siglongjmp(*escape, GUARD_FAULTED);

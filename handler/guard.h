@@ -26,6 +26,9 @@ enum guard_outcome { GUARD_DONE, GUARD_FAULTED, GUARD_TIMED_OUT };
 /* Within guard_enter(): calls the step, and abandons it if need be. Elsewhere it only calls it. */
 enum guard_outcome guard_run(void (*step)(void *), void *argument, uint64_t nanoseconds);
 
+/* From now on this thread's trapped system calls fail outside guard_enter() too. */
+void guard_note_dying(void);
+
 /* For the signal handlers: abandons the step that this thread is in, if any. A system call that a
  * sandbox traps fails instead. Returns whether the signal arose within guard_enter(). */
 bool guard_on_fault(const siginfo_t *info, ucontext_t *context);

@@ -278,6 +278,12 @@ SCENARIO(trapping_sandbox)
     getppid();
 }
 
+SCENARIO(sandbox_traps_the_last_signal)
+{
+    deny_syscall(SYS_rt_tgsigqueueinfo, SECCOMP_RET_TRAP);
+    fault();
+}
+
 SCENARIO(killing_sandbox)
 {
     deny_syscall(SYS_clone, SECCOMP_RET_KILL_PROCESS);

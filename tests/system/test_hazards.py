@@ -20,6 +20,7 @@ from harness import (FAULTLINE, LINK_STATICALLY, PRELOAD, UNSHARE, build_program
     ("sigwait_thread", "fault sigwait_thread main"),
     ("hanging_atfork", "fault hanging_atfork main"),
     ("closed_streams", "fault closed_streams main"),
+    ("sandbox_traps_the_last_signal", "fault sandbox_traps_the_last_signal main"),
     ("ignored_sigchld", "fault ignored_sigchld main"),
 ])
 def test_gives_one_report_with_the_exact_chain(sandbox, hazards, scenario, chain):
