@@ -6,7 +6,8 @@ target_link_libraries(faultline-cli
     PRIVATE faultline-command faultline-inspect faultline-symbolizer faultline-bundle)
 set_target_properties(faultline-cli PROPERTIES OUTPUT_NAME faultline)
 
-faultline_add_helper(faultline-reporter SOURCES reporter.c USES faultline-symbolizer)
+faultline_add_helper(faultline-reporter SOURCES reporter.c reporter_life.c
+    USES faultline-symbolizer)
 faultline_add_helper(faultline-pack SOURCES pack.c USES faultline-command faultline-parcel)
 # The public library has the target name that this program would take.
 faultline_add_helper(faultline-upload-helper SOURCES upload.c

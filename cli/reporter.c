@@ -3,55 +3,24 @@
  * Started by a dying process, with the dump on descriptor 3. It prints the crashed thread, lets the
  * process die, and only then resolves the other threads and keeps their frames with the dump.
  * With --after it may be started before the dump is complete, and waits for that process. */
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/macros.h"
 #include "cli/command.h"
+#include "cli/reporter_life.h"
 #include "report/load.h"
 #include "report/store_path.h"
-#include "report/summary.h"
 #include "symbolizer/analysis.h"
 #include "symbolizer/view/pen.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { DUMP_FD = 3, DONE_FD = 4, EXECUTABLE_FD = 5 };
-enum { LIFE_SECONDS = 120, STDERR_WAIT_MILLISECONDS = 500, SHORT_ID_LENGTH = 8 };
-
-/* Dispositions and the mask are inherited from a process in any state. */
-static void bound_own_life(void)
-{
-    sigset_t none;
-    sigemptyset(&none);
-    signal(SIGALRM, SIG_DFL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGTTOU, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    alarm(LIFE_SECONDS);
-}
-
-static bool is_walked(int dump)
-{
-    struct report_summary summary;
-    return report_summary_read(dump, &summary) && summary.repeat_key != 0;
-}
-
-/* Ending many threads keeps every core busy, and a supervisor is waiting: both go first. A core
- * dump can take long, though, and then we work beside it. */
-static void wait_for_death(pid_t process)
-{
-    uint64_t patience_ends = clock_read(CLOCK_MONOTONIC) + 50 * MILLISECOND;
-    while (getppid() == process &&
-           (clock_read(CLOCK_MONOTONIC) < patience_ends || !is_walked(DUMP_FD)))
-        poll(NULL, 0, 1);
-}
+enum { STDERR_WAIT_MILLISECONDS = 500, SHORT_ID_LENGTH = 8 };
 
 /* A pipe that polls as writable takes PIPE_BUF bytes without blocking. */
 static void write_to_stderr(const char *bytes, size_t size)
@@ -121,6 +90,7 @@ static void release_process(void)
         close(STDERR_FILENO);
     file_write_all(DONE_FD, "", 1);
     close(DONE_FD);
+    reporter_life_step_back();
 }
 
 static bool report_crash(struct report *report, bool print, const struct analysis_options *options)
@@ -156,9 +126,12 @@ int main(int argc, char **argv)
     }
     if (fcntl(EXECUTABLE_FD, F_GETFD) >= 0)
         options.executable_fd = EXECUTABLE_FD;
-    bound_own_life();
-    if (dying > 0)
-        wait_for_death(dying);
+    reporter_life_begin();
+    if (dying > 0 && options.dump_path) {
+        reporter_life_step_back();
+        reporter_life_await_death(dying, DUMP_FD);
+        reporter_life_await_turn(options.dump_path);
+    }
     struct report *report = report_load_descriptor(DUMP_FD, "the dump", NULL);
     bool done = report && report_crash(report, print, &options);
     report_free(report);

@@ -24,11 +24,12 @@ static bool wait_for(int fd, short event, unsigned milliseconds)
     return false;
 }
 
-enum ending { ENDED_WITH_WORD, ENDED_SILENTLY, KILLED };
+enum ending { ENDED_WITH_WORD, ENDED_SILENTLY, LATE };
 
-/* Runs a helper until it writes to the descriptor numbered `channel`, or closes it. */
+/* Runs a helper until it writes to the descriptor numbered `channel`, or closes it. One that takes
+ * too long gets `late_signal`, which may be 0. */
 static enum ending run_and_wait(struct spawn *spawn, struct arena *arena, size_t channel,
-                                unsigned milliseconds)
+                                unsigned milliseconds, int late_signal)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -37,8 +38,8 @@ static enum ending run_and_wait(struct spawn *spawn, struct arena *arena, size_t
     pid_t pid = spawn_child(spawn, arena);
     close(ends[1]);
     enum ending ending = ENDED_SILENTLY;
-    if (pid > 0 && !wait_for(ends[0], POLLIN, milliseconds) && kill(pid, SIGKILL) == 0)
-        ending = KILLED;
+    if (pid > 0 && !wait_for(ends[0], POLLIN, milliseconds) && kill(pid, late_signal) == 0)
+        ending = LATE;
     else if (pid > 0 && read(ends[0], &(char){0}, 1) == 1)
         ending = ENDED_WITH_WORD;
     close(ends[0]);
@@ -55,6 +56,21 @@ static bool needs_reporter(const struct capture *capture)
            !capture->settings->is_set_uid;
 }
 
+/* A container ends with PID 1, and an init system kills what its child has left behind. */
+static bool may_leave_reporter_behind(const struct capture *capture)
+{
+    return capture->is_fatal && capture->report.pid != 1 && getppid() != 1;
+}
+
+/* The file may be removed as soon as we are reaped, if it has not been already. */
+static int open_executable(const struct report *report)
+{
+    const struct report_module *executable = report_executable(report);
+    int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
+    int fd = executable && !executable->deleted ? open(executable->path, flags) : -1;
+    return fd >= 0 ? fd : open("/proc/thread-self/exe", flags);
+}
+
 static struct spawn describe_reporter(struct capture *capture)
 {
     const struct settings *settings = capture->settings;
@@ -65,7 +81,7 @@ static struct spawn describe_reporter(struct capture *capture)
     const char **argument = &spawn.arguments[1];
     if (capture->may_print) {
         *argument++ = "--print";
-    } else if (capture->is_fatal) {
+    } else if (may_leave_reporter_behind(capture)) {
         static char pid[12];
         text_print(pid, sizeof pid, "%u", capture->report.pid);
         *argument++ = "--after";
@@ -75,9 +91,7 @@ static struct spawn describe_reporter(struct capture *capture)
         *argument++ = "--path";
         *argument = capture->path;
     }
-    const struct report_module *executable = report_executable(&capture->report);
-    if (executable && (executable->deleted || access(executable->path, R_OK) != 0))
-        spawn.descriptors[EXECUTABLE] = open("/proc/thread-self/exe", O_RDONLY | O_CLOEXEC);
+    spawn.descriptors[EXECUTABLE] = open_executable(&capture->report);
     return spawn;
 }
 
@@ -90,8 +104,8 @@ static void release_reporter(const struct spawn *spawn)
 /* A callback might yet drop the report. */
 void capture_start_quiet_reporter(struct capture *capture)
 {
-    if (capture->may_print || !capture->is_fatal || capture->settings->callback ||
-        capture->report.pid == 1 || !needs_reporter(capture) || !spawn_may_go_ahead())
+    if (capture->may_print || capture->settings->callback || !needs_reporter(capture) ||
+        !spawn_may_go_ahead() || !may_leave_reporter_behind(capture))
         return;
     struct spawn spawn = describe_reporter(capture);
     capture->early_reporter = spawn_ahead(&spawn, capture->report.arena);
@@ -111,11 +125,13 @@ void capture_run_reporter(struct capture *capture)
     struct spawn spawn = describe_reporter(capture);
     if (capture->may_print)
         capture->printed =
-            run_and_wait(&spawn, arena, PRINTED, REPORTER_PATIENCE_MS) == ENDED_WITH_WORD;
-    else if (!capture->is_fatal || getpid() == 1)
+            run_and_wait(&spawn, arena, PRINTED, REPORTER_PATIENCE_MS, SIGKILL) == ENDED_WITH_WORD;
+    else if (!capture->is_fatal)
         spawn_detached(&spawn, arena);
-    else
+    else if (may_leave_reporter_behind(capture))
         spawn_child(&spawn, arena);
+    else
+        run_and_wait(&spawn, arena, PRINTED, REPORTER_PATIENCE_MS, 0);
     release_reporter(&spawn);
 }
 
@@ -131,8 +147,8 @@ static struct spawn describe_uploader(const struct settings *settings, const cha
 static void upload_before_dying(struct capture *capture, struct spawn *spawn)
 {
     spawn->descriptors[STDERR_FILENO] = capture->may_print ? STDERR_FILENO : -1;
-    if (run_and_wait(spawn, capture->report.arena, SPAWN_DESCRIPTORS - 1, UPLOAD_PATIENCE_MS) ==
-        KILLED)
+    if (run_and_wait(spawn, capture->report.arena, SPAWN_DESCRIPTORS - 1, UPLOAD_PATIENCE_MS,
+                     SIGKILL) == LATE)
         plain_trace_line(capture, "The upload did not finish in %d s; the report stays pending.",
                          UPLOAD_PATIENCE_MS / 1000);
 }

@@ -11,11 +11,11 @@ SAFE_TARGETS = ["base/libfaultline-base-safe.a", "unwinder/libfaultline-unwinder
                 "report/libfaultline-report-safe.a", "handler/libfaultline-handler-safe.a"]
 
 ASYNC_SIGNAL_SAFE_BY_POSIX = """
-    _exit access clock_gettime close fcntl fstat fstatat fsync ftruncate geteuid getpid kill link
-    lseek lstat memchr memcmp memcpy memmove memset mkdir nanosleep open openat poll pthread_self
-    read rename sigaction sigaddset sigdelset sigemptyset sigismember siglongjmp sigpending
-    stat strchr strcmp strcpy strcspn strlen strncmp strnlen strrchr strspn strstr unlink unlinkat
-    waitpid write"""
+    _exit access clock_gettime close fcntl fstat fstatat fsync ftruncate geteuid getpid getppid
+    kill link lseek lstat memchr memcmp memcpy memmove memset mkdir nanosleep open openat poll
+    pthread_self read rename sigaction sigaddset sigdelset sigemptyset sigismember siglongjmp
+    sigpending stat strchr strcmp strcpy strcspn strlen strncmp strnlen strrchr strspn strstr
+    unlink unlinkat waitpid write"""
 BARE_SYSTEM_CALLS = """
     __clone flock getrandom getrlimit madvise memfd_create mmap mprotect mremap
     munmap pipe2 prctl pread pwrite sched_getaffinity sched_getcpu syscall"""

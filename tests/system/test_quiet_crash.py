@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from harness import BUILD, PRELOAD, crashed_thread, own_functions, wait_until
+from harness import BUILD, FAULTLINE, PRELOAD, UNSHARE, crashed_thread, own_functions, wait_until
 
 REPORTER = BUILD / "libexec/faultline/faultline-reporter"
 RUNS = 20
@@ -70,12 +70,44 @@ def test_the_reporter_outlives_a_kill_of_the_group(sandbox, victim):
     wait_until(lambda: len(kept_names(sandbox)) == RUNS)
 
 
+def test_the_program_can_be_removed_at_once(sandbox, victim):
+    program = shutil.copy(victim, sandbox.directory)
+    crash_quietly(sandbox, program, "null")
+    os.unlink(program)
+    wait_until(lambda: kept_names(sandbox))
+    assert own_functions(crashed_thread(sandbox.show()), program)[:2] == ["fault", "do_null"]
+
+
+@pytest.mark.parametrize("init", [[], ["timeout", "20"]])
+def test_names_are_kept_before_a_container_ends(sandbox, victim, init):
+    sandbox.run(*UNSHARE, "--pid", "--fork", "--mount-proc", *init, FAULTLINE, "run", victim,
+                "null", env={"FAULTLINE_PRINT": 0})
+    assert len(kept_names(sandbox)) == 1
+
+
+def test_reporters_take_turns(sandbox, victim):
+    crash_quietly(sandbox, victim, "null")
+    wait_until(lambda: kept_names(sandbox))
+    folder = os.open(sandbox.dumps()[0].parent, os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    crash_quietly(sandbox, victim, "null")
+    time.sleep(0.3)
+    assert len(kept_names(sandbox)) == 1
+    os.close(folder)
+    wait_until(lambda: len(kept_names(sandbox)) == 2)
+
+
+def test_a_low_limit_on_the_stack(sandbox, victim):
+    crash_quietly(sandbox, "prlimit", "--stack=65536:", victim, "null")
+    wait_until(lambda: kept_names(sandbox))
+
+
 def test_on_one_cpu(sandbox, victim):
     crash_quietly(sandbox, "taskset", "-c", str(min(os.sched_getaffinity(0))), victim, "null")
     wait_until(lambda: kept_names(sandbox))
 
 
-def test_the_reporter_gets_every_cpu_and_only_the_dump(sandbox, context):
+def test_the_reporter_gets_every_cpu_and_only_its_own_files(sandbox, context):
     reporter, seen = sandbox.directory / "reporter", sandbox.directory / "seen"
     reporter.write_text(f"#!/bin/sh\nsleep 0.2\n"
                         f"echo $(nproc; ls /proc/self/fd) >{seen}.part; mv {seen}.part {seen}\n")
@@ -85,7 +117,7 @@ def test_the_reporter_gets_every_cpu_and_only_the_dump(sandbox, context):
     wait_until(seen.exists)
     cpus, *descriptors = seen.read_text().split()
     assert int(cpus) == len(os.sched_getaffinity(0))
-    assert descriptors == ["0", "1", "2", "3", "4"]  # the last is the folder that ls reads
+    assert descriptors == ["0", "1", "2", "3", "4", "5"]  # 4 is the folder that ls reads
 
 
 def test_a_sandbox_that_kills_for_a_new_process_leaves_a_complete_report(sandbox, hazards):
