@@ -59,7 +59,14 @@ static bool ledger_write(const struct ledger *ledger)
 }
 
 /* The order in which reports go. */
-enum worth { WORTH_SENT, WORTH_REPEAT, WORTH_NO_CRASH, WORTH_ONLY_COPY, WORTH_NEW };
+enum worth {
+    WORTH_SENT,
+    WORTH_REPEAT,
+    WORTH_NEW_REPEAT,
+    WORTH_NO_CRASH,
+    WORTH_ONLY_COPY,
+    WORTH_NEW
+};
 
 struct candidate {
     const struct store_entry *entry;
@@ -76,7 +83,9 @@ static uint64_t key_of_top(const struct report_summary *summary)
                      strlen(summary->top_module));
 }
 
-/* Fails if another process has removed the report meanwhile. */
+/* Fails if another process has removed the report meanwhile, or is still walking its stacks: that
+ * one will count it, and until then it cannot be told from another crash at the same instruction.
+ */
 static bool assess(const struct store_entry *entry, struct candidate *candidate)
 {
     *candidate = (struct candidate){entry, WORTH_ONLY_COPY,
@@ -88,7 +97,10 @@ static bool assess(const struct store_entry *entry, struct candidate *candidate)
         return false;
     if (fd >= 0 && fstat(fd, &status) == 0)
         candidate->size = (uint64_t)status.st_size;
+    bool is_unfinished = false;
     if (fd >= 0 && report_summary_read(fd, &summary)) {
+        is_unfinished =
+            summary.repeat_key == 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
         candidate->repeat_key = summary.repeat_key ? summary.repeat_key : key_of_top(&summary);
         candidate->time = summary.time;
         candidate->worth = summary.kind == REPORT_CRASH ? WORTH_ONLY_COPY : WORTH_NO_CRASH;
@@ -97,7 +109,7 @@ static bool assess(const struct store_entry *entry, struct candidate *candidate)
         close(fd);
     if (entry->state == STORE_SENT)
         candidate->worth = WORTH_SENT;
-    return true;
+    return !is_unfinished;
 }
 
 static int by_worth_and_age(const void *a, const void *b)
@@ -121,10 +133,10 @@ static void rank(struct candidate *candidates, size_t count, const char *new_id)
 {
     sort_in_place(candidates, count, sizeof *candidates, by_repeat_key);
     for (size_t i = 0; i < count; i++) {
+        bool is_repeat = i + 1 < count && candidates[i].repeat_key == candidates[i + 1].repeat_key;
         if (strcmp(candidates[i].entry->id, new_id) == 0)
-            candidates[i].worth = WORTH_NEW;
-        else if (candidates[i].worth != WORTH_SENT && i + 1 < count &&
-                 candidates[i].repeat_key == candidates[i + 1].repeat_key)
+            candidates[i].worth = is_repeat ? WORTH_NEW_REPEAT : WORTH_NEW;
+        else if (is_repeat && candidates[i].worth != WORTH_SENT)
             candidates[i].worth = WORTH_REPEAT;
     }
     sort_in_place(candidates, count, sizeof *candidates, by_worth_and_age);

@@ -6,7 +6,9 @@
 #include "tests/support/unit.h"
 #include "tests/unit/report/sample.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 #include <utime.h>
 
@@ -146,9 +148,11 @@ TEST(a_process_that_prunes_late_spares_a_newer_copy_of_its_crash)
     add('b', REPORT_CRASH, 2, plenty);
     add('c', REPORT_CRASH, 2, plenty);
     add('d', REPORT_CRASH, 2, plenty);
-    quota_add(folder_root(), (struct quota){3, MIB}, &(struct report){.arena = &arena, .id = "b"},
-              0);
+    const struct report late = {.arena = &arena, .id = "b"};
+    quota_add(folder_root(), (struct quota){3, MIB}, &late, 0);
     assert_string_equal(listed(), "a b d");
+    quota_add(folder_root(), (struct quota){2, MIB}, &late, 0);
+    assert_string_equal(listed(), "a d");
 }
 
 TEST(a_report_that_has_vanished_takes_no_room)
@@ -160,6 +164,23 @@ TEST(a_report_that_has_vanished_takes_no_room)
     quota_add(folder_root(), (struct quota){2, MIB}, &(struct report){.arena = &arena, .id = "b"},
               0);
     assert_true(exists("a.dmp") && exists("b.dmp"));
+}
+
+TEST(a_report_that_is_still_being_walked_is_no_repeat)
+{
+    folder_empty();
+    struct report report;
+    sample_fill(&report, &arena, &cpu_x86_64);
+    report.crashed_thread->stack = (struct stack){0};
+    struct file_view file = sample_write(&report);
+    folder_write("x.dmp", file.bytes, file.size);
+    folder_write("y.dmp", file.bytes, file.size);
+    file_unmap(&file);
+    int fd = open(folder_path("x.dmp"), O_RDONLY | O_CLOEXEC);
+    assert_int_equal(flock(fd, LOCK_EX), 0);
+    add('a', REPORT_CRASH, 1, (struct quota){2, MIB});
+    assert_string_equal(listed(), "a x y");
+    close(fd);
 }
 
 TEST(bytes_count_too_but_the_new_report_stays)
@@ -221,6 +242,7 @@ int main(void)
         cmocka_unit_test(sent_reports_go_then_repeats_then_other_kinds_then_the_oldest),
         cmocka_unit_test(a_process_that_prunes_late_spares_a_newer_copy_of_its_crash),
         cmocka_unit_test(a_report_that_has_vanished_takes_no_room),
+        cmocka_unit_test(a_report_that_is_still_being_walked_is_no_repeat),
         cmocka_unit_test(bytes_count_too_but_the_new_report_stays),
         cmocka_unit_test(a_wrong_ledger_costs_no_report),
         cmocka_unit_test(only_a_crash_leaves_its_mark_and_only_once),
