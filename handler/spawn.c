@@ -109,7 +109,7 @@ pid_t spawn_child(const struct spawn *spawn, struct arena *arena)
                                           : -1;
 }
 
-/* A sandbox might kill us for the attempt, and sanitizers and emulators cannot follow it. */
+/* A sandbox might kill us for the attempt, and ThreadSanitizer and emulators cannot follow it. */
 bool spawn_may_go_ahead(void)
 {
     return !emulator_is_present && !sanitizer_takes_locks() &&

@@ -60,8 +60,6 @@ FUNCTION(native_current_registers,
          STORE_VALUE("4", "264")
          "blr\n");
 
-/* The new frame is large enough for each ABI. Its back chain leads to the old stack, and its last
- * word keeps r2, which a function in another module changes. */
 FUNCTION(native_syscall,
          "mr 0, 3\n"
          "mr 3, 4\n"
@@ -73,6 +71,8 @@ FUNCTION(native_syscall,
          "neg 3, 3\n"
          "blr\n");
 
+/* The new frame is large enough for each ABI. Its back chain leads to the old stack, and its last
+ * word keeps r2, which a function in another module changes. */
 FUNCTION(native_call_on_stack,
          "mflr 0\n"
          STORE "0, " LINK_SLOT "(1)\n"
