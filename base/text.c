@@ -209,6 +209,11 @@ const char *text_base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+int text_folder_length(const char *path)
+{
+    return (int)(text_base_name(path) - path);
+}
+
 uint64_t text_hash(uint64_t hash, const void *bytes, size_t length)
 {
     for (const uint8_t *byte = bytes; length > 0; byte++, length--)

@@ -44,6 +44,9 @@ bool text_ends_with(const char *string, const char *suffix);
 /* The part of a path after its last slash. */
 const char *text_base_name(const char *path);
 
+/* The length of what comes before that, slash included, for "%.*s". */
+int text_folder_length(const char *path);
+
 /* FNV-1a. Stored reports hold these values, so the function must not change. */
 #define TEXT_HASH_START UINT64_C(0xcbf29ce484222325)
 uint64_t text_hash(uint64_t hash, const void *bytes, size_t length);

@@ -80,7 +80,7 @@ static void interrupt(int number)
 void reporter_life_await_turn(const char *dump_path)
 {
     char path[PATH_MAX];
-    text_print(path, sizeof path, "%.*s.", (int)(text_base_name(dump_path) - dump_path), dump_path);
+    text_print(path, sizeof path, "%.*s.", text_folder_length(dump_path), dump_path);
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return;

@@ -72,16 +72,11 @@ static bool may_be_planted(char *path, const struct settings *settings)
     return false;
 }
 
-static int folder_length(const char *file)
-{
-    return (int)(text_base_name(file) - file);
-}
-
 /* `file` may be NULL, and a folder's path ends in a slash. */
 static bool try_beside(const struct search *search, const char *file, const char *relative)
 {
     return file && file[0] == '/' &&
-           text_print(search->path, PATH_MAX, "%.*s%s%s", folder_length(file), file, relative,
+           text_print(search->path, PATH_MAX, "%.*s%s%s", text_folder_length(file), file, relative,
                       search->name) &&
            may_execute(search->path) && !may_be_planted(search->path, search->settings);
 }
@@ -104,7 +99,7 @@ static bool try_header(const struct search *search, const char *header)
     if (!header || header[0] == '/')
         return try_beside(search, header, HELPERS_FROM_HEADER);
     char relative[256];
-    return text_print(relative, sizeof relative, "%.*s%s", folder_length(header), header,
+    return text_print(relative, sizeof relative, "%.*s%s", text_folder_length(header), header,
                       HELPERS_FROM_HEADER) &&
            try_beside(search, search->settings->executable, relative);
 }

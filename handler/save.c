@@ -25,7 +25,7 @@ static void note_place(struct capture *capture, int fd, const char *path)
 {
     struct arena *arena = capture->report.arena;
     capture->fd = fd;
-    capture->folder = arena_copy(arena, path, (size_t)(text_base_name(path) - 1 - path));
+    capture->folder = arena_copy(arena, path, (size_t)text_folder_length(path) - 1);
     capture->path = arena_copy(arena, path, strlen(path));
 }
 
@@ -33,8 +33,8 @@ static void note_place(struct capture *capture, int fd, const char *path)
 __attribute__((noinline)) static bool give_name(struct capture *capture, int fd, const char *from)
 {
     char path[PATH_MAX];
-    text_print(path, sizeof path, "%.*s%s%s", (int)(text_base_name(from) - from), from,
-               capture->report.id, STORE_DUMP_SUFFIX);
+    text_print(path, sizeof path, "%.*s%s%s", text_folder_length(from), from, capture->report.id,
+               STORE_DUMP_SUFFIX);
     if (rename(from, path) != 0)
         return false;
     note_place(capture, fd, path);

@@ -32,7 +32,7 @@ void store_file_discard(struct store_file *file)
 
 static void directory_of(char directory[PATH_MAX], const char *path)
 {
-    text_print(directory, PATH_MAX, "%.*s.", (int)(text_base_name(path) - path), path);
+    text_print(directory, PATH_MAX, "%.*s.", text_folder_length(path), path);
 }
 
 static bool sync_directory_of(const char *path)

@@ -10,8 +10,8 @@
 
 void scratch_folder_of(char folder[PATH_MAX], const char *path)
 {
-    text_print(folder, PATH_MAX, "%.*s.", (int)(text_base_name(path) - path), path);
-    size_t length = (size_t)(text_base_name(folder) - folder);
+    text_print(folder, PATH_MAX, "%.*s.", text_folder_length(path), path);
+    int length = text_folder_length(folder);
     if (length > 1)
         folder[length - 1] = '\0';
 }

@@ -81,7 +81,7 @@ static bool add_command(struct builder *builder, const char *option, const char 
 static bool add_folder_of(struct builder *builder, const char *path)
 {
     char folder[PATH_MAX];
-    text_print(folder, sizeof folder, "%.*s.", (int)(text_base_name(path) - path), path);
+    text_print(folder, sizeof folder, "%.*s.", text_folder_length(path), path);
     return add_command(builder, "--one-line-before-file",
                        "settings append target.exec-search-paths", folder);
 }

@@ -42,10 +42,4 @@ bool finder_try_catalog_id(const struct quest *quest, const struct build_id *id)
 bool finder_try_servers(const struct quest *quest, enum download_kind kind,
                         const struct build_id *id, const char *name);
 
-/* The length of a path up to its last slash, that included, for "%.*s". */
-static inline int path_folder_length(const char *path)
-{
-    return (int)(text_base_name(path) - path);
-}
-
 #endif

@@ -172,7 +172,7 @@ const struct elf_file *module_files_find_binary(struct module_files *files)
 
 static bool try_link_beside(const struct quest *quest, const char *path, const char *name)
 {
-    int length = path_folder_length(path);
+    int length = text_folder_length(path);
     return finder_try_named_path(quest, "%.*s%s", length, path, name) ||
            finder_try_named_path(quest, "%.*s.debug/%s", length, path, name) ||
            finder_try_named_path(quest, "/usr/lib/debug%.*s%s", length, path, name);
@@ -209,7 +209,7 @@ static bool try_shared_name(const struct quest *quest, const char *debug_path, c
     if (name[0] == '/')
         return finder_try_named_path(quest, "%s", name);
     return realpath(debug_path, real_path) &&
-           finder_try_named_path(quest, "%.*s%s", path_folder_length(real_path), real_path, name);
+           finder_try_named_path(quest, "%.*s%s", text_folder_length(real_path), real_path, name);
 }
 
 static void find_shared_dwarf(struct module_files *files)

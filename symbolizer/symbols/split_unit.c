@@ -113,7 +113,7 @@ static bool try_own_file(struct wish *wish)
     Dwarf_Attribute attribute;
     const char *built_in = dwarf_formstring(dwarf_attr(wish->skeleton, DW_AT_comp_dir, &attribute));
     const char *name = split_unit_name(wish->skeleton), *main = wish->source->main->file->path;
-    int folder = path_folder_length(main);
+    int folder = text_folder_length(main);
     if (name[0] == '/' ? finder_try_named_path(&quest, "%s", name)
                        : (built_in && finder_try_named_path(&quest, "%s/%s", built_in, name)) ||
                              finder_try_named_path(&quest, "%.*s%s", folder, main, name))
