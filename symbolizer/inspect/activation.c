@@ -1,5 +1,6 @@
 #include "symbolizer/inspect/activation.h"
 
+#include "symbolizer/symbols/line_table.h"
 #include "symbolizer/symbols/scopes.h"
 #include "unwinder/rules.h"
 
@@ -60,22 +61,6 @@ static bool find_inner_scope(Dwarf_Die *parent, Dwarf_Addr address, unsigned dep
     return false;
 }
 
-/* libdw sorts the rows by address. */
-static size_t first_row_from(Dwarf_Lines *lines, size_t count, Dwarf_Addr address)
-{
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        Dwarf_Addr found = 0;
-        dwarf_lineaddr(dwarf_onesrcline(lines, middle), &found);
-        if (found < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* clang marks where a function's body begins. gcc begins the function's second row there. */
 static bool is_in_prologue(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr address)
 {
@@ -85,7 +70,7 @@ static bool is_in_prologue(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr addr
     if (dwarf_lowpc(function, &start) != 0 || dwarf_highpc(function, &end) != 0 ||
         dwarf_getsrclines(unit, &lines, &line_count) != 0)
         return false;
-    for (size_t i = first_row_from(lines, line_count, start); i < line_count; i++) {
+    for (size_t i = line_rows_through(lines, line_count, start - 1); i < line_count; i++) {
         Dwarf_Line *line = dwarf_onesrcline(lines, i);
         bool flag;
         if (dwarf_lineaddr(line, &row_address) != 0 || row_address >= end)

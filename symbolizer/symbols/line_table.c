@@ -46,20 +46,25 @@ void line_table_close(struct line_table *table)
     free(table->copy);
 }
 
+/* libdw sorts the rows by address. */
+size_t line_rows_through(Dwarf_Lines *rows, size_t count, uint64_t address)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        Dwarf_Addr start;
+        if (dwarf_lineaddr(dwarf_onesrcline(rows, middle), &start) == 0 && start <= address)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
 Dwarf_Line *line_table_find(const struct line_table *table, uint64_t address)
 {
-    Dwarf_Line *last = NULL;
-    for (size_t low = 0, high = table->row_count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        Dwarf_Line *row = dwarf_onesrcline(table->rows, middle);
-        Dwarf_Addr start;
-        if (dwarf_lineaddr(row, &start) == 0 && start <= address) {
-            last = row;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    size_t count = line_rows_through(table->rows, table->row_count, address);
+    Dwarf_Line *last = count > 0 ? dwarf_onesrcline(table->rows, count - 1) : NULL;
     bool is_end;
     return dwarf_lineendsequence(last, &is_end) == 0 && !is_end ? last : NULL;
 }

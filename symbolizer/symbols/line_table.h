@@ -17,6 +17,9 @@ struct line_table {
 bool line_table_open(struct line_table *table, const struct debug_info *info, uint64_t offset);
 void line_table_close(struct line_table *table);
 
+/* How many of the rows begin at or before an address. */
+size_t line_rows_through(Dwarf_Lines *rows, size_t count, uint64_t address);
+
 /* The row that covers an address, or NULL. */
 Dwarf_Line *line_table_find(const struct line_table *table, uint64_t address);
 
