@@ -56,7 +56,9 @@ static void arrange_descriptors(const int *wanted)
 {
     long copies[SPAWN_DESCRIPTORS];
     for (int i = 0; i < SPAWN_DESCRIPTORS; i++)
-        copies[i] = native_syscall(SYS_fcntl, wanted[i], F_DUPFD, SPAWN_DESCRIPTORS, 0);
+        copies[i] = wanted[i] < 0
+                        ? -1
+                        : native_syscall(SYS_fcntl, wanted[i], F_DUPFD, SPAWN_DESCRIPTORS, 0);
     for (int i = 0; i < SPAWN_DESCRIPTORS; i++) {
         native_syscall(SYS_close, i, 0, 0, 0);
         if (copies[i] >= 0)
