@@ -101,9 +101,9 @@ bool run_file_open(const struct settings *settings, struct faultline_error *erro
 {
     struct report named;
     report_generate_id(&named);
-    struct run_file next = {.pid = getpid(), .folder = settings->folder};
+    struct run_file next = {.pid = getpid()};
     memcpy(next.id, named.id, sizeof next.id);
-    text_print(next.path, sizeof next.path, "%s/%s%s", next.folder, next.id, STORE_RUN_SUFFIX);
+    text_print(next.path, sizeof next.path, "%s/%s%s", settings->folder, next.id, STORE_RUN_SUFFIX);
     void *next_spare = map_spare();
     if (next_spare == MAP_FAILED)
         return error_out_of_memory(error);

@@ -12,7 +12,6 @@ struct run_file {
     dev_t device;
     ino_t inode;
     char id[REPORT_ID_SIZE];
-    const char *folder;
     char path[PATH_MAX];
 };
 
