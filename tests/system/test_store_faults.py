@@ -41,7 +41,8 @@ def test_no_one_failure_costs_a_crash_its_report(sandbox, confidant, run_file):
         return sandbox.run(*sandbox.own_var_tmp(), "strace", "-o", trace, *options, confidant,
                            "null", env={"FAULTLINE_RUN_FILE": run_file})
 
-    crash()
+    # A thread that is slow to park is looked up in /proc, which the later runs may not do.
+    wait_until(lambda: crash() and "/task/" not in trace.read_text())
     calls = list(calls_after_the_fault(trace.read_text()))
     assert {"write", "pwrite64", "rename"} <= {name for name, _ in calls}
     for name, number in calls:
