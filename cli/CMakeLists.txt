@@ -1,14 +1,17 @@
-faultline_add_part(faultline-command SOURCES command.c locate.c USES faultline-report)
+faultline_add_part(faultline-command SOURCES command.c locate.c USES faultline-store)
 
-add_executable(faultline-cli
-    main.c debug.c doctor.c import.c list.c prune.c rm.c run.c selection.c show.c symbolize.c)
-target_link_libraries(faultline-cli
-    PRIVATE faultline-command faultline-inspect faultline-symbolizer faultline-bundle)
+faultline_add_part(faultline-commands
+    SOURCES debug/*.c doctor/*.c import.c list.c program_path.c prune.c rm.c run/*.c selection.c
+            show.c symbolize/*.c
+    USES faultline-command faultline-render faultline-bundle faultline-live-cfi)
+
+add_executable(faultline-cli main.c)
+target_link_libraries(faultline-cli PRIVATE faultline-commands)
 set_target_properties(faultline-cli PROPERTIES OUTPUT_NAME faultline)
 
-faultline_add_helper(faultline-reporter SOURCES reporter.c reporter_life.c
-    USES faultline-symbolizer)
-faultline_add_helper(faultline-pack SOURCES pack.c USES faultline-command faultline-parcel)
+faultline_add_helper(faultline-reporter SOURCES reporter/reporter.c reporter/reporter_life.c
+    USES faultline-render)
+faultline_add_helper(faultline-pack SOURCES pack.c USES faultline-command faultline-payload)
 # The public library has the target name that this program would take.
 faultline_add_helper(faultline-upload-helper SOURCES upload.c
     USES faultline-command faultline-uploader)

@@ -2,7 +2,7 @@
 #include "collector/analyze/analyze.h"
 
 #include "cli/command.h"
-#include "symbolizer/symbols/symbols.h"
+#include "symbolizer/symbols.h"
 
 static uint64_t seconds, memory = UINT64_MAX;
 static struct argument_list symbols;

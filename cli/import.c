@@ -1,4 +1,4 @@
-#include "symbolizer/import.h"
+#include "analysis/import.h"
 
 #include "cli/commands.h"
 

@@ -13,45 +13,46 @@ enum { ANALYSIS_LIMIT = 8 };
 static bool json, group;
 static uint64_t limit = UINT64_MAX;
 
-static bool write_groups(struct inventory *inventory, struct pen *pen,
+static bool write_groups(struct listing *listing, struct printer *printer,
                          struct faultline_error *error)
 {
     size_t count;
-    const struct inventory_group *groups = inventory_group(inventory, &count, error);
+    const struct listing_group *groups = listing_group(listing, &count, error);
     if (!groups)
         return false;
     count = (size_t)MIN(count, limit);
     if (json)
-        inventory_write_group_json(groups, count, pen);
+        listing_write_group_json(groups, count, printer);
     else if (count > 0)
-        inventory_write_group_table(inventory, groups, count, pen);
+        listing_write_group_table(listing, groups, count, printer);
     return true;
 }
 
-static bool write_reports(struct inventory *inventory, struct pen *pen,
+static bool write_reports(struct listing *listing, struct printer *printer,
                           struct faultline_error *error)
 {
-    inventory->count = (size_t)MIN(inventory->count, limit);
-    if (!inventory_analyze(inventory, ANALYSIS_LIMIT, error))
+    listing->count = (size_t)MIN(listing->count, limit);
+    if (!listing_analyze(listing, ANALYSIS_LIMIT, error))
         return false;
     if (json)
-        inventory_write_json(inventory, pen);
-    else if (inventory->count > 0)
-        inventory_write_table(inventory, pen);
+        listing_write_json(listing, printer);
+    else if (listing->count > 0)
+        listing_write_table(listing, printer);
     return true;
 }
 
-static bool write_list(struct inventory *inventory, const char *root, struct faultline_error *error)
+static bool write_list(struct listing *listing, const char *root, struct faultline_error *error)
 {
-    struct pen pen = {stdout, pen_colour_suits(STDOUT_FILENO)};
-    if (!json && inventory->count == 0)
-        pen_line(&pen, PEN_PLAIN, "No %sreports in %s", selection_is_given() ? "such " : "", root);
-    if (!(group ? write_groups : write_reports)(inventory, &pen, error))
+    struct printer printer = {stdout, printer_colour_suits(STDOUT_FILENO)};
+    if (!json && listing->count == 0)
+        printer_line(&printer, STYLE_PLAIN, "No %sreports in %s",
+                     selection_is_given() ? "such " : "", root);
+    if (!(group ? write_groups : write_reports)(listing, &printer, error))
         return false;
-    if (!json && inventory->listing.dropped > 0)
-        pen_line(&pen, PEN_DOUBT, "The store's quotas have dropped %" PRIu64 " more.",
-                 inventory->listing.dropped);
-    return pen_finish(&pen, error);
+    if (!json && listing->listing.dropped > 0)
+        printer_line(&printer, STYLE_DOUBT, "The store's quotas have dropped %" PRIu64 " more.",
+                     listing->listing.dropped);
+    return printer_finish(&printer, error);
 }
 
 static int run(struct argument_list operands)

@@ -2,7 +2,7 @@
 #include "cli/command.h"
 
 #include "base/macros.h"
-#include "report/store.h"
+#include "store/store.h"
 
 #include <stdlib.h>
 #include <string.h>

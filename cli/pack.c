@@ -17,7 +17,7 @@ static int run(struct argument_list operands)
         return command_usage_error("a zip cannot go to a terminal");
     char path[PATH_MAX];
     struct faultline_error error;
-    struct parcel_options options = {
+    struct payload_options options = {
         .path = path, .symbol_paths = symbols.items, .frames_only = frames_only};
     if (!command_find_report(path, operands.items[0], &error) ||
         !pack_report(options, output, &error))

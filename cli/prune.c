@@ -8,22 +8,21 @@
 static bool all, dry_run;
 static uint64_t keep = KEEP_UNSET;
 
-static bool remove_reports(struct inventory *inventory, const char *root,
-                           struct faultline_error *error)
+static bool remove_reports(struct listing *listing, const char *root, struct faultline_error *error)
 {
-    struct pen pen = {stdout};
-    size_t kept = keep == KEEP_UNSET ? 0 : (size_t)MIN(keep, inventory->count);
-    for (size_t i = kept; i < inventory->count; i++) {
-        const struct store_entry *entry = inventory->items[i].entry;
+    struct printer printer = {stdout};
+    size_t kept = keep == KEEP_UNSET ? 0 : (size_t)MIN(keep, listing->count);
+    for (size_t i = kept; i < listing->count; i++) {
+        const struct store_entry *entry = listing->items[i].entry;
         if (dry_run)
-            pen_line(&pen, PEN_PLAIN, "%s", entry->id);
+            printer_line(&printer, STYLE_PLAIN, "%s", entry->id);
         else if (!store_remove(entry->path, error))
             return false;
     }
-    pen_line(&pen, PEN_PLAIN, "%s %zu of the %zu reports in %s",
-             dry_run ? "Would remove" : "Removed", inventory->count - kept,
-             inventory->listing.count, root);
-    return pen_finish(&pen, error);
+    printer_line(&printer, STYLE_PLAIN, "%s %zu of the %zu reports in %s",
+                 dry_run ? "Would remove" : "Removed", listing->count - kept,
+                 listing->listing.count, root);
+    return printer_finish(&printer, error);
 }
 
 static int run(struct argument_list operands)

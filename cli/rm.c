@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
-#include "report/store.h"
-#include "symbolizer/view/pen.h"
+#include "render/printer.h"
+#include "store/store.h"
 
 /* Takes a path only as `list --json` gives it, so that no file outside the store is removed. */
 static const struct store_entry *find_entry(struct store_listing *listing, const char *wanted,
@@ -28,13 +28,13 @@ static bool remove_reports(struct store_listing *listing, struct argument_list o
             chosen[count++] = *entry;
         taken[entry - listing->entries] = true;
     }
-    struct pen pen = {stdout};
+    struct printer printer = {stdout};
     for (size_t i = 0; i < count; i++) {
         if (!store_remove(chosen[i].path, error))
             return false;
-        pen_line(&pen, PEN_PLAIN, "Removed %s", chosen[i].id);
+        printer_line(&printer, STYLE_PLAIN, "Removed %s", chosen[i].id);
     }
-    return pen_finish(&pen, error);
+    return printer_finish(&printer, error);
 }
 
 static int run(struct argument_list operands)

@@ -1,7 +1,7 @@
 #include "cli/selection.h"
 
 #include "base/clock.h"
-#include "symbolizer/view/times.h"
+#include "render/times.h"
 
 #include <strings.h>
 
@@ -9,7 +9,7 @@ struct selection selection;
 
 bool selection_is_given(void)
 {
-    const struct inventory_filter *filter = &selection.filter;
+    const struct listing_filter *filter = &selection.filter;
     return filter->product || filter->version || filter->cause || filter->frame ||
            filter->signature || selection.since || selection.older_than ||
            selection.states.count > 0;
@@ -35,14 +35,14 @@ static int parse_time(const char *text, uint64_t *time)
 }
 
 /* An unset shell variable must not make `prune` match everything. */
-static int refuse_empty_text(const struct inventory_filter *filter)
+static int refuse_empty_text(const struct listing_filter *filter)
 {
     bool empty = (filter->cause && !filter->cause[0]) || (filter->frame && !filter->frame[0]) ||
                  (filter->signature && !filter->signature[0]);
     return empty ? command_usage_error("a filter's text cannot be empty") : EXIT_OK;
 }
 
-static int parse_options(struct inventory_filter *filter)
+static int parse_options(struct listing_filter *filter)
 {
     filter->has_before = selection.older_than != NULL;
     int status = refuse_empty_text(filter);
@@ -55,7 +55,7 @@ static int parse_options(struct inventory_filter *filter)
     return status;
 }
 
-int selection_run(bool (*use)(struct inventory *inventory, const char *root,
+int selection_run(bool (*use)(struct listing *listing, const char *root,
                               struct faultline_error *error))
 {
     int status = parse_options(&selection.filter);
@@ -65,10 +65,9 @@ int selection_run(bool (*use)(struct inventory *inventory, const char *root,
     char root[PATH_MAX];
     if (!command_store_root(root, &error))
         return command_fail(&error);
-    struct inventory inventory;
-    bool done = inventory_open(&inventory, root, &error) &&
-                inventory_select(&inventory, &selection.filter, &error) &&
-                use(&inventory, root, &error);
-    inventory_close(&inventory);
+    struct listing listing;
+    bool done = listing_open(&listing, root, &error) &&
+                listing_select(&listing, &selection.filter, &error) && use(&listing, root, &error);
+    listing_close(&listing);
     return done ? EXIT_OK : command_fail(&error);
 }

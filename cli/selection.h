@@ -3,10 +3,10 @@
 #define FAULTLINE_CLI_SELECTION_H
 
 #include "cli/command.h"
-#include "symbolizer/inventory/inventory.h"
+#include "render/listing/listing.h"
 
 struct selection {
-    struct inventory_filter filter;
+    struct listing_filter filter;
     const char *since, *older_than;
     struct argument_list states;
 };
@@ -35,7 +35,7 @@ extern struct selection selection;
 bool selection_is_given(void);
 
 /* Calls `use` with the reports that match, and returns the exit status. */
-int selection_run(bool (*use)(struct inventory *inventory, const char *root,
+int selection_run(bool (*use)(struct listing *listing, const char *root,
                               struct faultline_error *error));
 
 #endif

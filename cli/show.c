@@ -1,13 +1,13 @@
 #include "cli/commands.h"
 
+#include "analysis/analysis.h"
+#include "base/printable.h"
 #include "base/text.h"
-#include "report/load.h"
-#include "report/quota.h"
-#include "report/store_path.h"
-#include "symbolizer/analysis.h"
-#include "symbolizer/printable.h"
-#include "symbolizer/view/pen.h"
-#include "uploader/bundle.h"
+#include "render/printer.h"
+#include "report/bundle/bundle.h"
+#include "store/load.h"
+#include "store/path.h"
+#include "store/quota.h"
 
 #include <libgen.h>
 #include <string.h>
@@ -86,7 +86,7 @@ static bool show_file(const char *path, bool is_stored, struct faultline_error *
     struct analysis_options options = {.dump_path = path};
     bool shown = bundle_recognize(file.bytes, file.size)
                      ? show_bundle(file, path, error)
-                     : show_report(report_load(path, error), options, is_stored, error);
+                     : show_report(store_load_report(path, error), options, is_stored, error);
     file_unmap(&file);
     return shown;
 }
@@ -101,7 +101,7 @@ static int run(struct argument_list operands)
 {
     struct faultline_error error;
     char path[PATH_MAX];
-    view.colour = pen_colour_suits(STDOUT_FILENO);
+    view.colour = printer_colour_suits(STDOUT_FILENO);
     bool shown = command_find_report(path, operands.count ? operands.items[0] : "latest", &error) &&
                  show_file(path, is_in_store(path), &error);
     return shown ? EXIT_OK : command_fail(&error);

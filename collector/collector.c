@@ -1,6 +1,6 @@
 #include "collector/collector.h"
 
-#include "collector/server.h"
+#include "collector/http/server.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>

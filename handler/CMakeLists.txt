@@ -8,34 +8,36 @@ endif()
 
 # What may run during a crash.
 faultline_add_part(faultline-handler-safe
-    SOURCES abort_message.c alternate_stack.c arch/${FAULTLINE_CPU}.c attachments.c capture.c
-            code_names.c crash.c descriptors.c dying.c earlier.c elf_symbols.c exception.c fault.c guard.c
-            handover.c helper_path.c image.c journal.c live_walk.c modules.c plain_trace.c
-            private_signal.c process.c run_file*.c save.c signals.c spawn.c stacks.c table.c task.c
-            threads.c turn.c
-    USES faultline-report-safe faultline-live-cfi)
+    SOURCES arch/${FAULTLINE_CPU}.c capture/*.c context/*.c launch/handover.c launch/helper_path.c
+            launch/spawn.c signals/crash*.c signals/dying.c signals/earlier.c signals/fault.c
+            signals/guard.c signals/private_signal.c signals/signals.c threads/alternate_stack.c
+            threads/task.c threads/threads.c
+    USES faultline-store-safe faultline-live-cfi)
 set(helpers "/${FAULTLINE_HELPERDIR}")
 file(RELATIVE_PATH from_library "/${FAULTLINE_LIBDIR}" "${helpers}")
 file(RELATIVE_PATH from_header "/${FAULTLINE_INCLUDEDIR}/faultline" "${helpers}")
-set_property(SOURCE helper_path.c PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE launch/helper_path.c PROPERTY COMPILE_DEFINITIONS
     HELPERS_AT_PREFIX="${CMAKE_INSTALL_PREFIX}${helpers}/"
     HELPERS_FROM_LIBRARY="${from_library}/" HELPERS_FROM_HEADER="${from_header}/")
 
 faultline_add_part(faultline-handler
-    SOURCES emulator.c fork.c init.c live_report.c machine.c settings.c thread_start.c watchdog.c
+    SOURCES api/fork.c api/init.c api/live_report.c api/machine.c api/settings.c api/watchdog.c
+            emulator.c threads/thread_start.c
     USES faultline-handler-safe faultline-store-root ${CMAKE_DL_LIBS} pthread)
 
 # This code runs once, so its time goes in page faults: smaller is faster.
 foreach(part handler handler-safe)
     target_compile_options(faultline-${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endforeach()
-set_property(SOURCE journal.c table.c thread_start.c PROPERTY COMPILE_OPTIONS -O2)
+set_property(SOURCE context/journal.c context/table.c threads/thread_start.c
+    PROPERTY COMPILE_OPTIONS -O2)
 
 set(objects $<TARGET_OBJECTS:faultline-handler> $<TARGET_OBJECTS:faultline-handler-safe>)
-faultline_add_public_library(faultline SOURCES set_action.c ${objects} USES faultline-handler)
+faultline_add_public_library(faultline
+    SOURCES signals/set_action.c ${objects} USES faultline-handler)
 # It holds the whole handler, so that a preloaded program loads one library and not two.
 faultline_add_public_library(faultline-preload
-    SOURCES preload.c set_action.c ${objects} USES faultline-handler)
+    SOURCES api/preload.c signals/set_action.c ${objects} USES faultline-handler)
 foreach(library faultline faultline-preload)
     # No crash may wait for lazy binding, and no dlclose() may pull the handler away.
     target_link_options(${library} PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs)
@@ -47,7 +49,7 @@ endforeach()
 # application's. Further arguments are more objects for it.
 function(add_static_twin name directory)
     set(archives "")
-    foreach(part store-root live-cfi report-safe unwinder-safe base-safe)
+    foreach(part store-root store-safe live-cfi report-safe unwinder-safe base-safe)
         list(APPEND archives $<TARGET_FILE:faultline-${part}>)
     endforeach()
     separate_arguments(c_flags NATIVE_COMMAND "${CMAKE_C_FLAGS}")
@@ -65,7 +67,7 @@ function(add_static_twin name directory)
 endfunction()
 
 # The build tree's twin knows that tree's path, which the one that is installed must not.
-add_library(faultline-build-tree OBJECT build_tree.c)
+add_library(faultline-build-tree OBJECT launch/build_tree.c)
 target_compile_definitions(faultline-build-tree PRIVATE
     HELPERS_IN_BUILD_TREE="${PROJECT_BINARY_DIR}/${FAULTLINE_HELPERDIR}/")
 add_static_twin(faultline-static "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}"

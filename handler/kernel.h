@@ -3,7 +3,7 @@
 #define FAULTLINE_HANDLER_KERNEL_H
 
 #include "base/clock.h"
-#include "handler/native.h"
+#include "handler/arch/native.h"
 
 #include <limits.h>
 #include <signal.h>

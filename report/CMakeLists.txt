@@ -1,15 +1,12 @@
 faultline_add_part(faultline-report-safe
-    SOURCES destination.c maps.c minidump_output.c minidump_write*.c quota.c report.c store_file.c
-            store_path.c store_scan.c summary.c
+    SOURCES destination.c maps.c minidump/output.c minidump/write*.c report.c summary.c
     USES faultline-unwinder-safe)
-faultline_keep_small(destination.c minidump_write_context.c quota.c store_file.c store_path.c
-    store_root.c summary.c)
-faultline_add_part(faultline-store-root SOURCES store_root.c USES faultline-report-safe)
+faultline_keep_small(destination.c minidump/write_context.c summary.c)
 
 if(NOT FAULTLINE_HANDLER_ONLY)
     faultline_require(libelf libelf)
     faultline_add_part(faultline-report
-        SOURCES condense.c core_*.c form.c load.c minidump_input.c minidump_read*.c
-                startup_block.c store.c
-        USES faultline-store-root faultline-report-safe faultline-base PkgConfig::libelf)
+        SOURCES condense.c core/*.c form.c load.c minidump/input.c minidump/read*.c startup_block.c
+        USES faultline-report-safe faultline-base PkgConfig::libelf)
+    add_subdirectory(bundle)
 endif()

@@ -1,11 +1,6 @@
 #include "report/form.h"
 
-#include "base/file.h"
-#include "report/load.h"
-#include "report/store_path.h"
-
 #include <string.h>
-#include <unistd.h>
 
 /* As Breakpad, Electron, Socorro and BugSplat spell them. Electron's own "prod" and "ver" describe
  * Electron, so the application's come first. */
@@ -80,7 +75,7 @@ static bool copy_file(struct report *report, struct report_attachment file)
 }
 
 /* The form's fields are pointed at their copies, so that the names taken from them outlive it. */
-static bool merge(struct report *report, struct report *form)
+bool report_merge_form(struct report *report, struct report *form)
 {
     for (size_t i = 0; i < form->annotations.count; i++)
         if (!copy_field(report, &form->annotations.items[i]))
@@ -90,21 +85,4 @@ static bool merge(struct report *report, struct report *form)
         if (!copy_file(report, form->attachments[i]))
             return false;
     return true;
-}
-
-void report_merge_form(struct report *report, const char *dump_path)
-{
-    char path[PATH_MAX];
-    if (!store_companion_path(path, dump_path, COMPANION_FORM) || access(path, F_OK) != 0)
-        return;
-    struct faultline_error error;
-    struct file_view file;
-    struct report *form = file_map(path, &file, &error)
-                              ? report_load_bytes(file.bytes, file.size, path, &error)
-                              : NULL;
-    if (!form || !(merge(report, form) || error_out_of_memory(&error)))
-        report_note(report, &report->damage, "The fields that came with it are missing: %s.",
-                    error.message);
-    report_free(form);
-    file_unmap(&file);
 }

@@ -20,8 +20,7 @@ void report_name_from_form(struct report *report, const struct report *form);
 /* Whether a field says no more of one of our own reports than its product, version or id. */
 bool report_form_repeats_identity(const struct report *report, struct report_pair field);
 
-/* Adds copies of all that the dump's companion holds, if it has one. Trouble is noted in
- * report->damage. */
-void report_merge_form(struct report *report, const char *dump_path);
+/* Adds copies of the form's fields and files to the report. False if memory runs out. */
+bool report_merge_form(struct report *report, struct report *form);
 
 #endif

@@ -2,9 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "report/core_read.h"
-#include "report/form.h"
-#include "report/minidump_read.h"
+#include "report/core/read.h"
+#include "report/minidump/read.h"
 
 #include <elf.h>
 #include <stdlib.h>
@@ -92,10 +91,7 @@ struct report *report_load_descriptor(int fd, const char *name, struct faultline
 struct report *report_load(const char *path, struct faultline_error *error)
 {
     struct file_view file;
-    struct report *report = file_map(path, &file, error) ? load_view(&file, path, error) : NULL;
-    if (report)
-        report_merge_form(report, path);
-    return report;
+    return file_map(path, &file, error) ? load_view(&file, path, error) : NULL;
 }
 
 void report_free(struct report *report)

@@ -3,7 +3,7 @@
 #ifndef FAULTLINE_REPORT_SUMMARY_H
 #define FAULTLINE_REPORT_SUMMARY_H
 
-#include "report/minidump_layout.h"
+#include "report/minidump/layout.h"
 #include "report/report.h"
 
 enum { SUMMARY_TEXT_SIZE = 64 };

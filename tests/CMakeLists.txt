@@ -2,7 +2,7 @@ faultline_require(cmocka cmocka)
 find_program(FAULTLINE_PYTEST NAMES pytest-3 pytest REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
-faultline_add_part(test-support SOURCES support/*.c USES faultline-report)
+faultline_add_part(test-support SOURCES support/*.c USES faultline-store faultline-bundle)
 
 # Builds no more than the tests that are labelled "unit" or "offline" need.
 add_custom_target(offline-tests)

@@ -5,4 +5,3 @@ add_library(faultline-unwinder INTERFACE)
 target_link_libraries(faultline-unwinder INTERFACE faultline-unwinder-safe faultline-base)
 
 add_subdirectory(libunwind)
-add_subdirectory(hooks)

@@ -1,7 +1,7 @@
 #include "uploader/pack.h"
 
-#include "report/store.h"
-#include "uploader/feed.h"
+#include "report/bundle/feed.h"
+#include "store/store.h"
 #include "uploader/scratch.h"
 
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool write_whole(const struct parcel *parcel, const char *output,
+static bool write_whole(const struct payload *payload, const char *output,
                         struct faultline_error *error)
 {
     char folder[PATH_MAX];
@@ -17,7 +17,7 @@ static bool write_whole(const struct parcel *parcel, const char *output,
     scratch_folder_of(folder, output);
     if (!store_file_begin(&file, folder, error))
         return false;
-    if (parcel_write_bundle(parcel, file.fd, error))
+    if (payload_write_bundle(payload, file.fd, error))
         return store_file_commit(&file, output, 0, error);
     store_file_discard(&file);
     return false;
@@ -35,14 +35,14 @@ static bool copy_to(struct file_view zip, const char *output, struct faultline_e
 }
 
 /* A zip cannot be written without seeking, so it is made elsewhere first. */
-static bool write_through(const struct parcel *parcel, const char *output,
+static bool write_through(const struct payload *payload, const char *output,
                           struct faultline_error *error)
 {
-    int fd = scratch_open(parcel->options.scratch_beside, parcel->dump.size, error);
+    int fd = scratch_open(payload->options.scratch_beside, payload->dump.size, error);
     if (fd < 0)
         return false;
     struct file_view zip = {0};
-    bool written = parcel_write_bundle(parcel, fd, error) &&
+    bool written = payload_write_bundle(payload, fd, error) &&
                    file_map_descriptor(fd, output, &zip, error) && copy_to(zip, output, error);
     file_unmap(&zip);
     close(fd);
@@ -56,7 +56,7 @@ static bool is_same_file(const char *first, const char *second)
            a.st_ino == b.st_ino;
 }
 
-bool pack_report(struct parcel_options options, const char *output, struct faultline_error *error)
+bool pack_report(struct payload_options options, const char *output, struct faultline_error *error)
 {
     if (is_same_file(options.path, output))
         return error_set(error, FAULTLINE_ERROR_ARGUMENT, "%s is the report itself", output);
@@ -64,9 +64,9 @@ bool pack_report(struct parcel_options options, const char *output, struct fault
     bool is_special =
         strcmp(output, "-") == 0 || (lstat(output, &status) == 0 && !S_ISREG(status.st_mode));
     options.scratch_beside = is_special ? options.path : output;
-    struct parcel parcel;
-    bool packed = parcel_open(&parcel, &options, error) &&
-                  (is_special ? write_through : write_whole)(&parcel, output, error);
-    parcel_close(&parcel);
+    struct payload payload;
+    bool packed = payload_open(&payload, &options, error) &&
+                  (is_special ? write_through : write_whole)(&payload, output, error);
+    payload_close(&payload);
     return packed;
 }

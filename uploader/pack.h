@@ -2,10 +2,10 @@
 #ifndef FAULTLINE_UPLOADER_PACK_H
 #define FAULTLINE_UPLOADER_PACK_H
 
-#include "uploader/parcel.h"
+#include "uploader/payload.h"
 
 /* A regular file appears whole or not at all, for its owner alone. A pipe, a device or a link is
  * written through, and "-" is standard output. */
-bool pack_report(struct parcel_options options, const char *output, struct faultline_error *error);
+bool pack_report(struct payload_options options, const char *output, struct faultline_error *error);
 
 #endif

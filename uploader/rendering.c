@@ -1,6 +1,6 @@
 #include "uploader/rendering.h"
 
-#include "uploader/bundle.h"
+#include "report/bundle/bundle.h"
 #include "uploader/scratch.h"
 
 #include <unistd.h>

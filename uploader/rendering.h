@@ -2,8 +2,8 @@
 #ifndef FAULTLINE_UPLOADER_RENDERING_H
 #define FAULTLINE_UPLOADER_RENDERING_H
 
+#include "analysis/analysis.h"
 #include "base/file.h"
-#include "symbolizer/analysis.h"
 
 enum rendering { RENDERING_RESOLVED, RENDERING_JSON, RENDERING_TEXT };
 

@@ -1,7 +1,7 @@
 #include "uploader/scratch.h"
 
 #include "base/macros.h"
-#include "report/store.h"
+#include "store/store.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* The public call: options in, a session set up and run. */
 #include <faultline/upload.h>
 
-#include "uploader/queue.h"
+#include "uploader/queue/queue.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* accuracy-walk FOLDER DUMP: prints the crashed thread's stack as the handler
  * stored it, and then that stack as `faultline show` has it with the binaries in FOLDER. */
+#include "analysis/walk/offline_walk.h"
 #include "report/load.h"
-#include "symbolizer/walk/offline_walk.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "report/load.h"
+#include "store/load.h"
 #include "uploader/rendering.h"
 
 #include <jansson.h>
@@ -106,7 +106,7 @@ bool analyze_report(const char *path, const char *format, struct analysis_option
     options.dump_path = path;
     options.untrusted = true;
     options.crashed_thread_first = strcmp(format, "summary") == 0;
-    struct report *report = report_load(path, error);
+    struct report *report = store_load_report(path, error);
     bool written = report && (strncmp(format, attachment, strlen(attachment)) == 0
                                   ? write_attachment(report, format + strlen(attachment), error)
                                   : write_symbolized(report, format, &options, error));

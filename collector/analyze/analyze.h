@@ -2,7 +2,7 @@
 #ifndef FAULTLINE_COLLECTOR_ANALYZE_ANALYZE_H
 #define FAULTLINE_COLLECTOR_ANALYZE_ANALYZE_H
 
-#include "symbolizer/analysis.h"
+#include "analysis/analysis.h"
 
 /* Holds this process to `memory` bytes of data, and ties its life to its parent's. */
 bool analyze_confine(uint64_t memory, struct faultline_error *error);

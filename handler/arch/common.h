@@ -2,7 +2,7 @@
 #ifndef FAULTLINE_HANDLER_ARCH_COMMON_H
 #define FAULTLINE_HANDLER_ARCH_COMMON_H
 
-#include "handler/native.h"
+#include "handler/arch/native.h"
 
 /* What a function's name labels. An ABI with descriptors defines its own. */
 #ifndef FUNCTION_LABEL

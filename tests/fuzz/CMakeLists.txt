@@ -4,7 +4,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_library(fuzz-driver INTERFACE)
 target_link_libraries(fuzz-driver INTERFACE faultline-collector faultline-uploader
-    faultline-handler-safe test-support)
+    faultline-commands faultline-handler-safe test-support)
 if(FAULTLINE_FUZZ)
     target_link_options(fuzz-driver INTERFACE -fsanitize=fuzzer)
 else()

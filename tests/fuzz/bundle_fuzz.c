@@ -1,7 +1,7 @@
 /* A zip, as the collector and `faultline show` unpack it. */
 #include "tests/fuzz/fuzz.h"
 
-#include "uploader/bundle.h"
+#include "report/bundle/bundle.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "symbolizer/symbols/contents.h"
+#include "symbolizer/contents.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

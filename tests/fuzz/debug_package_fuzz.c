@@ -1,5 +1,5 @@
 /* The index of a .dwp file. */
-#include "symbolizer/symbols/package.h"
+#include "symbolizer/dwarf/package.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* The input is a program, stopped at several places, whose variables and code are then read. */
+#include "analysis/variables/inspect.h"
+#include "analysis/variables/process.h"
 #include "base/file.h"
 #include "base/macros.h"
-#include "symbolizer/inspect/binary.h"
-#include "symbolizer/inspect/inspect.h"
-#include "symbolizer/inspect/process.h"
+#include "cli/doctor/binary.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

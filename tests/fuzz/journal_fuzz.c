@@ -2,7 +2,7 @@
  * picks a stride, the input is repeated to fill it. */
 #include "tests/fuzz/fuzz.h"
 
-#include "handler/journal.h"
+#include "handler/context/journal.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "symbolizer/symbols/filter.h"
-#include "symbolizer/symbols/filter_print.h"
+#include "cli/symbolize/filter.h"
+#include "cli/symbolize/filter_print.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

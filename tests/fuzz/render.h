@@ -3,7 +3,7 @@
 #ifndef FAULTLINE_TESTS_FUZZ_RENDER_H
 #define FAULTLINE_TESTS_FUZZ_RENDER_H
 
-#include "symbolizer/analysis.h"
+#include "analysis/analysis.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* A server's reply, as "STATUS\nRATE LIMITS\nBODY", judged by each protocol and then quoted. */
 #include "tests/fuzz/fuzz.h"
 
-#include "uploader/protocol.h"
-#include "uploader/record.h"
+#include "uploader/protocols/protocol.h"
+#include "uploader/queue/record.h"
 
 #include <stdlib.h>
 #include <string.h>

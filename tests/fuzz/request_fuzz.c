@@ -2,9 +2,9 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/macros.h"
-#include "collector/address.h"
 #include "collector/collector.h"
-#include "report/store.h"
+#include "collector/http/address.h"
+#include "store/store.h"
 #include "tests/support/folder.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* The .resolved companion, read for a small fixed report and then shown. */
 #include "tests/fuzz/fuzz.h"
 
+#include "analysis/resolved.h"
 #include "base/macros.h"
-#include "symbolizer/kept.h"
 #include "tests/fuzz/render.h"
 
 #include <signal.h>
@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     report.modules = &module;
     report.thread_count = report.module_count = 1;
 
-    kept_read_headline(&arena, (const char *)bytes, size, &(struct headline){0});
+    resolved_read_headline(&arena, (const char *)bytes, size, &(struct headline){0});
     render_every_way(&report, (struct analysis_options){.resolved = bytes,
                                                         .resolved_size = size,
                                                         .frames_only = size % 2});

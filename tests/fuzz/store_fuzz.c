@@ -4,10 +4,10 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/macros.h"
-#include "report/quota.h"
-#include "report/store.h"
+#include "store/quota.h"
+#include "store/store.h"
 #include "tests/support/folder.h"
-#include "uploader/record.h"
+#include "uploader/queue/record.h"
 
 #include <stdlib.h>
 #include <string.h>

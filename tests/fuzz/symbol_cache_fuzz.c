@@ -1,5 +1,5 @@
 /* A cache entry whose checksums are right can still hold anything. */
-#include "symbolizer/symbols/answer_writer.h"
+#include "symbolizer/cache/answer_writer.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

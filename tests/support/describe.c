@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "report/load.h"
-#include "report/minidump_write.h"
+#include "report/minidump/write.h"
 
 #include <err.h>
 #include <stdio.h>

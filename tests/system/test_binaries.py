@@ -8,7 +8,8 @@ import pytest
 from harness import BUILD, FAULTLINE, SOURCE
 
 SAFE_TARGETS = ["base/libfaultline-base-safe.a", "unwinder/libfaultline-unwinder-safe.a",
-                "report/libfaultline-report-safe.a", "handler/libfaultline-handler-safe.a"]
+                "report/libfaultline-report-safe.a", "store/libfaultline-store-safe.a",
+                "handler/libfaultline-handler-safe.a"]
 
 ASYNC_SIGNAL_SAFE_BY_POSIX = """
     _exit access clock_gettime close fcntl fstat fstatat fsync ftruncate geteuid getpid getppid

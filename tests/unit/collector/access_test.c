@@ -1,4 +1,4 @@
-#include "collector/access.h"
+#include "collector/http/access.h"
 
 #include "base/macros.h"
 

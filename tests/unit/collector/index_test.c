@@ -1,4 +1,4 @@
-#include "collector/index.h"
+#include "collector/index/index.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "handler/table.h"
+#include "handler/context/table.h"
 
 #include "tests/support/unit.h"
 

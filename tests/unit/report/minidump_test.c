@@ -1,10 +1,10 @@
 #include "report/load.h"
-#include "report/minidump_read.h"
-#include "report/minidump_write.h"
+#include "report/minidump/read.h"
+#include "report/minidump/write.h"
 #include "report/summary.h"
 #include "tests/support/describe.h"
+#include "tests/support/sample.h"
 #include "tests/support/unit.h"
-#include "tests/unit/report/sample.h"
 
 #include <fcntl.h>
 #include <signal.h>

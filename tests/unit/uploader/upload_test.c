@@ -1,7 +1,7 @@
 /* URLs, backing off and the options of the public call. Nothing here opens a connection. */
 #include "base/clock.h"
-#include "uploader/protocol.h"
-#include "uploader/record.h"
+#include "uploader/protocols/protocol.h"
+#include "uploader/queue/record.h"
 
 #include <faultline/upload.h>
 

@@ -1,0 +1,185 @@
+/* Operands are read from Intel syntax, "qword ptr [rax + rbx*8 + 0x10]", in which registers have
+ * the names that struct cpu gives them. */
+#include "analysis/diagnosis/instruction.h"
+
+#include "analysis/variables/disassembler.h"
+#include "base/bytes.h"
+#include "base/macros.h"
+#include "base/text.h"
+
+#include <elf.h>
+#include <stdlib.h>
+
+enum { LONGEST_INSTRUCTION = 15 };
+
+struct decoding {
+    const struct inquiry *inquiry;
+    cs_insn code;
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Knows the 64-bit registers, and their lower halves: "eax" and "r8d". */
+static bool register_value(const struct decoding *decoding, const char *name, size_t length,
+                           uint64_t *value)
+{
+    const struct cpu *cpu = decoding->inquiry->report->cpu;
+    const struct registers *registers = decoding->inquiry->registers;
+    bool has_suffix = length > 2 && name[0] == 'r' && name[length - 1] == 'd';
+    size_t stem = length - has_suffix;
+    for (unsigned i = 0; length > 1 && strchr("re", name[0]) && i < cpu->register_count; i++) {
+        const char *full = cpu->registers[i].name;
+        if (strlen(full) != stem || strncmp(full + 1, name + 1, stem - 1) != 0)
+            continue;
+        *value = registers->value[i] + (i == cpu->pc ? decoding->code.size : 0);
+        if (has_suffix || name[0] == 'e')
+            *value &= UINT32_MAX;
+        return registers_has(registers, i);
+    }
+    return false;
+}
+
+static bool add_terms(const struct decoding *decoding, const char *at,
+                      struct memory_operand *operand)
+{
+    for (bool is_first = true; *at != ']'; is_first = false) {
+        bool negative = at[strspn(at, " ")] == '-';
+        at += strspn(at, " +-");
+        size_t length = strcspn(at, " *]");
+        uint64_t term = strtoull(at, NULL, 0);
+        bool is_number = *at >= '0' && *at <= '9';
+        if (!is_number && !register_value(decoding, at, length, &term))
+            return false;
+        at += length;
+        if (*at == '*') {
+            term *= (uint64_t)(at[1] - '0');
+            at += 2;
+        } else if (is_first && !is_number && term == 0) {
+            operand->has_null_base = true;
+        }
+        operand->address += negative ? -term : term;
+    }
+    return true;
+}
+
+static unsigned operand_size(const char *text)
+{
+    static const char names[][8] = {"byte",    "word",    "dword",  "qword",
+                                    "xmmword", "ymmword", "zmmword"};
+    for (unsigned i = 0; i < COUNT(names); i++) {
+        if (starts_with(text, names[i]))
+            return 1U << i;
+    }
+    return 1;
+}
+
+/* The report does not hold the bases of the fs and gs segments. */
+static bool parse_memory(const struct decoding *decoding, const char *text,
+                         struct memory_operand *operand)
+{
+    const char *bracket = strchr(text, '[');
+    *operand = (struct memory_operand){.size = operand_size(text)};
+    return bracket && strchr(bracket, ']') && !strstr(text, "fs:") && !strstr(text, "gs:") &&
+           add_terms(decoding, bracket + 1, operand);
+}
+
+static void parse_operands(const struct decoding *decoding, struct instruction *instruction)
+{
+    char operands[sizeof decoding->code.op_str];
+    char *rest = memcpy(operands, decoding->code.op_str, sizeof operands);
+    const char *mnemonic = decoding->code.mnemonic;
+    bool stores = strstr(mnemonic, "mov") || strstr(mnemonic, "stos");
+    for (bool is_first = true; rest && instruction->memory_count < COUNT(instruction->memory);
+         is_first = false) {
+        const char *text = strsep(&rest, ",");
+        struct memory_operand *operand = &instruction->memory[instruction->memory_count];
+        if (!parse_memory(decoding, text + strspn(text, " "), operand))
+            continue;
+        operand->access = !is_first ? ACCESS_READ : stores ? ACCESS_WRITE : ACCESS_UNKNOWN;
+        instruction->memory_count++;
+    }
+}
+
+static bool read_value(const struct decoding *decoding, struct instruction *instruction)
+{
+    const struct inquiry *inquiry = decoding->inquiry;
+    const char *operand = decoding->code.op_str;
+    if (instruction->role == ROLE_RETURN)
+        return inquiry_read_word(inquiry, inquiry->sp, &instruction->value);
+    if (instruction->memory_count == 0)
+        return register_value(decoding, operand, strlen(operand), &instruction->value);
+    uint8_t bytes[8];
+    const struct memory_operand *memory = instruction->memory;
+    if (memory->size > sizeof bytes ||
+        !report_read_memory(inquiry->report, memory->address, bytes, memory->size))
+        return false;
+    instruction->value = bytes_load(bytes, memory->size, false);
+    return true;
+}
+
+static enum instruction_role x86_role(unsigned id)
+{
+    switch (id) {
+    case X86_INS_RET:
+        return ROLE_RETURN;
+    case X86_INS_CALL:
+    case X86_INS_JMP:
+        return ROLE_JUMP;
+    case X86_INS_DIV:
+    case X86_INS_IDIV:
+        return ROLE_DIVIDE;
+    case X86_INS_UD2:
+        return ROLE_TRAP;
+    case X86_INS_HLT:
+    case X86_INS_CLI:
+    case X86_INS_STI:
+    case X86_INS_IN:
+    case X86_INS_OUT:
+    case X86_INS_RDMSR:
+    case X86_INS_WRMSR:
+        return ROLE_PRIVILEGED;
+    default:
+        return ROLE_OTHER;
+    }
+}
+
+static bool disassemble(const struct inquiry *inquiry, cs_insn *code)
+{
+    uint8_t bytes[LONGEST_INSTRUCTION];
+    size_t size = report_read_some(inquiry->report, inquiry->pc, bytes, sizeof bytes);
+    struct disassembler disassembler;
+    if (size == 0 || disassembler_open(&disassembler, inquiry->report->cpu) != NULL)
+        return false;
+    bool decoded = disassembler_decode(&disassembler, bytes, size, inquiry->pc, code);
+    disassembler_close(&disassembler);
+    return decoded;
+}
+
+bool instruction_decode(const struct inquiry *inquiry, struct instruction *instruction)
+{
+    struct decoding decoding = {inquiry};
+    *instruction = (struct instruction){0};
+    if (!inquiry->registers || !disassemble(inquiry, &decoding.code))
+        return false;
+    text_print(instruction->text, sizeof instruction->text, "%s%s%s", decoding.code.mnemonic,
+               decoding.code.op_str[0] ? " " : "", decoding.code.op_str);
+    if (inquiry->report->cpu->elf_machine == EM_X86_64) {
+        instruction->role = x86_role(decoding.code.id);
+        parse_operands(&decoding, instruction);
+        instruction->has_value = read_value(&decoding, instruction);
+    }
+    return true;
+}
+
+const struct memory_operand *instruction_operand_at(const struct instruction *instruction,
+                                                    uint64_t address)
+{
+    for (size_t i = 0; i < instruction->memory_count; i++) {
+        if (address - instruction->memory[i].address < instruction->memory[i].size)
+            return &instruction->memory[i];
+    }
+    return NULL;
+}

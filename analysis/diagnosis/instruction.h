@@ -1,0 +1,40 @@
+/* What the faulting instruction was doing. Its operands are known on x86-64 alone, whose faults
+ * say the least. */
+#ifndef FAULTLINE_ANALYSIS_DIAGNOSIS_INSTRUCTION_H
+#define FAULTLINE_ANALYSIS_DIAGNOSIS_INSTRUCTION_H
+
+#include "analysis/diagnosis/inquiry.h"
+
+enum instruction_role {
+    ROLE_OTHER,
+    ROLE_RETURN,
+    ROLE_JUMP, /* or call */
+    ROLE_DIVIDE,
+    ROLE_TRAP, /* placed to stop the program */
+    ROLE_PRIVILEGED,
+};
+
+struct memory_operand {
+    uint64_t address;
+    unsigned size;
+    enum report_access access;
+    bool has_null_base;
+};
+
+struct instruction {
+    char text[192];
+    enum instruction_role role;
+    struct memory_operand memory[2]; /* those whose address the registers give */
+    size_t memory_count;
+    bool has_value;
+    uint64_t value; /* where a return or a jump goes, or the divisor */
+};
+
+/* Fails if the report lacks the code or the registers, or there is no disassembler. */
+bool instruction_decode(const struct inquiry *inquiry, struct instruction *instruction);
+
+/* The operand that covers an address, or NULL. */
+const struct memory_operand *instruction_operand_at(const struct instruction *instruction,
+                                                    uint64_t address);
+
+#endif

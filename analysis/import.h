@@ -1,0 +1,27 @@
+/* Putting a core file or a minidump into the store. */
+#ifndef FAULTLINE_ANALYSIS_IMPORT_H
+#define FAULTLINE_ANALYSIS_IMPORT_H
+
+#include "analysis/analysis.h"
+#include "report/condense.h"
+
+#include <limits.h>
+
+struct import_options {
+    const char *root; /* of the store */
+    struct analysis_options analysis;
+    struct condense_options condense;
+};
+
+struct import_result {
+    char id[REPORT_ID_SIZE];
+    char path[PATH_MAX];
+    bool was_stored; /* by an earlier import, whose report is left as it is */
+};
+
+/* Walks and names the stacks while all of the file's memory is at hand, and stores them in a small
+ * minidump. The file itself is only read. */
+bool import_file(const char *path, const struct import_options *options,
+                 struct import_result *result, struct faultline_error *error);
+
+#endif

@@ -1,0 +1,103 @@
+#include "analysis/resolved.h"
+
+#include "store/store.h"
+#include "symbolizer/symbols.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void write_headline(const struct analysis *analysis, FILE *out)
+{
+    struct headline line = headline_from_analysis(analysis->report->arena, analysis);
+    fprintf(out, RESOLVED_MAGIC "\t%" PRIx64 "\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", line.time, line.kind,
+            line.product, line.version, line.signal, line.cause, line.top_frame, line.signature);
+}
+
+static void write_location(const struct location *location, FILE *out)
+{
+    size_t count = MIN(location->place_count, (size_t)RESOLVED_PLACE_LIMIT);
+    const struct place *places = location->places;
+    fprintf(out, "at\t%" PRIx64 "\t%zx", location->range.start, count);
+    for (size_t i = location->place_count - count; i < location->place_count; i++)
+        fprintf(out, "\t%s\t%s\t%x", places[i].function ? places[i].function : "",
+                places[i].file ? places[i].file : "", places[i].line);
+    fputc('\n', out);
+}
+
+static void write_stack(size_t index, const struct stack *stack, FILE *out)
+{
+    fprintf(out, "stack\t%zx\t%x\t%x\t%x\t%x", index, stack->stop_reason, stack->count,
+            stack->omitted, stack->omitted_at);
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct frame *frame = &stack->frames[i];
+        fprintf(out, "\t%" PRIx64 "\t%" PRIx64 "\t%x\t%x", frame->pc, frame->sp, frame->trust,
+                frame->flags);
+    }
+    fputc('\n', out);
+}
+
+bool analysis_write_resolved(const struct analysis *analysis, FILE *out,
+                             struct faultline_error *error)
+{
+    const struct report *report = analysis->report;
+    const struct resolver *resolver = analysis->resolver;
+    write_headline(analysis, out);
+    for (size_t i = 0; i < report->module_count; i++) {
+        if (resolver->modules[i].settled)
+            fprintf(out, "settled\t%" PRIx64 "\n", report->modules[i].range.start);
+    }
+    for (size_t i = 0; i < resolver->location_count; i++) {
+        if (resolver->locations[i].in_use)
+            write_location(&resolver->locations[i], out);
+    }
+    for (size_t i = 0; i < report->thread_count; i++) {
+        if (resolver->walked_again[i] && !analysis->options.frames_only)
+            write_stack(i, &report->threads[i].stack, out);
+    }
+    fputs("end\n", out);
+    if (report->arena->exhausted)
+        return error_out_of_memory(error);
+    return (fflush(out) == 0 && !ferror(out)) ||
+           error_from_errno(error, "cannot write the resolved frames");
+}
+
+/* A report that was removed meanwhile must not leave a companion behind. */
+static bool store_beside(const char *dump_path, const char *bytes, size_t size, unsigned flags,
+                         struct faultline_error *error)
+{
+    if (access(dump_path, F_OK) != 0)
+        return error_from_errno(error, "cannot keep frames with %s", dump_path);
+    if (!store_write_companion(dump_path, COMPANION_RESOLVED, bytes, size, flags, error))
+        return false;
+    char path[PATH_MAX];
+    if (access(dump_path, F_OK) != 0 && store_companion_path(path, dump_path, COMPANION_RESOLVED))
+        unlink(path);
+    return true;
+}
+
+static bool keep_frames(const struct analysis *analysis, struct faultline_error *error)
+{
+    char *bytes = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&bytes, &size);
+    if (!out)
+        return error_out_of_memory(error);
+    /* The reporter may be writing one just now, and it alone can read a deleted program. */
+    bool yields = !analysis->resolver->has_companion && analysis->options.executable_fd <= 0;
+    bool kept = analysis_write_resolved(analysis, out, error) &&
+                store_beside(analysis->options.dump_path, bytes, size,
+                             yields ? STORE_KEEP_FIRST : 0, error);
+    fclose(out);
+    free(bytes);
+    return kept;
+}
+
+bool analysis_keep(const struct analysis *analysis, struct faultline_error *error)
+{
+    const struct resolver *resolver = analysis->resolver;
+    bool needed = analysis->options.dump_path && (!resolver->kept_cause || resolver->improved);
+    bool kept = !needed || keep_frames(analysis, error);
+    symbols_save_cache(resolver->symbols);
+    return kept;
+}

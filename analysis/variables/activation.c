@@ -1,0 +1,161 @@
+#include "analysis/variables/activation.h"
+
+#include "symbolizer/dwarf/line_table.h"
+#include "symbolizer/dwarf/scopes.h"
+#include "unwinder/rules.h"
+
+#include <string.h>
+
+static bool holds_address(Dwarf_Die *die, Dwarf_Addr address)
+{
+    /* Linkers move the functions that they discard to address 0. */
+    Dwarf_Addr start;
+    return (dwarf_lowpc(die, &start) != 0 || start != 0) && dwarf_haspc(die, address) == 1;
+}
+
+/* A unit's header may claim more than its section holds. */
+static const void *find_unit_end(Dwarf_Die *unit)
+{
+    Dwarf *dwarf = dwarf_cu_getdwarf(unit->cu);
+    Dwarf_Off offset = dwarf_dieoffset(unit), end;
+    Dwarf_Die last;
+    bool is_whole = dwarf_next_unit(dwarf, offset - dwarf_cuoffset(unit), &end, NULL, NULL, NULL,
+                                    NULL, NULL, NULL, NULL) == 0 &&
+                    end > offset && dwarf_offdie(dwarf, end - 1, &last);
+    return (const char *)unit->addr + (is_whole ? end - offset : 0);
+}
+
+static const struct buffer *list_functions(const struct process *process, Dwarf_Die *unit)
+{
+    struct buffer functions = {0}, *kept = ARENA_ARRAY(process->arena, struct buffer, 1);
+    struct scope_search search = {.unit_end = find_unit_end(unit)};
+    if (kept && scopes_list_functions(&search, unit, &functions))
+        *kept = (struct buffer){(void *)arena_copy(process->arena, functions.bytes, functions.size),
+                                functions.size};
+    buffer_release(&functions);
+    return kept && kept->bytes ? kept : NULL;
+}
+
+static const struct buffer *functions_of(const struct process *process, Dwarf_Die *unit)
+{
+    const void **known = table_place(&process->memo->unit_functions, (uintptr_t)unit->addr);
+    if (known && !*known)
+        *known = list_functions(process, unit);
+    return known ? *known : NULL;
+}
+
+static bool find_inner_scope(Dwarf_Die *parent, Dwarf_Addr address, unsigned depth,
+                             Dwarf_Die *scope)
+{
+    DIE_FOR_EACH_CHILD (child, parent) {
+        int tag = dwarf_tag(&child);
+        if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
+            holds_address(&child, address)) {
+            *scope = child;
+            return true;
+        }
+        if (die_is_transparent(&child) && depth < DIE_DEPTH_LIMIT &&
+            find_inner_scope(&child, address, depth + 1, scope))
+            return true;
+    }
+    return false;
+}
+
+/* clang marks where a function's body begins. gcc begins the function's second row there. */
+static bool is_in_prologue(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr address)
+{
+    Dwarf_Addr start, end, row_address, body = 0;
+    Dwarf_Lines *lines;
+    size_t line_count, row_count = 0;
+    if (dwarf_lowpc(function, &start) != 0 || dwarf_highpc(function, &end) != 0 ||
+        dwarf_getsrclines(unit, &lines, &line_count) != 0)
+        return false;
+    for (size_t i = line_rows_through(lines, line_count, start - 1); i < line_count; i++) {
+        Dwarf_Line *line = dwarf_onesrcline(lines, i);
+        bool flag;
+        if (dwarf_lineaddr(line, &row_address) != 0 || row_address >= end)
+            break;
+        if (dwarf_lineendsequence(line, &flag) != 0 || flag)
+            continue;
+        if (dwarf_lineprologueend(line, &flag) == 0 && flag)
+            return address < row_address;
+        if (++row_count == 2)
+            body = row_address;
+    }
+    return address < body;
+}
+
+static struct code_place *examine_place(const struct process *process,
+                                        const struct report_module *module,
+                                        const struct frame *frame)
+{
+    struct symbols_module *files = process_files(process, module);
+    struct code_place *place = files ? ARENA_ARRAY(process->arena, struct code_place, 1) : NULL;
+    uint64_t address = frame_lookup_address(frame);
+    Dwarf_Die unit, scope;
+    if (!place || !symbols_find_unit(files, address - module->range.start, &unit))
+        return place;
+    place->bias = module->range.start - symbols_link_base(files);
+    address -= place->bias;
+    const struct buffer *functions = functions_of(process, &unit);
+    if (!functions)
+        return NULL;
+    if (!scopes_find_function(functions, address, &scope))
+        return place;
+    place->in_prologue =
+        frame_lookup_address(frame) == frame->pc && is_in_prologue(&unit, &scope, address);
+    Dwarf_Die *added;
+    do {
+        added = ARENA_APPEND(process->arena, place->scopes, place->scope_count);
+        if (!added)
+            return NULL;
+        *added = scope;
+    } while (find_inner_scope(added, address, 0, &scope));
+    return place;
+}
+
+bool activation_find_scopes(struct activation *activation)
+{
+    const struct process *process = activation->process;
+    const struct frame *frame = &activation->frame;
+    uint64_t address = frame_lookup_address(frame);
+    const struct report_module *module = report_find_module(process->report, address);
+    if (!module)
+        return true;
+    const void **known = table_place(
+        address == frame->pc ? &process->memo->places : &process->memo->call_places, address);
+    if (!known || (!*known && !(*known = examine_place(process, module, frame))))
+        return false;
+    struct code_place *place = activation->place = (void *)(uintptr_t)*known;
+    activation->bias = place->bias;
+    activation->address = address - place->bias;
+    activation->scopes = place->scopes;
+    activation->scope_count = place->scope_count;
+    activation->in_prologue = place->in_prologue && frame->flags & FRAME_EXACT_PC;
+    return true;
+}
+
+/* Only gcc's variable tracking lists all of a function's calls. */
+static bool is_tracked_by_gcc(Dwarf_Die *function)
+{
+    Dwarf_Die unit;
+    Dwarf_Attribute attribute;
+    const char *producer = dwarf_formstring(
+        dwarf_attr(dwarf_diecu(function, &unit, NULL, NULL), DW_AT_producer, &attribute));
+    return producer && strncmp(producer, "GNU ", strlen("GNU ")) == 0 &&
+           (dwarf_hasattr(function, DW_AT_call_all_calls) ||
+            dwarf_hasattr(function, DW_AT_GNU_all_call_sites));
+}
+
+void activation_pass_scratch_registers(const struct activation *callee, struct activation *caller)
+{
+    if (!caller->has_all_preserved || !callee->scope_count || !caller->scope_count ||
+        callee->scopes->cu != caller->scopes->cu || !is_tracked_by_gcc(caller->scopes))
+        return;
+    uint64_t preserved = caller->process->report->cpu->rules->preserved;
+    uint64_t passed = callee->registers.known & ~caller->registers.known & ~preserved;
+    for (unsigned i = 0; i < REGISTER_LIMIT; i++) {
+        if (passed >> i & 1)
+            registers_set(&caller->registers, i, callee->registers.value[i]);
+    }
+}

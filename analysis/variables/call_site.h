@@ -1,0 +1,13 @@
+/* Arguments that a function no longer holds, but that its caller can still compute. */
+#ifndef FAULTLINE_ANALYSIS_VARIABLES_CALL_SITE_H
+#define FAULTLINE_ANALYSIS_VARIABLES_CALL_SITE_H
+
+#include "analysis/variables/expression.h"
+
+/* For an entry value or a parameter reference in one of the callee's attributes, finds what to
+ * evaluate in callee->caller. Fails unless that frame's call certainly is what began the callee,
+ * with no tail call in between. */
+bool call_site_find_value(const struct activation *callee, Dwarf_Attribute *attribute,
+                          const Dwarf_Op *op, struct expression *value);
+
+#endif

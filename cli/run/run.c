@@ -1,0 +1,92 @@
+#include "cli/commands.h"
+
+#include "cli/run/loader.h"
+#include "store/path.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* As a shell has them. */
+enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
+
+static bool prepend(const char *variable, const char *value, struct faultline_error *error)
+{
+    const char *old = getenv(variable);
+    char *joined;
+    if (asprintf(&joined, "%s%s%s", value, old && *old ? ":" : "", old ? old : "") < 0)
+        return error_out_of_memory(error);
+    bool set = setenv(variable, joined, 1) == 0;
+    free(joined);
+    return set || error_out_of_memory(error);
+}
+
+static bool preload(struct faultline_error *error)
+{
+    static const char name[] = "libfaultline-preload.so";
+    char path[PATH_MAX];
+    if (!command_installed_path(path, FAULTLINE_LIBDIR, name, error))
+        return false;
+    if (!strchr(path, ' '))
+        return prepend("LD_PRELOAD", path, error);
+    /* Spaces separate the entries of LD_PRELOAD, but not those of the search path. */
+    *strrchr(path, '/') = '\0';
+    return prepend("LD_LIBRARY_PATH", path, error) && prepend("LD_PRELOAD", name, error);
+}
+
+/* Children may change directory, so they get the store as an absolute path. */
+static bool pass_on_store(struct faultline_error *error)
+{
+    char root[PATH_MAX];
+    if (!command_store_root(root, error))
+        return false;
+    struct faultline_error problem;
+    if (!store_create_root(root, &problem) ||
+        (access(root, W_OK) != 0 && !error_from_errno(&problem, "cannot write in %s", root)))
+        command_fail(&problem); /* the handler has stores of last resort, so the program runs */
+    bool chosen = command_store_option || getenv("FAULTLINE_DIR");
+    return !chosen || setenv("FAULTLINE_DIR", root, 1) == 0 || error_out_of_memory(error);
+}
+
+/* Another C library's loader would refuse to start the program with our library. */
+static bool preload_if_possible(const char *program, struct faultline_error *error)
+{
+    enum loader_kind loader = loader_of(program);
+    if (loader != LOADER_USUAL) {
+        error_set(error, FAULTLINE_ERROR_FORMAT,
+                  "%s is %s, so it reports crashes only if it links Faultline", program,
+                  loader == LOADER_NONE ? "fully static" : "for another C library or CPU");
+        command_fail(error);
+    }
+    return loader == LOADER_FOREIGN || preload(error);
+}
+
+static int run(struct argument_list operands)
+{
+    struct faultline_error error;
+    /* AddressSanitizer would refuse to start behind a preloaded library. */
+    if (!preload_if_possible(operands.items[0], &error) || !pass_on_store(&error) ||
+        !prepend("ASAN_OPTIONS", "verify_asan_link_order=0", &error))
+        return command_fail(&error);
+    execvp(operands.items[0], (char *const *)operands.items);
+    error_from_errno(&error, "cannot run %s", operands.items[0]);
+    command_fail(&error);
+    return error.status == FAULTLINE_ERROR_NOT_FOUND ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
+}
+
+const struct command command_run = {
+    .name = "run",
+    .operands = "[--] PROGRAM [ARGUMENT]...",
+    .summary = "Run an unmodified program with the crash handler",
+    .description =
+        "The program takes this command's place, so its exit status or signal is passed\n"
+        "on. Its children get the handler too. Fully static and set-uid programs ignore\n"
+        "preloaded libraries, and must call faultline_init() themselves.\n",
+    .examples = "faultline run -- ./server --port 8080\n",
+    .options = (const struct command_option[]){COMMAND_STORE_OPTION, {0}},
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .options_end_at_operand = true,
+    .run = run,
+};

@@ -1,0 +1,23 @@
+/* The thread that sorts reports into groups, and notices changes to the store and the symbols. */
+#ifndef FAULTLINE_COLLECTOR_INDEX_INDEXER_H
+#define FAULTLINE_COLLECTOR_INDEX_INDEXER_H
+
+#include "collector/index/analyzer.h"
+#include "collector/intake/archive.h"
+
+struct indexer {
+    struct archive *archive;
+    const struct analyzer *analyzer; /* its stop_fd ends the thread */
+    int wake_fd;
+    pthread_t thread;
+};
+
+/* Set the first two members before. */
+bool indexer_start(struct indexer *indexer, struct faultline_error *error);
+
+/* Says that a report is waiting. */
+void indexer_wake(struct indexer *indexer);
+
+void indexer_join(struct indexer *indexer);
+
+#endif

@@ -1,0 +1,117 @@
+/* Looking at a healthy process: a report without a crash, and a backtrace. */
+#include "handler/api/live_report.h"
+
+#include "base/macros.h"
+#include "handler/arch/native.h"
+#include "handler/capture/live_walk.h"
+#include "handler/kernel.h"
+#include "handler/signals/crash_lock.h"
+#include "handler/signals/signals.h"
+#include "handler/threads/threads.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+
+enum { REASON_LIMIT = 1024, BACKTRACE_LIMIT = 256 };
+
+static void resume_threads(struct capture *capture)
+{
+    (void)capture;
+    threads_resume();
+}
+
+static const struct capture_step live_steps[] = {
+    {"descriptors", capture_descriptor_count},
+    {"threads", capture_threads},
+    {"modules", capture_modules},
+    {"stacks", capture_stacks},
+    {"code names", capture_code_names},
+    {"frames", capture_frames},
+    {"commit", capture_commit},
+    {"resume", resume_threads},
+    {"context", capture_context},
+    {"attachments", capture_attachments},
+    {"complete", capture_complete},
+    {"quota", capture_enforce_quota},
+    {"reporter", capture_run_reporter},
+    {"upload", capture_upload},
+    {0},
+};
+
+/* A handler of the application's might wait for a thread that we have parked. */
+static void hold_signals(sigset_t *before)
+{
+    sigset_t held;
+    sigfillset(&held);
+    for (size_t i = 0; i < FATAL_SIGNAL_COUNT; i++)
+        sigdelset(&held, fatal_signals[i]);
+    pthread_sigmask(SIG_BLOCK, &held, before);
+}
+
+bool live_report_make(const struct live_request *request, char id[REPORT_ID_SIZE],
+                      struct faultline_error *error)
+{
+    const struct settings *settings = settings_current;
+    if (!settings)
+        return error_set(error, FAULTLINE_ERROR_ARGUMENT, "faultline_init() has not been called");
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    crash_lock_acquire();
+    sigset_t mask;
+    hold_signals(&mask);
+
+    struct arena arena = {.supplier = &arena_pages};
+    struct capture capture;
+    capture_begin(&capture, settings, &arena, request->kind);
+    capture.own_registers = request->registers;
+    capture.subject_tid = request->subject_tid;
+    capture.parking = request->parking;
+    const char *reason =
+        arena_copy(&arena, request->reason, strnlen(request->reason, REASON_LIMIT));
+    capture.report.reason = reason ? reason : "";
+    capture_run(&capture, live_steps);
+    bool stored = capture.path != NULL;
+    if (stored && id)
+        memcpy(id, capture.report.id, REPORT_ID_SIZE);
+    if (!stored && capture.store_error.status == FAULTLINE_OK)
+        error_out_of_memory(error);
+    else if (!stored && error)
+        *error = capture.store_error;
+    arena_release(&arena);
+
+    crash_lock_release();
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+    return stored;
+}
+
+enum faultline_status faultline_capture_report(const char *reason, enum faultline_capture capture,
+                                               char id[FAULTLINE_ID_SIZE],
+                                               struct faultline_error *error)
+{
+    struct live_request request = {REPORT_REQUESTED, reason ? reason : "",
+                                   capture == FAULTLINE_CAPTURE_PARKED ? PARK_ALL : PARK_NONE,
+                                   kernel_tid()};
+    native_current_registers(&request.registers);
+    struct faultline_error own_error;
+    if (!error)
+        error = &own_error;
+    return live_report_make(&request, id, error) ? FAULTLINE_OK : error->status;
+}
+
+size_t faultline_backtrace(void **addresses, size_t capacity)
+{
+    int saved_errno = errno;
+    struct registers registers;
+    uint64_t pcs[BACKTRACE_LIMIT + 1]; /* the first is in this function */
+    native_current_registers(&registers);
+    threads_defer_parking(); /* libunwind takes a mutex */
+    size_t count = live_walk_self(&registers, native_cpu, pcs, MIN(capacity, BACKTRACE_LIMIT) + 1);
+    threads_allow_parking();
+    for (size_t i = 1; i < count; i++)
+        addresses[i - 1] = (void *)(uintptr_t)pcs[i];
+    errno = saved_errno;
+    return count > 0 ? count - 1 : 0;
+}

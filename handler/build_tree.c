@@ -1,3 +1,0 @@
-#include "handler/helper_path.h"
-
-const char helper_path_build_tree[] = HELPERS_IN_BUILD_TREE;

@@ -1,0 +1,63 @@
+/* Counting the open descriptors, and taking some back from a dying process that has none left. */
+#include "base/file.h"
+#include "base/macros.h"
+#include "handler/capture/capture.h"
+#include "handler/capture/run_file.h"
+#include "handler/kernel.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+enum { DESCRIPTORS_NEEDED = 16 };
+
+/* Since Linux 6.2 the directory's size is the count, which is far cheaper than listing it.
+ * Returns 0 if it cannot tell. */
+static unsigned count_descriptors(const struct report *report)
+{
+    bool is_main_thread = (uint32_t)kernel_tid() == report->pid;
+    const char *path = is_main_thread ? "/proc/self/fd" : "/proc/thread-self/fd";
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_size > 0)
+        return (unsigned)status.st_size;
+    struct directory_reader reader = {.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    if (reader.fd < 0)
+        return 0;
+    unsigned count = 0;
+    while (directory_next(&reader, NULL))
+        count++;
+    close(reader.fd);
+    return count - 1;
+}
+
+void capture_descriptor_count(struct capture *capture)
+{
+    capture->report.descriptor_count = count_descriptors(&capture->report);
+}
+
+static bool are_scarce(unsigned count, int limit)
+{
+    if (count > 0 && count + DESCRIPTORS_NEEDED <= (unsigned)limit)
+        return false;
+    for (int fd = MAX(limit - DESCRIPTORS_NEEDED, 0); fd < limit; fd++)
+        if (fcntl(fd, F_GETFD) >= 0)
+            return true;
+    return false;
+}
+
+void capture_free_descriptors(struct capture *capture)
+{
+    struct report *report = &capture->report;
+    struct rlimit limits;
+    if (!capture->is_fatal || getrlimit(RLIMIT_NOFILE, &limits) != 0 || limits.rlim_cur > INT_MAX ||
+        !are_scarce(report->descriptor_count, (int)limits.rlim_cur))
+        return;
+    /* In a table of this thread's own: the others still run, and must not write to our files. */
+    kernel_close_from(INT_MAX, KERNEL_UNSHARE_FIRST);
+    unsigned closed = 0;
+    int limit = (int)limits.rlim_cur;
+    for (int fd = MAX(limit - DESCRIPTORS_NEEDED, STDERR_FILENO + 1); fd < limit; fd++)
+        closed += fd != run_file_descriptor() && close(fd) == 0;
+    if (report->descriptor_count == 0)
+        report->descriptor_count = closed + count_descriptors(report);
+}

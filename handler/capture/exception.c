@@ -1,0 +1,133 @@
+/* The type and what() of an uncaught C++ exception, read by the Itanium C++ ABI from whichever
+ * runtime the program has loaded. */
+#include "base/macros.h"
+#include "handler/capture/elf_symbols.h"
+#include "handler/signals/guard.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unwind.h>
+
+enum { SEARCHED_FRAMES = 16, BASE_DEPTH_LIMIT = 16, TEXT_LIMIT = 2048 };
+
+static uintptr_t word_at(struct capture *capture, uintptr_t address, intptr_t index)
+{
+    uintptr_t word = 0;
+    memory_read(&capture->probe, address + (uintptr_t)index * sizeof word, &word, sizeof word);
+    return word;
+}
+
+static const char *copy_string(struct capture *capture, uintptr_t address)
+{
+    char *copy = arena_allocate(capture->report.arena, TEXT_LIMIT, 1);
+    return copy && memory_read_string(&capture->probe, address, copy, TEXT_LIMIT) ? copy : "";
+}
+
+static bool type_is_named(struct capture *capture, uintptr_t type, const char *name)
+{
+    char found[64];
+    return memory_read_string(&capture->probe, word_at(capture, type, 1), found, sizeof found) &&
+           strcmp(found, name) == 0;
+}
+
+/* Returns the address of the object's std::exception part, or 0. */
+static uintptr_t find_std_exception(struct capture *capture, uintptr_t type, uintptr_t object,
+                                    unsigned depth)
+{
+    enum { IS_VIRTUAL = 1, OFFSET_SHIFT = 8 };
+    if (type_is_named(capture, type, "St9exception"))
+        return object;
+    uintptr_t kind = depth < BASE_DEPTH_LIMIT ? word_at(capture, word_at(capture, type, 0), -1) : 0;
+    if (type_is_named(capture, kind, "N10__cxxabiv120__si_class_type_infoE"))
+        return find_std_exception(capture, word_at(capture, type, 2), object, depth + 1);
+    struct {
+        uintptr_t virtual_table, name;
+        unsigned flags, base_count;
+    } several;
+    if (!type_is_named(capture, kind, "N10__cxxabiv121__vmi_class_type_infoE") ||
+        !memory_read(&capture->probe, type, &several, sizeof several))
+        return 0;
+    uintptr_t found = 0, bases = type + sizeof several;
+    for (intptr_t i = 0; !found && i < (intptr_t)MIN(several.base_count, 64); i++) {
+        intptr_t place = (intptr_t)word_at(capture, bases, 2 * i + 1);
+        uintptr_t offset = (uintptr_t)(place >> OFFSET_SHIFT);
+        if (place & IS_VIRTUAL)
+            offset = word_at(capture, word_at(capture, object, 0) + offset, 0);
+        found =
+            find_std_exception(capture, word_at(capture, bases, 2 * i), object + offset, depth + 1);
+    }
+    return found;
+}
+
+/* The runtime's header differs in size among runtimes. It ends in the unwinder's, which begins with
+ * a class such as "GNUCC++\0", and the object follows. */
+static uintptr_t find_thrown_object(struct capture *capture, uintptr_t header)
+{
+    enum { LANGUAGE = 'C' << 16 | '+' << 8 | '+', IS_DEPENDENT = 1, HEADER_LIMIT = 160 };
+    for (uintptr_t at = header; at < header + HEADER_LIMIT; at += 8) {
+        uint64_t class = 0;
+        memory_read(&capture->probe, at, &class, sizeof class);
+        if ((class >> 8 & 0xffffff) != LANGUAGE)
+            continue;
+        if (!(class & IS_DEPENDENT))
+            return at + sizeof(struct _Unwind_Exception);
+        uintptr_t primary = word_at(capture, header, 0); /* libc++abi pads in front of it */
+        return primary ? primary : word_at(capture, header, 1);
+    }
+    return 0;
+}
+
+static void read_exception(struct capture *capture, const struct elf_symbols *runtime)
+{
+    enum { WHAT_SLOT = 2 }; /* after the two destructors */
+    uintptr_t (*current_type)(void) =
+        elf_symbols_find_pointer(runtime, "__cxa_current_exception_type");
+    uintptr_t (*globals)(void) = elf_symbols_find_pointer(runtime, "__cxa_get_globals");
+    uintptr_t type = current_type && globals ? current_type() : 0;
+    if (!type)
+        return;
+    const char *name = copy_string(capture, word_at(capture, type, 1));
+    capture->report.exception_type = name + (name[0] == '*'); /* marks a type without linkage */
+
+    uintptr_t object = find_thrown_object(capture, word_at(capture, globals(), 0));
+    uintptr_t exception = object ? find_std_exception(capture, type, object, 0) : 0;
+    uintptr_t (*what)(uintptr_t) =
+        (void *)word_at(capture, word_at(capture, exception, 0), WHAT_SLOT);
+    guard_fence_stack();
+    if (what)
+        capture->report.exception_what = copy_string(capture, what(exception));
+}
+
+/* abort() within a catch block has a current exception too, but that one was caught. */
+static bool is_terminating(const struct elf_symbols *runtime, const struct stack *stack)
+{
+    static const char *const signs[] = {"_ZSt9terminatev", "__gxx_personality_v0",
+                                        "__cxa_call_terminate", "__cxa_throw", "__cxa_rethrow"};
+    for (size_t i = 0; i < COUNT(signs); i++) {
+        struct range function = elf_symbols_find(runtime, signs[i]);
+        for (uint32_t f = 0; f < MIN(stack->count, SEARCHED_FRAMES); f++)
+            if (range_contains(function, frame_lookup_address(&stack->frames[f])))
+                return true;
+    }
+    return false;
+}
+
+void capture_exception(struct capture *capture)
+{
+    struct report *report = &capture->report;
+    if (report->signal.number != SIGABRT || !report->crashed_thread || report->abort_message[0])
+        return;
+    const struct stack *stack = &report->crashed_thread->stack;
+    const struct report_module *last = NULL;
+    for (uint32_t i = 0; i < MIN(stack->count, SEARCHED_FRAMES) && !report->exception_type[0];
+         i++) {
+        const struct report_module *module = report_find_module(report, stack->frames[i].pc);
+        if (!module || module == last)
+            continue;
+        struct elf_symbols runtime;
+        elf_symbols_open(&runtime, capture, last = module);
+        if (elf_symbols_find(&runtime, "__cxa_get_globals").end && is_terminating(&runtime, stack))
+            read_exception(capture, &runtime);
+        elf_symbols_close(&runtime);
+    }
+}

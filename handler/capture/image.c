@@ -1,0 +1,78 @@
+#include "handler/capture/image.h"
+
+#include "base/macros.h"
+
+#include <string.h>
+
+bool image_read(struct image *image, struct memory_probe *probe, uint64_t header_address)
+{
+    ElfW(Ehdr) header;
+    if (!memory_read(probe, header_address, &header, sizeof header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof(ElfW(Phdr)))
+        return false;
+    image->segment_count = MIN(header.e_phnum, IMAGE_SEGMENT_LIMIT);
+    if (!memory_read(probe, header_address + header.e_phoff, image->segments,
+                     image->segment_count * sizeof(ElfW(Phdr))))
+        return false;
+    const ElfW(Phdr) *first = image_segment(image, PT_LOAD);
+    if (!first)
+        return false;
+    image->bias = (uintptr_t)header_address - (first->p_vaddr - first->p_offset);
+    image->range = (struct range){header_address, header_address};
+    for (const ElfW(Phdr) *load = first; load < image->segments + image->segment_count; load++)
+        if (load->p_type == PT_LOAD)
+            image->range.end = MAX(image->range.end, image->bias + load->p_vaddr + load->p_memsz);
+    image->range.end = ALIGN_UP(image->range.end, MEMORY_PAGE);
+    return true;
+}
+
+const ElfW(Phdr) * image_segment(const struct image *image, uint32_t type)
+{
+    for (size_t i = 0; i < image->segment_count; i++)
+        if (image->segments[i].p_type == type)
+            return &image->segments[i];
+    return NULL;
+}
+
+uintptr_t image_dynamic_value(const struct image *image, struct memory_probe *probe, long tag)
+{
+    const ElfW(Phdr) *segment = image_segment(image, PT_DYNAMIC);
+    ElfW(Dyn) entry;
+    for (size_t at = 0; segment && at < segment->p_memsz; at += sizeof entry) {
+        if (!memory_read(probe, image->bias + segment->p_vaddr + at, &entry, sizeof entry) ||
+            entry.d_tag == DT_NULL)
+            break;
+        if (entry.d_tag == tag)
+            return entry.d_un.d_val;
+    }
+    return 0;
+}
+
+static void search_notes(struct memory_probe *probe, struct range notes, uint64_t alignment,
+                         struct report_module *module)
+{
+    struct {
+        ElfW(Nhdr) header;
+        char name[4];
+    } note;
+    for (uint64_t at = notes.start; at < notes.end && memory_read(probe, at, &note, sizeof note);) {
+        uint64_t value = ALIGN_UP(at + sizeof note.header + note.header.n_namesz, alignment);
+        if (note.header.n_type == NT_GNU_BUILD_ID && memcmp(note.name, "GNU", 4) == 0 &&
+            note.header.n_descsz <= sizeof module->build_id &&
+            memory_read(probe, value, module->build_id, note.header.n_descsz))
+            module->build_id_size = (uint8_t)note.header.n_descsz;
+        at = ALIGN_UP(value + note.header.n_descsz, alignment);
+    }
+}
+
+void image_read_build_id(const struct image *image, struct memory_probe *probe,
+                         struct report_module *module)
+{
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const ElfW(Phdr) *segment = &image->segments[i];
+        uint64_t start = image->bias + segment->p_vaddr;
+        if (segment->p_type == PT_NOTE)
+            search_notes(probe, (struct range){start, start + MIN(segment->p_filesz, MEMORY_PAGE)},
+                         segment->p_align == 8 ? 8 : 4, module);
+    }
+}

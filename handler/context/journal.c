@@ -1,0 +1,146 @@
+#include "handler/context/journal.h"
+
+#include "base/clock.h"
+#include "base/sort.h"
+
+#include <faultline/faultline.h>
+
+#include <sched.h>
+#include <string.h>
+
+/* Aligned by hand: an alignment this large in the library would slow its loading. */
+RARELY_TOUCHED static char storage[JOURNAL_SIZE + JOURNAL_ALIGNMENT];
+
+struct journal *journal_of_process(void)
+{
+    return (struct journal *)ALIGN_UP((uintptr_t)storage, JOURNAL_ALIGNMENT);
+}
+
+static atomic_bool is_used;
+
+bool journal_is_used(void)
+{
+    return is_used;
+}
+
+static struct journal *use_journal(void)
+{
+    if (!atomic_load_explicit(&is_used, memory_order_relaxed))
+        is_used = true;
+    return journal_of_process();
+}
+
+uint64_t journal_boot_time(void)
+{
+    return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+}
+
+/* Copies what fits, in whole characters, and returns its size with the terminator. */
+static size_t copy_cut(char *to, size_t capacity, const char *from)
+{
+    size_t length = strnlen(from, capacity);
+    if (length == capacity)
+        for (length--; length > capacity - 4 && (from[length] & 0xc0) == 0x80;)
+            length--;
+    memcpy(to, from, length);
+    to[length] = '\0';
+    return length + 1;
+}
+
+enum faultline_status faultline_annotate(const char *key, const char *value)
+{
+    if (!key || !key[0])
+        return FAULTLINE_ERROR_ARGUMENT;
+    size_t key_length = strnlen(key, ANNOTATION_KEY_SIZE);
+    if (key_length == ANNOTATION_KEY_SIZE)
+        return FAULTLINE_ERROR_LIMIT;
+    struct table table = TABLE_IN(use_journal()->annotations);
+    if (!value) {
+        table_remove(table, table_key(key, key_length));
+        return FAULTLINE_OK;
+    }
+    struct annotation annotation;
+    memcpy(annotation.text, key, key_length + 1);
+    size_t size = key_length + 1;
+    size += copy_cut(annotation.text + size, ANNOTATION_VALUE_SIZE, value);
+    return table_set(table, table_key(key, key_length), &annotation, size);
+}
+
+void faultline_breadcrumb(const char *category, const char *message)
+{
+    struct journal *journal = use_journal();
+    unsigned lane = (unsigned)sched_getcpu() % BREADCRUMB_LANES;
+    unsigned index =
+        atomic_fetch_add_explicit(&journal->lanes[lane].count, 1, memory_order_relaxed);
+    struct breadcrumb *crumb = &journal->rings[lane][index % BREADCRUMB_LIMIT];
+    atomic_store_explicit(&crumb->number, 0, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+    copy_cut(crumb->category, sizeof crumb->category, category ? category : "");
+    copy_cut(crumb->message, sizeof crumb->message, message ? message : "");
+    crumb->uptime = clock_read(CLOCK_BOOTTIME); /* measurably cheaper after the copies */
+    atomic_store_explicit(&crumb->number, index + 1, memory_order_release);
+}
+
+static const char *copy_text(struct report *report, const char *text, size_t capacity)
+{
+    return arena_copy(report->arena, text, strnlen(text, capacity));
+}
+
+static void read_annotations(struct journal *journal, struct report *report)
+{
+    struct annotation annotation;
+    for (size_t i = 0; i < ANNOTATION_LIMIT; i++) {
+        if (!table_read(TABLE_IN(journal->annotations), i, &annotation))
+            continue;
+        size_t key_length = strnlen(annotation.text, ANNOTATION_KEY_SIZE - 1);
+        report_add_pair(report, &report->annotations,
+                        copy_text(report, annotation.text, key_length),
+                        copy_text(report, annotation.text + key_length + 1, ANNOTATION_VALUE_SIZE));
+    }
+}
+
+static void read_breadcrumb(const struct breadcrumb *crumb, uint64_t boot_time,
+                            struct report *report)
+{
+    unsigned number = crumb->number;
+    if (number == 0)
+        return;
+    struct report_breadcrumb copy = {boot_time + crumb->uptime,
+                                     copy_text(report, crumb->category, sizeof crumb->category),
+                                     copy_text(report, crumb->message, sizeof crumb->message)};
+    atomic_thread_fence(memory_order_acquire);
+    if (crumb->number == number && copy.category && copy.message &&
+        ARENA_APPEND(report->arena, report->breadcrumbs, report->breadcrumb_count))
+        report->breadcrumbs[report->breadcrumb_count - 1] = copy;
+}
+
+/* With a coarse clock, ties keep the order in which the copies were made. */
+static int by_time(const void *a, const void *b)
+{
+    const struct report_breadcrumb *first = a, *second = b;
+    return first->time != second->time
+               ? SORT_ORDER(first->time, second->time)
+               : SORT_ORDER((uintptr_t)first->message, (uintptr_t)second->message);
+}
+
+static void read_breadcrumbs(const struct journal *journal, uint64_t boot_time,
+                             struct report *report)
+{
+    for (size_t i = 0; i < BREADCRUMB_LANES; i++) {
+        unsigned count = journal->lanes[i].count;
+        for (unsigned index = count - MIN(count, BREADCRUMB_LIMIT); index != count; index++)
+            read_breadcrumb(&journal->rings[i][index % BREADCRUMB_LIMIT], boot_time, report);
+    }
+    sort_in_place(report->breadcrumbs, report->breadcrumb_count, sizeof *report->breadcrumbs,
+                  by_time);
+    if (report->breadcrumb_count > BREADCRUMB_LIMIT) {
+        report->breadcrumbs += report->breadcrumb_count - BREADCRUMB_LIMIT;
+        report->breadcrumb_count = BREADCRUMB_LIMIT;
+    }
+}
+
+void journal_read(struct journal *journal, uint64_t boot_time, struct report *report)
+{
+    read_annotations(journal, report);
+    read_breadcrumbs(journal, boot_time, report);
+}

@@ -1,0 +1,55 @@
+/* The annotations and breadcrumbs. They share one block without pointers, so that the run file can
+ * be mapped over it and they outlive a kill. Async-signal-safe. */
+#ifndef FAULTLINE_HANDLER_CONTEXT_JOURNAL_H
+#define FAULTLINE_HANDLER_CONTEXT_JOURNAL_H
+
+#include "base/macros.h"
+#include "handler/context/table.h"
+#include "report/report.h"
+
+enum { ANNOTATION_LIMIT = 64, ANNOTATION_KEY_SIZE = 64, ANNOTATION_VALUE_SIZE = 512 };
+enum { BREADCRUMB_LIMIT = 128, BREADCRUMB_LANES = 8 };
+
+struct annotation {
+    char text[ANNOTATION_KEY_SIZE + ANNOTATION_VALUE_SIZE]; /* key and value, each terminated */
+};
+
+struct breadcrumb {
+    atomic_uint number; /* within its lane, counted from 1; 0 while it is being written */
+    uint64_t uptime;
+    char category[32], message[208];
+};
+
+/* Who wrote a run file. Change the signature with the layout of anything in the journal. */
+#define JOURNAL_SIGNATURE "Faultline run 1"
+struct journal_owner {
+    char signature[sizeof JOURNAL_SIGNATURE];
+    uint64_t boot_time, start_time; /* nanoseconds since 1970 */
+    uint32_t pid;
+    char version[256];
+};
+
+struct journal {
+    struct journal_owner owner;
+    /* Each CPU writes to a lane of its own, so threads do not fight over cache lines. */
+    struct {
+        _Alignas(128) atomic_uint count;
+    } lanes[BREADCRUMB_LANES];
+    TABLE_OF(struct annotation, ANNOTATION_LIMIT) annotations;
+    _Alignas(64) struct breadcrumb rings[BREADCRUMB_LANES][BREADCRUMB_LIMIT];
+};
+
+/* Whole pages on every CPU. */
+#define JOURNAL_ALIGNMENT (64 * KIB)
+#define JOURNAL_SIZE ALIGN_UP(sizeof(struct journal), JOURNAL_ALIGNMENT)
+
+struct journal *journal_of_process(void);
+bool journal_is_used(void); /* if not, a crash need not touch its pages */
+
+/* The time since 1970 at which the clock of the breadcrumbs began. */
+uint64_t journal_boot_time(void);
+
+/* Copies the annotations and breadcrumbs into a report. The journal need not be sound. */
+void journal_read(struct journal *journal, uint64_t boot_time, struct report *report);
+
+#endif

@@ -1,9 +1,0 @@
-#ifndef FAULTLINE_HANDLER_HANDOVER_H
-#define FAULTLINE_HANDLER_HANDOVER_H
-
-#include "handler/settings.h"
-
-/* Starts the upload of this program's pending reports, if it has a URL and any. */
-void handover_upload_pending(const struct settings *settings);
-
-#endif

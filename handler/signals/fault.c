@@ -1,0 +1,81 @@
+#include "handler/signals/fault.h"
+
+#include "base/memory.h"
+#include "handler/arch/native.h"
+#include "handler/signals/signals.h"
+
+#include <unistd.h>
+
+bool fault_is_from_cpu(const struct fault *fault)
+{
+    bool is_advisory = fault->info.si_signo == SIGBUS && fault->info.si_code == BUS_MCEERR_AO;
+    return fault->info.si_code > 0 && !is_advisory;
+}
+
+bool fault_is_retried(const struct fault *fault)
+{
+    return fault_is_from_cpu(fault) && fault->info.si_signo != SIGTRAP &&
+           fault->info.si_signo != SIGSYS;
+}
+
+bool fault_is_self_sent(const struct fault *fault)
+{
+    return fault->info.si_code <= 0 && fault->info.si_pid == getpid();
+}
+
+uintptr_t fault_stack_pointer(const struct fault *fault)
+{
+    struct registers registers;
+    native_read_context(fault->context, &registers);
+    return (uintptr_t)registers.value[native_cpu->sp];
+}
+
+bool fault_alternate_stack_holds(const struct fault *fault, uintptr_t address)
+{
+    const stack_t *stack = &fault->context->uc_stack;
+    return address - (uintptr_t)stack->ss_sp < stack->ss_size;
+}
+
+/* The kernel's first frame lies at the top of the alternate stack, and describes that stack. */
+static ucontext_t *find_outer_context(const struct fault *fault, uintptr_t sp)
+{
+    const stack_t *stack = &fault->context->uc_stack;
+    struct memory_probe probe = {0};
+    uintptr_t at = ((uintptr_t)stack->ss_sp + stack->ss_size - sizeof(mcontext_t)) & -sizeof(long);
+    for (stack_t found; at > sp && memory_read(&probe, at, &found, sizeof found); at -= sizeof at)
+        if (found.ss_sp == stack->ss_sp && found.ss_size == stack->ss_size)
+            return (ucontext_t *)(at - offsetof(ucontext_t, uc_stack));
+    return NULL;
+}
+
+void fault_undo_reraise(struct fault *fault)
+{
+    uintptr_t sp = fault_stack_pointer(fault);
+    if (!fault_is_self_sent(fault))
+        return;
+    struct fault original = {{.si_signo = fault->info.si_signo}};
+    if (fault_alternate_stack_holds(fault, sp))
+        original.context = find_outer_context(fault, sp);
+    else if (signals_was_given_up(fault->info.si_signo))
+        original.context = fault->context; /* it was held pending until that handler returned */
+    if (original.context && native_describe_fault(original.context, &original.info))
+        *fault = original;
+}
+
+void fault_describe(const struct fault *fault, struct report_signal *signal)
+{
+    const siginfo_t *info = &fault->info;
+    *signal = (struct report_signal){.number = info->si_signo, .code = info->si_code};
+    if (info->si_code <= 0) {
+        signal->sender_pid = (uint32_t)info->si_pid;
+        signal->sender_uid = info->si_uid;
+        return;
+    }
+    signal->address = (uintptr_t)info->si_addr;
+    if (info->si_signo == SIGSEGV || info->si_signo == SIGBUS)
+        signal->access = native_fault_access(fault->context, info);
+    if (info->si_signo == SIGSYS) {
+        signal->syscall = (uint32_t)info->si_syscall;
+        signal->syscall_arch = info->si_arch;
+    }
+}

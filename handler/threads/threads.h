@@ -1,0 +1,34 @@
+/* Getting the other threads' registers without ptrace: each is parked by a signal and publishes its
+ * own. Async-signal-safe. */
+#ifndef FAULTLINE_HANDLER_THREADS_THREADS_H
+#define FAULTLINE_HANDLER_THREADS_THREADS_H
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum { THREAD_NAME_SIZE = 16 };
+
+struct thread_slot {
+    atomic_int state;
+    char name[THREAD_NAME_SIZE];
+    uintptr_t stack_top; /* 0 if unknown; for the main thread, an address in no stack */
+};
+
+/* In a new thread's first function. Its thread-local variables, which lie above, are then left out
+ * of reports. */
+void threads_note_stack_top(const void *frame);
+
+/* In the thread that is being parked. It returns after threads_resume(). */
+void threads_on_signal(int slot_index, const ucontext_t *context);
+
+/* Has this thread publish `context`, if not NULL, rather than where the parking finds it. */
+void threads_present_as(const ucontext_t *context);
+
+/* Between these, which may nest, the thread holds something that a report needs. */
+void threads_defer_parking(void);
+void threads_allow_parking(void);
+
+void threads_resume(void);
+
+#endif

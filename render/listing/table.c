@@ -1,0 +1,151 @@
+#include "render/listing/listing.h"
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "base/printable.h"
+#include "render/times.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { CELL_LIMIT = 56 /* bytes */, COLUMN_LIMIT = 8, COLUMN_GAP = 2, SHORT_ID_LENGTH = 8 };
+
+struct table {
+    size_t id_length; /* the digits that tell all the store's ids apart */
+    struct arena *arena;
+    uint64_t now;
+    size_t column_count, widths[COLUMN_LIMIT];
+    const char **cells; /* row by row, from the titles */
+    size_t cell_count;
+};
+
+static void add_cell(struct table *table, const char *text)
+{
+    size_t *width = &table->widths[table->cell_count % table->column_count];
+    size_t needed = printer_width(text) + COLUMN_GAP;
+    *width = MAX(*width, needed);
+    table->cells[table->cell_count++] = text;
+}
+
+/* A long C++ name is cut, so that it cannot push the other columns off the screen. */
+static void add_text(struct table *table, const char *text)
+{
+    if (strnlen(text, CELL_LIMIT + 1) > CELL_LIMIT) {
+        int length = CELL_LIMIT - 3;
+        while (length > 0 && (text[length] & 0xc0) == 0x80)
+            length--;
+        text = printable_format(table->arena, "%.*s...", length, text);
+    }
+    add_cell(table, text[0] ? text : "-");
+}
+
+static void add_id(struct table *table, const char *id)
+{
+    size_t length = table->id_length;
+    bool shortens = strlen(id) == REPORT_ID_SIZE - 1 && length < REPORT_ID_SIZE - 1;
+    const char *start = shortens ? arena_copy(table->arena, id, length) : id;
+    add_cell(table, printable_copy(table->arena, start ? start : id));
+}
+
+static void add_age(struct table *table, const struct listing_item *item)
+{
+    add_cell(table,
+             printable_copy(table->arena, times_format_age(item->headline.time, table->now).text));
+}
+
+static void add_description(struct table *table, const struct headline *headline)
+{
+    const char *event = headline->signal[0] ? headline->signal : headline->kind;
+    add_text(table, headline->product);
+    add_text(table, headline->cause[0] ? headline->cause : event);
+    add_text(table, headline->top_frame);
+}
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static size_t find_id_length(struct store_listing *listing)
+{
+    size_t length = SHORT_ID_LENGTH;
+    const char **ids = ARENA_ARRAY(&listing->arena, const char *, listing->count + 1);
+    if (!ids)
+        return length;
+    for (size_t i = 0; i < listing->count; i++)
+        ids[i] = listing->entries[i].id;
+    qsort(ids, listing->count, sizeof *ids, compare_strings);
+    for (size_t i = 1; i < listing->count; i++) {
+        size_t shared = 0;
+        while (ids[i][shared] && ids[i][shared] == ids[i - 1][shared])
+            shared++;
+        length = MAX(length, shared + 1);
+    }
+    return length;
+}
+
+static bool begin_table(struct table *table, struct listing *listing, const char *const *titles,
+                        size_t column_count, size_t row_count)
+{
+    *table = (struct table){find_id_length(&listing->listing), &listing->listing.arena,
+                            clock_read(CLOCK_REALTIME), column_count};
+    table->cells = ARENA_ARRAY(table->arena, const char *, (row_count + 1) * column_count);
+    for (size_t i = 0; table->cells && i < column_count; i++)
+        add_cell(table, titles[i]);
+    return table->cells != NULL;
+}
+
+static void write_table(struct table *table, struct printer *printer)
+{
+    table->widths[table->column_count - 1] = 0;
+    for (size_t first = 0; first < table->cell_count; first += table->column_count) {
+        for (size_t i = 0; i < table->column_count; i++)
+            printer_column(printer, first == 0 ? STYLE_STRONG : STYLE_PLAIN,
+                           table->cells[first + i], table->widths[i]);
+        printer_end_line(printer);
+    }
+    printer->exhausted |= table->arena->exhausted;
+}
+
+static void describe_state(struct arena *arena, struct listing_item *item)
+{
+    const struct store_entry *entry = item->entry;
+    const char *reason = entry->state == STORE_SENT ? "" : listing_read_delivery(arena, entry);
+    const char *state = store_state_name(entry->state);
+    item->line = reason[0] ? printable_format(arena, "%s: %s", state, reason) : state;
+}
+
+void listing_write_table(struct listing *listing, struct printer *printer)
+{
+    static const char *const titles[] = {"ID", "AGE", "PROGRAM", "CAUSE", "TOP FRAME", "STATE"};
+    struct table table;
+    printer->exhausted |= !listing_visit(listing, describe_state);
+    bool begun = begin_table(&table, listing, titles, COUNT(titles), listing->count);
+    for (size_t i = 0; begun && i < listing->count; i++) {
+        const struct listing_item *item = &listing->items[i];
+        add_id(&table, item->entry->id);
+        add_age(&table, item);
+        add_description(&table, &item->headline);
+        add_cell(&table, item->line); /* whole: a reason ends with its cause */
+    }
+    write_table(&table, printer);
+}
+
+void listing_write_group_table(struct listing *listing, const struct listing_group *groups,
+                               size_t count, struct printer *printer)
+{
+    static const char *const titles[] = {"COUNT",     "SIGNATURE", "PROGRAM", "CAUSE",
+                                         "TOP FRAME", "FIRST",     "LAST",    "LATEST"};
+    struct table table;
+    bool begun = begin_table(&table, listing, titles, COUNT(titles), count);
+    for (size_t i = 0; begun && i < count; i++) {
+        const struct listing_item *latest = groups[i].items;
+        add_cell(&table, printable_format(table.arena, "%zu", groups[i].count));
+        add_text(&table, latest->headline.signature);
+        add_description(&table, &latest->headline);
+        add_age(&table, &latest[groups[i].count - 1]);
+        add_age(&table, latest);
+        add_id(&table, latest->entry->id);
+    }
+    write_table(&table, printer);
+}

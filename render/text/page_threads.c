@@ -1,0 +1,104 @@
+#include "render/text/page.h"
+
+#include "base/sort.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { LISTED_THREADS = 8 }; /* of a group, unless the view is full */
+
+struct member {
+    uint64_t stack_hash;
+    size_t group_size, first; /* `first` is the group's lowest index */
+    size_t index;
+};
+
+static uint64_t hash_stack(const struct stack *stack)
+{
+    uint64_t ending[] = {stack->stop_reason, stack->omitted, stack->overwritten.detected};
+    uint64_t hash = text_hash(TEXT_HASH_START, ending, sizeof ending);
+    for (size_t i = 0; i < stack->count; i++) {
+        hash = text_hash(hash, &stack->frames[i].pc, sizeof stack->frames[i].pc);
+        hash = text_hash(hash, &stack->frames[i].trust, sizeof stack->frames[i].trust);
+    }
+    return hash;
+}
+
+static int compare_by_stack(const void *a, const void *b)
+{
+    const struct member *first = a, *second = b;
+    return first->stack_hash != second->stack_hash
+               ? SORT_ORDER(first->stack_hash, second->stack_hash)
+               : SORT_ORDER(first->index, second->index);
+}
+
+/* The odd ones out are the interesting ones, so small groups come first. */
+static int compare_by_group(const void *a, const void *b)
+{
+    const struct member *first = a, *second = b;
+    if (first->group_size != second->group_size)
+        return SORT_ORDER(first->group_size, second->group_size);
+    return first->first != second->first ? SORT_ORDER(first->first, second->first)
+                                         : SORT_ORDER(first->index, second->index);
+}
+
+static void sort_into_groups(struct member *members, size_t count)
+{
+    qsort(members, count, sizeof *members, compare_by_stack);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && members[end].stack_hash == members[start].stack_hash)
+            end++;
+        for (size_t i = start; i < end; i++) {
+            members[i].group_size = end - start;
+            members[i].first = members[start].index;
+        }
+    }
+    qsort(members, count, sizeof *members, compare_by_group);
+}
+
+static void write_members(struct page *page, const struct member *group)
+{
+    size_t count = group->group_size;
+    size_t listed = page->view->full || count <= LISTED_THREADS ? count : LISTED_THREADS;
+    printer_end_line(&page->printer);
+    if (count == 1)
+        printer_put(&page->printer, STYLE_STRONG, "Thread");
+    else
+        printer_write(&page->printer, STYLE_STRONG, "%zu threads with the same stack:", count);
+    for (size_t i = 0; i < listed; i++) {
+        const struct report_thread *thread = &page->report->threads[group[i].index];
+        printer_write(&page->printer, STYLE_PLAIN, "%s %" PRIu32, i > 0 ? "," : "", thread->tid);
+        if (thread->name[0])
+            printer_write(&page->printer, STYLE_PLAIN, " \"%s\"", thread->name);
+    }
+    if (listed < count)
+        printer_write(&page->printer, STYLE_PLAIN, " and %zu more", count - listed);
+    printer_end_line(&page->printer);
+}
+
+static void write_group(struct page *page, const struct member *group)
+{
+    const struct analysis_thread *thread = &page->analysis->threads[group->index];
+    struct inspection inspection;
+    /* Each thread of a group has values of its own. */
+    bool inspected =
+        group->group_size == 1 && view_inspect(page->analysis, page->view, thread, &inspection);
+    write_members(page, group);
+    page_write_stack(page, thread, inspected ? &inspection : NULL);
+}
+
+void page_write_other_threads(struct page *page)
+{
+    const struct report *report = page->report;
+    struct member *members = ARENA_ARRAY(report->arena, struct member, report->thread_count + 1);
+    size_t count = 0;
+    for (size_t i = 0; members && i < report->thread_count; i++) {
+        if (&report->threads[i] != report->crashed_thread)
+            members[count++] = (struct member){hash_stack(&report->threads[i].stack), .index = i};
+    }
+    if (count > 0)
+        sort_into_groups(members, count);
+    for (size_t i = 0; i < count; i += members[i].group_size)
+        write_group(page, &members[i]);
+}

@@ -1,0 +1,29 @@
+#include "report/bundle/feed.h"
+
+#include "base/bytes.h"
+#include "base/macros.h"
+
+#include <sys/mman.h>
+
+bool feed_bytes(struct file_view bytes, struct file_view mapped, feed_sink *sink, void *context)
+{
+    bool is_mapped =
+        bytes_within((uintptr_t)bytes.bytes - (uintptr_t)mapped.bytes, bytes.size, mapped.size);
+    for (size_t at = 0; at < bytes.size; at += MIB) {
+        if (at > 0 && is_mapped)
+            madvise((void *)(uintptr_t)mapped.bytes, mapped.size, MADV_DONTNEED);
+        if (!sink(context, bytes.bytes + at, (unsigned)MIN(bytes.size - at, MIB)))
+            return false;
+    }
+    return true;
+}
+
+static bool write_piece(void *fd, const void *bytes, unsigned size)
+{
+    return file_write_all(*(int *)fd, bytes, size);
+}
+
+bool feed_descriptor(struct file_view mapped, int fd)
+{
+    return feed_bytes(mapped, mapped, write_piece, &fd);
+}

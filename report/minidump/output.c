@@ -1,0 +1,169 @@
+#include "report/minidump/output.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/macros.h"
+#include "base/memory.h"
+#include "base/utf8.h"
+#include "report/summary.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+void output_open(struct minidump_output *output, const struct report *report, int fd)
+{
+    /* Not the buffer: each page that a crash touches costs time. */
+    memset(output, 0, offsetof(struct minidump_output, buffer));
+    output->fd = fd;
+    output->others_run = report->kind != REPORT_CRASH;
+    output->big_endian = report->cpu ? report->cpu->big_endian : HOST_BIG_ENDIAN;
+    output_zeros(output, sizeof output->start);
+    output_end_stream(output, MD_OWN_SUMMARY, 0);
+    output_locate(output, &output->start.directory[0].location,
+                  offsetof(struct md_own_start, summary), sizeof output->start.summary);
+}
+
+static void write_at(struct minidump_output *output, uint32_t offset, const void *bytes,
+                     size_t size)
+{
+    if (!output->failure &&
+        (lseek(output->fd, offset, SEEK_SET) < 0 || !file_write_all(output->fd, bytes, size)))
+        output->failure = errno;
+}
+
+static void flush(struct minidump_output *output)
+{
+    write_at(output, output->position - (uint32_t)output->buffered, output->buffer,
+             output->buffered);
+    output->buffered = 0;
+}
+
+/* Takes room in the buffer for up to *size bytes. */
+static uint8_t *take_room(struct minidump_output *output, size_t *size)
+{
+    if (output->buffered == sizeof output->buffer)
+        flush(output);
+    *size = MIN(*size, sizeof output->buffer - output->buffered);
+    if (__builtin_add_overflow(output->position, *size, &output->position))
+        output->failure = EFBIG;
+    output->buffered += *size;
+    return output->buffer + output->buffered - *size;
+}
+
+uint32_t output_bytes(struct minidump_output *output, const void *bytes, size_t size)
+{
+    uint32_t offset = output->position;
+    for (size_t done = 0, part; (part = size - done) > 0; done += part) {
+        uint8_t *room = take_room(output, &part);
+        memcpy(room, (const char *)bytes + done, part);
+    }
+    return offset;
+}
+
+uint32_t output_zeros(struct minidump_output *output, size_t size)
+{
+    uint32_t offset = output->position;
+    for (size_t part; (part = size) > 0; size -= part) {
+        uint8_t *room = take_room(output, &part);
+        memset(room, 0, part);
+    }
+    return offset;
+}
+
+uint32_t output_u32(struct minidump_output *output, size_t value)
+{
+    md_u32 field;
+    MD_SET(output, field, value);
+    return OUTPUT_STRUCT(output, field);
+}
+
+uint32_t output_align(struct minidump_output *output, uint32_t alignment)
+{
+    output_zeros(output, -output->position % alignment);
+    return output->position;
+}
+
+uint32_t output_live_memory(struct minidump_output *output, struct range range)
+{
+    uint32_t offset = output->position;
+    struct memory_probe probe = {.others_run = output->others_run};
+    for (uint64_t at = range.start; at < range.end;) {
+        size_t part = (size_t)MIN(range.end - at, sizeof output->buffer);
+        size_t readable = memory_readable_size(&probe, at, part);
+        part = readable > 0 ? readable : MIN(part, MEMORY_PAGE - (size_t)(at % MEMORY_PAGE));
+        uint8_t *room = take_room(output, &part);
+        if (!memory_read(&probe, at, room, part))
+            memset(room, 0, part); /* unmapped since it was measured */
+        at += part;
+    }
+    return offset;
+}
+
+/* Counts the UTF-16 units of a string, and writes them if there is an output. A byte that is not
+ * UTF-8 becomes a lone surrogate, from which our reader restores it: paths are bytes. */
+static uint32_t convert_to_utf16(struct minidump_output *output, const char *string)
+{
+    uint32_t total = 0;
+    for (size_t length = strlen(string), size; length > 0; string += size, length -= size) {
+        uint32_t code = utf8_decode(string, length, &size);
+        if (code == UTF8_INVALID)
+            code = 0xdc00 | (uint8_t)*string;
+        uint32_t count = code < 0x10000 ? 1 : 2;
+        total += count;
+        if (output) {
+            md_u16 units[2];
+            MD_SET(output, units[0], count == 1 ? code : 0xd800 | (code - 0x10000) >> 10);
+            MD_SET(output, units[1], 0xdc00 | (code & 0x3ff));
+            output_bytes(output, units, count * sizeof *units);
+        }
+    }
+    return total;
+}
+
+uint32_t output_utf16_size(const char *string)
+{
+    return (uint32_t)sizeof(md_u32) + ALIGN_UP(2 * (convert_to_utf16(NULL, string) + 1), 4);
+}
+
+uint32_t output_utf16(struct minidump_output *output, const char *string)
+{
+    uint32_t offset = output_u32(output, 2 * convert_to_utf16(NULL, string));
+    output_zeros(output, convert_to_utf16(output, string) % 2 ? 2 : 4);
+    return offset;
+}
+
+void output_locate(const struct minidump_output *output, struct md_location *location,
+                   uint32_t offset, size_t size)
+{
+    MD_SET(output, location->offset, offset);
+    MD_SET(output, location->size, size);
+}
+
+void output_end_stream(struct minidump_output *output, enum md_stream_type type, uint32_t offset)
+{
+    if (output->stream_count == COUNT(output->start.directory)) {
+        output->failure = EOVERFLOW;
+        return;
+    }
+    struct md_directory_entry *entry = &output->start.directory[output->stream_count++];
+    MD_SET(output, entry->type, type);
+    output_locate(output, &entry->location, offset, output->position - offset);
+    output_align(output, 8);
+}
+
+bool output_commit(struct minidump_output *output, const struct report *report,
+                   struct faultline_error *error)
+{
+    struct md_header *header = &output->start.header;
+    MD_SET(output, header->signature, MD_SIGNATURE);
+    MD_SET(output, header->version, MD_VERSION);
+    MD_SET(output, header->stream_count, output->stream_count);
+    MD_SET(output, header->directory_offset, offsetof(struct md_own_start, directory));
+    MD_SET(output, header->time, report->time / SECOND);
+    report_summary_encode(report, output->big_endian, &output->start.summary);
+
+    flush(output);
+    write_at(output, 0, &output->start, sizeof output->start);
+    errno = output->failure;
+    return !output->failure || error_from_errno(error, "cannot write the minidump");
+}

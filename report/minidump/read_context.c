@@ -1,0 +1,216 @@
+/* What a dump says besides threads and modules: its identity, our records, annotations and the
+ * command line. */
+#include "base/text.h"
+#include "report/minidump/input.h"
+#include "report/summary.h"
+
+enum { ENTRY_LIMIT = 65536 }; /* of records in a stream, annotations and variables */
+
+static void derive_id(const struct minidump_input *input)
+{
+    struct span stream = input_stream(input, MD_CRASHPAD_INFO);
+    const struct md_crashpad_info *info = SPAN_TAKE(&stream, struct md_crashpad_info);
+    uint64_t high = 0, low = 0;
+    if (info) {
+        const struct md_guid *id = &info->report_id;
+        high = MD_GET(input, id->first) << 32 | MD_GET(input, id->second) << 16 |
+               MD_GET(input, id->third);
+        low = bytes_load(id->rest, sizeof id->rest, true);
+    }
+    if (high == 0 && low == 0) {
+        size_t half = input->file.size / 2;
+        high = text_hash(TEXT_HASH_START, input->file.bytes, half);
+        low = text_hash(high, input->file.bytes + half, input->file.size - half);
+        high ^= low >> 1; /* an id's first digits should depend on all of the file */
+    }
+    text_print(input->report->id, REPORT_ID_SIZE, "%016llx%016llx", (unsigned long long)high,
+               (unsigned long long)low);
+}
+
+bool minidump_read_summary(struct minidump_input *input, const char *name,
+                           struct faultline_error *error)
+{
+    struct report *report = input->report;
+    struct span stream = input_stream(input, MD_OWN_SUMMARY);
+    const struct md_own_summary *stored = SPAN_TAKE(&stream, struct md_own_summary);
+    struct report_summary summary;
+    if (stored && MD_GET(input, stored->version) > MD_OWN_VERSION)
+        return error_set(error, FAULTLINE_ERROR_FORMAT,
+                         "%s has format version %u; this release reads up to version %d", name,
+                         MD_GET32(input, stored->version), MD_OWN_VERSION);
+    if (!stored || !report_summary_decode(stored, input->big_endian, &summary)) {
+        if (stored)
+            report_note(report, &report->damage, "The summary could not be read.");
+        report->is_foreign = true;
+        derive_id(input);
+        return true;
+    }
+    input->has_summary = true;
+    memcpy(report->id, summary.id, sizeof report->id);
+    report->kind = summary.kind;
+    report->time = summary.time;
+    report->signal = summary.signal;
+    report->destination_hash = summary.destination_hash;
+    report->consent = summary.consent;
+    report->privacy = summary.privacy;
+    report->is_foreign = summary.is_foreign;
+    return true;
+}
+
+struct record {
+    uint64_t tag, first, second;
+    const char *name, *data;
+    size_t data_size;
+};
+
+static const char *take_terminated(struct span *stream, uint64_t size)
+{
+    const char *bytes = span_take(stream, size + 1);
+    return bytes && bytes[size] == '\0' ? bytes : NULL;
+}
+
+static bool take_record(const struct minidump_input *input, struct span *stream,
+                        struct record *record)
+{
+    const struct md_own_record *header = SPAN_TAKE(stream, struct md_own_record);
+    if (!header)
+        return false;
+    record->tag = MD_GET(input, header->tag);
+    record->first = MD_GET(input, header->first);
+    record->second = MD_GET(input, header->second);
+    record->data_size = MD_GET32(input, header->data_size);
+    record->name = take_terminated(stream, MD_GET(input, header->name_size));
+    record->data = take_terminated(stream, record->data_size);
+    return record->name && record->data;
+}
+
+static void set_text(struct report *report, const struct record *record)
+{
+    for (const struct md_own_text *text = md_own_texts; text->name; text++)
+        if (strcmp(text->name, record->name) == 0)
+            *(const char **)((char *)report + text->member) = record->data;
+}
+
+static void mark_deleted(struct report *report, uint64_t address)
+{
+    const struct report_module *module = report_find_module(report, address);
+    if (module)
+        report->modules[module - report->modules].deleted = true;
+}
+
+#define APPEND(list, ...)                                                                          \
+    do {                                                                                           \
+        if (ARENA_APPEND(report->arena, report->list##s, report->list##_count))                    \
+            report->list##s[report->list##_count - 1] = (struct report_##list){__VA_ARGS__};       \
+    } while (0)
+
+static void apply_record(struct report *report, const struct record *record)
+{
+    switch (record->tag) {
+    case MD_TAG_TEXT:
+        set_text(report, record);
+        break;
+    case MD_TAG_DESCRIPTORS:
+        report->descriptor_count = (unsigned)record->first;
+        break;
+    case MD_TAG_LIMIT:
+        report_add_pair(report, &report->limits, record->name, record->data);
+        break;
+    case MD_TAG_KNOWN_REGISTERS:
+        if (record->first < report->thread_count)
+            report->threads[record->first].registers.known &= record->second;
+        break;
+    case MD_TAG_DELETED_MODULE:
+        mark_deleted(report, record->first);
+        break;
+    case MD_TAG_OMISSION:
+        report_note(report, &report->omissions, "%.*s", 512, record->data);
+        break;
+    case MD_TAG_JIT_CODE:
+    case MD_TAG_FUNCTION:
+        APPEND(code_name, {record->first, record->second}, record->name,
+               record->tag == MD_TAG_JIT_CODE);
+        break;
+    case MD_TAG_BREADCRUMB:
+        APPEND(breadcrumb, record->first, record->name, record->data);
+        break;
+    case MD_TAG_ATTACHMENT:
+        APPEND(attachment, record->name, (const uint8_t *)record->data, record->data_size,
+               record->first);
+        break;
+    default:
+        break;
+    }
+}
+
+static void note_limit(struct report *report, const char *what)
+{
+    report_note(report, &report->damage, "Only %d %s were read, which is the limit.", ENTRY_LIMIT,
+                what);
+}
+
+static void read_records(struct minidump_input *input, enum md_stream_type type)
+{
+    struct span stream = input_stream(input, type);
+    if (stream.size == 0)
+        return;
+    const uint8_t *version = span_take(&stream, sizeof(md_u32));
+    bool readable =
+        version && bytes_load(version, sizeof(md_u32), input->big_endian) == MD_OWN_VERSION;
+    struct record record;
+    for (size_t count = 0; readable && stream.size > 0 && count < ENTRY_LIMIT; count++) {
+        readable = take_record(input, &stream, &record);
+        if (readable)
+            apply_record(input->report, &record);
+    }
+    if (!readable)
+        report_note(input->report, &input->report->damage,
+                    "Some of the application's context could not be read.");
+    else if (stream.size > 0)
+        note_limit(input->report, "records");
+}
+
+static void read_annotations(struct minidump_input *input)
+{
+    struct span stream = input_stream(input, MD_CRASHPAD_INFO);
+    const struct md_crashpad_info *info = SPAN_TAKE(&stream, struct md_crashpad_info);
+    if (!info)
+        return;
+    size_t count;
+    const struct md_crashpad_pair *pairs =
+        input_list(input, input_locate(input, &info->annotations), "annotations", sizeof *pairs,
+                   ENTRY_LIMIT, &count);
+    for (size_t i = 0; i < count; i++)
+        report_add_pair(input->report, &input->report->annotations,
+                        input_utf8(input, MD_GET(input, pairs[i].key_offset)),
+                        input_utf8(input, MD_GET(input, pairs[i].value_offset)));
+}
+
+static void read_invocation(struct minidump_input *input)
+{
+    struct report *report = input->report;
+    struct span stream = input_stream(input, MD_LINUX_COMMAND_LINE);
+    char *text = arena_copy(report->arena, stream.bytes, stream.size);
+    report_set_command_line(report, text, stream.size);
+
+    stream = input_stream(input, MD_LINUX_ENVIRONMENT);
+    text = arena_copy(report->arena, stream.bytes, stream.size);
+    for (size_t at = 0; text && at < stream.size && report->environment.count < ENTRY_LIMIT;) {
+        char *name = text + at, *equals = strchr(name, '=');
+        at += strlen(name) + 1;
+        if (equals) {
+            *equals = '\0';
+            report_add_pair(report, &report->environment, name, equals + 1);
+        }
+        if (at < stream.size && report->environment.count == ENTRY_LIMIT)
+            note_limit(report, "variables");
+    }
+}
+
+void minidump_read_context(struct minidump_input *input)
+{
+    read_records(input, MD_OWN_FACTS);
+    read_records(input, MD_OWN_CONTEXT);
+    read_annotations(input);
+    read_invocation(input);
+}

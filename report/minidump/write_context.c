@@ -1,0 +1,174 @@
+/* What is known besides threads and modules: our records, and the annotations and command line in
+ * the streams where other tools look for them. */
+#include "report/minidump/write.h"
+
+#include "base/text.h"
+
+const struct md_own_text md_own_texts[] = {
+    {"product", offsetof(struct report, product), MD_OWN_FACTS},
+    {"version", offsetof(struct report, version), MD_OWN_FACTS},
+    {"destination", offsetof(struct report, destination), MD_OWN_FACTS},
+    {"cpu", offsetof(struct report, cpu_name), MD_OWN_FACTS},
+    {"reason", offsetof(struct report, reason), MD_OWN_FACTS},
+    {"abort", offsetof(struct report, abort_message), MD_OWN_FACTS},
+    {"cpu model", offsetof(struct report, cpu_model), MD_OWN_CONTEXT},
+    {"distribution", offsetof(struct report, distribution), MD_OWN_CONTEXT},
+    {"exception", offsetof(struct report, exception_type), MD_OWN_CONTEXT},
+    {"what", offsetof(struct report, exception_what), MD_OWN_CONTEXT},
+    {0},
+};
+
+struct record {
+    enum md_own_tag tag;
+    const char *name, *text;
+    const void *data; /* instead of the text */
+    size_t data_size;
+    uint64_t first, second;
+};
+
+static void write_record(struct minidump_output *output, struct record record)
+{
+    size_t name_size = record.name ? strlen(record.name) : 0;
+    size_t data_size = record.text ? strlen(record.text) : record.data_size;
+    struct md_own_record header;
+    MD_SET(output, header.tag, record.tag);
+    MD_SET(output, header.name_size, name_size);
+    MD_SET(output, header.data_size, data_size);
+    MD_SET(output, header.first, record.first);
+    MD_SET(output, header.second, record.second);
+    OUTPUT_STRUCT(output, header);
+    output_bytes(output, record.name, name_size);
+    output_zeros(output, 1);
+    output_bytes(output, record.text ? record.text : record.data, data_size);
+    output_zeros(output, 1);
+}
+
+static uint32_t begin_records(struct minidump_output *output, const struct report *report,
+                              enum md_stream_type type)
+{
+    uint32_t stream = output_u32(output, MD_OWN_VERSION);
+    for (const struct md_own_text *text = md_own_texts; text->name; text++) {
+        const char *value = *(const char *const *)((const char *)report + text->member);
+        if (text->stream == type && value[0])
+            write_record(output, (struct record){MD_TAG_TEXT, text->name, value});
+    }
+    return stream;
+}
+
+void minidump_write_facts(struct minidump_output *output, const struct report *report)
+{
+    uint32_t stream = begin_records(output, report, MD_OWN_FACTS);
+    for (size_t i = 0; report->cpu && i < report->thread_count; i++) {
+        uint64_t known = report->threads[i].registers.known;
+        if (known && known != (UINT64_C(1) << report->cpu->register_count) - 1)
+            write_record(output,
+                         (struct record){MD_TAG_KNOWN_REGISTERS, .first = i, .second = known});
+    }
+    for (size_t i = 0; i < report->module_count; i++)
+        if (report->modules[i].deleted)
+            write_record(output, (struct record){MD_TAG_DELETED_MODULE,
+                                                 .first = report->modules[i].range.start});
+    output_end_stream(output, MD_OWN_FACTS, stream);
+}
+
+static void write_context_records(struct minidump_output *output, const struct report *report)
+{
+    uint32_t stream = begin_records(output, report, MD_OWN_CONTEXT);
+    write_record(output, (struct record){MD_TAG_DESCRIPTORS, .first = report->descriptor_count});
+    for (size_t i = 0; i < report->limits.count; i++) {
+        const struct report_pair *limit = &report->limits.items[i];
+        write_record(output, (struct record){MD_TAG_LIMIT, limit->key, limit->value});
+    }
+    for (size_t i = 0; i < report->omissions.count; i++)
+        write_record(output, (struct record){MD_TAG_OMISSION, .text = report->omissions.items[i]});
+    for (size_t i = 0; i < report->code_name_count; i++) {
+        const struct report_code_name *code = &report->code_names[i];
+        write_record(output,
+                     (struct record){code->is_jit ? MD_TAG_JIT_CODE : MD_TAG_FUNCTION, code->name,
+                                     .first = code->range.start, .second = code->range.end});
+    }
+    for (size_t i = 0; i < report->breadcrumb_count; i++) {
+        const struct report_breadcrumb *crumb = &report->breadcrumbs[i];
+        write_record(output, (struct record){MD_TAG_BREADCRUMB, crumb->category, crumb->message,
+                                             .first = crumb->time});
+    }
+    for (size_t i = 0; i < report->attachment_count; i++) {
+        const struct report_attachment *file = &report->attachments[i];
+        write_record(output, (struct record){MD_TAG_ATTACHMENT, file->name, .data = file->bytes,
+                                             .data_size = file->size, .first = file->address});
+    }
+    output_end_stream(output, MD_OWN_CONTEXT, stream);
+}
+
+static uint32_t utf8_string_size(const char *string)
+{
+    return (uint32_t)(sizeof(md_u32) + (strlen(string) + 4) / 4 * 4);
+}
+
+static void write_utf8_string(struct minidump_output *output, const char *string)
+{
+    output_u32(output, strlen(string));
+    output_bytes(output, string, strlen(string) + 1);
+    output_align(output, 4);
+}
+
+static uint64_t id_digits(const struct report *report, size_t first, size_t count)
+{
+    const char *digits = report->id + first;
+    uint64_t value = 0;
+    text_parse_number(&digits, digits + count, 16, &value);
+    return value;
+}
+
+static void write_crashpad_info(struct minidump_output *output, const struct report *report)
+{
+    const struct report_pairs *pairs = &report->annotations;
+    uint32_t string = output->position;
+    for (size_t i = 0; i < pairs->count; i++) {
+        write_utf8_string(output, pairs->items[i].key);
+        write_utf8_string(output, pairs->items[i].value);
+    }
+    uint32_t dictionary = output_u32(output, pairs->count);
+    for (size_t i = 0; i < pairs->count; i++) {
+        output_u32(output, string);
+        string += utf8_string_size(pairs->items[i].key);
+        output_u32(output, string);
+        string += utf8_string_size(pairs->items[i].value);
+    }
+
+    struct md_crashpad_info info = {0};
+    MD_SET(output, info.version, 1);
+    MD_SET(output, info.report_id.first, id_digits(report, 0, 8));
+    MD_SET(output, info.report_id.second, id_digits(report, 8, 4));
+    MD_SET(output, info.report_id.third, id_digits(report, 12, 4));
+    bytes_store(info.report_id.rest, sizeof info.report_id.rest, true, id_digits(report, 16, 16));
+    output_locate(output, &info.annotations, dictionary, output->position - dictionary);
+    output_end_stream(output, MD_CRASHPAD_INFO, OUTPUT_STRUCT(output, info));
+}
+
+static void write_invocation(struct minidump_output *output, const struct report *report)
+{
+    uint32_t stream = output->position;
+    for (size_t i = 0; i < report->command_line.count; i++)
+        output_bytes(output, report->command_line.items[i],
+                     strlen(report->command_line.items[i]) + 1);
+    if (report->command_line.count > 0)
+        output_end_stream(output, MD_LINUX_COMMAND_LINE, stream);
+
+    stream = output->position;
+    for (size_t i = 0; i < report->environment.count; i++) {
+        const struct report_pair *variable = &report->environment.items[i];
+        output_bytes(output, variable->key, strlen(variable->key));
+        output_bytes(output, "=", 1);
+        output_bytes(output, variable->value, strlen(variable->value) + 1);
+    }
+    if (report->environment.count > 0)
+        output_end_stream(output, MD_LINUX_ENVIRONMENT, stream);
+}
+
+void minidump_write_context(struct minidump_output *output, const struct report *report)
+{
+    write_context_records(output, report);
+    write_crashpad_info(output, report);
+    write_invocation(output, report);
+}

@@ -1,0 +1,9 @@
+faultline_add_part(faultline-store-safe SOURCES file.c path.c quota.c scan.c
+    USES faultline-report-safe)
+faultline_add_part(faultline-store-root SOURCES root.c USES faultline-store-safe)
+faultline_keep_small(file.c path.c quota.c root.c)
+
+if(NOT FAULTLINE_HANDLER_ONLY)
+    faultline_add_part(faultline-store SOURCES load.c store.c listing/*.c
+        USES faultline-store-root faultline-report)
+endif()

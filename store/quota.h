@@ -1,0 +1,24 @@
+/* Keeping a program's folder within bounds. Async-signal-safe.
+ *
+ * A small ledger in the folder estimates its use, so that a crash looks at other reports only when
+ * some may have to go. */
+#ifndef FAULTLINE_STORE_QUOTA_H
+#define FAULTLINE_STORE_QUOTA_H
+
+#include "report/report.h"
+
+struct quota {
+    uint64_t reports, bytes;
+};
+
+/* Accounts for a report of `size` bytes that has just been stored, and makes room: sent reports go
+ * first, then repeats, then reports without a crash, then the oldest. The new one always stays. */
+void quota_add(const char *folder, struct quota quota, const struct report *report, uint64_t size);
+
+/* Whether a crash has been added since the last call. */
+bool quota_take_crash_mark(const char *folder);
+
+/* How many reports have been removed to make room. */
+uint64_t quota_dropped(const char *folder);
+
+#endif

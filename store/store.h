@@ -1,0 +1,82 @@
+/* Listing, finding and adding reports. Async-signal-safe, apart from store_list() and finding. */
+#ifndef FAULTLINE_STORE_STORE_H
+#define FAULTLINE_STORE_STORE_H
+
+#include "report/report.h"
+#include "store/path.h"
+
+enum store_state { STORE_PENDING, STORE_SENT, STORE_REJECTED };
+const char *store_state_name(enum store_state state);
+
+struct store_entry {
+    const char *id;
+    const char *path;
+    enum store_state state;
+    unsigned companions; /* bit N is set when companion N exists */
+};
+
+/* Hears of each entry as it is added, when only its id and path are known. */
+struct store_watcher {
+    void (*on_entry)(void *context); /* may be NULL */
+    void *context;
+};
+
+struct store_listing {
+    struct arena arena;
+    struct store_entry *entries; /* in no particular order */
+    size_t count;
+    bool is_sorted;   /* by the first search */
+    uint64_t dropped; /* reports that quotas have removed */
+    struct store_watcher watcher;
+};
+
+/* Lists the reports below a root, or below one program's folder, without opening them. A folder
+ * that does not exist yet is empty. Release the listing even after a failure. */
+bool store_list(const char *directory, struct store_listing *listing,
+                struct faultline_error *error);
+bool store_list_watched(const char *directory, struct store_listing *listing,
+                        struct store_watcher watcher, struct faultline_error *error);
+void store_listing_release(struct store_listing *listing);
+
+/* Adds the reports of one folder to a listing that has an arena, and the paths of the folders in it
+ * to `folders`, if given. It removes what writers that died over an hour ago left unfinished. */
+bool store_scan_folder(const char *folder, struct store_listing *listing,
+                       struct report_strings *folders, struct faultline_error *error);
+
+/* Finds the entry for "latest", an id or an id's unique prefix, in any letter case. The first
+ * search of a listing moves its entries. */
+const struct store_entry *store_find(struct store_listing *listing, const char *wanted,
+                                     struct faultline_error *error);
+/* Finds the entry with exactly this path, or returns NULL. */
+const struct store_entry *store_find_path(struct store_listing *listing, const char *path);
+
+/* A file that appears under its name whole or not at all, for its owner alone. */
+struct store_file {
+    int fd; /* open for reading and writing */
+    char partial_path[PATH_MAX];
+};
+
+enum store_commit_flag {
+    STORE_DURABLE = 1,    /* on the disk, name included, before the call returns */
+    STORE_KEEP_FIRST = 2, /* an existing file of that name stays, and the call succeeds */
+};
+
+/* Starts a file in a directory, which must exist. */
+bool store_file_begin(struct store_file *file, const char *directory,
+                      struct faultline_error *error);
+/* Both close the file. A commit that fails discards it. */
+bool store_file_commit(struct store_file *file, const char *path, unsigned flags,
+                       struct faultline_error *error);
+void store_file_discard(struct store_file *file);
+
+/* These write or replace a small file in that way. */
+bool store_write_file(const char *path, const void *bytes, size_t size, unsigned flags,
+                      struct faultline_error *error);
+bool store_write_companion(const char *dump_path, enum store_companion companion, const void *bytes,
+                           size_t size, unsigned flags, struct faultline_error *error);
+
+/* Creates the folder for the report's product, and gives the path that the report has there. */
+bool store_prepare_path(char path[PATH_MAX], const char *root, const struct report *report,
+                        struct faultline_error *error);
+
+#endif

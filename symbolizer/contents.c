@@ -1,0 +1,144 @@
+#include "symbolizer/contents.h"
+
+#include "symbolizer/module.h"
+
+Elf *symbols_binary(struct symbols_module *module)
+{
+    const struct elf_file *binary = module_files_find_binary(&module->files);
+    return binary ? binary->elf : NULL;
+}
+
+uint64_t symbols_link_base(struct symbols_module *module)
+{
+    const struct elf_file *file = module_files_any(&module->files);
+    if (!file && !(file = module_files_find_binary(&module->files)))
+        module_prepare(module);
+    return file ? elf_file_link_base(file) : module->link_base;
+}
+
+const uint8_t *symbols_bytes(struct symbols_module *module, uint64_t offset, size_t *size,
+                             bool *executable)
+{
+    const struct elf_file *binary = module_files_find_binary(&module->files);
+    struct file_view found = {0};
+    if (binary)
+        found = elf_file_bytes_at(binary, elf_file_link_base(binary) + offset, executable);
+    *size = found.size;
+    return found.bytes;
+}
+
+static bool find_symbol(struct symbols_module *module, enum symbol_kind kind, uint64_t offset,
+                        struct symbols_function *found)
+{
+    module_prepare(module);
+    uint64_t base = module->link_base;
+    const struct symbol *symbol = module_find_symbol(module, kind, base + offset);
+    if (symbol)
+        *found = (struct symbols_function){
+            {symbol->addresses.start - base, symbol->addresses.end - base}, symbol->name};
+    return symbol != NULL;
+}
+
+bool symbols_find_function(struct symbols_module *module, uint64_t offset,
+                           struct symbols_function *function)
+{
+    return find_symbol(module, SYMBOL_FUNCTION, offset, function);
+}
+
+static const void **place_of_name(struct symbols_module *module, const char *name)
+{
+    return table_place(&module->functions_by_name, text_hash(TEXT_HASH_START, name, strlen(name)));
+}
+
+static void index_names(struct symbols_module *module)
+{
+    module_prepare(module);
+    const struct symbol_table *table = module_symbol_table(module, SYMBOL_FUNCTION);
+    for (size_t i = 0; i < table->count; i++) {
+        const void **place = place_of_name(module, table->symbols[i].name);
+        if (place)
+            *place = &table->symbols[i];
+    }
+}
+
+bool symbols_find_function_named(struct symbols_module *module, const char *name,
+                                 struct symbols_function *function)
+{
+    if (module->functions_by_name.capacity == 0)
+        index_names(module);
+    const void **place = place_of_name(module, name);
+    const struct symbol *symbol = place ? *place : NULL;
+    return symbol && strcmp(symbol->name, name) == 0 &&
+           symbols_find_function(module, symbol->addresses.start - module->link_base, function);
+}
+
+bool symbols_find_object(struct symbols_module *module, uint64_t offset,
+                         struct symbols_function *object)
+{
+    return find_symbol(module, SYMBOL_OBJECT, offset, object);
+}
+
+bool symbols_find_object_named(struct symbols_module *module, const char *name, uint64_t *offset)
+{
+    module_prepare(module);
+    const struct symbol_table *table = module_symbol_table(module, SYMBOL_OBJECT);
+    size_t length = strlen(name);
+    for (size_t i = 0; i < table->count; i++) {
+        const struct symbol *symbol = &table->symbols[i];
+        if (strcspn(symbol->name, "@") == length && strncmp(symbol->name, name, length) == 0) {
+            *offset = symbol->addresses.start - module->link_base;
+            return true;
+        }
+    }
+    return false;
+}
+
+Dwarf *symbols_dwarf(struct symbols_module *module)
+{
+    module_inflate(module);
+    /* libdw would follow references to a DWARF 5 supplementary file to the wrong entries. */
+    struct elf_section link;
+    if (module->info.own.file && elf_file_find_section(module->info.own.file, ".debug_sup", &link))
+        return NULL;
+    sections_inflate(&module->info.own, SECTIONS_ALL);
+    sections_inflate(&module->info.shared, SECTIONS_ALL);
+    return debug_reader_whole(&module->full_reader);
+}
+
+/* Variables need libdw's own link from a split unit to its skeleton, which it makes only when it
+ * opens the file itself, where it was built. */
+static bool enter_split_unit(struct symbols_module *module, Dwarf_Die *unit)
+{
+    Dwarf_Die split = {0};
+    if (!module->files.finder->search.trust_paths ||
+        dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) != 0 || !split.addr)
+        return false;
+    *unit = split;
+    return true;
+}
+
+bool symbols_find_unit(struct symbols_module *module, uint64_t offset, Dwarf_Die *unit)
+{
+    Dwarf *dwarf = symbols_dwarf(module);
+    Dwarf_Off start, next;
+    size_t header_size;
+    return dwarf && unit_map_find(&module->units, module->link_base + offset, &start) &&
+           dwarf_next_unit(dwarf, start, &next, &header_size, NULL, NULL, NULL, NULL, NULL, NULL) ==
+               0 &&
+           dwarf_offdie(dwarf, start + header_size, unit) &&
+           (!split_unit_name(unit) || enter_split_unit(module, unit));
+}
+
+Dwarf_CFI *symbols_debug_frame(struct symbols_module *module)
+{
+    module_prepare(module);
+    struct sections *own = &module->info.own;
+    const struct elf_file *binary = module->files.roles[ROLE_BINARY];
+    if (!own->file && binary)
+        sections_find(own, binary, false);
+    if (!module->frame_view && own->stored[SECTION_FRAME].bytes.size > 0) {
+        sections_inflate(own, SECTION_BIT(SECTION_FRAME));
+        module->frame_view = dwarf_view_open(own);
+    }
+    return dwarf_getcfi(module->frame_view);
+}

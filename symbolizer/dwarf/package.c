@@ -1,0 +1,83 @@
+#include "symbolizer/dwarf/package.h"
+
+#include "base/bytes.h"
+
+enum { HEADER_SIZE = 16, COLUMN_LIMIT = 16 };
+
+/* After the header come the slots' ids, the slots' rows, a row that names the columns, a row of
+ * offsets for each unit, and a row of sizes for each. */
+struct index {
+    const uint8_t *bytes;
+    bool big_endian, is_gnu;
+    uint64_t columns, units, slots;
+};
+
+static uint64_t read_word(const struct index *index, uint64_t offset, size_t size)
+{
+    return bytes_load(index->bytes + offset, size, index->big_endian);
+}
+
+static uint64_t row_start(const struct index *index, uint64_t row)
+{
+    return HEADER_SIZE + 12 * index->slots + 4 * row * index->columns;
+}
+
+static bool open_index(struct index *index, const struct sections *sections)
+{
+    struct file_view bytes = sections->bytes[SECTION_CU_INDEX];
+    *index = (struct index){bytes.bytes, elf_file_is_big_endian(sections->file)};
+    if (bytes.size < HEADER_SIZE)
+        return false;
+    index->is_gnu = read_word(index, 0, 4) == 2;
+    index->columns = read_word(index, 4, 4);
+    index->units = read_word(index, 8, 4);
+    index->slots = read_word(index, 12, 4);
+    return (index->is_gnu || read_word(index, 0, 2) == 5) && index->columns <= COLUMN_LIMIT &&
+           row_start(index, 2 * index->units + 1) <= bytes.size;
+}
+
+/* Rows count from 1. */
+static uint64_t find_row(const struct index *index, uint64_t id)
+{
+    for (uint64_t tried = 0; tried < index->slots; tried++) {
+        uint64_t slot = (id + tried * (id >> 32 | 1)) & (index->slots - 1);
+        uint64_t row = read_word(index, HEADER_SIZE + 8 * index->slots + 4 * slot, 4);
+        if (row == 0 || read_word(index, HEADER_SIZE + 8 * slot, 8) == id)
+            return row <= index->units ? row : 0;
+    }
+    return 0;
+}
+
+static enum section section_of_column(const struct index *index, uint64_t column)
+{
+    switch (read_word(index, row_start(index, 0) + 4 * column, 4)) {
+    case 1:
+        return SECTION_INFO;
+    case 3:
+        return SECTION_ABBREV;
+    case 6:
+        return SECTION_STR_OFFSETS;
+    case 8:
+        return index->is_gnu ? SECTION_COUNT : SECTION_RNGLISTS;
+    default:
+        return SECTION_COUNT;
+    }
+}
+
+bool package_select(struct sections *sections, uint64_t unit_id)
+{
+    struct index index;
+    uint64_t row = open_index(&index, sections) ? find_row(&index, unit_id) : 0;
+    for (uint64_t column = 0; row > 0 && column < index.columns; column++) {
+        enum section section = section_of_column(&index, column);
+        if (section == SECTION_COUNT)
+            continue;
+        struct file_view *bytes = &sections->bytes[section];
+        uint64_t offset = read_word(&index, row_start(&index, row) + 4 * column, 4);
+        uint64_t size = read_word(&index, row_start(&index, index.units + row) + 4 * column, 4);
+        if (!bytes_within(offset, size, bytes->size))
+            return false;
+        *bytes = (struct file_view){size > 0 ? bytes->bytes + offset : NULL, (size_t)size};
+    }
+    return row > 0;
+}

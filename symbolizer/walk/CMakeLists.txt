@@ -1,1 +1,0 @@
-faultline_add_part(faultline-walk SOURCES *.c USES faultline-symbols faultline-report)

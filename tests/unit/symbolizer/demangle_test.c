@@ -1,0 +1,55 @@
+#include "base/text.h"
+#include "symbolizer/demangle.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+static struct arena arena = {.supplier = &arena_heap};
+
+static void demangles_cxx_and_rust(void **state)
+{
+    (void)state;
+    assert_string_equal(demangle_symbol(&arena, "_ZNK4shop6Basket5totalEi"),
+                        "shop::Basket::total(int) const");
+    assert_string_equal(demangle_symbol(&arena, "_ZN4shop13Cart$LT$T$GT$3add17h3d74d9fc69638d17E"),
+                        "shop::Cart<T>::add");
+    assert_string_equal(demangle_symbol(&arena, "_RNvNtCs1234_4shop4cart3add"), "shop::cart::add");
+    assert_string_equal(demangle_type(&arena, "St13runtime_error"), "std::runtime_error");
+    assert_string_equal(demangle_type(&arena, "PKc"), "char const*");
+    assert_string_equal(demangle_type(&arena, "*N12_GLOBAL__N_14OopsE"),
+                        "(anonymous namespace)::Oops");
+}
+
+static void leaves_other_names_alone(void **state)
+{
+    (void)state;
+    const char *const names[] = {"", "i", "main", "_Z", "_Zebra", "_R", "_Restart"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        assert_ptr_equal(demangle_symbol(&arena, names[i]), names[i]);
+}
+
+/* Each parameter is a pair of the one before, so the text doubles 30 times. */
+static void gives_up_on_a_name_that_explodes(void **state)
+{
+    (void)state;
+    char name[1024];
+    struct text text = TEXT_IN(name);
+    text_append_string(&text, "_Z1f1PIiiE");
+    for (const char *id = "0123456789ABCDEFGHIJKLMNOPQRST"; *id; id++)
+        text_format(&text, "S_IS%c_S%c_E", *id, *id);
+    assert_ptr_equal(demangle_symbol(&arena, name), name);
+    name[sizeof "_Z1f1PIiiES_IS0_S0_E" - 1] = '\0';
+    assert_string_equal(demangle_symbol(&arena, name),
+                        "f(P<int, int>, P<P<int, int>, P<int, int> >)");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(demangles_cxx_and_rust),
+                                       cmocka_unit_test(leaves_other_names_alone),
+                                       cmocka_unit_test(gives_up_on_a_name_that_explodes)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

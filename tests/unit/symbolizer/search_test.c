@@ -1,0 +1,140 @@
+/* The test program looks itself up, in the ways that only the library's callers can ask for. */
+#include "symbolizer/contents.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+extern const char __ehdr_start[];
+
+static char own_path[PATH_MAX];
+static uint8_t own_id[64];
+static size_t own_id_size;
+static const char landmark_data[32] = "landmark";
+
+static const char *landmark(void)
+{
+    return landmark_data;
+}
+
+static uint64_t offset_of(uintptr_t address)
+{
+    return address - (uintptr_t)__ehdr_start;
+}
+
+static size_t read_id(Elf *elf, uint8_t id[64])
+{
+    const void *bytes;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+    assert_in_range(size, 1, 64);
+    memcpy(id, bytes, (size_t)size);
+    return (size_t)size;
+}
+
+static int learn_identity(void **state)
+{
+    (void)state;
+    assert_non_null(realpath("/proc/self/exe", own_path));
+    struct symbols *symbols = symbols_open(&(struct symbols_search){0}, NULL);
+    own_id_size =
+        read_id(symbols_binary(symbols_module_from_file(symbols, own_path, NULL)), own_id);
+    symbols_close(symbols);
+    return 0;
+}
+
+static bool finds_landmark(struct symbols_search search, const char *path, size_t id_size)
+{
+    struct symbols *symbols = symbols_open(&search, NULL);
+    struct symbols_query query = {.offset = offset_of((uintptr_t)landmark)};
+    assert_true(symbols_look_up(symbols_module(symbols, path, own_id, id_size), &query, 1));
+    bool found = query.frame_count == 1 && strcmp(query.frames->function, "landmark") == 0 &&
+                 query.frames->function_start == query.offset;
+    symbols_close(symbols);
+    return found;
+}
+
+static void opens_a_path_only_if_trusted(void **state)
+{
+    (void)state;
+    assert_true(
+        finds_landmark((struct symbols_search){.trust_paths = true}, own_path, own_id_size));
+    assert_false(finds_landmark((struct symbols_search){0}, own_path, own_id_size));
+}
+
+static void needs_the_whole_build_id(void **state)
+{
+    (void)state;
+    const struct symbols_search search = {.trust_paths = true};
+    assert_false(finds_landmark(search, own_path, own_id_size - 1));
+    assert_false(finds_landmark(search, own_path, 0));
+}
+
+static void finds_a_module_without_an_id_by_name(void **state)
+{
+    (void)state;
+    const struct symbols_search search = {(const char *const[]){own_path}, 1};
+    assert_true(finds_landmark(search, strrchr(own_path, '/'), 0));
+    assert_false(finds_landmark(search, "/another-name", 0));
+}
+
+static void reads_an_open_descriptor(void **state)
+{
+    (void)state;
+    int fd = open(own_path, O_RDONLY);
+    const struct symbols_search search = {.descriptors = &fd, .descriptor_count = 1};
+    assert_true(finds_landmark(search, "/gone", own_id_size));
+    assert_false(finds_landmark(search, "/gone", 0));
+    assert_int_equal(close(fd), 0);
+}
+
+static void gives_bytes_and_symbols(void **state)
+{
+    (void)state;
+    struct symbols *symbols = symbols_open(&(struct symbols_search){.trust_paths = true}, NULL);
+    struct symbols_module *module = symbols_module(symbols, own_path, own_id, own_id_size);
+    assert_ptr_equal(symbols_module(symbols, own_path, own_id, own_id_size), module);
+    uint64_t data = offset_of((uintptr_t)landmark());
+    size_t size;
+    assert_string_equal(symbols_bytes(module, data, &size, NULL), "landmark");
+    struct symbols_function found;
+    assert_false(symbols_find_function(module, data, &found));
+    assert_true(symbols_find_object(module, data + 5, &found));
+    assert_string_equal(found.name, "landmark_data");
+    assert_int_equal(found.offsets.start, data);
+    symbols_close(symbols);
+}
+
+static void finds_the_vdso(void **state)
+{
+    (void)state;
+    const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+    Elf *elf = elf_memory((char *)getauxval(AT_SYSINFO_EHDR),
+                          header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
+    uint8_t id[64];
+    size_t size = read_id(elf, id);
+    struct symbols *symbols = symbols_open(&(struct symbols_search){0}, NULL);
+    assert_non_null(symbols_binary(symbols_module(symbols, "[vdso]", id, size)));
+    symbols_close(symbols);
+    elf_end(elf);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(opens_a_path_only_if_trusted),
+        cmocka_unit_test(needs_the_whole_build_id),
+        cmocka_unit_test(finds_a_module_without_an_id_by_name),
+        cmocka_unit_test(reads_an_open_descriptor),
+        cmocka_unit_test(gives_bytes_and_symbols),
+        cmocka_unit_test(finds_the_vdso),
+    };
+    return cmocka_run_group_tests(tests, learn_identity, NULL);
+}

@@ -1,0 +1,36 @@
+/* A report in the form in which it may leave the machine. */
+#ifndef FAULTLINE_UPLOADER_PAYLOAD_H
+#define FAULTLINE_UPLOADER_PAYLOAD_H
+
+#include "report/bundle/bundle.h"
+#include "uploader/privacy/reduce.h"
+
+struct payload_options {
+    const char *path;                /* a minidump, a core file or a bundle */
+    const char *scratch_beside;      /* as for scratch_open() */
+    const char *const *symbol_paths; /* ending in NULL; may be NULL */
+    bool frames_only;                /* a report that asks for it gets it regardless */
+    bool consent_given;              /* noted in a report that lacked it, so it can be forwarded */
+    bool resolve;                    /* symbolize it now if that has not been done */
+    enum shrink_step shrink;
+};
+
+/* `report` is read from `dump`, so it holds nothing that the dump has lost. A dump that is
+ * unchanged may have more in `report`: what a collector received beside it. */
+struct payload {
+    struct payload_options options;
+    struct file_view dump;
+    struct file_view resolved; /* the names of its frames; may be empty */
+    struct report *report;
+    bool reduced; /* it has lost memory */
+};
+
+/* Close it even after a failure. */
+bool payload_open(struct payload *payload, const struct payload_options *options,
+                  struct faultline_error *error);
+void payload_close(struct payload *payload);
+
+/* Symbolizes the report and writes its bundle to an empty seekable file. */
+bool payload_write_bundle(const struct payload *payload, int fd, struct faultline_error *error);
+
+#endif

@@ -1,0 +1,58 @@
+#include "uploader/privacy/permission.h"
+
+#include "report/load.h"
+#include "report/summary.h"
+#include "store/path.h"
+#include "uploader/scratch.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* The application's latest answer overrides the one at the time of the crash. An answer that
+ * cannot be read is a no. */
+static bool has_consent(const char *dump_path, enum report_consent recorded)
+{
+    char folder[PATH_MAX], path[PATH_MAX + 16], answer[16];
+    scratch_folder_of(folder, dump_path);
+    text_print(path, sizeof path, "%s/" STORE_CONSENT_NAME, folder);
+    if (file_read_start(path, answer, sizeof answer) < 0)
+        return errno == ENOENT && (recorded == CONSENT_NOT_REQUIRED || recorded == CONSENT_GIVEN);
+    answer[strcspn(answer, " \t\r\n")] = '\0';
+    return strcasecmp(answer, "given") == 0;
+}
+
+static bool is_ours(const struct session *session, const struct report_summary *summary)
+{
+    return (summary->destination_hash == 0 || summary->destination_hash == session->server.hash) &&
+           (summary->kind != REPORT_NO_SHUTDOWN ||
+            session_has(session, FAULTLINE_UPLOAD_NO_SHUTDOWN));
+}
+
+/* A file that is no report is let through, to be rejected with the reason. */
+static bool summarize(int fd, const char *path, struct report_summary *summary,
+                      struct faultline_error *error)
+{
+    if (report_summary_read(fd, summary))
+        return true;
+    *summary = (struct report_summary){.consent = CONSENT_NOT_REQUIRED};
+    struct report *report = report_load_descriptor(fd, path, error);
+    if (!report)
+        return error->status == FAULTLINE_ERROR_FORMAT || error->status == FAULTLINE_ERROR_LIMIT;
+    report_summarize(report, summary);
+    bool whole = !report->arena->exhausted || error_out_of_memory(error);
+    report_free(report);
+    return whole;
+}
+
+enum permission permission_check(const struct session *session, const char *dump_path, int fd,
+                                 struct faultline_error *error)
+{
+    struct report_summary summary;
+    if (!summarize(fd, dump_path, &summary, error))
+        return PERMISSION_UNKNOWN;
+    bool consent = session_has(session, FAULTLINE_UPLOAD_IGNORE_CONSENT) ||
+                   has_consent(dump_path, summary.consent);
+    if (session_has(session, FAULTLINE_UPLOAD_UNATTENDED))
+        return consent && is_ours(session, &summary) ? PERMISSION_GRANTED : PERMISSION_NOT_OURS;
+    return consent ? PERMISSION_GRANTED : PERMISSION_NO_CONSENT;
+}

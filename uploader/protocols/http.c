@@ -1,0 +1,201 @@
+#include "uploader/protocols/http.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Besides the time-out, a request may take as long as its body needs at this rate. */
+enum { SLOWEST_BYTES_PER_SECOND = 4096, CONNECT_SECONDS = 10 };
+
+struct transfer {
+    const struct http *http;
+    const struct request *request;
+    off_t position;
+    struct reply reply;
+    struct text body;
+};
+
+static size_t read_body(char *buffer, size_t size, size_t count, void *context)
+{
+    struct transfer *transfer = context;
+    ssize_t got = pread(transfer->request->body, buffer, size * count, transfer->position);
+    if (got < 0)
+        return CURL_READFUNC_ABORT;
+    transfer->position += got;
+    return (size_t)got;
+}
+
+/* libcurl starts again when it finds that a kept connection has been closed. */
+static int seek_body(void *context, curl_off_t offset, int origin)
+{
+    ((struct transfer *)context)->position = offset;
+    return origin == SEEK_SET ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_CANTSEEK;
+}
+
+static size_t keep_reply(char *bytes, size_t size, size_t count, void *context)
+{
+    struct transfer *transfer = context;
+    text_append(&transfer->body, bytes, size * count);
+    return transfer->body.truncated ? 0 : size * count;
+}
+
+static int note_progress(void *context, curl_off_t reply_size, curl_off_t received,
+                         curl_off_t body_size, curl_off_t sent)
+{
+    const struct transfer *transfer = context;
+    const struct http_options *options = &transfer->http->options;
+    (void)reply_size, (void)received, (void)body_size;
+    return !options->on_progress(options->context, (uint64_t)sent, transfer->request->size);
+}
+
+#define SET(option, value) (curl_easy_setopt(http->curl, CURLOPT_##option, value) == CURLE_OK)
+
+/* Redirects stay off: following one can turn the request into an empty GET that succeeds, or take
+ * the keys to another host. */
+static bool configure_client(struct http *http)
+{
+    const struct server *server = http->server;
+    const char *ca_file = http->options.ca_file;
+    long timeout = (long)http->options.timeout_seconds;
+    return SET(ERRORBUFFER, http->failure) && SET(NOSIGNAL, 1L) &&
+           SET(PROTOCOLS_STR, "http,https") && SET(USERAGENT, "faultline/" FAULTLINE_VERSION) &&
+           SET(CONNECTTIMEOUT, MIN(timeout, CONNECT_SECONDS)) && SET(LOW_SPEED_LIMIT, 1L) &&
+           SET(LOW_SPEED_TIME, timeout) && SET(POST, 1L) && SET(READFUNCTION, read_body) &&
+           SET(SEEKFUNCTION, seek_body) && SET(WRITEFUNCTION, keep_reply) &&
+           SET(XFERINFOFUNCTION, note_progress) && SET(NOPROGRESS, 0L) &&
+           (!server->user || (SET(USERNAME, server->user) && SET(PASSWORD, server->password))) &&
+           (!server->signing || SET(AWS_SIGV4, server->signing)) &&
+           (!ca_file || (SET(CAINFO, ca_file) && SET(CAPATH, NULL) && SET(PROXY_CAINFO, ca_file)));
+}
+
+static bool configure_transfer(struct http *http, struct transfer *transfer,
+                               struct curl_slist *headers)
+{
+    const struct request *request = transfer->request;
+    char url[2 * SERVER_URL_LIMIT];
+    text_print(url, sizeof url, "%s%s", http->server->endpoint, request->path);
+    long seconds = (long)(http->options.timeout_seconds + request->size / SLOWEST_BYTES_PER_SECOND);
+    return SET(URL, url) && SET(CUSTOMREQUEST, request->method) && SET(HTTPHEADER, headers) &&
+           SET(POSTFIELDSIZE_LARGE, (curl_off_t)request->size) && SET(TIMEOUT, seconds) &&
+           SET(READDATA, transfer) && SET(SEEKDATA, transfer) && SET(WRITEDATA, transfer) &&
+           SET(XFERINFODATA, transfer);
+}
+
+static struct curl_slist *list_headers(const struct server *server, const struct request *request,
+                                       bool ask_first)
+{
+    char type[sizeof request->content_type + 16];
+    text_print(type, sizeof type, "Content-Type: %s", request->content_type);
+    /* An empty Expect keeps libcurl from waiting for a server's go-ahead; but it would sign it. */
+    const char *expect = ask_first ? "Expect: 100-continue" : server->signing ? NULL : "Expect:";
+    const char *lines[] = {request->gzipped ? "Content-Encoding: gzip" : NULL, expect,
+                           request->header, server->secret_header};
+    struct curl_slist *headers = curl_slist_append(NULL, type);
+    for (size_t i = 0; headers && i < COUNT(lines); i++) {
+        if (lines[i] && !curl_slist_append(headers, lines[i])) {
+            curl_slist_free_all(headers);
+            return NULL;
+        }
+    }
+    return headers;
+}
+
+static void read_headers(CURL *curl, struct reply *reply)
+{
+    struct curl_header *header;
+    curl_off_t retry_after = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply->status);
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
+    reply->retry_after = (uint64_t)MAX(retry_after, 0);
+    reply->has_retry_after = !curl_easy_header(curl, "Retry-After", 0, CURLH_HEADER, -1, &header);
+    struct text limits = TEXT_IN(reply->rate_limits);
+    for (size_t i = 0; !limits.truncated; i++) {
+        if (curl_easy_header(curl, "X-Sentry-Rate-Limits", i, CURLH_HEADER, -1, &header))
+            break;
+        text_format(&limits, "%s,", header->value);
+    }
+}
+
+static CURLcode perform(struct http *http, struct transfer *transfer, bool ask_first)
+{
+    struct curl_slist *headers = list_headers(http->server, transfer->request, ask_first);
+    transfer->position = 0;
+    transfer->body = TEXT_IN(transfer->reply.body);
+    CURLcode code = headers && configure_transfer(http, transfer, headers)
+                        ? curl_easy_perform(http->curl)
+                        : CURLE_OUT_OF_MEMORY;
+    read_headers(http->curl, &transfer->reply);
+    curl_slist_free_all(headers);
+    return transfer->body.truncated ? CURLE_OK : code;
+}
+
+/* libcurl has one code for a server and a proxy that cannot be reached. */
+static bool is_proxy_set(const struct server *server)
+{
+    bool is_plain = strncasecmp(server->endpoint, "http:", strlen("http:")) == 0;
+    const char *names[] = {"all_proxy", "ALL_PROXY", is_plain ? "http_proxy" : "https_proxy",
+                           is_plain ? "http_proxy" : "HTTPS_PROXY"};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        const char *value = getenv(names[i]);
+        if (value && *value)
+            return true;
+    }
+    return false;
+}
+
+/* Only for TLS is libcurl's own message used: others can quote a proxy's URL with its password. */
+static void judge_failure(const struct http *http, CURLcode code, struct verdict *verdict)
+{
+    long os_error = 0, proxy_status = 0;
+    curl_easy_getinfo(http->curl, CURLINFO_OS_ERRNO, &os_error);
+    curl_easy_getinfo(http->curl, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
+    bool cut_off = code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR ||
+                   code == CURLE_GOT_NOTHING || code == CURLE_PARTIAL_FILE;
+    bool about_tls = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CONNECT_ERROR ||
+                     code == CURLE_SSL_CACERT_BADFILE;
+    *verdict =
+        (struct verdict){cut_off && proxy_status < 300 ? VERDICT_FAILED : VERDICT_SERVER_DOWN};
+    struct text text = TEXT_IN(verdict->text);
+    if (proxy_status >= 300)
+        text_format(&text, "the proxy answered HTTP %ld", proxy_status);
+    else if (code == CURLE_COULDNT_CONNECT && os_error != 0)
+        text_format(&text, "cannot connect%s: %s",
+                    is_proxy_set(http->server) ? " (a proxy is set)" : "", strerror((int)os_error));
+    else if (code == CURLE_OPERATION_TIMEDOUT)
+        text_append_string(&text, "timed out");
+    else if (code == CURLE_UNSUPPORTED_PROTOCOL)
+        text_append_string(&text, "the answer is not HTTP: check the port, and http or https");
+    else
+        text_append_string(&text,
+                           about_tls && *http->failure ? http->failure : curl_easy_strerror(code));
+}
+
+bool http_send(struct http *http, const struct request *request, struct verdict *verdict,
+               struct faultline_error *error)
+{
+    if (!http->curl && !((http->curl = curl_easy_init()) && configure_client(http)))
+        return error_out_of_memory(error);
+    struct transfer transfer = {.http = http, .request = request};
+    CURLcode code = perform(http, &transfer, false);
+    /* A server that hangs up on a large body can be cut off before its 413 is read. */
+    if (code == CURLE_SEND_ERROR && transfer.reply.status == 0)
+        code = perform(http, &transfer, true);
+    if (code == CURLE_OUT_OF_MEMORY)
+        return error_out_of_memory(error);
+    if (code == CURLE_ABORTED_BY_CALLBACK)
+        return error_set(error, FAULTLINE_ERROR_DELIVERY, "the upload was cancelled");
+    if (code == CURLE_OK || transfer.reply.status >= 300)
+        reply_judge(&transfer.reply, http->server->protocol, verdict);
+    else
+        judge_failure(http, code, verdict);
+    curl_off_t sent = 0;
+    curl_easy_getinfo(http->curl, CURLINFO_SIZE_UPLOAD_T, &sent);
+    if (verdict->kind == VERDICT_ACCEPTED && (uint64_t)sent < request->size)
+        *verdict = (struct verdict){VERDICT_FAILED, .text = "it answered before it had the report"};
+    return true;
+}
+
+void http_release(struct http *http)
+{
+    curl_easy_cleanup(http->curl);
+}

@@ -1,0 +1,116 @@
+#include "uploader/protocols/request.h"
+
+#include "base/text.h"
+#include "report/bundle/feed.h"
+#include "uploader/privacy/preview.h"
+#include "uploader/scratch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+static void fail(struct request *request)
+{
+    if (!request->failed)
+        error_from_errno(request->error, "cannot write the request");
+    request->failed = true;
+}
+
+static bool begin_gzip(struct request *request)
+{
+    if (request->failed || request->gzip)
+        return !request->failed;
+    int copy = fcntl(request->body, F_DUPFD_CLOEXEC, 0);
+    request->gzip = gzdopen(copy, "wb");
+    request->gzipped = true;
+    if (!request->gzip)
+        fail(request);
+    if (!request->gzip && copy >= 0)
+        close(copy);
+    return !request->failed;
+}
+
+static bool compress_piece(void *gzip, const void *bytes, unsigned size)
+{
+    return gzwrite(gzip, bytes, size) > 0;
+}
+
+static void append(struct request *request, struct file_view bytes)
+{
+    if (begin_gzip(request) &&
+        !feed_bytes(bytes, request->payload->dump, compress_piece, request->gzip))
+        fail(request);
+}
+
+void request_print(struct request *request, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (begin_gzip(request) && gzvprintf(request->gzip, format, arguments) <= 0)
+        fail(request);
+    va_end(arguments);
+}
+
+void request_add_text(struct request *request, const char *name, const char *text)
+{
+    if (!text) {
+        errno = ENOMEM;
+        fail(request);
+        return;
+    }
+    append(request, (struct file_view){(const uint8_t *)text, strlen(text)});
+    if (request->preview)
+        preview_text(request->preview, name, text);
+}
+
+void request_add_file(struct request *request, const char *name, struct file_view content)
+{
+    append(request, content);
+    if (request->preview)
+        preview_file(request->preview, name, content.size);
+}
+
+void request_add_attachments(struct request *request,
+                             void (*add)(struct request *, const char *name, struct file_view))
+{
+    const struct report *report = request->payload->report;
+    for (size_t i = 0; i < MIN(report->attachment_count, NAMED_ATTACHMENT_LIMIT); i++) {
+        char name[NAME_SIZE];
+        name_attachment(name, report, i);
+        add(request, name,
+            (struct file_view){report->attachments[i].bytes, report->attachments[i].size});
+    }
+}
+
+void request_set_bundle(struct request *request)
+{
+    text_print(request->content_type, sizeof request->content_type, "application/zip");
+    request->failed = !payload_write_bundle(request->payload, request->body, request->error);
+    if (request->preview)
+        preview_text(request->preview, "zip",
+                     "the minidump, its attachments, and its frames with their function names and "
+                     "source paths as JSON and text");
+}
+
+bool request_build(struct request *request, const struct payload *payload,
+                   void (*compose)(struct request *), FILE *preview, struct faultline_error *error)
+{
+    *request =
+        (struct request){.payload = payload, .method = "POST", .preview = preview, .error = error};
+    request->body = scratch_open(payload->options.scratch_beside, payload->dump.size, error);
+    if (request->body < 0)
+        return false;
+    compose(request);
+    if (request->gzip && gzclose(request->gzip) != Z_OK)
+        fail(request);
+    request->gzip = NULL;
+    request->size = (uint64_t)lseek(request->body, 0, SEEK_END);
+    return !request->failed;
+}
+
+void request_release(struct request *request)
+{
+    if (request->body >= 0)
+        close(request->body);
+}

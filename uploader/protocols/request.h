@@ -1,0 +1,49 @@
+/* An HTTP request for one report. Its body is a file, since servers want its length first. */
+#ifndef FAULTLINE_UPLOADER_PROTOCOLS_REQUEST_H
+#define FAULTLINE_UPLOADER_PROTOCOLS_REQUEST_H
+
+#include "report/bundle/names.h"
+#include "uploader/payload.h"
+
+#include <stdio.h>
+#include <zlib.h>
+
+struct request {
+    const struct payload *payload;
+    const char *method;
+    char path[2 * NAME_SIZE]; /* appended to the server's endpoint */
+    char content_type[128];
+    const char *header; /* one more; may be NULL */
+    int body;
+    uint64_t size;
+    bool gzipped;
+
+    gzFile gzip;
+    FILE *preview; /* gets a line for each part; may be NULL */
+    bool failed;
+    struct faultline_error *error;
+};
+
+/* Has `compose` write a POST for the payload. Release the request even after a failure. */
+bool request_build(struct request *request, const struct payload *payload,
+                   void (*compose)(struct request *), FILE *preview, struct faultline_error *error);
+void request_release(struct request *request);
+
+/* For protocols. After a failure these do nothing. */
+
+/* Appends framing to a gzipped body. */
+__attribute__((format(printf, 2, 3))) void request_print(struct request *request,
+                                                         const char *format, ...);
+
+/* Append content to a gzipped body. `name` is for the preview. NULL text means out of memory. */
+void request_add_text(struct request *request, const char *name, const char *text);
+void request_add_file(struct request *request, const char *name, struct file_view content);
+
+/* Calls `add` with each attachment that is also to be sent as a file. */
+void request_add_attachments(struct request *request,
+                             void (*add)(struct request *, const char *name, struct file_view));
+
+/* Makes the payload's bundle the whole body. */
+void request_set_bundle(struct request *request);
+
+#endif

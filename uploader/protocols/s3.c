@@ -1,0 +1,115 @@
+/* The bundle as the object PREFIX/PRODUCT/ID.zip, signed by libcurl. */
+#include "uploader/protocols/protocol.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* libcurl signs other characters in a way that S3 refuses. */
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._"
+
+static bool recognize(const struct server_url *url)
+{
+    return strcmp(url->scheme, "s3") == 0;
+}
+
+static const char *setting(struct server *server, const char *variable, const char *otherwise)
+{
+    const char *value = server_trim(server, secure_getenv(variable));
+    return value ? value : otherwise;
+}
+
+static const char *without_end_slash(struct server *server, const char *url)
+{
+    size_t length = strlen(url);
+    while (length > 0 && url[length - 1] == '/')
+        length--;
+    return server_format(server, "%.*s", (int)length, url);
+}
+
+/* Returns NULL for an endpoint without a scheme, to which libcurl would speak in the clear. */
+static const char *bucket_url(struct server *server, const char *region)
+{
+    if (!recognize(&server->url))
+        return server_origin(server);
+    const char *service = server_format(server, "https://s3.%s.amazonaws.com", region);
+    service = setting(server, "AWS_ENDPOINT_URL_S3", setting(server, "AWS_ENDPOINT_URL", service));
+    service = server_trim_url(server, service);
+    if (!service || !server_is_http_url(service))
+        return NULL;
+    return server_format(server, "%s/%s", without_end_slash(server, service), server->url.host);
+}
+
+static bool set_credentials(struct server *server, struct faultline_error *error)
+{
+    const struct server_url *url = &server->url;
+    const char *token = url->user ? NULL : setting(server, "AWS_SESSION_TOKEN", NULL);
+    server->user = url->user ? url->user : setting(server, "AWS_ACCESS_KEY_ID", NULL);
+    server->password = url->user ? url->password : setting(server, "AWS_SECRET_ACCESS_KEY", NULL);
+    if (!server->user || !server->password)
+        return error_set(error, FAULTLINE_ERROR_ARGUMENT,
+                         "s3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+    if (token)
+        server->secret_header = server_format(server, "x-amz-security-token: %s", token);
+    return server_add_credential(server, server->user, "the access key", error) &&
+           server_add_credential(server, server->password, "the secret key", error) &&
+           server_add_credential(server, token, "AWS_SESSION_TOKEN", error);
+}
+
+static bool configure(struct server *server, struct faultline_error *error)
+{
+    const char *path = server->url.path;
+    const char *region =
+        setting(server, "AWS_REGION", setting(server, "AWS_DEFAULT_REGION", "us-east-1"));
+    if (server->url.query || path[strspn(path, NAME_CHARACTERS "/")])
+        return error_set(error, FAULTLINE_ERROR_ARGUMENT,
+                         "an s3 URL has no query, and only letters, digits and -._/ in its path");
+    if (region[strspn(region, NAME_CHARACTERS)])
+        return error_set(error, FAULTLINE_ERROR_ARGUMENT, "\"%s\" is not a region", region);
+    const char *bucket = bucket_url(server, region);
+    if (!bucket)
+        return error_set(error, FAULTLINE_ERROR_ARGUMENT,
+                         "AWS_ENDPOINT_URL must start with https:// or http://");
+    server->signing = server_format(server, "aws:amz:%s:s3", region);
+    server->endpoint = without_end_slash(server, server_format(server, "%s%s", bucket, path));
+    return set_credentials(server, error);
+}
+
+static void compose(struct request *request)
+{
+    const struct report *report = request->payload->report;
+    char folder[NAME_SIZE];
+    name_make_safe(folder, report->product);
+    for (char *at = folder; *(at += strspn(at, NAME_CHARACTERS));)
+        *at = '_';
+    request->method = "PUT";
+    text_print(request->path, sizeof request->path, "/%s/%s.zip", folder, report->id);
+    /* S3 demands this header and libcurl does not add it. The zip has checksums of its own. */
+    request->header = "x-amz-content-sha256: UNSIGNED-PAYLOAD";
+    request_set_bundle(request);
+}
+
+/* S3 never looks inside an object, so no error of its is a refusal of the report. */
+static void judge(const struct reply *reply, struct verdict *verdict)
+{
+    reply_distrust_pages(reply, verdict);
+    const char *code = strstr(reply->body, "<Code>");
+    if (verdict->kind == VERDICT_REFUSED)
+        verdict->kind = VERDICT_FAILED;
+    if (!code)
+        return;
+    code += strlen("<Code>");
+    text_print(verdict->text, sizeof verdict->text, "HTTP %ld: %.*s", reply->status,
+               (int)strcspn(code, "<"), code);
+    if (strstr(code, "EntityTooLarge") == code)
+        verdict->kind = VERDICT_TOO_LARGE;
+    else if (verdict->kind == VERDICT_ACCEPTED)
+        verdict->kind = VERDICT_FAILED;
+}
+
+const struct protocol protocol_s3 = {
+    .name = "s3",
+    .recognize = recognize,
+    .configure = configure,
+    .compose = compose,
+    .judge = judge,
+};

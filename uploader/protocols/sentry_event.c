@@ -1,0 +1,210 @@
+#include "uploader/protocols/sentry_event.h"
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "base/text.h"
+#include "report/bundle/names.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TAG_KEY_LIMIT = 32, TAG_VALUE_LIMIT = 200, TEXT_LIMIT = 1024 };
+enum { ANNOTATION_LIMIT = 128, BREADCRUMB_LIMIT = 100, THREAD_LIMIT = 64, FRAME_LIMIT = 128 };
+enum { IMAGE_LIMIT = 1024 };
+
+/* Every function here returns NULL if memory runs out, and takes over the values it is given. */
+
+static json_t *appended(json_t *array, json_t *value)
+{
+    if (json_array_append_new(array, value) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+static json_t *with(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+static json_t *string_of(const struct report *report, const char *raw)
+{
+    char cut[TEXT_LIMIT];
+    text_print(cut, sizeof cut, "%s", raw);
+    return json_string(name_valid_utf8(report->arena, cut));
+}
+
+static json_t *address_of(uint64_t address)
+{
+    return json_sprintf("0x%" PRIx64, address);
+}
+
+static double seconds_of(uint64_t time)
+{
+    return (double)time / (double)SECOND;
+}
+
+static bool fits_in_tag(const char *key, const char *value)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:-";
+    return *key && strlen(key) <= TAG_KEY_LIMIT && !key[strspn(key, allowed)] && *value &&
+           strlen(value) <= TAG_VALUE_LIMIT && !strchr(value, '\n');
+}
+
+/* Sentry drops a tag that breaks its rules, so such annotations become "extra" data. */
+static json_t *annotations_of(const struct report *report, bool tags)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < MIN(report->annotations.count, ANNOTATION_LIMIT); i++) {
+        struct report_pair pair = report->annotations.items[i];
+        if (fits_in_tag(pair.key, pair.value) == tags)
+            object = with(object, name_valid_utf8(report->arena, pair.key),
+                          string_of(report, pair.value));
+    }
+    return object;
+}
+
+static json_t *breadcrumbs_of(const struct report *report)
+{
+    json_t *values = json_array();
+    size_t count = report->breadcrumb_count;
+    for (size_t i = count - MIN(count, BREADCRUMB_LIMIT); i < count; i++) {
+        const struct report_breadcrumb *crumb = &report->breadcrumbs[i];
+        values = appended(values, json_pack("{sf so so}", "timestamp", seconds_of(crumb->time),
+                                            "category", string_of(report, crumb->category),
+                                            "message", string_of(report, crumb->message)));
+    }
+    return json_pack("{so}", "values", values);
+}
+
+/* Sentry lists the outermost frame first. */
+static json_t *stacktrace_of(const struct stack *stack)
+{
+    json_t *frames = json_array();
+    for (uint32_t i = MIN(stack->count, FRAME_LIMIT); i-- > 0;) {
+        const struct frame *frame = &stack->frames[i];
+        const char *trust = frame->trust == TRUST_CONTEXT         ? "context"
+                            : frame->trust == TRUST_FRAME_POINTER ? "fp"
+                            : frame->trust >= TRUST_TROLL_VALID   ? "scan"
+                                                                  : "cfi";
+        frames = appended(frames, json_pack("{so ss}", "instruction_addr", address_of(frame->pc),
+                                            "trust", trust));
+    }
+    return json_pack("{so}", "frames", frames);
+}
+
+static json_t *threads_of(const struct report *report)
+{
+    json_t *values = json_array();
+    for (size_t i = 0; i < report->thread_count; i++) {
+        const struct report_thread *thread = &report->threads[i];
+        bool crashed = report->crashed_thread && thread == report->crashed_thread;
+        if (i >= THREAD_LIMIT && !crashed)
+            continue;
+        json_t *value = json_pack("{sI so sb}", "id", (json_int_t)thread->tid, "name",
+                                  string_of(report, thread->name), "crashed", crashed);
+        if (thread->stack.count > 0)
+            value = with(value, "stacktrace", stacktrace_of(&thread->stack));
+        values = appended(values, value);
+    }
+    return json_pack("{so}", "values", values);
+}
+
+/* The first 16 bytes of the build id, read as a GUID in the CPU's byte order. */
+static json_t *debug_id_of(const struct report *report, const struct report_module *module)
+{
+    static const uint8_t swapped[16] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
+    char id[40];
+    struct text text = TEXT_IN(id);
+    for (uint8_t i = 0; i < 16; i++) {
+        uint8_t from = report->cpu && report->cpu->big_endian ? i : swapped[i];
+        text_format(&text, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
+                    from < module->build_id_size ? module->build_id[from] : 0);
+    }
+    return json_string(id);
+}
+
+static json_t *images_of(const struct report *report)
+{
+    json_t *images = json_array();
+    for (size_t i = 0; i < MIN(report->module_count, IMAGE_LIMIT); i++) {
+        const struct report_module *module = &report->modules[i];
+        char code_id[2 * REPORT_BUILD_ID_LIMIT + 1];
+        struct text text = TEXT_IN(code_id);
+        text_append_hex(&text, module->build_id, module->build_id_size);
+        images = appended(images, json_pack("{ss so ss so so sI}", "type", "elf", "code_file",
+                                            string_of(report, module->path), "code_id", code_id,
+                                            "debug_id", debug_id_of(report, module), "image_addr",
+                                            address_of(module->range.start), "image_size",
+                                            (json_int_t)range_size(module->range)));
+    }
+    return json_pack("{so}", "images", images);
+}
+
+static json_t *exception_of(const struct report *report)
+{
+    const char *signal = report_signal_name(report->signal.number);
+    json_t *value =
+        json_pack("{ss s{ss sb sb}}", "type", signal ? signal : report_kind_name(report->kind),
+                  "mechanism", "type", "signalhandler", "synthetic", signal != NULL, "handled",
+                  report->kind == REPORT_REQUESTED);
+    const struct report_thread *thread = report->crashed_thread;
+    if (thread)
+        value = with(value, "thread_id", json_integer(thread->tid));
+    if (thread && thread->stack.count > 0)
+        value = with(value, "stacktrace", stacktrace_of(&thread->stack));
+    return json_pack("{s[o]}", "values", value);
+}
+
+static json_t *with_texts(json_t *event, const struct report *report)
+{
+    const char *message = *report->exception_what  ? report->exception_what
+                          : *report->abort_message ? report->abort_message
+                                                   : report->reason;
+    if (*message)
+        event = with(event, "logentry", json_pack("{so}", "formatted", string_of(report, message)));
+    if (!*report->version)
+        return event;
+    char product[NAME_SIZE], version[NAME_SIZE];
+    name_make_safe(product, report->product);
+    name_make_safe(version, report->version);
+    return with(event, "release", json_sprintf("%s@%s", product, version));
+}
+
+/* json_dumps() leaves out a key, and succeeds, if it runs out of memory just there. */
+static char *serialize(const json_t *event)
+{
+    size_t size = json_dumpb(event, NULL, 0, JSON_COMPACT);
+    char *json = size > 0 ? calloc(size + 1, 1) : NULL;
+    if (json && json_dumpb(event, json, size, JSON_COMPACT) == size)
+        return json;
+    free(json);
+    return NULL;
+}
+
+char *sentry_event_write(const struct report *report, bool with_stacks)
+{
+    json_t *event = json_pack("{ss sf ss ss s{ss ss} s{s{so}}}", "event_id", report->id,
+                              "timestamp", seconds_of(report->time), "platform", "native", "level",
+                              report->kind == REPORT_REQUESTED ? "error" : "fatal", "sdk", "name",
+                              "faultline", "version", FAULTLINE_VERSION, "contexts", "app",
+                              "app_name", string_of(report, report->product));
+    event = with_texts(event, report);
+    event = with(event, "tags", annotations_of(report, true));
+    event = with(event, "extra", annotations_of(report, false));
+    event = with(event, "breadcrumbs", breadcrumbs_of(report));
+    if (with_stacks) {
+        event = with(event, "exception", exception_of(report));
+        event = with(event, "threads", threads_of(report));
+        event = with(event, "debug_meta", images_of(report));
+    }
+    char *json = serialize(event);
+    json_decref(event);
+    return json;
+}
