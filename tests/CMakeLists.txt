@@ -24,8 +24,8 @@ foreach(source IN LISTS unit_tests)
     set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 120)
 endforeach()
 
-# system/test_NAME.py drives the built programs and libraries as a user would.
-file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+# system/FOLDER/test_NAME.py drives the built programs and libraries as a user would.
+file(GLOB_RECURSE system_tests CONFIGURE_DEPENDS system/test_*.py)
 foreach(source IN LISTS system_tests)
     string(REGEX REPLACE ".*/test_(.*).py" "system-\\1" name "${source}")
     add_test(NAME ${name} COMMAND ${FAULTLINE_PYTEST} -q -rs "${source}")

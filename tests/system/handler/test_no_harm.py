@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import (BUILD, FAULTLINE, LINK_FAULTLINE, LINK_STATICALLY, SOURCE, build_program,
+from harness import (BUILD, FAULTLINE, LINK_FAULTLINE, LINK_STATICALLY, PROGRAMS, build_program,
                      crashed_thread, functions)
 
 
@@ -124,7 +124,7 @@ def test_pythons_faulthandler(sandbox, order):
 
 def test_rusts_overflow_handler(sandbox):
     program = sandbox.directory / "overflow"
-    sandbox.run("/usr/bin/rustc", "-g", "-o", program, SOURCE / "tests/programs/overflow.rs",
+    sandbox.run("/usr/bin/rustc", "-g", "-o", program, PROGRAMS / "handler/overflow.rs",
                 f"-L{BUILD}/lib", f"-Clink-arg=-Wl,-rpath,{BUILD}/lib", check=True)
     result = sandbox.run(program)
     assert result.returncode == -signal.SIGABRT and "has overflowed its stack" in result.stderr
@@ -138,7 +138,7 @@ def test_the_jvm(sandbox, order):
     bridge = build_program(sandbox.directory / "bridge.so", "jvm_bridge.c", "-shared", "-fPIC",
                            *LINK_FAULTLINE)
     start = sandbox.crash if order == "ours first" else sandbox.run
-    result = start("java", SOURCE / "tests/programs/Faults.java", bridge)
+    result = start("java", PROGRAMS / "handler/Faults.java", bridge)
     assert result.stdout.startswith("survived 40000 null pointers and 2 overflows\n")
     assert result.returncode in (-signal.SIGSEGV, -signal.SIGABRT)
     assert assert_null_fault_reported(sandbox)[0] == "Java_Faults_crash"

@@ -9,7 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parents[2]
+SOURCE = Path(__file__).resolve().parents[3]
 PROGRAMS = SOURCE / "tests" / "programs"
 BUILD = Path(os.environ.get("FAULTLINE_BUILD", SOURCE / "build")).resolve()
 FAULTLINE = BUILD / "bin" / "faultline"
@@ -30,10 +30,17 @@ def system_library(name):
 LIBC = system_library("libc.so.6")
 
 
+def find_source(argument):
+    """The path of the file in tests/programs that has this name, or else the argument itself."""
+    matches = [path for path in PROGRAMS.rglob("*.*") if path.name == argument]
+    assert len(matches) <= 1, f"several test programs are named {argument}"
+    return matches[0].relative_to(PROGRAMS) if matches else argument
+
+
 def build_program(output, *arguments, compiler="gcc"):
     """Compiles with optimization and debug information. Names are looked up in tests/programs."""
     flags = ["-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{SOURCE}", "-o", output]
-    subprocess.run([compiler, *flags, *arguments], check=True, cwd=PROGRAMS)
+    subprocess.run([compiler, *flags, *map(find_source, arguments)], check=True, cwd=PROGRAMS)
     return output
 
 
