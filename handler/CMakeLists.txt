@@ -9,7 +9,7 @@ endif()
 # What may run during a crash.
 faultline_add_part(faultline-handler-safe
     SOURCES arch/${FAULTLINE_CPU}.c capture/*.c context/*.c launch/handover.c launch/helper_path.c
-            launch/spawn.c signals/crash*.c signals/dying.c signals/earlier.c signals/fault.c
+            launch/spawn.c signals/crash*.c signals/earlier.c signals/fault.c
             signals/guard.c signals/private_signal.c signals/signals.c threads/alternate_stack.c
             threads/task.c threads/threads.c
     USES faultline-store-safe faultline-live-cfi)

@@ -48,8 +48,6 @@ void capture_run(struct capture *capture, const struct capture_step *steps);
     report_note(&(capture)->report, &(capture)->report.omissions, __VA_ARGS__)
 
 /* The steps, by the file that holds them. */
-void capture_prepare_to_die(struct capture *capture); /* dying.c */
-void capture_run_callback(struct capture *capture);
 void capture_threads(struct capture *capture); /* threads.c */
 void capture_modules(struct capture *capture); /* modules.c */
 void capture_stacks(struct capture *capture);  /* stacks.c */

@@ -2,8 +2,7 @@
 #include "handler/signals/crash.h"
 
 #include "base/macros.h"
-#include "handler/arch/native.h"
-#include "handler/capture/capture.h"
+#include "handler/capture/crash_report.h"
 #include "handler/kernel.h"
 #include "handler/signals/crash_lock.h"
 #include "handler/signals/earlier.h"
@@ -22,32 +21,6 @@ const struct settings *_Atomic settings_current;
 #define RESERVE_SIZE (2 * MIB)
 static void *reserve;
 static struct arena arena = {.supplier = &arena_pages};
-
-/* Each step has a deadline, and one that faults or stalls is skipped. */
-static const struct capture_step crash_steps[] = {
-    {"preparing", capture_prepare_to_die, 500},
-    {"counting the descriptors", capture_descriptor_count, 250},
-    {"freeing descriptors", capture_free_descriptors, 500},
-    {"stopping the threads", capture_threads, 5000},
-    {"listing the modules", capture_modules, 5000},
-    {"finding the stacks", capture_stacks, 1000},
-    {"reading the abort message", capture_abort_message, 100},
-    {"saving the minidump", capture_commit, 10000},
-    /* From here on, whatever goes wrong leaves a valid report. */
-    {"starting the reporter", capture_start_quiet_reporter, 500},
-    {"reading the names of generated code", capture_code_names, 100},
-    {"walking the stacks", capture_frames, 1500},
-    {"reading the C++ exception", capture_exception, 250},
-    {"the application's callback", capture_run_callback, 500},
-    {"collecting the context", capture_context, 1000},
-    {"reading the attachments", capture_attachments, 1000},
-    {"completing the minidump", capture_complete, 10000},
-    {"making room in the store", capture_enforce_quota, 1000},
-    {"the reporter", capture_run_reporter, 2500},
-    {"printing the frames", capture_print_frames, 500},
-    {"starting the upload", capture_upload, 11000},
-    {0},
-};
 
 bool crash_prepare(struct faultline_error *error)
 {
@@ -69,15 +42,14 @@ struct crash {
 static void report_on_our_stack(void *argument)
 {
     struct crash *crash = argument;
-    struct capture capture;
     struct sigaction displaced[FATAL_SIGNAL_COUNT];
     signals_seize(displaced);
-    capture_begin(&capture, crash->settings, &arena, REPORT_CRASH);
-    capture.is_fatal = crash->is_fatal;
+    if (crash->is_fatal)
+        guard_kill_after(60 * SECOND);
     fault_undo_reraise(&crash->fault);
-    fault_describe(&crash->fault, &capture.report.signal);
-    native_read_context(crash->fault.context, &capture.own_registers);
-    capture_run(&capture, crash_steps);
+    struct report_signal signal;
+    fault_describe(&crash->fault, &signal);
+    crash_report_write(crash->settings, &signal, crash->fault.context, crash->is_fatal, &arena);
     signals_hand_back(displaced);
 }
 
