@@ -79,7 +79,8 @@ static void explain(struct analysis *analysis)
                    consists_of(resolver->kept_cause, "abcdefghijklmnopqrstuvwxyz-") &&
                    consists_of(resolver->kept_signature, "0123456789abcdef") &&
                    strlen(resolver->kept_signature) == SIGNATURE_SIZE - 1;
-    diagnosis_make(analysis);
+    analysis->diagnosis =
+        diagnose(analysis->report, analysis->crashed_thread, analysis->options.frames_only);
     if (recalls && strcmp(analysis->diagnosis.kind, resolver->kept_cause) != 0)
         analysis->diagnosis = (struct diagnosis){
             resolver->kept_cause,

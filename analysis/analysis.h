@@ -5,6 +5,7 @@
 #ifndef FAULTLINE_ANALYSIS_ANALYSIS_H
 #define FAULTLINE_ANALYSIS_ANALYSIS_H
 
+#include "analysis/diagnosis/result.h"
 #include "base/error.h"
 #include "report/report.h"
 
@@ -45,16 +46,6 @@ struct analysis_thread {
     const struct report_thread *thread;
     struct analysis_frame *frames; /* innermost first */
     size_t frame_count;
-};
-
-enum { DIAGNOSIS_EVIDENCE_LIMIT = 6 };
-
-struct diagnosis {
-    const char *kind;    /* "null-dereference", "unknown"...: docs/json.md lists them */
-    const char *message; /* one sentence */
-    const char *subject; /* what tells two of one kind apart, such as the asserted condition */
-    const char *evidence[DIAGNOSIS_EVIDENCE_LIMIT];
-    size_t evidence_count;
 };
 
 enum { SIGNATURE_SIZE = 17 }; /* 16 hex digits */

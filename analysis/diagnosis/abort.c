@@ -1,5 +1,5 @@
-/* SIGABRT: what the runtime said before it aborted, or else the functions through which it did. */
-#include "analysis/diagnosis/inquiry.h"
+/* Why a program aborted: from its last message, or else from the functions on its stack. */
+#include "analysis/diagnosis/rules.h"
 
 #include "analysis/frames.h"
 #include "base/macros.h"
@@ -9,7 +9,7 @@
 #include <string.h>
 
 struct abort_cause {
-    const char *clue, *kind, *sentence;
+    const char *pattern, *kind, *description;
 };
 
 #define DOUBLE_FREE "double-free", "double free, as the C library reports it"
@@ -58,9 +58,9 @@ static const char *asserted_condition(struct arena *arena, const char *message)
     return condition ? printable_copy(arena, condition) : "";
 }
 
-static bool diagnose_by_message(const struct inquiry *inquiry)
+bool diagnose_abort_message(const struct diagnosis_context *context)
 {
-    const char *message = inquiry->report->abort_message;
+    const char *message = context->report->abort_message;
     int length = (int)strnlen(message, PRINTABLE_FORMAT_LIMIT);
     while (length > 0 && message[length - 1] == '\n')
         length--;
@@ -68,44 +68,36 @@ static bool diagnose_by_message(const struct inquiry *inquiry)
         return false;
     for (const struct abort_cause *cause = message_causes;
          cause < message_causes + COUNT(message_causes); cause++) {
-        if (!strstr(message, cause->clue))
+        if (!strstr(message, cause->pattern))
             continue;
-        inquiry->diagnosis->subject = asserted_condition(inquiry->report->arena, message);
-        return inquiry_conclude(inquiry, cause->kind, "%s: %.*s", cause->sentence, length, message);
+        context->diagnosis->subject = asserted_condition(context->report->arena, message);
+        return set_cause(context, cause->kind, "%s: %.*s", cause->description, length, message);
     }
-    return inquiry_conclude(inquiry, "abort", "the program aborted: %.*s", length, message);
+    return set_cause(context, "abort", "the program aborted: %.*s", length, message);
 }
 
-static bool diagnose_exception(const struct inquiry *inquiry)
+bool diagnose_uncaught_exception(const struct diagnosis_context *context)
 {
-    const struct report *report = inquiry->report;
+    const struct report *report = context->report;
     if (!report->exception_type[0])
         return false;
     const char *type = demangle_type(report->arena, report->exception_type);
-    inquiry->diagnosis->subject = printable_copy(report->arena, type);
-    return inquiry_conclude(inquiry, "uncaught-exception", "uncaught exception of type %s%s%s",
-                            type, report->exception_what[0] ? ": " : "", report->exception_what);
+    context->diagnosis->subject = printable_copy(report->arena, type);
+    return set_cause(context, "uncaught-exception", "uncaught exception of type %s%s%s", type,
+                     report->exception_what[0] ? ": " : "", report->exception_what);
 }
 
-static bool diagnose_by_functions(const struct inquiry *inquiry)
+bool diagnose_abort_stack(const struct diagnosis_context *context)
 {
     for (const struct abort_cause *cause = function_causes;
          cause < function_causes + COUNT(function_causes); cause++) {
-        const char *function = frames_find_machinery(inquiry->thread, cause->clue);
+        const char *function = frames_find_machinery(context->thread, cause->pattern);
         if (!function)
             continue;
-        inquiry_add_evidence(inquiry, "The stack passes through %s.", function);
-        return inquiry_conclude(inquiry, cause->kind, "%s", cause->sentence);
+        add_evidence(context, "The stack passes through %s.", function);
+        return set_cause(context, cause->kind, "%s", cause->description);
     }
-    return false;
-}
-
-bool diagnose_abort(const struct inquiry *inquiry)
-{
-    if (diagnose_by_message(inquiry) || diagnose_exception(inquiry) ||
-        diagnose_by_functions(inquiry))
-        return true;
-    bool through_abort = frames_find_machinery(inquiry->thread, "abort") != NULL;
-    return inquiry_conclude(inquiry, "abort", "the program %s, and left no message",
-                            through_abort ? "called abort()" : "aborted");
+    bool through_abort = frames_find_machinery(context->thread, "abort") != NULL;
+    return set_cause(context, "abort", "the program %s, and left no message",
+                     through_abort ? "called abort()" : "aborted");
 }

@@ -1,5 +1,5 @@
-/* Faults that the signal does not explain, and the instruction does. */
-#include "analysis/diagnosis/inquiry.h"
+/* Faults whose cause is found by decoding the faulting instruction. */
+#include "analysis/diagnosis/rules.h"
 
 #include "analysis/diagnosis/instruction.h"
 #include "base/macros.h"
@@ -8,11 +8,12 @@
 #include <inttypes.h>
 #include <signal.h>
 
-static bool examine(const struct inquiry *inquiry, struct instruction *instruction)
+static bool decode_as_evidence(const struct diagnosis_context *context,
+                               struct instruction *instruction)
 {
-    if (!instruction_decode(inquiry, instruction))
+    if (!instruction_decode(context, instruction))
         return false;
-    inquiry_add_evidence(inquiry, "The instruction is: %s", instruction->text);
+    add_evidence(context, "The instruction is: %s", instruction->text);
     return true;
 }
 
@@ -22,71 +23,67 @@ static bool is_canonical(uint64_t address)
     return address >> 47 == 0 || address >> 47 == 0x1ffff;
 }
 
-static bool diagnose_bad_target(const struct inquiry *inquiry,
+static bool diagnose_bad_target(const struct diagnosis_context *context,
                                 const struct instruction *instruction)
 {
     if (!instruction->has_value || is_canonical(instruction->value))
         return false;
     if (instruction->role == ROLE_RETURN)
-        return diagnose_bad_return(inquiry, instruction->value);
+        return set_bad_return(context, instruction->value);
     return instruction->role == ROLE_JUMP &&
-           inquiry_conclude(
-               inquiry, "bad-call",
-               "call or jump through a bad pointer, to the non-canonical address 0x%" PRIx64,
-               instruction->value);
+           set_cause(context, "bad-call",
+                     "call or jump through a bad pointer, to the non-canonical address 0x%" PRIx64,
+                     instruction->value);
 }
 
-static bool diagnose_bad_operand(const struct inquiry *inquiry,
+static bool diagnose_bad_operand(const struct diagnosis_context *context,
                                  const struct memory_operand *operand)
 {
     if (!is_canonical(operand->address))
-        return inquiry_conclude(inquiry, "non-canonical-address",
-                                "access through a corrupt pointer (non-canonical address 0x%" PRIx64
-                                ")",
-                                operand->address);
+        return set_cause(context, "non-canonical-address",
+                         "access through a corrupt pointer (non-canonical address 0x%" PRIx64 ")",
+                         operand->address);
     return operand->size >= 16 && operand->address % operand->size != 0 &&
-           inquiry_conclude(inquiry, "misaligned-access",
-                            "misaligned access: 0x%" PRIx64 " is not a multiple of %u",
-                            operand->address, operand->size);
+           set_cause(context, "misaligned-access",
+                     "misaligned access: 0x%" PRIx64 " is not a multiple of %u", operand->address,
+                     operand->size);
 }
 
-bool diagnose_protection_fault(const struct inquiry *inquiry)
+bool diagnose_protection_fault(const struct diagnosis_context *context)
 {
     struct instruction instruction;
-    inquiry_add_evidence(inquiry, "The kernel gave no address, as for a general protection fault.");
-    if (!examine(inquiry, &instruction))
+    add_evidence(context, "The kernel gave no address, as for a general protection fault.");
+    if (!decode_as_evidence(context, &instruction))
         return false;
     for (size_t i = 0; i < instruction.memory_count; i++) {
-        if (diagnose_bad_operand(inquiry, &instruction.memory[i]))
+        if (diagnose_bad_operand(context, &instruction.memory[i]))
             return true;
     }
-    if (diagnose_bad_target(inquiry, &instruction))
+    if (diagnose_bad_target(context, &instruction))
         return true;
     if (instruction.role == ROLE_PRIVILEGED)
-        return inquiry_conclude(inquiry, "illegal-instruction",
-                                "illegal instruction: only the kernel may run it");
-    return inquiry->report->cpu->elf_machine == EM_X86_64 && !is_canonical(inquiry->sp) &&
-           inquiry_conclude(inquiry, "bad-stack-pointer",
-                            "the stack pointer is a non-canonical address (0x%" PRIx64 ")",
-                            inquiry->sp);
+        return set_cause(context, "illegal-instruction",
+                         "illegal instruction: only the kernel may run it");
+    return context->report->cpu->elf_machine == EM_X86_64 && !is_canonical(context->sp) &&
+           set_cause(context, "bad-stack-pointer",
+                     "the stack pointer is a non-canonical address (0x%" PRIx64 ")", context->sp);
 }
 
 /* x86 raises one fault for a zero divisor and for a quotient that does not fit. */
-static bool diagnose_integer_division(const struct inquiry *inquiry)
+static bool diagnose_integer_division(const struct diagnosis_context *context)
 {
     struct instruction instruction;
-    if (!examine(inquiry, &instruction) || instruction.role != ROLE_DIVIDE ||
+    if (!decode_as_evidence(context, &instruction) || instruction.role != ROLE_DIVIDE ||
         !instruction.has_value)
-        inquiry_add_evidence(inquiry,
-                             "The divisor is not in the report. Dividing the most negative "
-                             "number by -1 raises the same fault.");
+        add_evidence(context, "The divisor is not in the report. Dividing the most negative "
+                              "number by -1 raises the same fault.");
     else if (instruction.value != 0)
-        return inquiry_conclude(inquiry, "division-overflow",
-                                "integer division overflowed: the quotient does not fit");
-    return inquiry_conclude(inquiry, "division-by-zero", "integer division by zero");
+        return set_cause(context, "division-overflow",
+                         "integer division overflowed: the quotient does not fit");
+    return set_cause(context, "division-by-zero", "integer division by zero");
 }
 
-bool diagnose_arithmetic(const struct inquiry *inquiry)
+bool diagnose_arithmetic_error(const struct diagnosis_context *context)
 {
     static const char *const errors[] = {
         [FPE_INTOVF] = "integer overflow",
@@ -95,20 +92,25 @@ bool diagnose_arithmetic(const struct inquiry *inquiry)
         [FPE_FLTRES] = "inexact floating-point result",
         [FPE_FLTINV] = "invalid floating-point operation",
     };
-    int code = inquiry->signal->code;
+    int code = context->signal->code;
     if (code == FPE_INTDIV)
-        return diagnose_integer_division(inquiry);
+        return diagnose_integer_division(context);
     if (code == FPE_FLTDIV)
-        return inquiry_conclude(inquiry, "division-by-zero", "floating-point division by zero");
+        return set_cause(context, "division-by-zero", "floating-point division by zero");
     return (size_t)code < COUNT(errors) && errors[code] &&
-           inquiry_conclude(inquiry, "arithmetic-error", "%s", errors[code]);
+           set_cause(context, "arithmetic-error", "%s", errors[code]);
 }
 
-bool diagnose_illegal_instruction(const struct inquiry *inquiry)
+bool diagnose_illegal_instruction(const struct diagnosis_context *context)
 {
     struct instruction instruction;
-    bool deliberate = examine(inquiry, &instruction) && instruction.role == ROLE_TRAP;
-    return inquiry_conclude(inquiry, "illegal-instruction", "illegal instruction%s",
-                            deliberate ? ": a deliberate trap, as __builtin_trap() places"
-                                       : ", which this CPU cannot run");
+    bool deliberate = decode_as_evidence(context, &instruction) && instruction.role == ROLE_TRAP;
+    return set_cause(context, "illegal-instruction", "illegal instruction%s",
+                     deliberate ? ": a deliberate trap, such as __builtin_trap()"
+                                : ", which this CPU cannot run");
+}
+
+bool diagnose_trap(const struct diagnosis_context *context)
+{
+    return set_cause(context, "trap", "a trap or breakpoint instruction was reached");
 }

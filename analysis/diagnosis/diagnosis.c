@@ -1,123 +1,117 @@
 #include "analysis/diagnosis/diagnosis.h"
 
-#include "analysis/diagnosis/inquiry.h"
-#include "base/printable.h"
+#include "analysis/diagnosis/rules.h"
+#include "base/macros.h"
 
 #include <signal.h>
 
-static const char *signal_name(const struct inquiry *inquiry)
-{
-    const char *name = report_signal_name(inquiry->signal->number);
-    return name ? name
-                : printable_format(inquiry->report->arena, "signal %d", inquiry->signal->number);
-}
+/* What led to a report. */
+enum event {
+    NO_CRASH = 1 << 0,
+    SENT_SIGNAL = 1 << 1, /* by kill(), raise() or the like */
+    ABORT = 1 << 2,
+    PAGE_FAULT = 1 << 3,
+    PROTECTION_FAULT = 1 << 4, /* a memory fault for which the kernel gives no address */
+    WITHHELD_FAULT = 1 << 5,   /* a memory fault whose address a frames-only report leaves out */
+    BUS_ERROR = 1 << 6,
+    ARITHMETIC_ERROR = 1 << 7,
+    ILLEGAL_INSTRUCTION = 1 << 8,
+    TRAP = 1 << 9,
+    BAD_SYSCALL = 1 << 10,
+};
 
-static bool diagnose_without_crash(const struct inquiry *inquiry)
-{
-    static const char *const sentences[REPORT_KIND_COUNT] = {
-        [REPORT_REQUESTED] = "the program asked for this report, and went on running",
-        [REPORT_HANG] = "the watchdog missed a heartbeat",
-        [REPORT_NO_SHUTDOWN] = "the process ended without shutdown",
-    };
-    const struct report *report = inquiry->report;
-    if (report->kind == REPORT_NO_SHUTDOWN)
-        inquiry_add_evidence(inquiry, "A kill, the OOM killer, _exit and exec all look like this.");
-    return inquiry_conclude(inquiry, report_kind_name(report->kind), "%s%s%s",
-                            sentences[report->kind], report->reason[0] ? ": " : "", report->reason);
-}
+/* The rules for a report's event are tried in this order, until one sets the cause.
+ *
+ * To add a diagnosis, write a rule, declare it in rules.h, and give it a row here. Then list its
+ * kind in docs/json.md, and crash a program that way in tests/system/test_diagnosis.py. */
+static const struct rule {
+    unsigned events;
+    bool (*apply)(const struct diagnosis_context *context);
+} rules[] = {
+    {NO_CRASH, diagnose_report_without_crash},
+    {SENT_SIGNAL, diagnose_sent_signal},
+    {ABORT, diagnose_abort_message},
+    {ABORT, diagnose_uncaught_exception},
+    {ABORT, diagnose_abort_stack},
+    {PAGE_FAULT, diagnose_bad_return},
+    {PAGE_FAULT, diagnose_bad_jump},
+    {PAGE_FAULT, diagnose_stack_fault},
+    {PAGE_FAULT | PROTECTION_FAULT, diagnose_allocator_fault},
+    {PAGE_FAULT, diagnose_protected_memory},
+    {PAGE_FAULT, diagnose_unmapped_memory},
+    {PROTECTION_FAULT, diagnose_protection_fault},
+    {WITHHELD_FAULT, diagnose_withheld_address},
+    {BUS_ERROR, diagnose_bus_error},
+    {ARITHMETIC_ERROR, diagnose_arithmetic_error},
+    {ILLEGAL_INSTRUCTION, diagnose_illegal_instruction},
+    {TRAP, diagnose_trap},
+    {BAD_SYSCALL, diagnose_denied_syscall},
+};
 
-/* Other tools' dumps may leave the code at 0, which would read as SI_USER, for any signal. */
-static bool was_sent(const struct inquiry *inquiry)
+/* Other tools' dumps may leave the code at 0 for any signal, which would read as SI_USER. */
+static bool was_sent(const struct report *report)
 {
-    const struct report_signal *signal = inquiry->signal;
+    const struct report_signal *signal = &report->signal;
     return signal->code < 0 ||
-           (signal->code == SI_USER && (signal->sender_pid != 0 || !inquiry->report->is_foreign));
+           (signal->code == SI_USER && (signal->sender_pid != 0 || !report->is_foreign));
 }
 
-static bool diagnose_sent_signal(const struct inquiry *inquiry)
+static enum event classify_memory_fault(const struct diagnosis_context *context)
 {
-    const struct report_signal *signal = inquiry->signal;
-    const struct report *report = inquiry->report;
-    const char *name = signal_name(inquiry);
-    bool has_sender =
-        signal->code == SI_USER || signal->code == SI_TKILL || signal->code == SI_QUEUE;
-    bool known = signal->sender_pid != 0 && report->pid != 0;
-    if (has_sender && known && signal->sender_pid != report->pid)
-        return inquiry_conclude(inquiry, "external-signal",
-                                "%s was sent by another process (pid %u, uid %u)", name,
-                                signal->sender_pid, signal->sender_uid);
-    if (has_sender && !known && !report->is_foreign)
-        return inquiry_conclude(inquiry, "external-signal",
-                                "%s was sent by another process, from outside this PID namespace",
-                                name);
-    if (signal->number == SIGABRT)
-        return diagnose_abort(inquiry);
-    if (has_sender && known)
-        return inquiry_conclude(inquiry, "raised-signal",
-                                "the program sent %s to itself; no instruction faulted", name);
-    inquiry_add_evidence(inquiry,
-                         "The signal was sent, by a sender that the report does not name.");
-    return false;
+    if (context->signal->code == SI_KERNEL)
+        return PROTECTION_FAULT;
+    if (context->frames_only && context->signal->address != context->pc)
+        return WITHHELD_FAULT;
+    return context->signal->number == SIGBUS ? BUS_ERROR : PAGE_FAULT;
 }
 
-static bool diagnose_crash(const struct inquiry *inquiry)
+/* Returns a set of events, which is empty for a signal that no rule knows. */
+static unsigned classify(const struct diagnosis_context *context)
 {
-    if (was_sent(inquiry))
-        return diagnose_sent_signal(inquiry);
-    switch (inquiry->signal->number) {
+    int number = context->signal->number;
+    if (context->report->kind != REPORT_CRASH)
+        return NO_CRASH;
+    if (number != 0 && was_sent(context->report))
+        return number == SIGABRT ? SENT_SIGNAL | ABORT : SENT_SIGNAL;
+    switch (number) {
     case SIGSEGV:
     case SIGBUS:
-        return diagnose_memory_fault(inquiry);
+        return classify_memory_fault(context);
     case SIGABRT:
-        return diagnose_abort(inquiry);
+        return ABORT;
     case SIGFPE:
-        return diagnose_arithmetic(inquiry);
+        return ARITHMETIC_ERROR;
     case SIGILL:
-        return diagnose_illegal_instruction(inquiry);
+        return ILLEGAL_INSTRUCTION;
     case SIGTRAP:
-        return inquiry_conclude(inquiry, "trap", "a trap or breakpoint instruction was reached");
+        return TRAP;
     case SIGSYS:
-        return diagnose_denied_syscall(inquiry);
+        return BAD_SYSCALL;
     default:
-        return false;
+        return 0;
     }
 }
 
-static void consult_thread(struct inquiry *inquiry, const struct analysis *analysis)
+static void set_unknown_cause(const struct diagnosis_context *context)
 {
-    const struct report_thread *thread = analysis->crashed_thread->thread;
-    const struct cpu *cpu = analysis->report->cpu;
-    inquiry->thread = analysis->crashed_thread;
-    inquiry->has_pc = thread->stack.count > 0;
-    if (inquiry->has_pc)
-        inquiry->pc = thread->stack.frames[0].pc;
-    if (!cpu || analysis->options.frames_only || !registers_has(&thread->registers, cpu->pc) ||
-        !registers_has(&thread->registers, cpu->sp))
+    if (context->signal->number == 0) {
+        set_cause(context, "unknown", "the cause is unknown: the report names no signal");
         return;
-    inquiry->registers = &thread->registers;
-    inquiry->has_pc = true;
-    inquiry->pc = thread->registers.value[cpu->pc];
-    inquiry->sp = thread->registers.value[cpu->sp];
+    }
+    context->diagnosis->subject = context_signal_name(context);
+    set_cause(context, "unknown", "the cause is unknown (signal code %d)", context->signal->code);
 }
 
-void diagnosis_make(struct analysis *analysis)
+struct diagnosis diagnose(const struct report *report, const struct analysis_thread *thread,
+                          bool frames_only)
 {
-    static const struct report_thread no_thread;
-    static const struct analysis_thread no_frames = {&no_thread};
-    const struct report *report = analysis->report;
-    struct inquiry inquiry = {&analysis->diagnosis, report, &report->signal, &no_frames,
-                              .frames_only = analysis->options.frames_only};
-    analysis->diagnosis = (struct diagnosis){.subject = ""};
-    if (analysis->crashed_thread)
-        consult_thread(&inquiry, analysis);
-
-    if (report->kind != REPORT_CRASH) {
-        diagnose_without_crash(&inquiry);
-    } else if (report->signal.number == 0) {
-        inquiry_conclude(&inquiry, "unknown", "the cause is unknown: the report names no signal");
-    } else if (!diagnose_crash(&inquiry)) {
-        analysis->diagnosis.subject = signal_name(&inquiry);
-        inquiry_conclude(&inquiry, "unknown", "the cause is unknown (signal code %d)",
-                         report->signal.code);
+    struct diagnosis diagnosis = {.subject = ""};
+    struct diagnosis_context context = context_make(&diagnosis, report, thread, frames_only);
+    unsigned events = classify(&context);
+    for (size_t i = 0; i < COUNT(rules); i++) {
+        if ((rules[i].events & events) && rules[i].apply(&context))
+            return diagnosis;
     }
+    set_unknown_cause(&context);
+    return diagnosis;
 }

@@ -12,8 +12,8 @@
 
 enum { LONGEST_INSTRUCTION = 15 };
 
-struct decoding {
-    const struct inquiry *inquiry;
+struct decoder {
+    const struct diagnosis_context *context;
     cs_insn code;
 };
 
@@ -23,18 +23,18 @@ static bool starts_with(const char *text, const char *prefix)
 }
 
 /* Knows the 64-bit registers, and their lower halves: "eax" and "r8d". */
-static bool register_value(const struct decoding *decoding, const char *name, size_t length,
+static bool register_value(const struct decoder *decoder, const char *name, size_t length,
                            uint64_t *value)
 {
-    const struct cpu *cpu = decoding->inquiry->report->cpu;
-    const struct registers *registers = decoding->inquiry->registers;
+    const struct cpu *cpu = decoder->context->report->cpu;
+    const struct registers *registers = decoder->context->registers;
     bool has_suffix = length > 2 && name[0] == 'r' && name[length - 1] == 'd';
     size_t stem = length - has_suffix;
     for (unsigned i = 0; length > 1 && strchr("re", name[0]) && i < cpu->register_count; i++) {
         const char *full = cpu->registers[i].name;
         if (strlen(full) != stem || strncmp(full + 1, name + 1, stem - 1) != 0)
             continue;
-        *value = registers->value[i] + (i == cpu->pc ? decoding->code.size : 0);
+        *value = registers->value[i] + (i == cpu->pc ? decoder->code.size : 0);
         if (has_suffix || name[0] == 'e')
             *value &= UINT32_MAX;
         return registers_has(registers, i);
@@ -42,8 +42,7 @@ static bool register_value(const struct decoding *decoding, const char *name, si
     return false;
 }
 
-static bool add_terms(const struct decoding *decoding, const char *at,
-                      struct memory_operand *operand)
+static bool add_terms(const struct decoder *decoder, const char *at, struct memory_operand *operand)
 {
     for (bool is_first = true; *at != ']'; is_first = false) {
         bool negative = at[strspn(at, " ")] == '-';
@@ -51,7 +50,7 @@ static bool add_terms(const struct decoding *decoding, const char *at,
         size_t length = strcspn(at, " *]");
         uint64_t term = strtoull(at, NULL, 0);
         bool is_number = *at >= '0' && *at <= '9';
-        if (!is_number && !register_value(decoding, at, length, &term))
+        if (!is_number && !register_value(decoder, at, length, &term))
             return false;
         at += length;
         if (*at == '*') {
@@ -77,44 +76,44 @@ static unsigned operand_size(const char *text)
 }
 
 /* The report does not hold the bases of the fs and gs segments. */
-static bool parse_memory(const struct decoding *decoding, const char *text,
+static bool parse_memory(const struct decoder *decoder, const char *text,
                          struct memory_operand *operand)
 {
     const char *bracket = strchr(text, '[');
     *operand = (struct memory_operand){.size = operand_size(text)};
     return bracket && strchr(bracket, ']') && !strstr(text, "fs:") && !strstr(text, "gs:") &&
-           add_terms(decoding, bracket + 1, operand);
+           add_terms(decoder, bracket + 1, operand);
 }
 
-static void parse_operands(const struct decoding *decoding, struct instruction *instruction)
+static void parse_operands(const struct decoder *decoder, struct instruction *instruction)
 {
-    char operands[sizeof decoding->code.op_str];
-    char *rest = memcpy(operands, decoding->code.op_str, sizeof operands);
-    const char *mnemonic = decoding->code.mnemonic;
+    char operands[sizeof decoder->code.op_str];
+    char *rest = memcpy(operands, decoder->code.op_str, sizeof operands);
+    const char *mnemonic = decoder->code.mnemonic;
     bool stores = strstr(mnemonic, "mov") || strstr(mnemonic, "stos");
     for (bool is_first = true; rest && instruction->memory_count < COUNT(instruction->memory);
          is_first = false) {
         const char *text = strsep(&rest, ",");
         struct memory_operand *operand = &instruction->memory[instruction->memory_count];
-        if (!parse_memory(decoding, text + strspn(text, " "), operand))
+        if (!parse_memory(decoder, text + strspn(text, " "), operand))
             continue;
         operand->access = !is_first ? ACCESS_READ : stores ? ACCESS_WRITE : ACCESS_UNKNOWN;
         instruction->memory_count++;
     }
 }
 
-static bool read_value(const struct decoding *decoding, struct instruction *instruction)
+static bool read_value(const struct decoder *decoder, struct instruction *instruction)
 {
-    const struct inquiry *inquiry = decoding->inquiry;
-    const char *operand = decoding->code.op_str;
+    const struct diagnosis_context *context = decoder->context;
+    const char *operand = decoder->code.op_str;
     if (instruction->role == ROLE_RETURN)
-        return inquiry_read_word(inquiry, inquiry->sp, &instruction->value);
+        return context_read_word(context, context->sp, &instruction->value);
     if (instruction->memory_count == 0)
-        return register_value(decoding, operand, strlen(operand), &instruction->value);
+        return register_value(decoder, operand, strlen(operand), &instruction->value);
     uint8_t bytes[8];
     const struct memory_operand *memory = instruction->memory;
     if (memory->size > sizeof bytes ||
-        !report_read_memory(inquiry->report, memory->address, bytes, memory->size))
+        !report_read_memory(context->report, memory->address, bytes, memory->size))
         return false;
     instruction->value = bytes_load(bytes, memory->size, false);
     return true;
@@ -146,30 +145,30 @@ static enum instruction_role x86_role(unsigned id)
     }
 }
 
-static bool disassemble(const struct inquiry *inquiry, cs_insn *code)
+static bool disassemble(const struct diagnosis_context *context, cs_insn *code)
 {
     uint8_t bytes[LONGEST_INSTRUCTION];
-    size_t size = report_read_some(inquiry->report, inquiry->pc, bytes, sizeof bytes);
+    size_t size = report_read_some(context->report, context->pc, bytes, sizeof bytes);
     struct disassembler disassembler;
-    if (size == 0 || disassembler_open(&disassembler, inquiry->report->cpu) != NULL)
+    if (size == 0 || disassembler_open(&disassembler, context->report->cpu) != NULL)
         return false;
-    bool decoded = disassembler_decode(&disassembler, bytes, size, inquiry->pc, code);
+    bool decoded = disassembler_decode(&disassembler, bytes, size, context->pc, code);
     disassembler_close(&disassembler);
     return decoded;
 }
 
-bool instruction_decode(const struct inquiry *inquiry, struct instruction *instruction)
+bool instruction_decode(const struct diagnosis_context *context, struct instruction *instruction)
 {
-    struct decoding decoding = {inquiry};
+    struct decoder decoder = {context};
     *instruction = (struct instruction){0};
-    if (!inquiry->registers || !disassemble(inquiry, &decoding.code))
+    if (!context->registers || !disassemble(context, &decoder.code))
         return false;
-    text_print(instruction->text, sizeof instruction->text, "%s%s%s", decoding.code.mnemonic,
-               decoding.code.op_str[0] ? " " : "", decoding.code.op_str);
-    if (inquiry->report->cpu->elf_machine == EM_X86_64) {
-        instruction->role = x86_role(decoding.code.id);
-        parse_operands(&decoding, instruction);
-        instruction->has_value = read_value(&decoding, instruction);
+    text_print(instruction->text, sizeof instruction->text, "%s%s%s", decoder.code.mnemonic,
+               decoder.code.op_str[0] ? " " : "", decoder.code.op_str);
+    if (context->report->cpu->elf_machine == EM_X86_64) {
+        instruction->role = x86_role(decoder.code.id);
+        parse_operands(&decoder, instruction);
+        instruction->has_value = read_value(&decoder, instruction);
     }
     return true;
 }

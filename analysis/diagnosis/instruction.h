@@ -1,16 +1,15 @@
-/* What the faulting instruction was doing. Its operands are known on x86-64 alone, whose faults
- * say the least. */
+/* What the faulting instruction was doing. Operands are decoded only for x86-64. */
 #ifndef FAULTLINE_ANALYSIS_DIAGNOSIS_INSTRUCTION_H
 #define FAULTLINE_ANALYSIS_DIAGNOSIS_INSTRUCTION_H
 
-#include "analysis/diagnosis/inquiry.h"
+#include "analysis/diagnosis/context.h"
 
 enum instruction_role {
     ROLE_OTHER,
     ROLE_RETURN,
     ROLE_JUMP, /* or call */
     ROLE_DIVIDE,
-    ROLE_TRAP, /* placed to stop the program */
+    ROLE_TRAP, /* such as __builtin_trap() */
     ROLE_PRIVILEGED,
 };
 
@@ -31,7 +30,7 @@ struct instruction {
 };
 
 /* Fails if the report lacks the code or the registers, or there is no disassembler. */
-bool instruction_decode(const struct inquiry *inquiry, struct instruction *instruction);
+bool instruction_decode(const struct diagnosis_context *context, struct instruction *instruction);
 
 /* The operand that covers an address, or NULL. */
 const struct memory_operand *instruction_operand_at(const struct instruction *instruction,

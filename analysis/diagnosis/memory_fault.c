@@ -1,12 +1,11 @@
 /* SIGSEGV and SIGBUS, from the faulting address and what the memory map has there. */
-#include "analysis/diagnosis/inquiry.h"
+#include "analysis/diagnosis/rules.h"
 
 #include "analysis/diagnosis/instruction.h"
 #include "analysis/runtime.h"
 #include "base/macros.h"
 #include "base/memory.h"
 
-#include <elf.h>
 #include <inttypes.h>
 #include <signal.h>
 
@@ -22,158 +21,138 @@ static const char *access_with_preposition(enum report_access access)
     return access == ACCESS_READ ? "read from" : access == ACCESS_WRITE ? "write to" : "access to";
 }
 
-static void describe_mapping(const struct inquiry *inquiry, const struct report_mapping *mapping)
+static const struct report_mapping *fault_mapping(const struct diagnosis_context *context)
 {
-    const char *nature = mapping->permissions & MAPPING_WRITE     ? "writable data"
-                         : mapping->permissions & MAPPING_EXECUTE ? "code"
-                         : mapping->permissions & MAPPING_READ    ? "read-only data"
-                                                                  : "an inaccessible part";
-    inquiry_add_evidence(inquiry, "The address is 0x%" PRIx64 " bytes into %s of %s.",
-                         inquiry->signal->address - mapping->range.start, nature,
-                         mapping->path[0] ? mapping->path : "an anonymous mapping");
+    return report_find_mapping(context->report, context->signal->address);
 }
 
-/* A call leaves its return address on top of the stack, and a return leaves its target below. */
-static bool came_by_return(const struct inquiry *inquiry)
+static void describe_mapping(const struct diagnosis_context *context,
+                             const struct report_mapping *mapping)
 {
-    const struct report *report = inquiry->report;
-    const struct overwritten_return *overwritten = &inquiry->thread->thread->stack.overwritten;
-    if (overwritten->detected && overwritten->found == inquiry->pc)
-        return true;
-    uint64_t below, top;
-    if (!inquiry->registers || report->cpu->elf_machine != EM_X86_64 ||
-        !inquiry_read_word(inquiry, inquiry->sp - 8, &below) || below != inquiry->pc ||
-        !inquiry_read_word(inquiry, inquiry->sp, &top))
+    const char *contents = mapping->permissions & MAPPING_WRITE     ? "writable data"
+                           : mapping->permissions & MAPPING_EXECUTE ? "code"
+                           : mapping->permissions & MAPPING_READ    ? "read-only data"
+                                                                    : "an inaccessible part";
+    add_evidence(context, "The address is 0x%" PRIx64 " bytes into %s of %s.",
+                 context->signal->address - mapping->range.start, contents,
+                 mapping->path[0] ? mapping->path : "an anonymous mapping");
+}
+
+bool diagnose_bad_jump(const struct diagnosis_context *context)
+{
+    const struct report_mapping *mapping = fault_mapping(context);
+    uint64_t address = context->signal->address;
+    if (!context_jumped_outside_code(context))
         return false;
-    const struct report_mapping *mapping = report_find_mapping(report, top);
-    return !mapping || !(mapping->permissions & MAPPING_EXECUTE);
-}
-
-static bool diagnose_bad_jump(const struct inquiry *inquiry, const struct report_mapping *mapping)
-{
-    uint64_t address = inquiry->signal->address;
-    if (came_by_return(inquiry))
-        return diagnose_bad_return(inquiry, address);
     if (address < NULL_REGION && !mapping)
-        return inquiry_conclude(inquiry, "null-dereference",
-                                "call through a null pointer (execute at address 0x%" PRIx64 ")",
-                                address);
+        return set_cause(context, "null-dereference",
+                         "call through a null pointer (execute at address 0x%" PRIx64 ")", address);
     if (mapping)
-        describe_mapping(inquiry, mapping);
-    return inquiry_conclude(inquiry, "bad-call",
-                            "call or jump through a bad pointer, to 0x%" PRIx64 ", which is not %s",
-                            address, mapping ? "executable" : "code");
+        describe_mapping(context, mapping);
+    return set_cause(context, "bad-call",
+                     "call or jump through a bad pointer, to 0x%" PRIx64 ", which is not %s",
+                     address, mapping ? "executable" : "code");
 }
 
-static bool conclude_null(const struct inquiry *inquiry, enum report_access access)
+static bool set_null_dereference(const struct diagnosis_context *context, enum report_access access)
 {
-    uint64_t address = inquiry->signal->address;
+    uint64_t address = context->signal->address;
     if (address != 0)
-        inquiry_add_evidence(inquiry,
-                             "The offset from null is %" PRId64 ", as for a member or an element.",
-                             (int64_t)address);
-    return inquiry_conclude(inquiry, "null-dereference",
-                            "%s through a null pointer (address 0x%" PRIx64 ")",
-                            access_name(access), address);
+        add_evidence(context, "The offset from null is %" PRId64 ", as for a member or an element.",
+                     (int64_t)address);
+    return set_cause(context, "null-dereference",
+                     "%s through a null pointer (address 0x%" PRIx64 ")", access_name(access),
+                     address);
 }
 
-static bool diagnose_unmapped(const struct inquiry *inquiry, enum report_access access)
+bool diagnose_unmapped_memory(const struct diagnosis_context *context)
 {
-    uint64_t address = inquiry->signal->address;
+    if (fault_mapping(context))
+        return false;
+    enum report_access access = context->signal->access;
+    uint64_t address = context->signal->address;
     struct instruction instruction;
     bool needs_instruction = address >= NULL_REGION || access == ACCESS_UNKNOWN;
     const struct memory_operand *operand =
-        needs_instruction && instruction_decode(inquiry, &instruction)
+        needs_instruction && instruction_decode(context, &instruction)
             ? instruction_operand_at(&instruction, address)
             : NULL;
     if (operand && access == ACCESS_UNKNOWN)
         access = operand->access;
-    /* With no code, the address may be a sender's pid: only the instruction can vouch for it. */
-    if (inquiry->signal->code == 0 && !operand)
+    /* With no signal code, the address may be a sender's pid, so the instruction must confirm it.
+     */
+    if (context->signal->code == 0 && !operand)
         return false;
     if (address < NULL_REGION || (operand && operand->has_null_base))
-        return conclude_null(inquiry, access);
-    if (inquiry->signal->code != SEGV_MAPERR && inquiry->report->mapping_count == 0)
+        return set_null_dereference(context, access);
+    if (context->signal->code != SEGV_MAPERR && context->report->mapping_count == 0)
         return false;
     const struct report_mapping *before =
-        report_find_mapping(inquiry->report, address - MEMORY_PAGE);
+        report_find_mapping(context->report, address - MEMORY_PAGE);
     if (before)
-        inquiry_add_evidence(inquiry, "The address is %" PRIu64 " bytes past the end of %s.",
-                             address - before->range.end,
-                             before->path[0] ? before->path : "an anonymous mapping");
-    return inquiry_conclude(inquiry, "unmapped-address",
-                            "%s unmapped memory (address 0x%" PRIx64 ")",
-                            access_with_preposition(access), address);
+        add_evidence(context, "The address is %" PRIu64 " bytes past the end of %s.",
+                     address - before->range.end,
+                     before->path[0] ? before->path : "an anonymous mapping");
+    return set_cause(context, "unmapped-address", "%s unmapped memory (address 0x%" PRIx64 ")",
+                     access_with_preposition(access), address);
 }
 
-static bool diagnose_protected(const struct inquiry *inquiry, const struct report_mapping *mapping)
+bool diagnose_protected_memory(const struct diagnosis_context *context)
 {
-    const struct report_signal *signal = inquiry->signal;
-    describe_mapping(inquiry, mapping);
+    const struct report_mapping *mapping = fault_mapping(context);
+    const struct report_signal *signal = context->signal;
+    if (!mapping)
+        return false;
+    describe_mapping(context, mapping);
     if (mapping->permissions & MAPPING_WRITE)
         return false;
     if (!(mapping->permissions & MAPPING_READ))
-        return inquiry_conclude(inquiry, "protected-memory",
-                                "%s inaccessible memory, such as a guard page (address 0x%" PRIx64
-                                ")",
-                                access_with_preposition(signal->access), signal->address);
+        return set_cause(context, "protected-memory",
+                         "%s inaccessible memory, such as a guard page (address 0x%" PRIx64 ")",
+                         access_with_preposition(signal->access), signal->address);
     return signal->code == SEGV_ACCERR && signal->access != ACCESS_READ &&
-           inquiry_conclude(inquiry, "write-to-read-only",
-                            "write to read-only memory (address 0x%" PRIx64 ")", signal->address);
+           set_cause(context, "write-to-read-only",
+                     "write to read-only memory (address 0x%" PRIx64 ")", signal->address);
 }
 
-static bool diagnose_bus_error(const struct inquiry *inquiry, const struct report_mapping *mapping)
+bool diagnose_bus_error(const struct diagnosis_context *context)
 {
-    const struct report_signal *signal = inquiry->signal;
+    const struct report_mapping *mapping = fault_mapping(context);
+    const struct report_signal *signal = context->signal;
     if (signal->code == BUS_ADRALN)
-        return inquiry_conclude(inquiry, "misaligned-access",
-                                "misaligned memory access (address 0x%" PRIx64 ")",
-                                signal->address);
+        return set_cause(context, "misaligned-access",
+                         "misaligned memory access (address 0x%" PRIx64 ")", signal->address);
     if (signal->code == BUS_MCEERR_AR || signal->code == BUS_MCEERR_AO)
-        return inquiry_conclude(inquiry, "hardware-error",
-                                "the hardware found a memory error (address 0x%" PRIx64 ")",
-                                signal->address);
+        return set_cause(context, "hardware-error",
+                         "the hardware found a memory error (address 0x%" PRIx64 ")",
+                         signal->address);
     if (signal->code != BUS_ADRERR || !mapping || mapping->path[0] != '/')
         return false;
-    inquiry_add_evidence(inquiry,
-                         "The kernel had no page there: the file is truncated, or its disk "
-                         "is full or failing.");
-    return inquiry_conclude(inquiry, "truncated-file",
-                            "%s a mapped file that was cut short: %s, at offset 0x%" PRIx64,
-                            access_with_preposition(signal->access), mapping->path,
-                            mapping->offset + (signal->address - mapping->range.start));
+    add_evidence(context, "The kernel had no page there: the file is truncated, or its disk "
+                          "is full or failing.");
+    return set_cause(context, "truncated-file",
+                     "%s a mapped file that was truncated: %s, at offset 0x%" PRIx64,
+                     access_with_preposition(signal->access), mapping->path,
+                     mapping->offset + (signal->address - mapping->range.start));
 }
 
-/* There, a null or wild pointer comes from the heap's own records, or from the caller. */
-static bool diagnose_allocator_fault(const struct inquiry *inquiry)
+/* Inside the allocator, a bad pointer comes from the heap's metadata or from the caller. */
+bool diagnose_allocator_fault(const struct diagnosis_context *context)
 {
-    if (!runtime_is_in_allocator(inquiry->thread))
+    if (!runtime_is_in_allocator(context->thread))
         return false;
-    inquiry_add_evidence(
-        inquiry, "Its records were overwritten, or it was given a pointer that it had not made.");
-    return inquiry_conclude(inquiry, "heap-corruption",
-                            "heap corruption: a memory fault inside the allocator");
+    add_evidence(
+        context,
+        "The heap's metadata was overwritten, or the pointer did not come from the allocator.");
+    return set_cause(context, "heap-corruption",
+                     "heap corruption: a memory fault inside the allocator");
 }
 
-bool diagnose_memory_fault(const struct inquiry *inquiry)
+bool diagnose_withheld_address(const struct diagnosis_context *context)
 {
-    const struct report_signal *signal = inquiry->signal;
-    const struct report_mapping *mapping = report_find_mapping(inquiry->report, signal->address);
-    if (signal->code == SI_KERNEL)
-        return diagnose_allocator_fault(inquiry) || diagnose_protection_fault(inquiry);
-    if (inquiry->frames_only && signal->address != inquiry->pc)
-        return signal->number == SIGSEGV && signal->code == SEGV_MAPERR &&
-               signal->address < NULL_REGION &&
-               inquiry_conclude(inquiry, "null-dereference", "%s through a null pointer",
-                                access_name(signal->access));
-    if (signal->number == SIGBUS)
-        return diagnose_bus_error(inquiry, mapping);
-    bool is_code = mapping && (mapping->permissions & MAPPING_EXECUTE);
-    if (!is_code &&
-        (signal->access == ACCESS_EXECUTE || (inquiry->has_pc && inquiry->pc == signal->address)))
-        return diagnose_bad_jump(inquiry, mapping);
-    if (diagnose_stack_fault(inquiry) || diagnose_allocator_fault(inquiry))
-        return true;
-    return mapping ? diagnose_protected(inquiry, mapping)
-                   : diagnose_unmapped(inquiry, signal->access);
+    const struct report_signal *signal = context->signal;
+    return signal->number == SIGSEGV && signal->code == SEGV_MAPERR &&
+           signal->address < NULL_REGION &&
+           set_cause(context, "null-dereference", "%s through a null pointer",
+                     access_name(signal->access));
 }

@@ -1,5 +1,5 @@
-/* Faults of the stack itself: it ran out, its pointer went wild, or a return address did. */
-#include "analysis/diagnosis/inquiry.h"
+/* Stack overflows, bad stack pointers and overwritten return addresses. */
+#include "analysis/diagnosis/rules.h"
 
 #include "analysis/frames.h"
 #include "analysis/recursion.h"
@@ -7,6 +7,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 
+#include <elf.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -28,32 +29,32 @@ static const struct report_mapping *next_writable_mapping(const struct report *r
 }
 
 /* The mapping that holds the thread's outer frames, or else the one just above sp. */
-static const struct report_mapping *find_stack(const struct inquiry *inquiry)
+static const struct report_mapping *find_stack(const struct diagnosis_context *context)
 {
-    const struct report_mapping *above = next_writable_mapping(inquiry->report, inquiry->sp);
+    const struct report_mapping *above = next_writable_mapping(context->report, context->sp);
     if (above &&
-        (above->range.start <= inquiry->sp || above->range.start - inquiry->sp <= PROBE_REACH))
+        (above->range.start <= context->sp || above->range.start - context->sp <= PROBE_REACH))
         return above;
-    const struct stack *stack = &inquiry->thread->thread->stack;
+    const struct stack *stack = &context->thread->thread->stack;
     for (size_t i = 1; i < stack->count; i++) {
         const struct report_mapping *mapping =
-            report_find_mapping(inquiry->report, stack->frames[i].sp);
+            report_find_mapping(context->report, stack->frames[i].sp);
         if (is_writable(mapping))
             return mapping;
     }
     return above && strcmp(above->path, "[stack]") == 0 ? above : NULL;
 }
 
-static bool is_near_sp(const struct inquiry *inquiry)
+static bool is_near_sp(const struct diagnosis_context *context)
 {
-    uint64_t address = inquiry->signal->address;
-    return MAX(address, inquiry->sp) - MIN(address, inquiry->sp) <= PROBE_REACH;
+    uint64_t address = context->signal->address;
+    return MAX(address, context->sp) - MIN(address, context->sp) <= PROBE_REACH;
 }
 
-static const char *describe_cycle(const struct inquiry *inquiry)
+static const char *describe_cycle(const struct diagnosis_context *context)
 {
-    struct arena *arena = inquiry->report->arena;
-    struct recursion_cycle cycle = recursion_find_cycle(inquiry->thread);
+    struct arena *arena = context->report->arena;
+    struct recursion_cycle cycle = recursion_find_cycle(context->thread);
     if (cycle.count == 0)
         return "";
     char buffer[PRINTABLE_FORMAT_LIMIT];
@@ -64,25 +65,25 @@ static const char *describe_cycle(const struct inquiry *inquiry)
                             cycle.has_more ? "..." : frame_label(arena, cycle.frames[0]));
 }
 
-static bool conclude_overflow(const struct inquiry *inquiry)
+static bool set_overflow(const struct diagnosis_context *context)
 {
-    const struct stack *stack = &inquiry->thread->thread->stack;
+    const struct stack *stack = &context->thread->thread->stack;
     if (stack->count > 1)
-        inquiry_add_evidence(inquiry, "The stack is %s%" PRIu64 " frames deep.",
-                             stack->stop_reason == STOP_END_OF_STACK ? "" : "at least ",
-                             (uint64_t)stack->count + stack->omitted);
-    return inquiry_conclude(inquiry, "stack-overflow", "stack overflow%s", describe_cycle(inquiry));
+        add_evidence(context, "The stack is %s%" PRIu64 " frames deep.",
+                     stack->stop_reason == STOP_END_OF_STACK ? "" : "at least ",
+                     (uint64_t)stack->count + stack->omitted);
+    return set_cause(context, "stack-overflow", "stack overflow%s", describe_cycle(context));
 }
 
-/* Without a memory map, it takes a recursion and a fault beside the stack pointer. */
-static bool diagnose_overflow_without_map(const struct inquiry *inquiry)
+/* Without a memory map, the evidence is a recursion and a fault near the stack pointer. */
+static bool diagnose_overflow_without_map(const struct diagnosis_context *context)
 {
-    uint64_t address = inquiry->signal->address;
-    return address >= PROBE_REACH && is_near_sp(inquiry) &&
-           recursion_find_cycle(inquiry->thread).count > 0 && conclude_overflow(inquiry);
+    uint64_t address = context->signal->address;
+    return address >= PROBE_REACH && is_near_sp(context) &&
+           recursion_find_cycle(context->thread).count > 0 && set_overflow(context);
 }
 
-/* The main stack's mapping is only as large as it has grown, so its limit is what ran out. */
+/* The main stack's mapping grows on demand, so its capacity is the resource limit. */
 static uint64_t stack_capacity(const struct report *report, const struct report_mapping *stack)
 {
     uint64_t limit;
@@ -95,43 +96,58 @@ static uint64_t stack_capacity(const struct report *report, const struct report_
     return range_size(stack->range);
 }
 
-static void describe_overrun(const struct inquiry *inquiry, const struct report_mapping *stack)
+static void describe_overflow(const struct diagnosis_context *context,
+                              const struct report_mapping *stack)
 {
-    uint64_t address = inquiry->signal->address;
-    inquiry_add_evidence(inquiry,
-                         "The fault at 0x%" PRIx64 " is %" PRIu64
-                         " KiB down a stack that holds %" PRIu64 " KiB.",
-                         address, ALIGN_UP(stack->range.end - address, KIB) / KIB,
-                         stack_capacity(inquiry->report, stack) / KIB);
+    uint64_t address = context->signal->address;
+    add_evidence(context,
+                 "The fault at 0x%" PRIx64 " is %" PRIu64 " KiB down a stack that holds %" PRIu64
+                 " KiB.",
+                 address, ALIGN_UP(stack->range.end - address, KIB) / KIB,
+                 stack_capacity(context->report, stack) / KIB);
 }
 
-bool diagnose_stack_fault(const struct inquiry *inquiry)
+bool diagnose_stack_fault(const struct diagnosis_context *context)
 {
-    const struct report *report = inquiry->report;
-    uint64_t address = inquiry->signal->address, sp = inquiry->sp;
-    if (!inquiry->registers)
+    const struct report *report = context->report;
+    uint64_t address = context->signal->address, sp = context->sp;
+    if (!context->registers)
         return false;
     if (report->mapping_count == 0)
-        return diagnose_overflow_without_map(inquiry);
-    if (is_writable(report_find_mapping(report, address)) || (address < sp && !is_near_sp(inquiry)))
+        return diagnose_overflow_without_map(context);
+    if (is_writable(report_find_mapping(report, address)) || (address < sp && !is_near_sp(context)))
         return false;
-    const struct report_mapping *stack = find_stack(inquiry);
+    const struct report_mapping *stack = find_stack(context);
     bool in_reach =
         stack && (stack->range.start <= sp || stack->range.start - sp < 4096 * (uint64_t)MIB);
     if (in_reach && address < stack->range.start && address >= PROBE_REACH) {
-        describe_overrun(inquiry, stack);
-        return conclude_overflow(inquiry);
+        describe_overflow(context, stack);
+        return set_overflow(context);
     }
-    if (!is_near_sp(inquiry) || is_writable(report_find_mapping(report, sp)))
+    if (!is_near_sp(context) || is_writable(report_find_mapping(report, sp)))
         return false;
-    return inquiry_conclude(inquiry, "bad-stack-pointer",
-                            "the stack pointer (0x%" PRIx64 ") points to no stack", sp);
+    return set_cause(context, "bad-stack-pointer",
+                     "the stack pointer (0x%" PRIx64 ") points to no stack", sp);
 }
 
-bool diagnose_bad_return(const struct inquiry *inquiry, uint64_t target)
+/* A call leaves its return address on top of the stack, and a return leaves its target below. */
+static bool came_by_return(const struct diagnosis_context *context)
 {
-    return inquiry_conclude(inquiry, "stack-smashing",
-                            "stack smashing: a function returned through an overwritten return "
-                            "address (0x%" PRIx64 ")",
-                            target);
+    const struct report *report = context->report;
+    const struct overwritten_return *overwritten = &context->thread->thread->stack.overwritten;
+    if (overwritten->detected && overwritten->found == context->pc)
+        return true;
+    uint64_t below, top;
+    if (!context->registers || report->cpu->elf_machine != EM_X86_64 ||
+        !context_read_word(context, context->sp - 8, &below) || below != context->pc ||
+        !context_read_word(context, context->sp, &top))
+        return false;
+    const struct report_mapping *mapping = report_find_mapping(report, top);
+    return !mapping || !(mapping->permissions & MAPPING_EXECUTE);
+}
+
+bool diagnose_bad_return(const struct diagnosis_context *context)
+{
+    return context_jumped_outside_code(context) && came_by_return(context) &&
+           set_bad_return(context, context->signal->address);
 }

@@ -1,5 +1,5 @@
 /* SIGSYS: a seccomp filter refused a system call. */
-#include "analysis/diagnosis/inquiry.h"
+#include "analysis/diagnosis/rules.h"
 
 #include "base/macros.h"
 #include "base/printable.h"
@@ -19,7 +19,7 @@ static const struct {
 #include "syscall_names.inc"
 };
 
-/* Only this machine's numbers are known. */
+/* Names are known only for this machine's architecture. */
 static const char *syscall_name(const struct report_signal *signal)
 {
     bool is_native = (signal->syscall_arch & 0xffff) == __ehdr_start.e_machine &&
@@ -31,15 +31,15 @@ static const char *syscall_name(const struct report_signal *signal)
     return NULL;
 }
 
-bool diagnose_denied_syscall(const struct inquiry *inquiry)
+bool diagnose_denied_syscall(const struct diagnosis_context *context)
 {
-    const struct report_signal *signal = inquiry->signal;
+    const struct report_signal *signal = context->signal;
     if (signal->code != SIGSYS_SECCOMP)
         return false;
     if (signal->syscall_arch == 0)
-        return inquiry_conclude(inquiry, "denied-syscall", "seccomp denied a syscall");
+        return set_cause(context, "denied-syscall", "seccomp denied a syscall");
     const char *name = syscall_name(signal);
-    inquiry->diagnosis->subject = printable_format(inquiry->report->arena, "%u", signal->syscall);
-    return inquiry_conclude(inquiry, "denied-syscall", "seccomp denied syscall %u%s%s%s",
-                            signal->syscall, name ? " (" : "", name ? name : "", name ? ")" : "");
+    context->diagnosis->subject = printable_format(context->report->arena, "%u", signal->syscall);
+    return set_cause(context, "denied-syscall", "seccomp denied syscall %u%s%s%s", signal->syscall,
+                     name ? " (" : "", name ? name : "", name ? ")" : "");
 }

@@ -1,0 +1,37 @@
+/* The diagnosis rules. Each returns true if it has set the cause. diagnosis.c gives their order. */
+#ifndef FAULTLINE_ANALYSIS_DIAGNOSIS_RULES_H
+#define FAULTLINE_ANALYSIS_DIAGNOSIS_RULES_H
+
+#include "analysis/diagnosis/context.h"
+
+/* no_fault.c */
+bool diagnose_report_without_crash(const struct diagnosis_context *context);
+bool diagnose_sent_signal(const struct diagnosis_context *context);
+
+/* abort.c */
+bool diagnose_abort_message(const struct diagnosis_context *context);
+bool diagnose_uncaught_exception(const struct diagnosis_context *context);
+bool diagnose_abort_stack(const struct diagnosis_context *context);
+
+/* memory_fault.c */
+bool diagnose_bad_jump(const struct diagnosis_context *context);
+bool diagnose_allocator_fault(const struct diagnosis_context *context);
+bool diagnose_protected_memory(const struct diagnosis_context *context);
+bool diagnose_unmapped_memory(const struct diagnosis_context *context);
+bool diagnose_withheld_address(const struct diagnosis_context *context);
+bool diagnose_bus_error(const struct diagnosis_context *context);
+
+/* stack_fault.c */
+bool diagnose_stack_fault(const struct diagnosis_context *context);
+bool diagnose_bad_return(const struct diagnosis_context *context);
+
+/* cpu_fault.c */
+bool diagnose_protection_fault(const struct diagnosis_context *context);
+bool diagnose_arithmetic_error(const struct diagnosis_context *context);
+bool diagnose_illegal_instruction(const struct diagnosis_context *context);
+bool diagnose_trap(const struct diagnosis_context *context);
+
+/* syscall.c */
+bool diagnose_denied_syscall(const struct diagnosis_context *context);
+
+#endif
