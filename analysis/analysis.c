@@ -13,7 +13,7 @@
 
 #include <string.h>
 
-static void read_kept_frames(struct resolver *resolver)
+static void read_resolved_frames(struct resolver *resolver)
 {
     const struct analysis_options *options = resolver->options;
     char path[PATH_MAX];
@@ -76,20 +76,21 @@ static void explain(struct analysis *analysis)
 {
     const struct resolver *resolver = analysis->resolver;
     bool recalls = analysis->options.frames_only &&
-                   consists_of(resolver->kept_cause, "abcdefghijklmnopqrstuvwxyz-") &&
-                   consists_of(resolver->kept_signature, "0123456789abcdef") &&
-                   strlen(resolver->kept_signature) == SIGNATURE_SIZE - 1;
+                   consists_of(resolver->resolved_cause, "abcdefghijklmnopqrstuvwxyz-") &&
+                   consists_of(resolver->resolved_signature, "0123456789abcdef") &&
+                   strlen(resolver->resolved_signature) == SIGNATURE_SIZE - 1;
     analysis->diagnosis =
         diagnose(analysis->report, analysis->crashed_thread, analysis->options.frames_only);
-    if (recalls && strcmp(analysis->diagnosis.kind, resolver->kept_cause) != 0)
-        analysis->diagnosis = (struct diagnosis){
-            resolver->kept_cause,
-            printable_format(analysis->report->arena,
-                             "%s, as diagnosed on the machine that crashed", resolver->kept_cause),
-            ""};
+    if (recalls && strcmp(analysis->diagnosis.kind, resolver->resolved_cause) != 0)
+        analysis->diagnosis =
+            (struct diagnosis){resolver->resolved_cause,
+                               printable_format(analysis->report->arena,
+                                                "%s, as diagnosed on the machine that crashed",
+                                                resolver->resolved_cause),
+                               ""};
     signature_make(analysis);
     if (recalls)
-        memcpy(analysis->signature, resolver->kept_signature, SIGNATURE_SIZE);
+        memcpy(analysis->signature, resolver->resolved_signature, SIGNATURE_SIZE);
 }
 
 static bool resolve_and_explain(struct analysis *analysis)
@@ -130,7 +131,7 @@ struct analysis *analysis_create(struct report *report, const struct analysis_op
     analysis->resolver = resolver_open(report, &analysis->options, error);
     if (!analysis->resolver)
         return NULL;
-    read_kept_frames(analysis->resolver);
+    read_resolved_frames(analysis->resolver);
     if (!analysis->options.frames_only)
         supplement_report(report, analysis->resolver->symbols);
     if (resolve_and_explain(analysis))

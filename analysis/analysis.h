@@ -1,4 +1,4 @@
-/* What a report means: named frames, the likely cause and a signature, as data, text and JSON.
+/* What a report means: named frames, the likely cause and a signature.
  *
  * Strings made here are printable UTF-8 and never NULL unless noted; those of the report stay raw.
  * Everything lives in the report's arena, and the report must outlive its analysis. */
@@ -76,27 +76,10 @@ void analysis_free(struct analysis *analysis);
 
 /* Writes the companion of options.dump_path, if there is one and it lacks something that is now
  * known, and then the user's symbol cache. */
-bool analysis_keep(const struct analysis *analysis, struct faultline_error *error);
+bool analysis_save(const struct analysis *analysis, struct faultline_error *error);
 
-/* The functions below fail if memory runs out or the stream reports an error. */
-
-/* The same content as the companion. */
+/* Writes what the companion would hold. Fails if memory runs out or the stream has an error. */
 bool analysis_write_resolved(const struct analysis *analysis, FILE *out,
                              struct faultline_error *error);
-
-/* All zero means: the cause and the crashed thread, and nothing read from source files. */
-struct view_options {
-    bool source;  /* lines of source code around the fault */
-    bool context; /* text: annotations, breadcrumbs and so on, which JSON always has */
-    bool threads; /* text: every thread, which JSON always has */
-    bool full;    /* variables, registers, instructions, modules and the memory map */
-    bool colour;
-    uint64_t dropped; /* reports that the store's quotas have removed */
-};
-
-bool analysis_write_text(const struct analysis *analysis, const struct view_options *view,
-                         FILE *out, struct faultline_error *error);
-bool analysis_write_json(const struct analysis *analysis, const struct view_options *view,
-                         FILE *out, struct faultline_error *error);
 
 #endif

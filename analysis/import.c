@@ -42,7 +42,7 @@ static bool import_report(struct report *report, const struct import_options *op
         return false;
     record_damage(report);
     bool stored = (report_condense(report, options->condense) || error_out_of_memory(error)) &&
-                  store_report(report, path, error) && analysis_keep(analysis, error);
+                  store_report(report, path, error) && analysis_save(analysis, error);
     analysis_free(analysis);
     return stored;
 }

@@ -4,18 +4,11 @@
 #ifndef FAULTLINE_ANALYSIS_RESOLVED_H
 #define FAULTLINE_ANALYSIS_RESOLVED_H
 
-#include "analysis/headline.h"
 #include "analysis/resolver.h"
 #include "base/macros.h"
 
-#define RESOLVED_MAGIC "faultline-resolved-1"
 #define RESOLVED_SIZE_LIMIT (256 * MIB)
-enum { RESOLVED_HEADLINE_LIMIT = 8 * HEADLINE_FIELD_LIMIT }; /* the first line ends within this */
-enum { RESOLVED_PLACE_LIMIT = 256 };                         /* inlined functions at one address */
-
-/* Reads the first line alone. */
-bool resolved_read_headline(struct arena *arena, const char *bytes, size_t size,
-                            struct headline *headline);
+enum { RESOLVED_PLACE_LIMIT = 256 }; /* inlined functions at one address */
 
 /* Gives the resolver its locations, and the report the stacks that were walked again. A companion
  * that is damaged, too large, or of another report or version changes nothing. */

@@ -1,18 +1,12 @@
 #include "analysis/resolved.h"
 
+#include "analysis/headline.h"
 #include "store/store.h"
 #include "symbolizer/symbols.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static void write_headline(const struct analysis *analysis, FILE *out)
-{
-    struct headline line = headline_from_analysis(analysis->report->arena, analysis);
-    fprintf(out, RESOLVED_MAGIC "\t%" PRIx64 "\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", line.time, line.kind,
-            line.product, line.version, line.signal, line.cause, line.top_frame, line.signature);
-}
 
 static void write_location(const struct location *location, FILE *out)
 {
@@ -42,7 +36,8 @@ bool analysis_write_resolved(const struct analysis *analysis, FILE *out,
 {
     const struct report *report = analysis->report;
     const struct resolver *resolver = analysis->resolver;
-    write_headline(analysis, out);
+    struct headline headline = headline_from_analysis(report->arena, analysis);
+    headline_write(&headline, out);
     for (size_t i = 0; i < report->module_count; i++) {
         if (resolver->modules[i].settled)
             fprintf(out, "settled\t%" PRIx64 "\n", report->modules[i].range.start);
@@ -67,7 +62,7 @@ static bool store_beside(const char *dump_path, const char *bytes, size_t size, 
                          struct faultline_error *error)
 {
     if (access(dump_path, F_OK) != 0)
-        return error_from_errno(error, "cannot keep frames with %s", dump_path);
+        return error_from_errno(error, "cannot save the resolved frames of %s", dump_path);
     if (!store_write_companion(dump_path, COMPANION_RESOLVED, bytes, size, flags, error))
         return false;
     char path[PATH_MAX];
@@ -76,7 +71,7 @@ static bool store_beside(const char *dump_path, const char *bytes, size_t size, 
     return true;
 }
 
-static bool keep_frames(const struct analysis *analysis, struct faultline_error *error)
+static bool save_resolved_frames(const struct analysis *analysis, struct faultline_error *error)
 {
     char *bytes = NULL;
     size_t size = 0;
@@ -85,19 +80,19 @@ static bool keep_frames(const struct analysis *analysis, struct faultline_error 
         return error_out_of_memory(error);
     /* The reporter may be writing one just now, and it alone can read a deleted program. */
     bool yields = !analysis->resolver->has_companion && analysis->options.executable_fd <= 0;
-    bool kept = analysis_write_resolved(analysis, out, error) &&
-                store_beside(analysis->options.dump_path, bytes, size,
-                             yields ? STORE_KEEP_FIRST : 0, error);
+    bool saved = analysis_write_resolved(analysis, out, error) &&
+                 store_beside(analysis->options.dump_path, bytes, size,
+                              yields ? STORE_KEEP_FIRST : 0, error);
     fclose(out);
     free(bytes);
-    return kept;
+    return saved;
 }
 
-bool analysis_keep(const struct analysis *analysis, struct faultline_error *error)
+bool analysis_save(const struct analysis *analysis, struct faultline_error *error)
 {
     const struct resolver *resolver = analysis->resolver;
-    bool needed = analysis->options.dump_path && (!resolver->kept_cause || resolver->improved);
-    bool kept = !needed || keep_frames(analysis, error);
+    bool needed = analysis->options.dump_path && (!resolver->resolved_cause || resolver->improved);
+    bool saved = !needed || save_resolved_frames(analysis, error);
     symbols_save_cache(resolver->symbols);
-    return kept;
+    return saved;
 }

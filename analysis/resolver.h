@@ -30,10 +30,10 @@ struct resolver {
     struct location *locations;      /* sorted; grows through ARENA_APPEND */
     size_t location_count;
     bool *walked_again; /* for each thread: its stack is no longer the dump's */
-    const char *kept_cause, *kept_signature; /* NULL unless a companion was read */
-    bool has_companion;                      /* a file of kept frames exists, readable or not */
-    bool improved;                           /* more is known than the companion holds */
-    struct inspector *inspector;             /* NULL until a thread is inspected */
+    const char *resolved_cause, *resolved_signature; /* NULL unless a companion was read */
+    bool has_companion;          /* a file of kept frames exists, readable or not */
+    bool improved;               /* more is known than the companion holds */
+    struct inspector *inspector; /* NULL until a thread is inspected */
 };
 
 struct resolver *resolver_open(struct report *report, const struct analysis_options *options,

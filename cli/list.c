@@ -1,7 +1,9 @@
 #include "cli/commands.h"
 
+#include "analysis/listing.h"
 #include "base/macros.h"
 #include "cli/selection.h"
+#include "render/list.h"
 
 #include <inttypes.h>
 #include <locale.h>
@@ -17,14 +19,16 @@ static bool write_groups(struct listing *listing, struct printer *printer,
                          struct faultline_error *error)
 {
     size_t count;
+    if (!listing_analyze(listing, SIZE_MAX, error))
+        return false;
     const struct listing_group *groups = listing_group(listing, &count, error);
     if (!groups)
         return false;
     count = (size_t)MIN(count, limit);
     if (json)
-        listing_write_group_json(groups, count, printer);
+        render_groups_json(groups, count, printer);
     else if (count > 0)
-        listing_write_group_table(listing, groups, count, printer);
+        render_groups_table(listing, groups, count, printer);
     return true;
 }
 
@@ -35,9 +39,9 @@ static bool write_reports(struct listing *listing, struct printer *printer,
     if (!listing_analyze(listing, ANALYSIS_LIMIT, error))
         return false;
     if (json)
-        listing_write_json(listing, printer);
+        render_list_json(listing, printer);
     else if (listing->count > 0)
-        listing_write_table(listing, printer);
+        render_list_table(listing, printer);
     return true;
 }
 
@@ -49,9 +53,9 @@ static bool write_list(struct listing *listing, const char *root, struct faultli
                      selection_is_given() ? "such " : "", root);
     if (!(group ? write_groups : write_reports)(listing, &printer, error))
         return false;
-    if (!json && listing->listing.dropped > 0)
+    if (!json && listing->scan.dropped > 0)
         printer_line(&printer, STYLE_DOUBT, "The store's quotas have dropped %" PRIu64 " more.",
-                     listing->listing.dropped);
+                     listing->scan.dropped);
     return printer_finish(&printer, error);
 }
 

@@ -24,14 +24,14 @@ bool command_find_report(char path[PATH_MAX], const char *operand, struct faultl
     char root[PATH_MAX];
     if (!command_store_root(root, error))
         return false;
-    struct store_listing listing;
+    struct store_scan scan;
     const struct store_entry *entry = NULL;
     struct faultline_error cause;
-    if (store_list(root, &listing, error) && !(entry = store_find(&listing, operand, &cause)))
+    if (store_scan(root, &scan, error) && !(entry = store_find(&scan, operand, &cause)))
         error_set(error, cause.status, "%s (looked in %s)", cause.message, root);
     if (entry)
         text_print(path, PATH_MAX, "%s", entry->path);
-    store_listing_release(&listing);
+    store_scan_release(&scan);
     return entry != NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "cli/selection.h"
+#include "render/printer.h"
 
 #define KEEP_UNSET UINT64_MAX
 
@@ -20,8 +21,8 @@ static bool remove_reports(struct listing *listing, const char *root, struct fau
             return false;
     }
     printer_line(&printer, STYLE_PLAIN, "%s %zu of the %zu reports in %s",
-                 dry_run ? "Would remove" : "Removed", listing->count - kept,
-                 listing->listing.count, root);
+                 dry_run ? "Would remove" : "Removed", listing->count - kept, listing->scan.count,
+                 root);
     return printer_finish(&printer, error);
 }
 

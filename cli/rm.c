@@ -4,29 +4,29 @@
 #include "store/store.h"
 
 /* Takes a path only as `list --json` gives it, so that no file outside the store is removed. */
-static const struct store_entry *find_entry(struct store_listing *listing, const char *wanted,
+static const struct store_entry *find_entry(struct store_scan *scan, const char *wanted,
                                             struct faultline_error *error)
 {
-    const struct store_entry *entry = store_find_path(listing, wanted);
-    return entry ? entry : store_find(listing, wanted, error);
+    const struct store_entry *entry = store_find_path(scan, wanted);
+    return entry ? entry : store_find(scan, wanted, error);
 }
 
 /* Nothing is removed unless every operand names a report. */
-static bool remove_reports(struct store_listing *listing, struct argument_list operands,
+static bool remove_reports(struct store_scan *scan, struct argument_list operands,
                            struct faultline_error *error)
 {
-    struct store_entry *chosen = ARENA_ARRAY(&listing->arena, struct store_entry, operands.count);
-    bool *taken = ARENA_ARRAY(&listing->arena, bool, listing->count + 1);
+    struct store_entry *chosen = ARENA_ARRAY(&scan->arena, struct store_entry, operands.count);
+    bool *taken = ARENA_ARRAY(&scan->arena, bool, scan->count + 1);
     size_t count = 0;
     if (!chosen || !taken)
         return error_out_of_memory(error);
     for (size_t i = 0; i < operands.count; i++) {
-        const struct store_entry *entry = find_entry(listing, operands.items[i], error);
+        const struct store_entry *entry = find_entry(scan, operands.items[i], error);
         if (!entry)
             return false;
-        if (!taken[entry - listing->entries])
+        if (!taken[entry - scan->entries])
             chosen[count++] = *entry;
-        taken[entry - listing->entries] = true;
+        taken[entry - scan->entries] = true;
     }
     struct printer printer = {stdout};
     for (size_t i = 0; i < count; i++) {
@@ -43,9 +43,9 @@ static int run(struct argument_list operands)
     char root[PATH_MAX];
     if (!command_store_root(root, &error))
         return command_fail(&error);
-    struct store_listing listing;
-    bool done = store_list(root, &listing, &error) && remove_reports(&listing, operands, &error);
-    store_listing_release(&listing);
+    struct store_scan scan;
+    bool done = store_scan(root, &scan, &error) && remove_reports(&scan, operands, &error);
+    store_scan_release(&scan);
     return done ? EXIT_OK : command_fail(&error);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/selection.h"
 
+#include "analysis/listing.h"
 #include "base/clock.h"
 #include "render/times.h"
 

@@ -3,7 +3,7 @@
 #define FAULTLINE_CLI_SELECTION_H
 
 #include "cli/command.h"
-#include "render/listing/listing.h"
+#include "store/listing/listing.h"
 
 struct selection {
     struct listing_filter filter;

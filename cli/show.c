@@ -4,6 +4,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "render/printer.h"
+#include "render/render.h"
 #include "report/bundle/bundle.h"
 #include "store/load.h"
 #include "store/path.h"
@@ -40,11 +41,10 @@ static bool write_analysis(struct report *report, const struct analysis_options 
     struct analysis *analysis = analysis_create(report, options, error);
     if (!analysis)
         return false;
-    bool written =
-        (json ? analysis_write_json : analysis_write_text)(analysis, &view, stdout, error);
+    bool written = (json ? render_json : render_text)(analysis, &view, stdout, error);
     if (!is_stored)
         analysis->options.dump_path = NULL; /* leave no files beside other people's */
-    analysis_keep(analysis, NULL);          /* a store that cannot be written can still be read */
+    analysis_save(analysis, NULL);          /* a store that cannot be written can still be read */
     analysis_free(analysis);
     return written;
 }

@@ -3,7 +3,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "uploader/scratch.h"
+#include "store/scratch.h"
 
 #include <faultline/upload.h>
 

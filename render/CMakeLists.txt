@@ -1,7 +1,4 @@
 faultline_require(jansson jansson)
 
-faultline_add_part(faultline-render SOURCES *.c json/*.c listing/*.c text/*.c
-    USES faultline-analysis PkgConfig::jansson)
-
-faultline_add_public_library(faultline-reports SOURCES reader/list.c reader/report.c
-    USES faultline-render)
+faultline_add_part(faultline-render SOURCES *.c json/*.c text/*.c
+    USES faultline-analysis faultline-bundle PkgConfig::jansson)

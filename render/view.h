@@ -1,10 +1,20 @@
-/* What the text and the JSON of a report both draw on. */
+/* What to show of a report, and helpers that its text and its JSON share. */
 #ifndef FAULTLINE_RENDER_VIEW_H
 #define FAULTLINE_RENDER_VIEW_H
 
 #include "analysis/analysis.h"
 #include "analysis/variables/inspect.h"
 #include "symbolizer/elf/build_id.h"
+
+/* All zero means: the cause and the crashed thread, and nothing read from source files. */
+struct view_options {
+    bool source;  /* lines of source code around the fault */
+    bool context; /* text: annotations, breadcrumbs and so on, which JSON always has */
+    bool threads; /* text: every thread, which JSON always has */
+    bool full;    /* variables, registers, instructions, modules and the memory map */
+    bool colour;
+    uint64_t dropped; /* reports that the store's quotas have removed */
+};
 
 /* Inspects a thread, if the view is full and may tell of memory. Accepts a NULL thread. */
 bool view_inspect(const struct analysis *analysis, const struct view_options *view,

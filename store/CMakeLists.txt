@@ -4,6 +4,9 @@ faultline_add_part(faultline-store-root SOURCES root.c USES faultline-store-safe
 faultline_keep_small(file.c path.c quota.c root.c)
 
 if(NOT FAULTLINE_HANDLER_ONLY)
-    faultline_add_part(faultline-store SOURCES load.c store.c listing/*.c
+    faultline_add_part(faultline-store SOURCES load.c scratch.c store.c
         USES faultline-store-root faultline-report)
+    faultline_require(jansson jansson)
+    faultline_add_part(faultline-listing SOURCES listing/*.c
+        USES faultline-store PkgConfig::jansson)
 endif()

@@ -169,18 +169,18 @@ static void recount(struct ledger *ledger, const char *folder, struct quota quot
                     const struct report *report)
 {
     /* Borrows the report's arena, which has memory set aside. */
-    struct store_listing listing = {.arena = *report->arena};
-    listing.arena.exhausted = false;
+    struct store_scan scan = {.arena = *report->arena};
+    scan.arena.exhausted = false;
     struct candidate *candidates = NULL;
-    if (store_scan_folder(folder, &listing, NULL, NULL))
-        candidates = ARENA_ARRAY(&listing.arena, struct candidate, listing.count);
-    *report->arena = listing.arena;
+    if (store_scan_folder(folder, &scan, NULL, NULL))
+        candidates = ARENA_ARRAY(&scan.arena, struct candidate, scan.count);
+    *report->arena = scan.arena;
     if (!candidates)
         return;
     size_t count = 0;
     ledger->fields[LEDGER_BYTES] = 0;
-    for (size_t i = 0; i < listing.count; i++)
-        if (assess(&listing.entries[i], &candidates[count]))
+    for (size_t i = 0; i < scan.count; i++)
+        if (assess(&scan.entries[i], &candidates[count]))
             ledger->fields[LEDGER_BYTES] += candidates[count++].size;
     ledger->fields[LEDGER_REPORTS] = count;
     uint64_t dropped = 0;

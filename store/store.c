@@ -18,27 +18,20 @@ const char *store_state_name(enum store_state state)
     return names[state];
 }
 
-bool store_list(const char *directory, struct store_listing *listing, struct faultline_error *error)
+bool store_scan(const char *directory, struct store_scan *scan, struct faultline_error *error)
 {
-    return store_list_watched(directory, listing, (struct store_watcher){0}, error);
-}
-
-bool store_list_watched(const char *directory, struct store_listing *listing,
-                        struct store_watcher watcher, struct faultline_error *error)
-{
-    *listing = (struct store_listing){.arena.supplier = &arena_heap, .watcher = watcher};
+    *scan = (struct store_scan){.arena.supplier = &arena_heap};
     struct report_strings folders = {0};
-    if (!store_check_root(directory, error) ||
-        !store_scan_folder(directory, listing, &folders, error))
+    if (!store_check_root(directory, error) || !store_scan_folder(directory, scan, &folders, error))
         return false;
-    listing->dropped = quota_dropped(directory);
+    scan->dropped = quota_dropped(directory);
     for (size_t i = 0; i < folders.count; i++) {
         /* In a shared store, other users' folders are closed to us. */
         if (access(folders.items[i], R_OK | X_OK) != 0)
             continue;
-        if (!store_scan_folder(folders.items[i], listing, &folders, error))
+        if (!store_scan_folder(folders.items[i], scan, &folders, error))
             return false;
-        listing->dropped += quota_dropped(folders.items[i]);
+        scan->dropped += quota_dropped(folders.items[i]);
     }
     return true;
 }
@@ -56,15 +49,15 @@ static uint64_t time_of(const struct store_entry *entry)
     return summary.time;
 }
 
-static const struct store_entry *find_latest(const struct store_listing *listing,
+static const struct store_entry *find_latest(const struct store_scan *scan,
                                              struct faultline_error *error)
 {
     const struct store_entry *latest = NULL;
     uint64_t latest_time = 0;
-    for (size_t i = 0; i < listing->count; i++) {
-        uint64_t time = time_of(&listing->entries[i]);
+    for (size_t i = 0; i < scan->count; i++) {
+        uint64_t time = time_of(&scan->entries[i]);
         if (time >= latest_time) {
-            latest = &listing->entries[i];
+            latest = &scan->entries[i];
             latest_time = time;
         }
     }
@@ -109,46 +102,46 @@ static int compare_entries(const void *a, const void *b)
 }
 
 /* The ids that begin with a prefix follow each other from the index that this returns. */
-static size_t find_first(struct store_listing *listing, const char *prefix)
+static size_t find_first(struct store_scan *scan, const char *prefix)
 {
-    if (!listing->is_sorted && listing->count > 1)
-        qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);
-    listing->is_sorted = true;
-    return sort_search(listing->entries, listing->count, sizeof *listing->entries,
+    if (!scan->is_sorted && scan->count > 1)
+        qsort(scan->entries, scan->count, sizeof *scan->entries, compare_entries);
+    scan->is_sorted = true;
+    return sort_search(scan->entries, scan->count, sizeof *scan->entries,
                        &(struct store_entry){prefix}, compare_entries);
 }
 
-const struct store_entry *store_find_path(struct store_listing *listing, const char *path)
+const struct store_entry *store_find_path(struct store_scan *scan, const char *path)
 {
     char id[NAME_MAX + 1];
     const char *name = text_base_name(path);
     text_print(id, sizeof id, "%.*s", (int)store_id_length(name), name);
-    for (size_t i = find_first(listing, id);
-         i < listing->count && compare_ids(listing->entries[i].id, id) == 0; i++)
-        if (strcmp(listing->entries[i].path, path) == 0)
-            return &listing->entries[i];
+    for (size_t i = find_first(scan, id);
+         i < scan->count && compare_ids(scan->entries[i].id, id) == 0; i++)
+        if (strcmp(scan->entries[i].path, path) == 0)
+            return &scan->entries[i];
     return NULL;
 }
 
-const struct store_entry *store_find(struct store_listing *listing, const char *wanted,
+const struct store_entry *store_find(struct store_scan *scan, const char *wanted,
                                      struct faultline_error *error)
 {
-    size_t first = find_first(listing, wanted);
+    size_t first = find_first(scan, wanted);
     const char *rest = after_prefix("latest", wanted);
     if (rest && !*rest)
-        return find_latest(listing, error);
+        return find_latest(scan, error);
     size_t matches = 0;
-    for (size_t i = first; *skip_separators(wanted) && i < listing->count; i++, matches++) {
-        rest = after_prefix(listing->entries[i].id, wanted);
+    for (size_t i = first; *skip_separators(wanted) && i < scan->count; i++, matches++) {
+        rest = after_prefix(scan->entries[i].id, wanted);
         if (!rest)
             break;
         if (!*rest)
-            return &listing->entries[i];
+            return &scan->entries[i];
     }
     if (matches == 0)
         error_set(error, FAULTLINE_ERROR_NOT_FOUND, "no report or file is named '%s'", wanted);
     else if (matches > 1)
         error_set(error, FAULTLINE_ERROR_ARGUMENT,
                   "%zu reports begin with '%s'; give more of the id", matches, wanted);
-    return matches == 1 ? &listing->entries[first] : NULL;
+    return matches == 1 ? &scan->entries[first] : NULL;
 }

@@ -1,4 +1,4 @@
-/* Listing, finding and adding reports. Async-signal-safe, apart from store_list() and finding. */
+/* Listing, finding and adding reports. Async-signal-safe, apart from store_scan() and finding. */
 #ifndef FAULTLINE_STORE_STORE_H
 #define FAULTLINE_STORE_STORE_H
 
@@ -15,40 +15,31 @@ struct store_entry {
     unsigned companions; /* bit N is set when companion N exists */
 };
 
-/* Hears of each entry as it is added, when only its id and path are known. */
-struct store_watcher {
-    void (*on_entry)(void *context); /* may be NULL */
-    void *context;
-};
-
-struct store_listing {
+/* The reports of a store, as their file names describe them. */
+struct store_scan {
     struct arena arena;
     struct store_entry *entries; /* in no particular order */
     size_t count;
     bool is_sorted;   /* by the first search */
     uint64_t dropped; /* reports that quotas have removed */
-    struct store_watcher watcher;
 };
 
 /* Lists the reports below a root, or below one program's folder, without opening them. A folder
- * that does not exist yet is empty. Release the listing even after a failure. */
-bool store_list(const char *directory, struct store_listing *listing,
-                struct faultline_error *error);
-bool store_list_watched(const char *directory, struct store_listing *listing,
-                        struct store_watcher watcher, struct faultline_error *error);
-void store_listing_release(struct store_listing *listing);
+ * that does not exist yet is empty. Release the scan even after a failure. */
+bool store_scan(const char *directory, struct store_scan *scan, struct faultline_error *error);
+void store_scan_release(struct store_scan *scan);
 
-/* Adds the reports of one folder to a listing that has an arena, and the paths of the folders in it
+/* Adds the reports of one folder to a scan that has an arena, and the paths of the folders in it
  * to `folders`, if given. It removes what writers that died over an hour ago left unfinished. */
-bool store_scan_folder(const char *folder, struct store_listing *listing,
-                       struct report_strings *folders, struct faultline_error *error);
+bool store_scan_folder(const char *folder, struct store_scan *scan, struct report_strings *folders,
+                       struct faultline_error *error);
 
 /* Finds the entry for "latest", an id or an id's unique prefix, in any letter case. The first
- * search of a listing moves its entries. */
-const struct store_entry *store_find(struct store_listing *listing, const char *wanted,
+ * search of a scan moves its entries. */
+const struct store_entry *store_find(struct store_scan *scan, const char *wanted,
                                      struct faultline_error *error);
 /* Finds the entry with exactly this path, or returns NULL. */
-const struct store_entry *store_find_path(struct store_listing *listing, const char *path);
+const struct store_entry *store_find_path(struct store_scan *scan, const char *path);
 
 /* A file that appears under its name whole or not at all, for its owner alone. */
 struct store_file {

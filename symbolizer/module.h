@@ -2,6 +2,7 @@
 #ifndef FAULTLINE_SYMBOLIZER_MODULE_H
 #define FAULTLINE_SYMBOLIZER_MODULE_H
 
+#include "base/parallel.h"
 #include "symbolizer/buffer.h"
 #include "symbolizer/cache/answers.h"
 #include "symbolizer/dwarf/debug_info.h"
@@ -9,7 +10,6 @@
 #include "symbolizer/dwarf/unit_map.h"
 #include "symbolizer/elf/symbol_table.h"
 #include "symbolizer/find/module_files.h"
-#include "symbolizer/parallel.h"
 
 #include <pthread.h>
 

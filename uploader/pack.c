@@ -1,8 +1,8 @@
 #include "uploader/pack.h"
 
 #include "report/bundle/feed.h"
+#include "store/scratch.h"
 #include "store/store.h"
-#include "uploader/scratch.h"
 
 #include <fcntl.h>
 #include <string.h>

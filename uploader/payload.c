@@ -1,12 +1,12 @@
 #include "uploader/payload.h"
 
+#include "render/export.h"
 #include "report/condense.h"
 #include "report/form.h"
 #include "report/minidump/write.h"
 #include "store/load.h"
 #include "store/path.h"
-#include "uploader/rendering.h"
-#include "uploader/scratch.h"
+#include "store/scratch.h"
 
 #include <elf.h>
 #include <string.h>
@@ -61,7 +61,7 @@ static bool resolve(struct payload *payload, struct faultline_error *error)
 {
     struct file_view resolved = {0};
     struct analysis *analysis = analyse(payload, error);
-    bool rendered = analysis && rendering_make(analysis, RENDERING_RESOLVED, &resolved, error);
+    bool rendered = analysis && export_to_memory(analysis, EXPORT_RESOLVED, &resolved, error);
     analysis_free(analysis);
     file_unmap(&payload->resolved);
     payload->resolved = resolved;
@@ -142,7 +142,7 @@ void payload_close(struct payload *payload)
 bool payload_write_bundle(const struct payload *payload, int fd, struct faultline_error *error)
 {
     struct analysis *analysis = analyse(payload, error);
-    bool written = analysis && rendering_write_bundle(analysis, payload->dump, fd, error);
+    bool written = analysis && export_write_bundle(analysis, payload->dump, fd, error);
     analysis_free(analysis);
     return written;
 }

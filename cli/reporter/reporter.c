@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/reporter/reporter_life.h"
 #include "render/printer.h"
+#include "render/render.h"
 #include "report/load.h"
 #include "store/path.h"
 
@@ -75,7 +76,7 @@ static bool print_trace(const struct analysis *analysis, const char *path)
     struct printer printer = {open_memstream(&bytes, &size), view.colour};
     if (!printer.out)
         return false;
-    bool made = analysis_write_text(analysis, &view, printer.out, NULL);
+    bool made = render_text(analysis, &view, printer.out, NULL);
     write_whereabouts(&printer, analysis->report, path);
     made &= fclose(printer.out) == 0;
     if (made)
@@ -102,7 +103,7 @@ static bool report_crash(struct report *report, bool print, const struct analysi
     if (done && print)
         release_process();
     done = done && (!options->dump_path || analysis_finish(analysis, NULL)) &&
-           analysis_keep(analysis, NULL);
+           analysis_save(analysis, NULL);
     analysis_free(analysis);
     return done;
 }

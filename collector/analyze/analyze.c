@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "render/export.h"
 #include "store/load.h"
-#include "uploader/rendering.h"
 
 #include <jansson.h>
 #include <signal.h>
@@ -58,7 +58,7 @@ static bool write_bundle(const struct analysis *analysis, struct faultline_error
 {
     struct file_view dump = {0};
     bool written = file_map(analysis->options.dump_path, &dump, error) &&
-                   rendering_write_bundle(analysis, dump, STDOUT_FILENO, error);
+                   export_write_bundle(analysis, dump, STDOUT_FILENO, error);
     file_unmap(&dump);
     return written;
 }
@@ -69,9 +69,9 @@ static bool write_analysis(const struct analysis *analysis, const char *format,
     if (strcmp(format, "summary") == 0)
         return write_summary(analysis, error);
     if (strcmp(format, "report.json") == 0)
-        return rendering_write(analysis, RENDERING_JSON, stdout, error);
+        return export_write(analysis, EXPORT_JSON, stdout, error);
     if (strcmp(format, "report.txt") == 0)
-        return rendering_write(analysis, RENDERING_TEXT, stdout, error);
+        return export_write(analysis, EXPORT_TEXT, stdout, error);
     if (strcmp(format, "report.zip") == 0)
         return write_bundle(analysis, error);
     return error_set(error, FAULTLINE_ERROR_ARGUMENT, "there is no format \"%s\"", format);

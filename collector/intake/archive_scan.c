@@ -11,7 +11,7 @@
 
 struct scan {
     struct archive *archive;
-    struct store_listing listing; /* in the order of ids, like the index's rows */
+    struct store_scan stored; /* in the order of ids, like the index's rows */
     size_t next;
     struct faultline_error *error;
 };
@@ -63,8 +63,8 @@ static bool add_entry(struct scan *scan, const struct store_entry *entry)
 /* NULL is after all ids. */
 static bool add_entries_before(struct scan *scan, const char *id)
 {
-    for (; scan->next < scan->listing.count; scan->next++) {
-        const struct store_entry *entry = &scan->listing.entries[scan->next];
+    for (; scan->next < scan->stored.count; scan->next++) {
+        const struct store_entry *entry = &scan->stored.entries[scan->next];
         if (id && strcmp(entry->id, id) >= 0)
             break;
         if (!add_entry(scan, entry))
@@ -80,12 +80,12 @@ static bool check_row(struct scan *scan, const json_t *row)
     if (!add_entries_before(scan, id) ||
         !archive_path(scan->archive, path, row_text(row, "path"), scan->error))
         return false;
-    if (scan->next < scan->listing.count &&
-        strcmp(scan->listing.entries[scan->next].path, path) == 0) {
+    if (scan->next < scan->stored.count &&
+        strcmp(scan->stored.entries[scan->next].path, path) == 0) {
         scan->next++;
         return true;
     }
-    /* It may have been uploaded since the listing was made. */
+    /* It may have been uploaded since the store was scanned. */
     return access(path, F_OK) == 0 || index_remove(&scan->archive->index, id, scan->error);
 }
 
@@ -115,10 +115,10 @@ static int compare_ids(const void *a, const void *b)
 bool archive_scan(struct archive *archive, struct faultline_error *error)
 {
     struct scan scan = {archive, .error = error};
-    bool scanned = store_list(archive->root, &scan.listing, error);
-    if (scanned && scan.listing.count > 0)
-        qsort(scan.listing.entries, scan.listing.count, sizeof *scan.listing.entries, compare_ids);
+    bool scanned = store_scan(archive->root, &scan.stored, error);
+    if (scanned && scan.stored.count > 0)
+        qsort(scan.stored.entries, scan.stored.count, sizeof *scan.stored.entries, compare_ids);
     scanned = scanned && check_rows(&scan) && add_entries_before(&scan, NULL);
-    store_listing_release(&scan.listing);
+    store_scan_release(&scan.stored);
     return scanned;
 }

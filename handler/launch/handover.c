@@ -170,14 +170,14 @@ void handover_upload_pending(const struct settings *settings)
 {
     if (!settings->destination[0])
         return;
-    struct store_listing listing = {.arena.supplier = &arena_pages};
+    struct store_scan scan = {.arena.supplier = &arena_pages};
     bool any_pending = false;
     if (store_check_root(settings->root, NULL) &&
-        store_scan_folder(settings->folder, &listing, NULL, NULL))
-        for (size_t i = 0; i < listing.count; i++)
-            any_pending |= listing.entries[i].state == STORE_PENDING;
+        store_scan_folder(settings->folder, &scan, NULL, NULL))
+        for (size_t i = 0; i < scan.count; i++)
+            any_pending |= scan.entries[i].state == STORE_PENDING;
     struct spawn spawn = describe_uploader(settings, settings->folder);
     if (any_pending)
-        spawn_detached(&spawn, &listing.arena);
-    store_listing_release(&listing);
+        spawn_detached(&spawn, &scan.arena);
+    store_scan_release(&scan);
 }

@@ -1,6 +1,7 @@
 #include "render/json/encode.h"
 
 #include "analysis/resolver.h"
+#include "render/render.h"
 #include "symbolizer/demangle.h"
 
 #include <signal.h>
@@ -224,8 +225,8 @@ static json_t *encode_thread_at(const void *context, size_t index)
     return encode_thread(viewed->analysis, viewed->view, &viewed->analysis->threads[index]);
 }
 
-bool analysis_write_json(const struct analysis *analysis, const struct view_options *view,
-                         FILE *out, struct faultline_error *error)
+bool render_json(const struct analysis *analysis, const struct view_options *view, FILE *out,
+                 struct faultline_error *error)
 {
     struct printer printer = {out};
     struct encode_stream stream = {&printer};

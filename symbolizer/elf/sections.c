@@ -1,6 +1,6 @@
 #include "symbolizer/elf/sections.h"
 
-#include "symbolizer/parallel.h"
+#include "base/parallel.h"
 
 #include <errno.h>
 

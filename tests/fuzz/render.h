@@ -4,6 +4,7 @@
 #define FAULTLINE_TESTS_FUZZ_RENDER_H
 
 #include "analysis/analysis.h"
+#include "render/render.h"
 
 #include <stdlib.h>
 
@@ -15,10 +16,9 @@ static inline void render_every_way(struct report *report, struct analysis_optio
     struct view_options view = {.source = true, .context = true, .threads = true, .full = true};
     struct analysis *analysis = analysis_create(report, &options, NULL);
     FILE *out = open_memstream(&text, &size);
-    if (!analysis || !out || !analysis_write_text(analysis, &view, out, NULL) ||
-        !analysis_write_text(analysis, &(struct view_options){0}, out, NULL) ||
-        !analysis_write_json(analysis, &view, out, NULL) ||
-        !analysis_write_resolved(analysis, out, NULL))
+    if (!analysis || !out || !render_text(analysis, &view, out, NULL) ||
+        !render_text(analysis, &(struct view_options){0}, out, NULL) ||
+        !render_json(analysis, &view, out, NULL) || !analysis_write_resolved(analysis, out, NULL))
         abort();
     fclose(out);
     for (size_t i = 0; i < size; i++) {

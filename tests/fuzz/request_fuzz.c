@@ -41,12 +41,12 @@ static void start(void)
 /* Or a dump that came before would be a repeat, and never be stored. */
 static void empty_store(void)
 {
-    struct store_listing listing;
-    if (!store_list(options.root, &listing, NULL))
+    struct store_scan scan;
+    if (!store_scan(options.root, &scan, NULL))
         abort();
-    for (size_t i = 0; i < listing.count; i++)
-        store_remove(listing.entries[i].path, NULL);
-    store_listing_release(&listing);
+    for (size_t i = 0; i < scan.count; i++)
+        store_remove(scan.entries[i].path, NULL);
+    store_scan_release(&scan);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

@@ -3,6 +3,7 @@
 
 #include "analysis/resolved.h"
 #include "base/macros.h"
+#include "store/listing/headline.h"
 #include "tests/fuzz/render.h"
 
 #include <signal.h>
@@ -21,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     report.modules = &module;
     report.thread_count = report.module_count = 1;
 
-    resolved_read_headline(&arena, (const char *)bytes, size, &(struct headline){0});
+    headline_parse(&arena, (const char *)bytes, size, &(struct headline){0});
     render_every_way(&report, (struct analysis_options){.resolved = bytes,
                                                         .resolved_size = size,
                                                         .frames_only = size % 2});

@@ -37,15 +37,15 @@ static void fill_folder(char *names, const uint8_t *bytes, size_t size)
 
 static void check_listing(const char *wanted)
 {
-    struct store_listing listing;
-    if (!store_list(folder_root(), &listing, NULL) ||
-        (store_find(&listing, "latest", NULL) != NULL) != (listing.count > 0))
+    struct store_scan scan;
+    if (!store_scan(folder_root(), &scan, NULL) ||
+        (store_find(&scan, "latest", NULL) != NULL) != (scan.count > 0))
         abort();
-    store_find(&listing, wanted, &(struct faultline_error){0});
-    for (size_t i = 0; i < listing.count; i++)
-        if (!listing.entries[i].id[0] || access(listing.entries[i].path, F_OK) != 0)
+    store_find(&scan, wanted, &(struct faultline_error){0});
+    for (size_t i = 0; i < scan.count; i++)
+        if (!scan.entries[i].id[0] || access(scan.entries[i].path, F_OK) != 0)
             abort();
-    store_listing_release(&listing);
+    store_scan_release(&scan);
 }
 
 static void check_quota(struct arena *arena)

@@ -3,7 +3,7 @@
 #include "report/load.h"
 #include "report/summary.h"
 #include "store/path.h"
-#include "uploader/scratch.h"
+#include "store/scratch.h"
 
 #include <errno.h>
 #include <string.h>

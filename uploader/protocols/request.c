@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "report/bundle/feed.h"
+#include "store/scratch.h"
 #include "uploader/privacy/preview.h"
-#include "uploader/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>

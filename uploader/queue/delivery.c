@@ -1,9 +1,9 @@
 #include "uploader/queue/delivery.h"
 
 #include "base/clock.h"
+#include "store/scratch.h"
 #include "uploader/privacy/preview.h"
 #include "uploader/queue/delay.h"
-#include "uploader/scratch.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

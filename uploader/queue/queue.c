@@ -57,7 +57,7 @@ static uint64_t report_time_left(const struct session *session, const struct sto
     return record.destination_hash == session->server.hash ? record_time_left(&record) : 0;
 }
 
-/* What the listing said may have changed before the lock was ours. */
+/* What the scan said may have changed before the lock was ours. */
 static bool take_locked(struct queue *queue, const struct store_entry *entry)
 {
     struct session *session = queue->session;
@@ -157,6 +157,6 @@ bool queue_run(struct session *session, struct faultline_error *error)
         nanosleep(&(struct timespec){.tv_nsec = (long)pause}, NULL);
         queue.patience -= pause;
     }
-    store_listing_release(&selection.listing);
+    store_scan_release(&selection.scan);
     return selected && sum_up(session, error);
 }

@@ -29,7 +29,7 @@ static bool add(struct selection *selection, const struct store_entry *entry,
                 struct faultline_error *error)
 {
     struct selected *item =
-        ARENA_APPEND(&selection->listing.arena, selection->items, selection->count);
+        ARENA_APPEND(&selection->scan.arena, selection->items, selection->count);
     if (!item)
         return error_out_of_memory(error);
     *item = (struct selected){entry, rank_of(entry)};
@@ -39,18 +39,18 @@ static bool add(struct selection *selection, const struct store_entry *entry,
 static bool add_named(struct selection *selection, const char *const *names,
                       struct faultline_error *error)
 {
-    struct store_listing *listing = &selection->listing;
-    bool *taken = ARENA_ARRAY(&listing->arena, bool, listing->count + 1);
+    struct store_scan *scan = &selection->scan;
+    bool *taken = ARENA_ARRAY(&scan->arena, bool, scan->count + 1);
     if (!taken)
         return error_out_of_memory(error);
     for (; *names; names++) {
-        const struct store_entry *entry = store_find(listing, *names, error);
+        const struct store_entry *entry = store_find(scan, *names, error);
         if (!entry)
             return false;
-        if (entry->state != STORE_SENT && !taken[entry - listing->entries] &&
+        if (entry->state != STORE_SENT && !taken[entry - scan->entries] &&
             !add(selection, entry, error))
             return false;
-        taken[entry - listing->entries] = true;
+        taken[entry - scan->entries] = true;
     }
     return true;
 }
@@ -58,8 +58,8 @@ static bool add_named(struct selection *selection, const char *const *names,
 static bool add_unsent(struct selection *selection, bool rejected_too,
                        struct faultline_error *error)
 {
-    for (size_t i = 0; i < selection->listing.count; i++) {
-        const struct store_entry *entry = &selection->listing.entries[i];
+    for (size_t i = 0; i < selection->scan.count; i++) {
+        const struct store_entry *entry = &selection->scan.entries[i];
         bool wanted =
             entry->state == STORE_PENDING || (entry->state == STORE_REJECTED && rejected_too);
         if (wanted && !add(selection, entry, error))
@@ -79,7 +79,7 @@ bool selection_make(struct selection *selection, const struct session *session,
     text_print(folder, sizeof folder, "%s%s%s", session->root, below ? "/" : "",
                below ? below : "");
     *selection = (struct selection){0};
-    if (!store_list(folder, &selection->listing, error) ||
+    if (!store_scan(folder, &selection->scan, error) ||
         !(options->reports
               ? add_named(selection, options->reports, error)
               : add_unsent(selection, session_has(session, FAULTLINE_UPLOAD_RETRY_REJECTED),

@@ -10,13 +10,13 @@ struct selected {
 };
 
 struct selection {
-    struct store_listing listing;
+    struct store_scan scan;
     struct selected *items;
     size_t count;
 };
 
 /* Untried reports come first, the newest leading; then those whose last try is longest ago, so that
- * none can block the rest. Release selection->listing even after a failure. */
+ * none can block the rest. Release selection->scan even after a failure. */
 bool selection_make(struct selection *selection, const struct session *session,
                     struct faultline_error *error);
 

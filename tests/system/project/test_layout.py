@@ -13,7 +13,7 @@ def folders_used_by(folder):
 
 
 def test_each_folder_uses_only_those_above_it():
-    assert len(ORDER) == 12
+    assert len(ORDER) == 13
     for index, folder in enumerate(ORDER):
         allowed = set(ORDER[:index]) - {"handler"} | {folder}
         assert folder in folders_used_by(folder) <= allowed, folder

@@ -37,15 +37,15 @@ static const char *listed(void)
 {
     static char bytes[256];
     struct text text = TEXT_IN(bytes);
-    struct store_listing listing;
-    assert_true(store_list(folder_root(), &listing, NULL));
-    sort_in_place(listing.entries, listing.count, sizeof *listing.entries, by_id);
-    for (size_t i = 0; i < listing.count; i++) {
-        text_format(&text, "%s%s", i ? " " : "", listing.entries[i].id);
-        if (listing.entries[i].state != STORE_PENDING)
-            text_format(&text, ":%s", store_state_name(listing.entries[i].state));
+    struct store_scan scan;
+    assert_true(store_scan(folder_root(), &scan, NULL));
+    sort_in_place(scan.entries, scan.count, sizeof *scan.entries, by_id);
+    for (size_t i = 0; i < scan.count; i++) {
+        text_format(&text, "%s%s", i ? " " : "", scan.entries[i].id);
+        if (scan.entries[i].state != STORE_PENDING)
+            text_format(&text, ":%s", store_state_name(scan.entries[i].state));
     }
-    store_listing_release(&listing);
+    store_scan_release(&scan);
     return bytes;
 }
 
@@ -53,12 +53,12 @@ static const char *listed(void)
 static const char *found(const char *wanted)
 {
     static struct faultline_error error;
-    struct store_listing listing;
-    assert_true(store_list(folder_root(), &listing, NULL));
-    const struct store_entry *entry = store_find(&listing, wanted, &error);
+    struct store_scan scan;
+    assert_true(store_scan(folder_root(), &scan, NULL));
+    const struct store_entry *entry = store_find(&scan, wanted, &error);
     if (entry)
         text_print(error.message, sizeof error.message, "%s", entry->id);
-    store_listing_release(&listing);
+    store_scan_release(&scan);
     return error.message;
 }
 

@@ -1,4 +1,4 @@
-#include "render/text/page.h"
+#include "render/text/sections.h"
 
 #include "analysis/frames.h"
 #include "analysis/recursion.h"
@@ -16,8 +16,8 @@ enum {
     OUTER_ROWS = 16, /* ...and of its other end */
 };
 
-struct stack_page {
-    struct page *page;
+struct stack_table {
+    struct text_output *output;
     struct printer *printer;
     const struct analysis_thread *thread;
     const struct stack *stack;
@@ -27,9 +27,9 @@ struct stack_page {
     bool wants_source; /* until a frame's has been shown */
 };
 
-static uint64_t frame_number(const struct stack_page *rows, size_t index)
+static uint64_t frame_number(const struct stack_table *table, size_t index)
 {
-    return index + (index >= rows->gap ? rows->stack->omitted : 0);
+    return index + (index >= table->gap ? table->stack->omitted : 0);
 }
 
 static const char *frame_name(const struct analysis_frame *frame)
@@ -96,18 +96,19 @@ static void write_remarks(struct printer *printer, const struct analysis_frame *
                       methods[trust]);
 }
 
-static void write_variables(const struct stack_page *rows, size_t index)
+static void write_variables(const struct stack_table *table, size_t index)
 {
-    const struct inspected_scope *scope = frames_find_scope(rows->thread, index, rows->inspection);
+    const struct inspected_scope *scope =
+        frames_find_scope(table->thread, index, table->inspection);
     for (size_t i = 0; scope && i < scope->variable_count; i++) {
         const struct inspected_variable *variable = &scope->variables[i];
-        printer_write(rows->printer, STYLE_DIM, "        %s ",
+        printer_write(table->printer, STYLE_DIM, "        %s ",
                       variable->is_argument ? "arg  " : "local");
-        printer_line(rows->printer, variable->state == VALUE_KNOWN ? STYLE_PLAIN : STYLE_DIM,
+        printer_line(table->printer, variable->state == VALUE_KNOWN ? STYLE_PLAIN : STYLE_DIM,
                      "%s = %s", variable->name, variable->value);
     }
     if (scope && scope->omitted > 0)
-        printer_line(rows->printer, STYLE_DIM, "        and %zu more variables", scope->omitted);
+        printer_line(table->printer, STYLE_DIM, "        and %zu more variables", scope->omitted);
 }
 
 static void write_excerpt(struct printer *printer, const struct source_excerpt *excerpt,
@@ -124,86 +125,86 @@ static void write_excerpt(struct printer *printer, const struct source_excerpt *
                      "        (this file is newer than the program, so its lines may have moved)");
 }
 
-static void write_source(struct stack_page *rows, const struct analysis_frame *frame)
+static void write_source(struct stack_table *table, const struct analysis_frame *frame)
 {
     struct source_excerpt excerpt;
-    unsigned radius = rows->page->view->context ? SOURCE_RADIUS_LIMIT : 0;
-    enum source_result result = source_read(rows->page->analysis, frame, radius, &excerpt);
-    rows->wants_source = result == SOURCE_MISSING;
+    unsigned radius = table->output->view->context ? SOURCE_RADIUS_LIMIT : 0;
+    enum source_result result = source_read(table->output->analysis, frame, radius, &excerpt);
+    table->wants_source = result == SOURCE_MISSING;
     if (result == SOURCE_CHANGED)
-        printer_line(rows->printer, STYLE_DIM, "        (this file has changed since the crash)");
+        printer_line(table->printer, STYLE_DIM, "        (this file has changed since the crash)");
     if (result == SOURCE_FOUND)
-        write_excerpt(rows->printer, &excerpt, frame->line);
+        write_excerpt(table->printer, &excerpt, frame->line);
 }
 
-static void write_frame(struct stack_page *rows, size_t index)
+static void write_frame(struct stack_table *table, size_t index)
 {
-    const struct analysis_frame *frame = &rows->thread->frames[index];
+    const struct analysis_frame *frame = &table->thread->frames[index];
     bool dim = frame->is_machinery;
-    printer_write(rows->printer, dim ? STYLE_DIM : STYLE_PLAIN, "  #%-*" PRIu64 " ",
-                  (int)rows->number_width, frame_number(rows, index));
-    printer_column(rows->printer, dim ? STYLE_DIM : STYLE_STRONG, frame_name(frame),
-                   rows->name_width);
-    printer_put(rows->printer, STYLE_PLAIN, "  ");
-    write_place(rows->printer, frame, dim ? STYLE_DIM : STYLE_PATH);
-    write_remarks(rows->printer, frame);
-    printer_end_line(rows->printer);
-    if (rows->wants_source)
-        write_source(rows, frame);
+    printer_write(table->printer, dim ? STYLE_DIM : STYLE_PLAIN, "  #%-*" PRIu64 " ",
+                  (int)table->number_width, frame_number(table, index));
+    printer_column(table->printer, dim ? STYLE_DIM : STYLE_STRONG, frame_name(frame),
+                   table->name_width);
+    printer_put(table->printer, STYLE_PLAIN, "  ");
+    write_place(table->printer, frame, dim ? STYLE_DIM : STYLE_PATH);
+    write_remarks(table->printer, frame);
+    printer_end_line(table->printer);
+    if (table->wants_source)
+        write_source(table, frame);
     if (!dim)
-        write_variables(rows, index);
+        write_variables(table, index);
 }
 
-static void write_fold(const struct stack_page *rows, size_t first, struct recursion_run run)
+static void write_fold(const struct stack_table *table, size_t first, struct recursion_run run)
 {
-    uint64_t number = frame_number(rows, first);
+    uint64_t number = frame_number(table, first);
     if (run.period == 1)
-        printer_line(rows->printer, STYLE_DOUBT,
+        printer_line(table->printer, STYLE_DOUBT,
                      "  ... recursion: #%" PRIu64 " repeats %zu more times", number, run.repeats);
     else
-        printer_line(rows->printer, STYLE_DOUBT,
+        printer_line(table->printer, STYLE_DOUBT,
                      "  ... recursion: #%" PRIu64 " to #%" PRIu64 " repeat %zu more times", number,
                      number + run.period - 1, run.repeats);
 }
 
 /* Writes frames from `at` to `end`, folded, and stops early once it has used `row_limit` rows.
  * Returns where it stopped. */
-static size_t write_folded(struct stack_page *rows, size_t at, size_t end, size_t row_limit)
+static size_t write_folded(struct stack_table *table, size_t at, size_t end, size_t row_limit)
 {
     for (size_t used = 0; at < end && used < row_limit;) {
-        struct recursion_run run = recursion_find_run(rows->thread->frames + at, end - at);
+        struct recursion_run run = recursion_find_run(table->thread->frames + at, end - at);
         size_t shown = MAX(run.period, 1U);
         for (size_t i = 0; i < shown; i++)
-            write_frame(rows, at + i);
+            write_frame(table, at + i);
         if (run.repeats > 0)
-            write_fold(rows, at, run);
+            write_fold(table, at, run);
         at += shown * (run.repeats + 1);
         used += shown;
     }
     return at;
 }
 
-static void write_frames(struct stack_page *rows)
+static void write_frames(struct stack_table *table)
 {
-    size_t count = rows->thread->frame_count;
-    size_t row_limit = rows->page->view->full ? SIZE_MAX : INNER_ROWS;
-    size_t at = write_folded(rows, 0, rows->gap, row_limit);
-    if (at == rows->gap && at < count) {
-        printer_line(rows->printer, STYLE_DOUBT, "  ... %" PRIu32 " frames were not kept",
-                     rows->stack->omitted);
-        at = write_folded(rows, at, count, row_limit);
+    size_t count = table->thread->frame_count;
+    size_t row_limit = table->output->view->full ? SIZE_MAX : INNER_ROWS;
+    size_t at = write_folded(table, 0, table->gap, row_limit);
+    if (at == table->gap && at < count) {
+        printer_line(table->printer, STYLE_DOUBT, "  ... %" PRIu32 " frames were not kept",
+                     table->stack->omitted);
+        at = write_folded(table, at, count, row_limit);
     }
     if (count - at > 2 * (size_t)OUTER_ROWS) {
         size_t resumed = count - OUTER_ROWS;
-        printer_line(rows->printer, STYLE_DOUBT,
+        printer_line(table->printer, STYLE_DOUBT,
                      "  ... %" PRIu64 " more frames; --full shows those that were kept",
-                     frame_number(rows, resumed) - frame_number(rows, at));
+                     frame_number(table, resumed) - frame_number(table, at));
         at = resumed;
     }
-    write_folded(rows, at, count, SIZE_MAX);
+    write_folded(table, at, count, SIZE_MAX);
 }
 
-static void write_ending(const struct stack_page *rows)
+static void write_ending(const struct stack_table *table)
 {
     static const char *const endings[STOP_COUNT] = {
         [STOP_NOT_WALKED] = "this stack was not walked",
@@ -213,45 +214,45 @@ static void write_ending(const struct stack_page *rows)
         [STOP_UNKNOWN_CPU] = "stacks of this CPU cannot be walked",
         [STOP_LIMIT] = "the walk stopped at its limit of frames or time",
     };
-    if (rows->stack->stop_reason < STOP_COUNT && endings[rows->stack->stop_reason])
-        printer_line(rows->printer, STYLE_DOUBT, "  (%s)", endings[rows->stack->stop_reason]);
+    if (table->stack->stop_reason < STOP_COUNT && endings[table->stack->stop_reason])
+        printer_line(table->printer, STYLE_DOUBT, "  (%s)", endings[table->stack->stop_reason]);
 }
 
-static void write_overwritten_return(const struct stack_page *rows)
+static void write_overwritten_return(const struct stack_table *table)
 {
-    const struct overwritten_return *overwritten = &rows->stack->overwritten;
-    size_t index = frames_find_host(rows->thread, overwritten->frame);
-    if (!overwritten->detected || index == rows->thread->frame_count)
+    const struct overwritten_return *overwritten = &table->stack->overwritten;
+    size_t index = frames_find_host(table->thread, overwritten->frame);
+    if (!overwritten->detected || index == table->thread->frame_count)
         return;
-    printer_write(rows->printer, STYLE_ALARM,
+    printer_write(table->printer, STYLE_ALARM,
                   "  The return address of #%" PRIu64 " (%s) was overwritten: expected 0x%" PRIx64,
-                  frame_number(rows, index), frame_name(&rows->thread->frames[index]),
+                  frame_number(table, index), frame_name(&table->thread->frames[index]),
                   overwritten->expected);
-    if (!rows->page->analysis->options.frames_only)
-        printer_write(rows->printer, STYLE_ALARM, ", found 0x%" PRIx64, overwritten->found);
-    printer_end_line(rows->printer);
+    if (!table->output->analysis->options.frames_only)
+        printer_write(table->printer, STYLE_ALARM, ", found 0x%" PRIx64, overwritten->found);
+    printer_end_line(table->printer);
 }
 
-static void measure_columns(struct stack_page *rows)
+static void measure_columns(struct stack_table *table)
 {
-    for (size_t i = 0; i < rows->thread->frame_count; i++) {
-        size_t width = printer_width(frame_name(&rows->thread->frames[i]));
+    for (size_t i = 0; i < table->thread->frame_count; i++) {
+        size_t width = printer_width(frame_name(&table->thread->frames[i]));
         if (width <= NAME_COLUMN_LIMIT)
-            rows->name_width = MAX(rows->name_width, width);
+            table->name_width = MAX(table->name_width, width);
     }
-    for (uint64_t last = frame_number(rows, MAX(rows->thread->frame_count, 2U) - 1); last > 0;
+    for (uint64_t last = frame_number(table, MAX(table->thread->frame_count, 2U) - 1); last > 0;
          last /= 10)
-        rows->number_width++;
+        table->number_width++;
 }
 
-void page_write_stack(struct page *page, const struct analysis_thread *thread,
-                      const struct inspection *inspection)
+void print_stack(struct text_output *output, const struct analysis_thread *thread,
+                 const struct inspection *inspection)
 {
-    struct stack_page rows = {page,       &page->printer,         thread, &thread->thread->stack,
-                              inspection, frames_find_gap(thread)};
-    rows.wants_source = page->view->source && thread == page->analysis->crashed_thread;
-    measure_columns(&rows);
-    write_frames(&rows);
-    write_ending(&rows);
-    write_overwritten_return(&rows);
+    struct stack_table table = {output,     &output->printer,       thread, &thread->thread->stack,
+                                inspection, frames_find_gap(thread)};
+    table.wants_source = output->view->source && thread == output->analysis->crashed_thread;
+    measure_columns(&table);
+    write_frames(&table);
+    write_ending(&table);
+    write_overwritten_return(&table);
 }

@@ -1,12 +1,12 @@
 /* What became of each upload, as the uploader noted it beside the dump. */
-#include "render/listing/listing.h"
+#include "store/listing/listing.h"
 
 #include "base/macros.h"
 #include "base/printable.h"
 
 #include <jansson.h>
 
-const char *listing_read_delivery(struct arena *arena, const struct store_entry *entry)
+const char *listing_read_upload_note(struct arena *arena, const struct store_entry *entry)
 {
     static const enum store_companion companions[] = {[STORE_PENDING] = COMPANION_RETRY,
                                                       [STORE_SENT] = COMPANION_SENT,

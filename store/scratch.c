@@ -1,4 +1,4 @@
-#include "uploader/scratch.h"
+#include "store/scratch.h"
 
 #include "base/macros.h"
 #include "store/store.h"

@@ -1,6 +1,6 @@
 #include <faultline/reports.h>
 
-#include "render/listing/listing.h"
+#include "store/listing/listing.h"
 
 #include <stdlib.h>
 
@@ -12,8 +12,7 @@ struct faultline_list {
 static bool fill_entries(struct faultline_list *list, struct faultline_error *error)
 {
     struct listing *listing = &list->listing;
-    list->entries =
-        ARENA_ARRAY(&listing->listing.arena, struct faultline_entry, listing->count + 1);
+    list->entries = ARENA_ARRAY(&listing->scan.arena, struct faultline_entry, listing->count + 1);
     for (size_t i = 0; list->entries && i < listing->count; i++) {
         const struct store_entry *entry = listing->items[i].entry;
         const struct headline *headline = &listing->items[i].headline;

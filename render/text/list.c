@@ -1,4 +1,4 @@
-#include "render/listing/listing.h"
+#include "render/list.h"
 
 #include "base/clock.h"
 #include "base/macros.h"
@@ -66,16 +66,16 @@ static int compare_strings(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static size_t find_id_length(struct store_listing *listing)
+static size_t find_id_length(struct store_scan *scan)
 {
     size_t length = SHORT_ID_LENGTH;
-    const char **ids = ARENA_ARRAY(&listing->arena, const char *, listing->count + 1);
+    const char **ids = ARENA_ARRAY(&scan->arena, const char *, scan->count + 1);
     if (!ids)
         return length;
-    for (size_t i = 0; i < listing->count; i++)
-        ids[i] = listing->entries[i].id;
-    qsort(ids, listing->count, sizeof *ids, compare_strings);
-    for (size_t i = 1; i < listing->count; i++) {
+    for (size_t i = 0; i < scan->count; i++)
+        ids[i] = scan->entries[i].id;
+    qsort(ids, scan->count, sizeof *ids, compare_strings);
+    for (size_t i = 1; i < scan->count; i++) {
         size_t shared = 0;
         while (ids[i][shared] && ids[i][shared] == ids[i - 1][shared])
             shared++;
@@ -87,7 +87,7 @@ static size_t find_id_length(struct store_listing *listing)
 static bool begin_table(struct table *table, struct listing *listing, const char *const *titles,
                         size_t column_count, size_t row_count)
 {
-    *table = (struct table){find_id_length(&listing->listing), &listing->listing.arena,
+    *table = (struct table){find_id_length(&listing->scan), &listing->scan.arena,
                             clock_read(CLOCK_REALTIME), column_count};
     table->cells = ARENA_ARRAY(table->arena, const char *, (row_count + 1) * column_count);
     for (size_t i = 0; table->cells && i < column_count; i++)
@@ -107,32 +107,36 @@ static void write_table(struct table *table, struct printer *printer)
     printer->exhausted |= table->arena->exhausted;
 }
 
-static void describe_state(struct arena *arena, struct listing_item *item)
+static const char *describe_state(struct arena *arena, const struct listing_item *item)
 {
     const struct store_entry *entry = item->entry;
-    const char *reason = entry->state == STORE_SENT ? "" : listing_read_delivery(arena, entry);
+    const char *reason = entry->state == STORE_SENT ? "" : listing_read_upload_note(arena, entry);
     const char *state = store_state_name(entry->state);
-    item->line = reason[0] ? printable_format(arena, "%s: %s", state, reason) : state;
+    return reason[0] ? printable_format(arena, "%s: %s", state, reason) : state;
 }
 
-void listing_write_table(struct listing *listing, struct printer *printer)
+void render_list_table(struct listing *listing, struct printer *printer)
 {
     static const char *const titles[] = {"ID", "AGE", "PROGRAM", "CAUSE", "TOP FRAME", "STATE"};
     struct table table;
-    printer->exhausted |= !listing_visit(listing, describe_state);
+    const char **states = listing_format_items(listing, describe_state);
+    if (!states) {
+        printer->exhausted = true;
+        return;
+    }
     bool begun = begin_table(&table, listing, titles, COUNT(titles), listing->count);
     for (size_t i = 0; begun && i < listing->count; i++) {
         const struct listing_item *item = &listing->items[i];
         add_id(&table, item->entry->id);
         add_age(&table, item);
         add_description(&table, &item->headline);
-        add_cell(&table, item->line); /* whole: a reason ends with its cause */
+        add_cell(&table, states[i]); /* not cut: a reason ends with its cause */
     }
     write_table(&table, printer);
 }
 
-void listing_write_group_table(struct listing *listing, const struct listing_group *groups,
-                               size_t count, struct printer *printer)
+void render_groups_table(struct listing *listing, const struct listing_group *groups, size_t count,
+                         struct printer *printer)
 {
     static const char *const titles[] = {"COUNT",     "SIGNATURE", "PROGRAM", "CAUSE",
                                          "TOP FRAME", "FIRST",     "LAST",    "LATEST"};

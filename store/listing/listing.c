@@ -1,9 +1,8 @@
-#include "render/listing/listing.h"
+#include "store/listing/listing.h"
 
-#include "analysis/resolved.h"
 #include "base/clock.h"
+#include "base/macros.h"
 #include "base/sort.h"
-#include "render/listing/head_start.h"
 #include "store/load.h"
 
 #include <errno.h>
@@ -15,7 +14,7 @@
 
 enum { ITEMS_IN_TASK = 256 };
 
-/* A new access time would be a write to the disk for each file. Only its owner may decline one. */
+/* O_NOATIME saves a disk write for each file, but only the file's owner may use it. */
 static int open_for_reading(const char *path)
 {
     int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, fd = open(path, flags | O_NOATIME);
@@ -37,11 +36,11 @@ size_t listing_read_companion(const struct store_entry *entry, enum store_compan
     return (size_t)MAX(size, 0);
 }
 
-static bool read_kept_headline(struct arena *arena, struct listing_item *item)
+static bool read_resolved_headline(struct arena *arena, struct listing_item *item)
 {
-    char start[RESOLVED_HEADLINE_LIMIT];
+    char start[HEADLINE_LINE_LIMIT];
     size_t size = listing_read_companion(item->entry, COMPANION_RESOLVED, start, sizeof start);
-    return size > 0 && resolved_read_headline(arena, start, size, &item->headline);
+    return size > 0 && headline_parse(arena, start, size, &item->headline);
 }
 
 static bool summarize_whole(const char *path, struct report_summary *summary)
@@ -54,7 +53,7 @@ static bool summarize_whole(const char *path, struct report_summary *summary)
 }
 
 /* One place can fail in several ways, which the diagnosis tells apart by these. */
-static uint64_t find_likeness(const struct report_summary *summary)
+static uint64_t make_duplicate_key(const struct report_summary *summary)
 {
     const struct report_signal *signal = &summary->signal;
     if (summary->repeat_key == 0)
@@ -80,43 +79,59 @@ static void read_summary(struct arena *arena, struct listing_item *item)
     if (summary.time == 0 && stat(path, &status) == 0)
         summary.time = (uint64_t)status.st_mtime * SECOND;
     item->headline = headline_from_summary(arena, &summary);
-    item->likeness = find_likeness(&summary);
+    item->duplicate_key = make_duplicate_key(&summary);
     if (!readable)
         item->headline.cause = item->headline.signature = "unreadable";
 }
 
-static void read_headline(struct arena *arena, struct listing_item *item)
+/* Work on every item of a listing, which is spread over several CPUs. */
+struct item_job {
+    struct listing *listing;
+    void (*visit)(const struct item_job *job, struct arena *arena, size_t index);
+    listing_formatter *format; /* these two are for format_item() */
+    const char **texts;
+};
+
+static void read_item(const struct item_job *job, struct arena *arena, size_t index)
 {
-    bool has_been_read = item->headline.kind != NULL;
-    if (!has_been_read && !read_kept_headline(arena, item))
+    struct listing_item *item = &job->listing->items[index];
+    item->entry = &job->listing->scan.entries[index];
+    if (!read_resolved_headline(arena, item))
         read_summary(arena, item);
 }
 
-struct tour {
-    struct listing *listing;
-    void (*visit)(struct arena *, struct listing_item *);
-};
-
-static void visit_some(void *context, size_t task, size_t worker)
+static void format_item(const struct item_job *job, struct arena *arena, size_t index)
 {
-    const struct tour *tour = context;
-    struct listing *listing = tour->listing;
-    struct arena arena = listing->worker_arenas[worker]; /* off the other workers' cache lines */
+    job->texts[index] = job->format(arena, &job->listing->items[index]);
+}
+
+static void run_task(void *context, size_t task, size_t worker)
+{
+    const struct item_job *job = context;
+    struct listing *listing = job->listing;
+    /* A copy, so that workers do not write to each other's cache lines. */
+    struct arena arena = listing->worker_arenas[worker];
     arena.supplier = &arena_heap;
     for (size_t i = task * ITEMS_IN_TASK; i < MIN(listing->count, (task + 1) * ITEMS_IN_TASK); i++)
-        tour->visit(&arena, &listing->items[i]);
+        job->visit(job, &arena, i);
     listing->worker_arenas[worker] = arena;
 }
 
-bool listing_visit(struct listing *listing, void (*visit)(struct arena *, struct listing_item *))
+/* Fails if memory ran out. */
+static bool run_job(struct item_job job)
 {
-    parallel_run(visit_some, &(struct tour){listing, visit},
-                 (listing->count + ITEMS_IN_TASK - 1) / ITEMS_IN_TASK);
-    for (size_t i = 0; i < COUNT(listing->worker_arenas); i++) {
-        if (listing->worker_arenas[i].exhausted)
+    parallel_run(run_task, &job, (job.listing->count + ITEMS_IN_TASK - 1) / ITEMS_IN_TASK);
+    for (size_t i = 0; i < COUNT(job.listing->worker_arenas); i++) {
+        if (job.listing->worker_arenas[i].exhausted)
             return false;
     }
     return true;
+}
+
+const char **listing_format_items(struct listing *listing, listing_formatter *format)
+{
+    const char **texts = ARENA_ARRAY(&listing->scan.arena, const char *, listing->count + 1);
+    return texts && run_job((struct item_job){listing, format_item, format, texts}) ? texts : NULL;
 }
 
 static int compare_newest_first(const void *a, const void *b)
@@ -129,9 +144,11 @@ static int compare_newest_first(const void *a, const void *b)
 bool listing_open(struct listing *listing, const char *root, struct faultline_error *error)
 {
     *listing = (struct listing){0};
-    if (!head_start_list(listing, root, read_headline, error))
+    if (!store_scan(root, &listing->scan, error))
         return false;
-    if (!listing_visit(listing, read_headline))
+    listing->count = listing->scan.count;
+    listing->items = ARENA_ARRAY(&listing->scan.arena, struct listing_item, listing->count + 1);
+    if (!listing->items || !run_job((struct item_job){listing, read_item}))
         return error_out_of_memory(error);
     qsort(listing->items, listing->count, sizeof *listing->items, compare_newest_first);
     return true;
@@ -141,5 +158,5 @@ void listing_close(struct listing *listing)
 {
     for (size_t i = 0; i < COUNT(listing->worker_arenas); i++)
         arena_release(&listing->worker_arenas[i]);
-    store_listing_release(&listing->listing);
+    store_scan_release(&listing->scan);
 }

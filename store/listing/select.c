@@ -1,11 +1,11 @@
-#include "render/listing/listing.h"
+#include "store/listing/listing.h"
 
 #include "base/sort.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool facts_match(const struct listing_item *item, const struct listing_filter *filter)
+static bool summary_matches(const struct listing_item *item, const struct listing_filter *filter)
 {
     const struct headline *headline = &item->headline;
     return (!filter->product || strcasecmp(headline->product, filter->product) == 0) &&
@@ -15,7 +15,7 @@ static bool facts_match(const struct listing_item *item, const struct listing_fi
            (!filter->has_before || headline->time < filter->before);
 }
 
-static bool findings_match(const struct listing_item *item, const struct listing_filter *filter)
+static bool analysis_matches(const struct listing_item *item, const struct listing_filter *filter)
 {
     const struct headline *headline = &item->headline;
     return (!filter->cause || strcasestr(headline->cause, filter->cause) ||
@@ -37,16 +37,14 @@ static void keep_matching(struct listing *listing, const struct listing_filter *
     listing->count = kept;
 }
 
-bool listing_select(struct listing *listing, const struct listing_filter *filter,
-                    struct faultline_error *error)
+void listing_filter_by_summary(struct listing *listing, const struct listing_filter *filter)
 {
-    keep_matching(listing, filter, facts_match);
-    if (!filter->cause && !filter->frame && !filter->signature)
-        return true;
-    if (!listing_analyze(listing, SIZE_MAX, error))
-        return false;
-    keep_matching(listing, filter, findings_match);
-    return true;
+    keep_matching(listing, filter, summary_matches);
+}
+
+void listing_filter_by_analysis(struct listing *listing, const struct listing_filter *filter)
+{
+    keep_matching(listing, filter, analysis_matches);
 }
 
 static int compare_signatures(const void *a, const void *b)
@@ -69,11 +67,11 @@ struct listing_group *listing_group(struct listing *listing, size_t *count,
 {
     struct listing_item *items = listing->items;
     struct listing_group *groups =
-        ARENA_ARRAY(&listing->listing.arena, struct listing_group, listing->count + 1);
-    if (!groups)
+        ARENA_ARRAY(&listing->scan.arena, struct listing_group, listing->count + 1);
+    if (!groups) {
         error_out_of_memory(error);
-    if (!groups || !listing_analyze(listing, SIZE_MAX, error))
         return NULL;
+    }
     qsort(items, listing->count, sizeof *items, compare_signatures);
     *count = 0;
     for (size_t i = 0; i < listing->count; i++) {

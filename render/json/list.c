@@ -1,4 +1,4 @@
-#include "render/listing/listing.h"
+#include "render/list.h"
 
 #include "render/json/encode.h"
 #include "render/times.h"
@@ -36,42 +36,41 @@ static json_t *encode_group(const struct listing_group *group)
     return encode_put(object, "ids", ids);
 }
 
-static void encode_line(struct arena *arena, struct listing_item *item)
+static const char *encode_line(struct arena *arena, const struct listing_item *item)
 {
     const struct store_entry *entry = item->entry;
     const struct headline *headline = &item->headline;
-    const char *delivery = listing_read_delivery(arena, entry);
+    const char *note = listing_read_upload_note(arena, entry);
     struct time_text date = times_format_date(headline->time);
     struct encode_member members[ITEM_SIZE_LIMIT], *next = members;
     *next++ = (struct encode_member){"id", entry->id};
     *next++ = (struct encode_member){"path", entry->path};
     *next++ = (struct encode_member){"state", store_state_name(entry->state)};
-    if (delivery[0])
-        *next++ =
-            (struct encode_member){entry->state == STORE_SENT ? "server_id" : "reason", delivery};
+    if (note[0])
+        *next++ = (struct encode_member){entry->state == STORE_SENT ? "server_id" : "reason", note};
     *next++ = (struct encode_member){"time", headline->time ? date.text : NULL};
     *next++ = (struct encode_member){"kind", headline->kind};
     *next++ = (struct encode_member){"version", or_null(headline->version)};
     describe(next, headline);
-    item->line = encode_flat_object(arena, members, (size_t)(next - members) + DESCRIPTION_SIZE);
+    return encode_flat_object(arena, members, (size_t)(next - members) + DESCRIPTION_SIZE);
 }
 
-void listing_write_json(struct listing *listing, struct printer *printer)
+void render_list_json(struct listing *listing, struct printer *printer)
 {
-    if (!listing_visit(listing, encode_line)) {
+    const char **lines = listing_format_items(listing, encode_line);
+    if (!lines) {
         printer->exhausted = true;
         return;
     }
     fputc('[', printer->out);
     for (size_t i = 0; i < listing->count; i++) {
         fputs(i > 0 ? ",\n  " : "\n  ", printer->out);
-        fputs(listing->items[i].line, printer->out);
+        fputs(lines[i], printer->out);
     }
     fputs(listing->count > 0 ? "\n]\n" : "]\n", printer->out);
 }
 
-void listing_write_group_json(const struct listing_group *groups, size_t count,
-                              struct printer *printer)
+void render_groups_json(const struct listing_group *groups, size_t count, struct printer *printer)
 {
     json_t *array = json_array();
     for (size_t i = 0; i < count; i++)

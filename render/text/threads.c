@@ -1,4 +1,4 @@
-#include "render/text/page.h"
+#include "render/text/sections.h"
 
 #include "base/sort.h"
 #include "base/text.h"
@@ -57,40 +57,40 @@ static void sort_into_groups(struct member *members, size_t count)
     qsort(members, count, sizeof *members, compare_by_group);
 }
 
-static void write_members(struct page *page, const struct member *group)
+static void write_members(struct text_output *output, const struct member *group)
 {
     size_t count = group->group_size;
-    size_t listed = page->view->full || count <= LISTED_THREADS ? count : LISTED_THREADS;
-    printer_end_line(&page->printer);
+    size_t listed = output->view->full || count <= LISTED_THREADS ? count : LISTED_THREADS;
+    printer_end_line(&output->printer);
     if (count == 1)
-        printer_put(&page->printer, STYLE_STRONG, "Thread");
+        printer_put(&output->printer, STYLE_STRONG, "Thread");
     else
-        printer_write(&page->printer, STYLE_STRONG, "%zu threads with the same stack:", count);
+        printer_write(&output->printer, STYLE_STRONG, "%zu threads with the same stack:", count);
     for (size_t i = 0; i < listed; i++) {
-        const struct report_thread *thread = &page->report->threads[group[i].index];
-        printer_write(&page->printer, STYLE_PLAIN, "%s %" PRIu32, i > 0 ? "," : "", thread->tid);
+        const struct report_thread *thread = &output->report->threads[group[i].index];
+        printer_write(&output->printer, STYLE_PLAIN, "%s %" PRIu32, i > 0 ? "," : "", thread->tid);
         if (thread->name[0])
-            printer_write(&page->printer, STYLE_PLAIN, " \"%s\"", thread->name);
+            printer_write(&output->printer, STYLE_PLAIN, " \"%s\"", thread->name);
     }
     if (listed < count)
-        printer_write(&page->printer, STYLE_PLAIN, " and %zu more", count - listed);
-    printer_end_line(&page->printer);
+        printer_write(&output->printer, STYLE_PLAIN, " and %zu more", count - listed);
+    printer_end_line(&output->printer);
 }
 
-static void write_group(struct page *page, const struct member *group)
+static void write_group(struct text_output *output, const struct member *group)
 {
-    const struct analysis_thread *thread = &page->analysis->threads[group->index];
+    const struct analysis_thread *thread = &output->analysis->threads[group->index];
     struct inspection inspection;
     /* Each thread of a group has values of its own. */
     bool inspected =
-        group->group_size == 1 && view_inspect(page->analysis, page->view, thread, &inspection);
-    write_members(page, group);
-    page_write_stack(page, thread, inspected ? &inspection : NULL);
+        group->group_size == 1 && view_inspect(output->analysis, output->view, thread, &inspection);
+    write_members(output, group);
+    print_stack(output, thread, inspected ? &inspection : NULL);
 }
 
-void page_write_other_threads(struct page *page)
+void print_other_threads(struct text_output *output)
 {
-    const struct report *report = page->report;
+    const struct report *report = output->report;
     struct member *members = ARENA_ARRAY(report->arena, struct member, report->thread_count + 1);
     size_t count = 0;
     for (size_t i = 0; members && i < report->thread_count; i++) {
@@ -100,5 +100,5 @@ void page_write_other_threads(struct page *page)
     if (count > 0)
         sort_into_groups(members, count);
     for (size_t i = 0; i < count; i += members[i].group_size)
-        write_group(page, &members[i]);
+        write_group(output, &members[i]);
 }

@@ -1,4 +1,4 @@
-#include "symbolizer/parallel.h"
+#include "base/parallel.h"
 
 #include "base/macros.h"
 

@@ -1,6 +1,6 @@
 /* Nameless files, which vanish however the process ends. */
-#ifndef FAULTLINE_UPLOADER_SCRATCH_H
-#define FAULTLINE_UPLOADER_SCRATCH_H
+#ifndef FAULTLINE_STORE_SCRATCH_H
+#define FAULTLINE_STORE_SCRATCH_H
 
 #include "base/error.h"
 

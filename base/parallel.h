@@ -1,6 +1,6 @@
 /* Independent tasks, spread over the CPUs that this process may use. */
-#ifndef FAULTLINE_SYMBOLIZER_PARALLEL_H
-#define FAULTLINE_SYMBOLIZER_PARALLEL_H
+#ifndef FAULTLINE_BASE_PARALLEL_H
+#define FAULTLINE_BASE_PARALLEL_H
 
 #include <stddef.h>
 #include <stdint.h>
