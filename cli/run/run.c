@@ -11,6 +11,13 @@
 /* As a shell has them. */
 enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
 
+static const char *product, *release;
+
+static bool export_option(const char *variable, const char *value, struct faultline_error *error)
+{
+    return !value || setenv(variable, value, 1) == 0 || error_out_of_memory(error);
+}
+
 static bool prepend(const char *variable, const char *value, struct faultline_error *error)
 {
     const char *old = getenv(variable);
@@ -67,6 +74,8 @@ static int run(struct argument_list operands)
     struct faultline_error error;
     /* AddressSanitizer would refuse to start behind a preloaded library. */
     if (!preload_if_possible(operands.items[0], &error) || !pass_on_store(&error) ||
+        !export_option("FAULTLINE_PRODUCT", product, &error) ||
+        !export_option("FAULTLINE_VERSION", release, &error) ||
         !prepend("ASAN_OPTIONS", "verify_asan_link_order=0", &error))
         return command_fail(&error);
     execvp(operands.items[0], (char *const *)operands.items);
@@ -83,8 +92,18 @@ const struct command command_run = {
         "The program takes this command's place, so its exit status or signal is passed\n"
         "on. Its children get the handler too. Fully static and set-uid programs ignore\n"
         "preloaded libraries, and must call faultline_init() themselves.\n",
-    .examples = "faultline run -- ./server --port 8080\n",
-    .options = (const struct command_option[]){COMMAND_STORE_OPTION, {0}},
+    .examples = "faultline run -- ./server --port 8080\n"
+                "faultline run --product billing --release 2.1 -- python3 billing.py\n",
+    .options =
+        (const struct command_option[]){
+            {"product", 0, "NAME",
+             "the name in reports (default: $FAULTLINE_PRODUCT, or the program's)",
+             .string = &product},
+            {"release", 0, "VERSION", "the version in reports (default: $FAULTLINE_VERSION)",
+             .string = &release},
+            COMMAND_STORE_OPTION,
+            {0},
+        },
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .options_end_at_operand = true,

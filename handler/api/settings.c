@@ -36,6 +36,13 @@ static const char *option_or_variable(struct arena *arena, const char *option, c
     return value ? trimmed(arena, value) : NULL;
 }
 
+/* An application's option is checked and used as it is. A variable is cut to fit. */
+static const char *name_or_variable(struct arena *arena, const char *option, const char *name)
+{
+    const char *value = option ? option : option_or_variable(arena, NULL, name);
+    return value ? arena_copy(arena, value, strnlen(value, NAME_LIMIT)) : NULL;
+}
+
 static bool is_one_of(const char *word, const char *const *words)
 {
     while (word && *words && strcasecmp(word, *words) != 0)
@@ -247,7 +254,8 @@ bool settings_read(struct settings *settings, struct arena *arena,
         return false;
 
     settings->flags = options.flags | flags_from_environment(arena);
-    settings->version = copy(arena, options.version ? options.version : "");
+    const char *version = name_or_variable(arena, options.version, "FAULTLINE_VERSION");
+    settings->version = version ? version : "";
     settings->quota.reports = options.max_reports ? options.max_reports : DEFAULT_REPORTS;
     settings->quota.bytes = options.max_bytes ? options.max_bytes : DEFAULT_MIB * MIB;
     settings->reporter = absolute(arena, options.reporter);
@@ -264,7 +272,7 @@ bool settings_read(struct settings *settings, struct arena *arena,
     prepare_upload(settings, arena, &options);
     pass_on(settings->reporter_environment, arena, common_variables);
     settings->machine = machine_describe(arena);
-    name_program(settings, arena, options.product);
+    name_program(settings, arena, name_or_variable(arena, options.product, "FAULTLINE_PRODUCT"));
     return choose_store(settings, arena, options.directory, error) &&
            (!arena->exhausted || error_out_of_memory(error));
 }

@@ -41,10 +41,10 @@ typedef bool (*faultline_callback)(const struct faultline_crash *crash, void *da
 
 /* Start from faultline_default_options(). A member left zero takes its default. */
 struct faultline_options {
-    size_t size;         /* of this structure, so that it can grow */
-    unsigned long flags; /* enum faultline_flag */
-    const char *product; /* default: the executable's name */
-    const char *version;
+    size_t size;           /* of this structure, so that it can grow */
+    unsigned long flags;   /* enum faultline_flag */
+    const char *product;   /* default: $FAULTLINE_PRODUCT, or the executable's name */
+    const char *version;   /* default: $FAULTLINE_VERSION */
     const char *directory; /* the store; default: $FAULTLINE_DIR, or ~/.local/state/faultline */
     size_t max_reports;    /* kept for this program; default: 200 */
     size_t max_bytes;      /* likewise; default: 256 MiB */
