@@ -1,19 +1,62 @@
-"""The folders depend on each other only in the order that the architecture page gives."""
+"""The source keeps to the layout that the architecture page gives."""
 
+import collections
+import functools
+import json
 import re
+import subprocess
+from pathlib import Path
 
-from harness import SOURCE
+from harness import BUILD, LIBC, SOURCE
 
 ORDER = re.findall(r"^\| `(\w+)/` \|", (SOURCE / "docs/architecture.md").read_text(), re.MULTILINE)
 
 
-def folders_used_by(folder):
-    texts = [path.read_text() for path in (SOURCE / folder).rglob("*.[ch]")]
-    return set(re.findall(r'^#include "(\w+)/', "\n".join(texts), re.MULTILINE))
+def sources():
+    return [path.relative_to(SOURCE) for folder in ORDER
+            for path in (SOURCE / folder).rglob("*.[ch]")]
+
+
+def includes():
+    """Pairs of a file and a header that it includes."""
+    return {(path, Path(header)) for path in sources()
+            for header in re.findall(r'^#include "(\w+/.+)"', (SOURCE / path).read_text(), re.M)}
+
+
+def symbols(*arguments):
+    """The file, name and kind of each global symbol that nm lists."""
+    text = subprocess.check_output(["nm", "-gPA", *arguments], text=True)
+    return re.findall(r"^(.+): ([^ @]+)\S* (\w)", text, re.M)
+
+
+@functools.cache
+def references():
+    """Pairs of a C file and another whose function or variable it needs.
+
+    A call to a function of the C library does not count as one to our wrapper of it."""
+    product = {SOURCE / path: path for path in sources()}
+    source_of = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        if path := product.get(Path(entry["file"]).resolve()):
+            output = re.search(r" -o (\S+)", entry["command"])[1]
+            source_of[str(Path(entry["directory"], output))] = path
+    in_libc = {name for _, name, _ in symbols("-D", LIBC)}
+    definers, users = collections.defaultdict(set), collections.defaultdict(set)
+    for output, name, kind in symbols(*source_of):
+        if name not in in_libc and kind not in "vw":
+            (users if kind == "U" else definers)[name].add(source_of[output])
+    pairs = {(user, used) for name in users for user in users[name] for used in definers[name]}
+    assert (Path("cli/main.c"), Path("cli/command.c")) in pairs
+    return pairs
+
+
+def test_the_architecture_page_lists_every_folder():
+    built = re.findall(r"add_subdirectory\((\w+)", (SOURCE / "CMakeLists.txt").read_text())
+    assert set(ORDER) == set(built) - {"examples", "tests", "bench"}
 
 
 def test_each_folder_uses_only_those_above_it():
-    assert len(ORDER) == 13
-    for index, folder in enumerate(ORDER):
-        allowed = set(ORDER[:index]) - {"handler"} | {folder}
-        assert folder in folders_used_by(folder) <= allowed, folder
+    def is_allowed(user, used):
+        return user == used or (used != "handler" and ORDER.index(used) < ORDER.index(user))
+    assert [(user, used) for user, used in includes() | references()
+            if not is_allowed(user.parts[0], used.parts[0])] == []
