@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
-#include "unwinder/deduce.h"
-#include "unwinder/epilogue.h"
-#include "unwinder/return_stack.h"
-#include "unwinder/troll.h"
+#include "unwinder/methods/deduce.h"
+#include "unwinder/methods/epilogue.h"
+#include "unwinder/methods/return_stack.h"
+#include "unwinder/methods/troll.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-#include "unwinder/prologue.h"
+#include "unwinder/methods/prologue.h"
 
-#include "unwinder/trace.h"
+#include "unwinder/methods/simulator.h"
 
 /* The trace starts with a symbol in sp and in each register that the function must give back. */
 #define CALLER_SP (TRACE_SYMBOL_BASE + (UINT64_C(1) << 40))

@@ -1,6 +1,6 @@
 /* Reading the target's instructions. */
-#ifndef FAULTLINE_UNWINDER_CODE_H
-#define FAULTLINE_UNWINDER_CODE_H
+#ifndef FAULTLINE_UNWINDER_METHODS_CODE_H
+#define FAULTLINE_UNWINDER_METHODS_CODE_H
 
 #include "unwinder/rules.h"
 

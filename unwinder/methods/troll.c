@@ -1,8 +1,8 @@
-#include "unwinder/troll.h"
+#include "unwinder/methods/troll.h"
 
 #include "base/macros.h"
-#include "unwinder/deduce.h"
-#include "unwinder/prologue.h"
+#include "unwinder/methods/deduce.h"
+#include "unwinder/methods/prologue.h"
 
 #define SCAN_LIMIT (1024 * KIB)
 /* How far to look for a valid candidate, when a likely one is at hand. */

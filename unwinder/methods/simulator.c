@@ -1,4 +1,4 @@
-#include "unwinder/trace.h"
+#include "unwinder/methods/simulator.h"
 
 #include <string.h>
 

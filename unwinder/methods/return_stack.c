@@ -1,7 +1,7 @@
-#include "unwinder/return_stack.h"
+#include "unwinder/methods/return_stack.h"
 
 #include "base/macros.h"
-#include "unwinder/prologue.h"
+#include "unwinder/methods/prologue.h"
 #include "unwinder/return_ring.h"
 
 enum { ABANDONED_LIMIT = 8 }; /* entries of other functions that may lie before the callee's */

@@ -1,4 +1,4 @@
-#include "unwinder/step.h"
+#include "unwinder/methods/step.h"
 
 void step_begin(struct step *step, struct walk_cursor *cursor, const struct walk_frame *callee)
 {

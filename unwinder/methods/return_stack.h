@@ -1,8 +1,8 @@
 /* Walking by the return stack: the ring of calls that a thread keeps away from its stack. */
-#ifndef FAULTLINE_UNWINDER_RETURN_STACK_H
-#define FAULTLINE_UNWINDER_RETURN_STACK_H
+#ifndef FAULTLINE_UNWINDER_METHODS_RETURN_STACK_H
+#define FAULTLINE_UNWINDER_METHODS_RETURN_STACK_H
 
-#include "unwinder/step.h"
+#include "unwinder/methods/step.h"
 
 /* `has_caller` says whether step->caller holds another method's answer. Both return true if they
  * have put a better one there. */

@@ -1,9 +1,9 @@
 /* Follows every path through a piece of code, depth first, keeping track of what the instructions
  * do to the registers and the stack. Calls are stepped over. The work is bounded. */
-#ifndef FAULTLINE_UNWINDER_TRACE_H
-#define FAULTLINE_UNWINDER_TRACE_H
+#ifndef FAULTLINE_UNWINDER_METHODS_SIMULATOR_H
+#define FAULTLINE_UNWINDER_METHODS_SIMULATOR_H
 
-#include "unwinder/code.h"
+#include "unwinder/methods/code.h"
 
 enum { TRACE_FORK_LIMIT = 128, TRACE_UNDO_LIMIT = 192, TRACE_STORE_LIMIT = 40 };
 

@@ -1,8 +1,8 @@
 /* Finding a frame's layout by following the code from a function's start to the pc. */
-#ifndef FAULTLINE_UNWINDER_PROLOGUE_H
-#define FAULTLINE_UNWINDER_PROLOGUE_H
+#ifndef FAULTLINE_UNWINDER_METHODS_PROLOGUE_H
+#define FAULTLINE_UNWINDER_METHODS_PROLOGUE_H
 
-#include "unwinder/step.h"
+#include "unwinder/methods/step.h"
 
 /* Supposes that the callee was entered at `start`, through any stubs and tail calls. VALID: a path
  * leads to its pc and gives a plausible *caller. INVALID: it cannot have been entered there. */

@@ -1,8 +1,8 @@
-#include "unwinder/deduce.h"
+#include "unwinder/methods/deduce.h"
 
 #include "base/macros.h"
-#include "unwinder/epilogue.h"
-#include "unwinder/prologue.h"
+#include "unwinder/methods/epilogue.h"
+#include "unwinder/methods/prologue.h"
 
 /* Hand-written CFI can be wrong and still land on a stale return address. */
 static void cross_check(struct step *step)

@@ -1,8 +1,8 @@
 /* The methods that work out where the return address lies, as opposed to searching for it. */
-#ifndef FAULTLINE_UNWINDER_DEDUCE_H
-#define FAULTLINE_UNWINDER_DEDUCE_H
+#ifndef FAULTLINE_UNWINDER_METHODS_DEDUCE_H
+#define FAULTLINE_UNWINDER_METHODS_DEDUCE_H
 
-#include "unwinder/step.h"
+#include "unwinder/methods/step.h"
 
 /* Each sets step->caller. */
 

@@ -1,8 +1,8 @@
 /* Trolling: searching the stack for the return address, and validating each candidate. */
-#ifndef FAULTLINE_UNWINDER_TROLL_H
-#define FAULTLINE_UNWINDER_TROLL_H
+#ifndef FAULTLINE_UNWINDER_METHODS_TROLL_H
+#define FAULTLINE_UNWINDER_METHODS_TROLL_H
 
-#include "unwinder/step.h"
+#include "unwinder/methods/step.h"
 
 /* Sets step->caller. If step->is_broken, and no candidate proves to be the callee's own, it gives
  * the nearest frame from which the rest of the stack is sound. */

@@ -1,4 +1,4 @@
-#include "unwinder/code.h"
+#include "unwinder/methods/code.h"
 
 static bool read_bytes(const struct walk_target *target, uint64_t address, void *bytes, size_t size)
 {

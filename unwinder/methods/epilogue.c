@@ -1,8 +1,8 @@
-#include "unwinder/epilogue.h"
+#include "unwinder/methods/epilogue.h"
 
 #include "base/macros.h"
-#include "unwinder/prologue.h"
-#include "unwinder/trace.h"
+#include "unwinder/methods/prologue.h"
+#include "unwinder/methods/simulator.h"
 
 enum { EXIT_MEMORY = 8, SECOND_OPINION_BUDGET = 2048 };
 

@@ -1,8 +1,8 @@
 /* What the walker's methods share. */
-#ifndef FAULTLINE_UNWINDER_STEP_H
-#define FAULTLINE_UNWINDER_STEP_H
+#ifndef FAULTLINE_UNWINDER_METHODS_STEP_H
+#define FAULTLINE_UNWINDER_METHODS_STEP_H
 
-#include "unwinder/code.h"
+#include "unwinder/methods/code.h"
 
 /* One attempt at finding a frame's caller. */
 struct step {
