@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/* Beside the indexes of cpu->registers. */
+/* Pseudo-registers, used alongside the indexes of cpu->registers. */
 enum {
     REGISTER_NONE = 0xff,    /* as a base, zero: the offset is a constant or an absolute address */
     REGISTER_UNKNOWN = 0xfe, /* as a base, a value that cannot be worked out */
@@ -35,8 +35,8 @@ enum flow {
 
 enum { INSTRUCTION_SIZE_LIMIT = 16, INSTRUCTION_EFFECT_LIMIT = 3 };
 
-/* Effects on other registers than sp, the frame pointer and the link register may be left out, and
- * so may all but the saving and restoring of preserved ones. */
+/* A decoder must report effects on sp, the frame pointer and the link register, and the saving and
+ * restoring of preserved registers. It may leave out all other effects. */
 struct instruction {
     uint8_t size;
     uint8_t flow;

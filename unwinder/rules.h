@@ -6,10 +6,10 @@
 #define FAULTLINE_UNWINDER_RULES_H
 
 #include "unwinder/instruction.h"
-#include "unwinder/walk.h"
+#include "unwinder/target.h"
 
 /* *caller starts as a copy of the callee's preserved registers. A step sets at least its pc and sp,
- * and leaves judging them to the walker. */
+ * and the walker then checks them. */
 typedef enum step_result step_rule(const struct walk_target *target,
                                    const struct walk_frame *callee, struct walk_frame *caller);
 
@@ -27,11 +27,11 @@ struct cpu_rules {
     bool (*decode)(const struct cpu *cpu, const uint8_t *bytes, size_t size, uint64_t address,
                    struct instruction *instruction);
 
-    /* Removes what is not address from a return address, such as an authentication code. */
+    /* Clears the bits of a return address that hold other data, such as an authentication code. */
     uint64_t (*strip_address)(uint64_t address);
 
-    /* If the pc is in the code through which signal handlers return, gives every register of the
-     * interrupted frame. Tried on every frame, before CFI. */
+    /* If the pc is in a signal trampoline, gives every register of the interrupted frame. It is
+     * tried on every frame, before CFI. */
     step_rule *step_signal;
 
     /* Follows the frame record or the back chain. */

@@ -1,5 +1,6 @@
+#include "unwinder/target.h"
+
 #include "base/bytes.h"
-#include "unwinder/walk.h"
 
 bool walk_read_word(const struct walk_target *target, uint64_t address, uint64_t *value)
 {

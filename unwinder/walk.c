@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
-#include "unwinder/methods/deduce.h"
+#include "unwinder/methods/cfi.h"
+#include "unwinder/methods/code_analysis.h"
 #include "unwinder/methods/epilogue.h"
 #include "unwinder/methods/return_stack.h"
 #include "unwinder/methods/troll.h"
@@ -12,9 +13,9 @@
 enum {
     DEPTH_LIMIT = 1 << 24,
     STACK_SWITCH_LIMIT = 64,
-    CLOCK_INTERVAL = 256, /* steps by CFI between looks at the deadline */
-    FUEL_LIMIT = 1 << 20,
-    FUEL_PER_STEP = 1 << 12,
+    CLOCK_INTERVAL = 256, /* CFI steps between checks of the deadline */
+    BUDGET_LIMIT = 1 << 20,
+    BUDGET_PER_STEP = 1 << 12,
 };
 
 static bool stop(struct walk_cursor *cursor, enum stop_reason reason)
@@ -27,7 +28,7 @@ bool walk_begin(struct walk_cursor *cursor, const struct walk_target *target,
                 const struct registers *registers)
 {
     cursor->target = target;
-    memset(cursor->sound_links, 0, sizeof cursor->sound_links);
+    memset(cursor->checked_calls, 0, sizeof cursor->checked_calls);
     return walk_restart(cursor, registers);
 }
 
@@ -48,7 +49,7 @@ bool walk_restart(struct walk_cursor *cursor, const struct registers *registers)
     cursor->overwritten = (struct overwritten_return){0};
     cursor->return_ring = NULL;
     cursor->return_age = -1;
-    cursor->fuel = FUEL_LIMIT;
+    cursor->budget = BUDGET_LIMIT;
     if (!cpu || !cpu->rules)
         return stop(cursor, STOP_UNKNOWN_CPU);
     if (!registers_has(registers, cpu->pc))
@@ -57,7 +58,7 @@ bool walk_restart(struct walk_cursor *cursor, const struct registers *registers)
     return true;
 }
 
-static bool is_late(const struct walk_cursor *cursor)
+static bool is_past_deadline(const struct walk_cursor *cursor)
 {
     uint64_t deadline = cursor->target->deadline;
     return deadline != 0 && clock_read(CLOCK_MONOTONIC) > deadline;
@@ -70,33 +71,32 @@ static enum step_result step_by_register_stack(struct step *step)
     return step->target->cpu->rules->step_register_stack(step->target, step->callee, &step->caller);
 }
 
-/* A coroutine's first function returns to an address that no call precedes, in code that never
- * returns. An overwritten return address that leads into an ordinary function is not taken for
- * that. */
-static bool accept_planted_return(struct step *step)
+/* A coroutine's first function returns to an address that no call precedes. What tells this from
+ * an overwritten return address is that the code there never returns. */
+static bool accept_coroutine_start(struct step *step)
 {
-    if (!step->is_broken || !step_moves_outward(step, &step->broken) ||
-        !epilogue_is_absent(step->cursor, step_pc(step, &step->broken)))
+    if (!step->has_bad_caller || !step_moves_outward(step, &step->bad_caller) ||
+        !epilogue_never_returns(step->cursor, step_pc(step, &step->bad_caller)))
         return false;
-    step->caller = step->broken;
+    step->caller = step->bad_caller;
     step->caller.flags |= FRAME_PLANTED;
     return true;
 }
 
-static enum step_result step_without_tables(struct step *step)
+static enum step_result step_without_cfi(struct step *step)
 {
-    enum step_result result = deduce_from_code(step);
-    if (result == STEP_NONE && accept_planted_return(step))
+    enum step_result result = code_analysis_step(step);
+    if (result == STEP_NONE && accept_coroutine_start(step))
         return STEP_CALLER;
     if (result == STEP_OUTERMOST ||
         (result == STEP_CALLER && step->caller.trust != TRUST_TROLL_LIKELY))
         return result;
 
-    struct walk_frame doubtful = step->caller;
+    struct walk_frame likely = step->caller;
     enum step_result trolled = troll_step(step);
     if (result == STEP_NONE || (trolled == STEP_CALLER && step->caller.trust == TRUST_TROLL_VALID))
         return trolled;
-    step->caller = doubtful;
+    step->caller = likely;
     return STEP_CALLER;
 }
 
@@ -104,7 +104,7 @@ static enum step_result find_caller(struct step *step)
 {
     if (step->target->cpu->rules->step_register_stack)
         return step_by_register_stack(step);
-    enum step_result result = deduce_from_tables(step);
+    enum step_result result = cfi_step(step);
     bool was_never_called = step->callee->flags & (FRAME_TRAMPOLINE | FRAME_PLANTED);
     if (was_never_called && (result != STEP_CALLER || !(step->caller.flags & FRAME_EXACT_PC)))
         return STEP_OUTERMOST;
@@ -113,20 +113,20 @@ static enum step_result find_caller(struct step *step)
         return STEP_CALLER;
     if (result != STEP_NONE)
         return result;
-    result = step_without_tables(step);
+    result = step_without_cfi(step);
     if (has_ring && result != STEP_OUTERMOST && return_stack_resume(step, result == STEP_CALLER))
         return STEP_CALLER;
     return result;
 }
 
-static enum stop_reason explain_loss(const struct step *step)
+static enum stop_reason find_stop_reason(const struct step *step)
 {
     uint64_t word;
-    if (step->cursor->fuel <= 0)
+    if (step->cursor->budget <= 0)
         return STOP_LIMIT;
-    bool is_cut_off =
-        !walk_read_word(step->target, step_sp(step, step->callee), &word) ||
-        (step->is_broken && !registers_has(&step->broken.registers, step->target->cpu->pc));
+    bool is_cut_off = !walk_read_word(step->target, step_sp(step, step->callee), &word) ||
+                      (step->has_bad_caller &&
+                       !registers_has(&step->bad_caller.registers, step->target->cpu->pc));
     return is_cut_off ? STOP_UNREADABLE : STOP_LOST;
 }
 
@@ -138,17 +138,17 @@ bool walk_step(struct walk_cursor *cursor)
         return stop(cursor, STOP_LOST);
     bool was_slow = cursor->frame.trust != TRUST_CFI;
     if (cursor->depth == DEPTH_LIMIT || cursor->stack_switches == STACK_SWITCH_LIMIT ||
-        ((was_slow || cursor->depth % CLOCK_INTERVAL == 0) && is_late(cursor)))
+        ((was_slow || cursor->depth % CLOCK_INTERVAL == 0) && is_past_deadline(cursor)))
         return stop(cursor, STOP_LIMIT);
-    cursor->fuel = MIN(cursor->fuel + FUEL_PER_STEP, FUEL_LIMIT);
+    cursor->budget = MIN(cursor->budget + BUDGET_PER_STEP, BUDGET_LIMIT);
 
     struct step step;
     step_begin(&step, cursor, &cursor->frame);
     enum step_result result = find_caller(&step);
     if (result != STEP_CALLER)
-        return stop(cursor, result == STEP_OUTERMOST ? STOP_END_OF_STACK : explain_loss(&step));
+        return stop(cursor, result == STEP_OUTERMOST ? STOP_END_OF_STACK : find_stop_reason(&step));
 
-    /* Only by leaving a signal frame can a walk go backward, and so go round in circles. */
+    /* Only a signal frame can move sp down, so counting those is enough to stop a loop. */
     if (step.caller.flags & FRAME_EXACT_PC)
         cursor->stack_switches += step_sp(&step, &step.caller) <= step_sp(&step, step.callee);
     cursor->frame = step.caller;

@@ -18,8 +18,8 @@ static inline void pop(struct return_ring *ring)
     ring->top -= (uint32_t)sizeof(struct return_entry);
 }
 
-/* A signal handler may push and pop between any two of these stores. It spares the entry only once
- * the top has moved, and then needs a sensible sp in it. */
+/* A signal handler may push and pop between any two of these stores. It overwrites the entry until
+ * the top has moved, and reads the entry's sp afterwards, so sp is stored both before and after. */
 static inline void push(struct return_ring *ring, void *function, void *return_address, void *pc,
                         uintptr_t sp)
 {
@@ -68,7 +68,7 @@ static void drop_at(struct return_ring *ring, void *return_address, void *pc, ui
         pop(ring);
 }
 
-/* Such a function needs no entry, unless its exit would pass for its host's. */
+/* Such a function needs no entry, unless its exit hook could be mistaken for its host's. */
 static bool is_inlined(const struct return_ring *ring, void *function, void *return_address,
                        uintptr_t sp)
 {

@@ -229,7 +229,7 @@ void live_walk_threads(struct report *report, uint64_t deadline)
 RARELY_TOUCHED static struct memo {
     atomic_int is_taken; /* RISC-V needs a library to exchange a byte */
     size_t rule_count;
-    uint64_t sound_links[WALK_SOUND_LINKS];
+    uint64_t checked_calls[WALK_CHECKED_CALLS];
     struct live_cfi_rule rules[MEMO_RULES];
 } memos[MEMO_COUNT];
 
@@ -241,7 +241,7 @@ static struct memo *take_memo(struct live_cfi *cfi, struct walk_cursor *cursor)
         cfi->rules = memo->rules;
         cfi->rule_capacity = MEMO_RULES;
         cfi->rules_made = memo->rule_count;
-        memcpy(cursor->sound_links, memo->sound_links, sizeof memo->sound_links);
+        memcpy(cursor->checked_calls, memo->checked_calls, sizeof memo->checked_calls);
         return memo;
     }
     return NULL;
@@ -250,7 +250,7 @@ static struct memo *take_memo(struct live_cfi *cfi, struct walk_cursor *cursor)
 static void return_memo(struct memo *memo, struct live_cfi *cfi, const struct walk_cursor *cursor)
 {
     if (live_cfi_keep_permanent(cfi, memo->rule_count))
-        memcpy(memo->sound_links, cursor->sound_links, sizeof memo->sound_links);
+        memcpy(memo->checked_calls, cursor->checked_calls, sizeof memo->checked_calls);
     memo->rule_count = cfi->rules_made;
     atomic_store_explicit(&memo->is_taken, false, memory_order_release);
 }

@@ -62,7 +62,7 @@ struct call_site code_call_before(const struct walk_target *target, uint64_t ret
     while (available > 0 && !read_bytes(target, return_address - available,
                                         bytes + sizeof bytes - available, available))
         available--;
-    site.unseen = available == 0 || !target->cpu->rules->decode;
+    site.unreadable = available == 0 || !target->cpu->rules->decode;
 
     for (const uint8_t *size = target->cpu->rules->call_sizes; *size != 0; size++) {
         struct instruction call;

@@ -14,10 +14,10 @@ struct code_window {
 bool code_decode(const struct walk_target *target, struct code_window *window, uint64_t address,
                  struct instruction *instruction);
 
-/* What lies before a supposed return address. Instructions of varying size can be read backward in
- * more than one way, so a site may both have a destination and be indirect. */
+/* The call before a candidate return address. Variable-length instructions can be decoded backward
+ * in more than one way, so a site may both have a destination and be indirect. */
 struct call_site {
-    bool unseen;          /* it may be code, but its bytes are out of reach */
+    bool unreadable;      /* it may be code, but its bytes cannot be read */
     bool indirect;        /* it may have called anything */
     uint64_t destination; /* 0 if unknown */
 };
@@ -29,7 +29,7 @@ static inline bool call_site_is_call(struct call_site site)
     return site.indirect || site.destination != 0;
 }
 
-/* Whether the address follows a call in the first straight run of code at an entry point. */
+/* Whether the address follows a call in the first basic block of an entry point, like _start. */
 bool code_returns_to_entry(const struct walk_target *target, uint64_t return_address);
 
 #endif

@@ -4,31 +4,31 @@
 #include "unwinder/methods/prologue.h"
 #include "unwinder/methods/simulator.h"
 
-enum { EXIT_MEMORY = 8, SECOND_OPINION_BUDGET = 2048 };
+enum { EXIT_MEMORY = 8, BUDGET_AFTER_FIRST_EXIT = 2048 };
 
 enum grade {
     GRADE_NONE,
     GRADE_DISPUTED,     /* the call site seems not to lead here */
-    GRADE_MAYBE_SWITCH, /* a jump that needs nothing popped to pass for a tail call */
+    GRADE_MAYBE_SWITCH, /* an indirect jump that may be a tail call or a switch */
     GRADE_UNCONFIRMED,  /* it calls a function that could not be followed to here */
     GRADE_SURE,
 };
 
 struct search {
     struct step *step;
-    uint64_t tried[EXIT_MEMORY]; /* the callers' sp of exits that have been judged */
+    uint64_t tried[EXIT_MEMORY]; /* the caller's sp for each exit already checked */
     size_t tried_count;
     enum grade grade; /* of step->caller */
 };
 
-static void begin_at_pc(struct trace *trace, const struct step *step)
+static void begin_at_pc(struct simulator *simulator, const struct step *step)
 {
     struct range function;
-    trace_begin(trace, step->cursor, step_pc(step, step->callee), &step->callee->registers);
+    simulator_begin(simulator, step->cursor, step_pc(step, step->callee), &step->callee->registers);
     if (step_find_function(step, &function))
-        trace->barrier = function.end;
+        simulator->barrier = function.end;
     if (!(step->callee->flags & FRAME_EXACT_PC))
-        trace_note_call(trace);
+        simulator_note_call(simulator);
 }
 
 static bool is_new_exit(struct search *search, uint64_t key)
@@ -40,7 +40,7 @@ static bool is_new_exit(struct search *search, uint64_t key)
     return true;
 }
 
-/* A path can be false: it may run past a call that never returns. Such a path mostly leaves sp
+/* A path can be impossible: it may run past a call that never returns. Such a path mostly leaves sp
  * misaligned, so a misaligned exit needs proof from the call site. */
 static enum grade grade_exit(struct step *step, struct walk_frame *caller, bool is_return,
                              bool is_leaf)
@@ -48,10 +48,10 @@ static enum grade grade_exit(struct step *step, struct walk_frame *caller, bool 
     bool is_aligned = step_is_aligned(step, caller);
     if (!step_is_plausible(step, caller)) {
         if (is_return && is_aligned)
-            step_note_broken(step, caller);
+            step_set_bad_caller(step, caller);
         return GRADE_NONE;
     }
-    enum verdict verdict = prologue_judge(step, caller);
+    enum verdict verdict = prologue_check_caller(step, caller);
     if (verdict == VERDICT_VALID)
         return GRADE_SURE;
     if (verdict == VERDICT_INVALID)
@@ -67,15 +67,15 @@ static enum grade grade_exit(struct step *step, struct walk_frame *caller, bool 
                : GRADE_UNCONFIRMED;
 }
 
-static void consider_exit(struct search *search, struct trace *trace)
+static void consider_exit(struct search *search, struct simulator *simulator)
 {
     struct step *step = search->step;
-    bool is_return = trace->instruction.flow == FLOW_RETURN;
+    bool is_return = simulator->instruction.flow == FLOW_RETURN;
     struct walk_frame caller = {.trust = TRUST_TROLL_VALID};
-    if (!trace_take_exit(trace, &caller.registers) ||
+    if (!simulator_take_exit(simulator, &caller.registers) ||
         !is_new_exit(search, step_sp(step, &caller) + is_return))
         return;
-    enum grade grade = grade_exit(step, &caller, is_return, trace->path.call_phase == 0);
+    enum grade grade = grade_exit(step, &caller, is_return, simulator->path.call_phase == 0);
     if (grade <= search->grade)
         return;
     search->grade = grade;
@@ -83,26 +83,26 @@ static void consider_exit(struct search *search, struct trace *trace)
     if (grade == GRADE_DISPUTED)
         step->caller.trust = TRUST_TROLL_LIKELY;
     else if (grade != GRADE_MAYBE_SWITCH)
-        trace->budget = MIN(trace->budget, SECOND_OPINION_BUDGET);
+        simulator->budget = MIN(simulator->budget, BUDGET_AFTER_FIRST_EXIT);
 }
 
 enum step_result epilogue_step(struct step *step)
 {
     struct search search = {.step = step};
-    struct trace trace;
-    begin_at_pc(&trace, step);
+    struct simulator simulator;
+    begin_at_pc(&simulator, step);
     bool is_straight = !(step->callee->flags & FRAME_EXACT_PC);
-    while (search.grade != GRADE_SURE && trace_next(&trace)) {
-        if (trace.instruction.flow == FLOW_HALT && is_straight)
+    while (search.grade != GRADE_SURE && simulator_next(&simulator)) {
+        if (simulator.instruction.flow == FLOW_HALT && is_straight)
             return STEP_OUTERMOST;
-        is_straight &= trace.instruction.flow == FLOW_NEXT;
-        if (trace_is_at_exit(&trace))
-            consider_exit(&search, &trace);
+        is_straight &= simulator.instruction.flow == FLOW_NEXT;
+        if (simulator_is_at_exit(&simulator))
+            consider_exit(&search, &simulator);
     }
     return search.grade != GRADE_NONE ? STEP_CALLER : STEP_NONE;
 }
 
-bool epilogue_is_absent(struct walk_cursor *cursor, uint64_t pc)
+bool epilogue_never_returns(struct walk_cursor *cursor, uint64_t pc)
 {
     enum { STUB_BUDGET = 512 };
     const struct walk_target *target = cursor->target;
@@ -110,17 +110,17 @@ bool epilogue_is_absent(struct walk_cursor *cursor, uint64_t pc)
     if (!target->accessors->find_function ||
         !target->accessors->find_function(target->context, pc, &function))
         return false;
-    struct trace trace;
-    trace_begin(&trace, cursor, pc, &(struct registers){0});
-    trace.barrier = function.end;
-    trace.budget = STUB_BUDGET;
+    struct simulator simulator;
+    simulator_begin(&simulator, cursor, pc, &(struct registers){0});
+    simulator.barrier = function.end;
+    simulator.budget = STUB_BUDGET;
     bool has_code = false;
-    while (trace_next(&trace)) {
+    while (simulator_next(&simulator)) {
         has_code = true;
-        if (!range_contains(function, trace.path.pc))
-            trace.instruction.flow = FLOW_TRAP;
-        else if (trace.instruction.flow == FLOW_RETURN)
+        if (!range_contains(function, simulator.path.pc))
+            simulator.instruction.flow = FLOW_TRAP;
+        else if (simulator.instruction.flow == FLOW_RETURN)
             return false;
     }
-    return has_code && !trace.incomplete;
+    return has_code && !simulator.incomplete;
 }

@@ -9,6 +9,6 @@
 enum step_result epilogue_step(struct step *step);
 
 /* Whether the code at `pc` is in a known function, and cannot return from it. */
-bool epilogue_is_absent(struct walk_cursor *cursor, uint64_t pc);
+bool epilogue_never_returns(struct walk_cursor *cursor, uint64_t pc);
 
 #endif

@@ -2,16 +2,16 @@
 
 #include "unwinder/methods/simulator.h"
 
-/* The trace starts with a symbol in sp and in each register that the function must give back. */
-#define CALLER_SP (TRACE_SYMBOL_BASE + (UINT64_C(1) << 40))
+/* The simulation starts with a symbolic value in sp and in each callee-saved register. */
+#define CALLER_SP (SIMULATOR_SYMBOL_BASE + (UINT64_C(1) << 40))
 #define FRAME_SIZE_LIMIT (UINT64_C(1) << 32)
 
 static uint64_t entry_value(unsigned index)
 {
-    return TRACE_SYMBOL_BASE + ((uint64_t)(index + 2) << 44);
+    return SIMULATOR_SYMBOL_BASE + ((uint64_t)(index + 2) << 44);
 }
 
-static void begin_at_entry(struct trace *trace, const struct step *step, uint64_t start)
+static void begin_at_entry(struct simulator *simulator, const struct step *step, uint64_t start)
 {
     const struct cpu *cpu = step->target->cpu;
     struct registers registers = {0};
@@ -20,17 +20,18 @@ static void begin_at_entry(struct trace *trace, const struct step *step, uint64_
             registers_set(&registers, i, entry_value(i));
     bool is_pushed = cpu->rules->link_register == REGISTER_NONE;
     registers_set(&registers, cpu->sp, CALLER_SP - (is_pushed ? cpu->word_size : 0));
-    trace_begin(trace, step->cursor, start, &registers);
-    trace->goal = step_lookup_address(step);
-    trace->follow_pointers = true;
+    simulator_begin(simulator, step->cursor, start, &registers);
+    simulator->goal = step_lookup_address(step);
+    simulator->follow_pointers = true;
 }
 
-static bool has_arrived(const struct trace *trace, const struct step *step)
+static bool has_arrived(const struct simulator *simulator, const struct step *step)
 {
     uint64_t pc = step_pc(step, step->callee);
     if (step->callee->flags & FRAME_EXACT_PC)
-        return trace->path.pc == pc;
-    return trace->instruction.flow == FLOW_CALL && trace->path.pc + trace->instruction.size == pc;
+        return simulator->path.pc == pc;
+    return simulator->instruction.flow == FLOW_CALL &&
+           simulator->path.pc + simulator->instruction.size == pc;
 }
 
 static bool is_in_frame(uint64_t address)
@@ -38,83 +39,83 @@ static bool is_in_frame(uint64_t address)
     return address - (CALLER_SP - FRAME_SIZE_LIMIT) < 2 * FRAME_SIZE_LIMIT;
 }
 
-/* Gives `into` the value that register `index` had on entry. `shift` turns the trace's stack
+/* Gives `into` the value that register `index` had on entry. `shift` turns the simulated stack
  * addresses into real ones. */
-static void restore(const struct trace *trace, const struct step *step, uint64_t shift,
+static void restore(const struct simulator *simulator, const struct step *step, uint64_t shift,
                     unsigned index, unsigned into, struct registers *caller)
 {
-    for (size_t i = 0; i < trace->path.store_count; i++) {
-        const struct trace_store *store = &trace->stores[i];
+    for (size_t i = 0; i < simulator->path.store_count; i++) {
+        const struct simulator_store *store = &simulator->stores[i];
         if (store->known && store->value == entry_value(index) && is_in_frame(store->address)) {
             walk_load_register(step->target, store->address + shift, caller, into);
             return;
         }
     }
     registers_forget(caller, into);
-    if (trace_knows(trace, index) && trace->value[index] == entry_value(index) &&
+    if (simulator_knows(simulator, index) && simulator->value[index] == entry_value(index) &&
         registers_has(&step->callee->registers, index))
         registers_set(caller, into, step->callee->registers.value[index]);
 }
 
-/* Whether both the trace and the callee tell where the register points in the frame. */
-static bool can_anchor(const struct trace *trace, const struct step *step, unsigned index)
+/* Whether both the simulation and the callee know where the register points in the frame. */
+static bool can_anchor(const struct simulator *simulator, const struct step *step, unsigned index)
 {
-    return trace_knows(trace, index) && is_in_frame(trace->value[index]) &&
+    return simulator_knows(simulator, index) && is_in_frame(simulator->value[index]) &&
            registers_has(&step->callee->registers, index);
 }
 
-static bool undo_frame(const struct trace *trace, const struct step *step, unsigned anchor,
+static bool undo_frame(const struct simulator *simulator, const struct step *step, unsigned anchor,
                        struct walk_frame *caller)
 {
-    if (!can_anchor(trace, step, anchor))
+    if (!can_anchor(simulator, step, anchor))
         return false;
     const struct cpu *cpu = step->target->cpu;
-    uint64_t shift = step->callee->registers.value[anchor] - trace->value[anchor];
+    uint64_t shift = step->callee->registers.value[anchor] - simulator->value[anchor];
     uint64_t sp = CALLER_SP + shift;
 
     step_inherit(step, caller);
     for (unsigned i = 0; i < cpu->register_count; i++)
         if (cpu->rules->preserved >> i & 1)
-            restore(trace, step, shift, i, i, &caller->registers);
+            restore(simulator, step, shift, i, i, &caller->registers);
     if (cpu->rules->link_register == REGISTER_NONE)
         walk_load_register(step->target, sp - cpu->word_size, &caller->registers, cpu->pc);
     else
-        restore(trace, step, shift, cpu->rules->link_register, cpu->pc, &caller->registers);
+        restore(simulator, step, shift, cpu->rules->link_register, cpu->pc, &caller->registers);
     registers_set(&caller->registers, cpu->sp, sp);
     return true;
 }
 
 /* Whether a frame record was made, as opposed to the frame pointer being put to other use. */
-static bool has_frame_record(const struct trace *trace, const struct step *step)
+static bool has_frame_record(const struct simulator *simulator, const struct step *step)
 {
     unsigned frame_pointer = step->target->cpu->rules->frame_pointer;
-    if (!trace_knows(trace, frame_pointer))
+    if (!simulator_knows(simulator, frame_pointer))
         return false;
-    for (size_t i = 0; i < trace->path.store_count; i++)
-        if (trace->stores[i].value == entry_value(frame_pointer))
-            return trace->stores[i].address == trace->value[frame_pointer];
+    for (size_t i = 0; i < simulator->path.store_count; i++)
+        if (simulator->stores[i].value == entry_value(frame_pointer))
+            return simulator->stores[i].address == simulator->value[frame_pointer];
     return false;
 }
 
 /* The frame pointer is the safer anchor where there is one: another path may have run alloca(). */
-static bool find_plausible(const struct trace *trace, const struct step *step,
+static bool find_plausible(const struct simulator *simulator, const struct step *step,
                            struct walk_frame *caller)
 {
     const struct cpu *cpu = step->target->cpu;
-    if ((has_frame_record(trace, step) || !trace_knows(trace, cpu->sp)) &&
-        undo_frame(trace, step, cpu->rules->frame_pointer, caller) &&
+    if ((has_frame_record(simulator, step) || !simulator_knows(simulator, cpu->sp)) &&
+        undo_frame(simulator, step, cpu->rules->frame_pointer, caller) &&
         step_is_plausible(step, caller))
         return true;
-    return undo_frame(trace, step, cpu->sp, caller) && step_is_plausible(step, caller);
+    return undo_frame(simulator, step, cpu->sp, caller) && step_is_plausible(step, caller);
 }
 
 bool prologue_undo(const struct step *step, uint64_t start, struct walk_frame *caller)
 {
-    struct trace trace;
-    begin_at_entry(&trace, step, start);
-    while (trace_next(&trace))
-        if (has_arrived(&trace, step))
-            return undo_frame(&trace, step, step->target->cpu->sp, caller);
+    struct simulator simulator;
+    begin_at_entry(&simulator, step, start);
+    while (simulator_next(&simulator))
+        if (has_arrived(&simulator, step))
+            return undo_frame(&simulator, step, step->target->cpu->sp, caller);
     return false;
 }
 
@@ -127,28 +128,29 @@ static bool can_read(const struct step *step, uint64_t address)
 enum verdict prologue_find_caller(const struct step *step, uint64_t start,
                                   struct walk_frame *caller)
 {
-    struct trace trace;
-    begin_at_entry(&trace, step, start);
+    struct simulator simulator;
+    begin_at_entry(&simulator, step, start);
     bool may_leave_module = false;
-    while (trace_next(&trace)) {
-        may_leave_module |= trace_is_at_exit(&trace) && trace.instruction.flow == FLOW_JUMP;
-        if (!has_arrived(&trace, step))
+    while (simulator_next(&simulator)) {
+        may_leave_module |=
+            simulator_is_at_exit(&simulator) && simulator.instruction.flow == FLOW_JUMP;
+        if (!has_arrived(&simulator, step))
             continue;
-        if (find_plausible(&trace, step, caller))
+        if (find_plausible(&simulator, step, caller))
             return VERDICT_VALID;
-        trace.incomplete = true;
+        simulator.incomplete = true;
     }
-    if (!may_leave_module && can_read(step, start) && !can_read(step, trace.goal))
+    if (!may_leave_module && can_read(step, start) && !can_read(step, simulator.goal))
         return VERDICT_INVALID;
-    return trace.incomplete ? VERDICT_LIKELY : VERDICT_INVALID;
+    return simulator.incomplete ? VERDICT_LIKELY : VERDICT_INVALID;
 }
 
-enum verdict prologue_judge(const struct step *step, struct walk_frame *caller)
+enum verdict prologue_check_caller(const struct step *step, struct walk_frame *caller)
 {
     struct call_site site = code_call_before(step->target, step_pc(step, caller));
     struct walk_frame found;
     if (site.destination == 0)
-        return site.indirect || site.unseen || step_through_signal(step->target, caller, &found)
+        return site.indirect || site.unreadable || step_through_signal(step->target, caller, &found)
                    ? VERDICT_LIKELY
                    : VERDICT_INVALID;
 
@@ -161,7 +163,7 @@ enum verdict prologue_judge(const struct step *step, struct walk_frame *caller)
     return VERDICT_VALID;
 }
 
-bool prologue_is_evident(const struct step *step, const struct walk_frame *caller)
+bool prologue_check_quickly(const struct step *step, const struct walk_frame *caller)
 {
     enum { STUB_BUDGET = 8 };
     struct call_site site = code_call_before(step->target, step_pc(step, caller));
@@ -170,11 +172,11 @@ bool prologue_is_evident(const struct step *step, const struct walk_frame *calle
         range_contains(function, site.destination))
         return true;
 
-    struct trace trace;
-    begin_at_entry(&trace, step, site.destination);
-    trace.budget = STUB_BUDGET;
-    while (trace_next(&trace))
-        if (range_contains(function, trace.path.pc) || trace_is_at_exit(&trace))
-            return trace.instruction.flow != FLOW_RETURN;
+    struct simulator simulator;
+    begin_at_entry(&simulator, step, site.destination);
+    simulator.budget = STUB_BUDGET;
+    while (simulator_next(&simulator))
+        if (range_contains(function, simulator.path.pc) || simulator_is_at_exit(&simulator))
+            return simulator.instruction.flow != FLOW_RETURN;
     return false;
 }

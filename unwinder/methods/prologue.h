@@ -4,18 +4,19 @@
 
 #include "unwinder/methods/step.h"
 
-/* Supposes that the callee was entered at `start`, through any stubs and tail calls. VALID: a path
- * leads to its pc and gives a plausible *caller. INVALID: it cannot have been entered there. */
+/* Assumes that the callee was entered at `start`, perhaps through stubs and tail calls. Returns
+ * VALID if a path leads to its pc and gives a plausible *caller, and INVALID if no path can. */
 enum verdict prologue_find_caller(const struct step *step, uint64_t start,
                                   struct walk_frame *caller);
 
-/* The same by the first path, taking whatever lies where the return address should. */
+/* Like prologue_find_caller(), but takes the first path and does not check the return address. */
 bool prologue_undo(const struct step *step, uint64_t start, struct walk_frame *caller);
 
-/* Judges a supposed caller by the call before its pc. A VALID one gains its saved registers. */
-enum verdict prologue_judge(const struct step *step, struct walk_frame *caller);
+/* Checks that the call before a candidate's pc leads to the callee. If the verdict is VALID, it
+ * also restores the candidate's saved registers. */
+enum verdict prologue_check_caller(const struct step *step, struct walk_frame *caller);
 
-/* A much quicker look: false if the call is not plainly one that can reach the callee. */
-bool prologue_is_evident(const struct step *step, const struct walk_frame *caller);
+/* A much quicker check. Returns false if only prologue_check_caller() can tell. */
+bool prologue_check_quickly(const struct step *step, const struct walk_frame *caller);
 
 #endif

@@ -75,9 +75,9 @@ static bool use_just_left(struct step *step)
 {
     const struct return_entry *entry = entry_at(step, JUST_LEFT);
     struct walk_frame found;
-    if (!step->is_broken || step->cursor->return_age != JUST_LEFT || !entry ||
+    if (!step->has_bad_caller || step->cursor->return_age != JUST_LEFT || !entry ||
         !read_from_stack(step, entry, &found) ||
-        step_sp(step, &found) != step_sp(step, &step->broken) ||
+        step_sp(step, &found) != step_sp(step, &step->bad_caller) ||
         step_pc(step, &found) == entry->return_address)
         return false;
     if (!is_callees(step, entry))
@@ -96,7 +96,7 @@ bool return_stack_step(struct step *step, bool has_caller)
     int age = step->cursor->return_age;
     if (age == JUST_LEFT && step->callee->trust != TRUST_RETURN_STACK)
         age = 0;
-    int strangers = 0;
+    int mismatches = 0;
     for (const struct return_entry *entry; (entry = entry_at(step, age)); age++) {
         if (entry->sp < step_sp(step, step->callee) ||
             (has_caller && entry->sp >= step_sp(step, &step->caller)))
@@ -109,7 +109,7 @@ bool return_stack_step(struct step *step, bool has_caller)
             take_entry(step, age);
             return true;
         }
-        if (++strangers == ABANDONED_LIMIT)
+        if (++mismatches == ABANDONED_LIMIT)
             break;
     }
     return false;

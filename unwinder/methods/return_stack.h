@@ -10,7 +10,7 @@
 /* Uses the callee's own entry, if it has one, and notes an overwritten return address. */
 bool return_stack_step(struct step *step, bool has_caller);
 
-/* For when the stack gives no sure caller: goes on from the next call that the ring holds. */
+/* Continues from the next call in the ring. Use it when the stack gives no reliable caller. */
 bool return_stack_resume(struct step *step, bool has_caller);
 
 #endif

@@ -2,118 +2,120 @@
 
 #include <string.h>
 
-enum { TRACE_BUDGET = 16384 };
+enum { SIMULATOR_BUDGET = 16384 };
 
-static const struct cpu *cpu_of(const struct trace *trace)
+static const struct cpu *cpu_of(const struct simulator *simulator)
 {
-    return trace->cursor->target->cpu;
+    return simulator->cursor->target->cpu;
 }
 
-void trace_begin(struct trace *trace, struct walk_cursor *cursor, uint64_t pc,
-                 const struct registers *registers)
+void simulator_begin(struct simulator *simulator, struct walk_cursor *cursor, uint64_t pc,
+                     const struct registers *registers)
 {
     /* The logs are large and are written before they are read. */
-    trace->cursor = cursor;
-    trace->goal = trace->barrier = trace->undoable = 0;
-    trace->follow_pointers = trace->incomplete = false;
-    trace->budget = TRACE_BUDGET;
-    trace->instruction = (struct instruction){0};
-    trace->path = (struct trace_path){.pc = pc, .known = registers->known};
-    trace->window.size = trace->fork_count = 0;
-    memcpy(trace->value, registers->value, sizeof trace->value);
-    memset(trace->visited, 0, sizeof trace->visited);
+    simulator->cursor = cursor;
+    simulator->goal = simulator->barrier = simulator->undoable = 0;
+    simulator->follow_pointers = simulator->incomplete = false;
+    simulator->budget = SIMULATOR_BUDGET;
+    simulator->instruction = (struct instruction){0};
+    simulator->path = (struct simulator_path){.pc = pc, .known = registers->known};
+    simulator->window.size = simulator->fork_count = 0;
+    memcpy(simulator->value, registers->value, sizeof simulator->value);
+    memset(simulator->visited, 0, sizeof simulator->visited);
 }
 
-static void assign(struct trace *trace, unsigned index, bool known, uint64_t value)
+static void assign(struct simulator *simulator, unsigned index, bool known, uint64_t value)
 {
     if (index >= REGISTER_LIMIT)
         return;
     uint64_t bit = UINT64_C(1) << index;
-    trace->path.known &= ~bit;
-    trace->path.link_is_spent &= index != cpu_of(trace)->rules->link_register;
+    simulator->path.known &= ~bit;
+    simulator->path.link_is_clobbered &= index != cpu_of(simulator)->rules->link_register;
     if (!known)
         return;
-    if (trace->fork_count > 0 && !(trace->undoable & bit)) {
-        if (trace->path.undo_count == TRACE_UNDO_LIMIT)
+    if (simulator->fork_count > 0 && !(simulator->undoable & bit)) {
+        if (simulator->path.undo_count == SIMULATOR_UNDO_LIMIT)
             return;
-        trace->undo_register[trace->path.undo_count] = (uint8_t)index;
-        trace->undo_value[trace->path.undo_count++] = trace->value[index];
-        trace->undoable |= bit;
+        simulator->undo_register[simulator->path.undo_count] = (uint8_t)index;
+        simulator->undo_value[simulator->path.undo_count++] = simulator->value[index];
+        simulator->undoable |= bit;
     }
-    trace->value[index] = value;
-    trace->path.known |= bit;
+    simulator->value[index] = value;
+    simulator->path.known |= bit;
 }
 
-static bool load(const struct trace *trace, uint64_t address, uint64_t *value)
+static bool load(const struct simulator *simulator, uint64_t address, uint64_t *value)
 {
-    for (size_t i = trace->path.store_count; i-- > 0;) {
-        if (trace->stores[i].address == address) {
-            *value = trace->stores[i].value;
-            return trace->stores[i].known;
+    for (size_t i = simulator->path.store_count; i-- > 0;) {
+        if (simulator->stores[i].address == address) {
+            *value = simulator->stores[i].value;
+            return simulator->stores[i].known;
         }
     }
-    return !trace_is_symbol(address) && walk_read_word(trace->cursor->target, address, value);
+    return !simulator_is_symbol(address) &&
+           walk_read_word(simulator->cursor->target, address, value);
 }
 
 /* The value that a SET or LOAD gives, or the address of a STORE. */
-static bool evaluate(const struct trace *trace, const struct effect *effect, uint64_t *value)
+static bool evaluate(const struct simulator *simulator, const struct effect *effect,
+                     uint64_t *value)
 {
     *value = (uint64_t)effect->offset;
     if (effect->kind == EFFECT_ADD || effect->kind == EFFECT_SUBTRACT) {
         unsigned index = (unsigned)effect->offset;
-        if (!trace_knows(trace, index))
+        if (!simulator_knows(simulator, index))
             return false;
-        *value = trace->value[index];
-        if (cpu_of(trace)->word_size == 4 && !trace_is_symbol(*value))
+        *value = simulator->value[index];
+        if (cpu_of(simulator)->word_size == 4 && !simulator_is_symbol(*value))
             *value = (uint64_t)(int32_t)*value;
         if (effect->kind == EFFECT_SUBTRACT)
             *value = -*value;
     }
-    if (trace_knows(trace, effect->base))
-        *value += trace->value[effect->base];
+    if (simulator_knows(simulator, effect->base))
+        *value += simulator->value[effect->base];
     else if (effect->base != REGISTER_NONE)
         return false;
-    if (cpu_of(trace)->word_size == 4 && !trace_is_symbol(*value))
+    if (cpu_of(simulator)->word_size == 4 && !simulator_is_symbol(*value))
         *value = (uint32_t)*value;
-    return effect->kind != EFFECT_LOAD || load(trace, *value, value);
+    return effect->kind != EFFECT_LOAD || load(simulator, *value, value);
 }
 
 /* Once the log is full, later stores are dropped: those that save registers come early. */
-static void store(struct trace *trace, uint64_t address, unsigned index)
+static void store(struct simulator *simulator, uint64_t address, unsigned index)
 {
-    bool known = trace_knows(trace, index);
-    if (trace->path.store_count < TRACE_STORE_LIMIT)
-        trace->stores[trace->path.store_count++] =
-            (struct trace_store){address, known ? trace->value[index] : 0, known};
+    bool known = simulator_knows(simulator, index);
+    if (simulator->path.store_count < SIMULATOR_STORE_LIMIT)
+        simulator->stores[simulator->path.store_count++] =
+            (struct simulator_store){address, known ? simulator->value[index] : 0, known};
 }
 
-static void apply_effects(struct trace *trace)
+static void apply_effects(struct simulator *simulator)
 {
-    for (size_t i = 0; i < trace->instruction.effect_count; i++) {
-        const struct effect *effect = &trace->instruction.effects[i];
+    for (size_t i = 0; i < simulator->instruction.effect_count; i++) {
+        const struct effect *effect = &simulator->instruction.effects[i];
         uint64_t value;
-        bool known = evaluate(trace, effect, &value);
+        bool known = evaluate(simulator, effect, &value);
         if (effect->kind != EFFECT_STORE)
-            assign(trace, effect->reg, known, value);
+            assign(simulator, effect->reg, known, value);
         else if (known)
-            store(trace, value, effect->reg);
+            store(simulator, value, effect->reg);
     }
 }
 
-static uint8_t stack_phase(const struct trace *trace)
+static uint8_t stack_phase(const struct simulator *simulator)
 {
-    const struct cpu *cpu = cpu_of(trace);
-    if (!trace_knows(trace, cpu->sp) || cpu->rules->stack_alignment == 0)
+    const struct cpu *cpu = cpu_of(simulator);
+    if (!simulator_knows(simulator, cpu->sp) || cpu->rules->stack_alignment == 0)
         return 0;
-    return (uint8_t)(1 + trace->value[cpu->sp] % cpu->rules->stack_alignment);
+    return (uint8_t)(1 + simulator->value[cpu->sp] % cpu->rules->stack_alignment);
 }
 
-void trace_note_call(struct trace *trace)
+void simulator_note_call(struct simulator *simulator)
 {
-    const struct cpu *cpu = cpu_of(trace);
-    trace->path.call_phase = stack_phase(trace);
-    trace->path.link_is_spent = cpu->rules->link_register != REGISTER_NONE;
-    trace->path.known &= cpu->rules->preserved | UINT64_C(1) << cpu->sp;
+    const struct cpu *cpu = cpu_of(simulator);
+    simulator->path.call_phase = stack_phase(simulator);
+    simulator->path.link_is_clobbered = cpu->rules->link_register != REGISTER_NONE;
+    simulator->path.known &= cpu->rules->preserved | UINT64_C(1) << cpu->sp;
 }
 
 static bool reads_register(const struct instruction *instruction, unsigned index)
@@ -127,56 +129,57 @@ static bool reads_register(const struct instruction *instruction, unsigned index
 }
 
 /* Whether the path has run past a call that never returns, into the next function. A function makes
- * all of its calls with the stack equally aligned, and has no use for the link that one leaves. */
-static bool has_strayed(const struct trace *trace)
+ * all its calls with the same stack alignment, and never reads the link register that one has set.
+ */
+static bool has_left_function(const struct simulator *simulator)
 {
-    const struct instruction *instruction = &trace->instruction;
-    if (trace->path.link_is_spent &&
-        reads_register(instruction, cpu_of(trace)->rules->link_register))
+    const struct instruction *instruction = &simulator->instruction;
+    if (simulator->path.link_is_clobbered &&
+        reads_register(instruction, cpu_of(simulator)->rules->link_register))
         return true;
-    uint8_t phase = instruction->flow == FLOW_CALL ? stack_phase(trace) : 0;
-    return phase != 0 && trace->path.call_phase != 0 && phase != trace->path.call_phase;
+    uint8_t phase = instruction->flow == FLOW_CALL ? stack_phase(simulator) : 0;
+    return phase != 0 && simulator->path.call_phase != 0 && phase != simulator->path.call_phase;
 }
 
-/* sp is part of the key so that a stray path does not shut out a true one. */
-static bool visit(struct trace *trace)
+/* sp is part of the key so that an impossible path does not hide a real one. */
+static bool visit(struct simulator *simulator)
 {
-    unsigned sp = cpu_of(trace)->sp;
-    uint64_t depth = trace_knows(trace, sp) ? 1 + trace->value[sp] / 8 % 16 : 0;
-    uint64_t key = trace->path.pc / 2 + depth * 1021;
-    uint8_t *byte = &trace->visited[key / 8 % sizeof trace->visited];
+    unsigned sp = cpu_of(simulator)->sp;
+    uint64_t depth = simulator_knows(simulator, sp) ? 1 + simulator->value[sp] / 8 % 16 : 0;
+    uint64_t key = simulator->path.pc / 2 + depth * 1021;
+    uint8_t *byte = &simulator->visited[key / 8 % sizeof simulator->visited];
     uint8_t bit = (uint8_t)(1U << key % 8);
     bool is_first = !(*byte & bit);
     *byte |= bit;
     return is_first;
 }
 
-static void fork_to(struct trace *trace, uint64_t destination)
+static void fork_to(struct simulator *simulator, uint64_t destination)
 {
-    struct trace_path *path = &trace->path;
+    struct simulator_path *path = &simulator->path;
     uint64_t other = destination;
-    if (destination > path->pc && destination <= trace->goal) {
+    if (destination > path->pc && destination <= simulator->goal) {
         other = path->pc;
         path->pc = destination;
     }
-    if (trace->fork_count == TRACE_FORK_LIMIT) {
-        trace->incomplete = true;
+    if (simulator->fork_count == SIMULATOR_FORK_LIMIT) {
+        simulator->incomplete = true;
         return;
     }
-    trace->forks[trace->fork_count] = *path;
-    trace->forks[trace->fork_count++].pc = other;
-    trace->undoable = 0;
+    simulator->forks[simulator->fork_count] = *path;
+    simulator->forks[simulator->fork_count++].pc = other;
+    simulator->undoable = 0;
 }
 
-static bool resume_fork(struct trace *trace)
+static bool resume_fork(struct simulator *simulator)
 {
-    if (trace->fork_count == 0)
+    if (simulator->fork_count == 0)
         return false;
-    const struct trace_path *fork = &trace->forks[--trace->fork_count];
-    for (size_t i = trace->path.undo_count; i-- > fork->undo_count;)
-        trace->value[trace->undo_register[i]] = trace->undo_value[i];
-    trace->path = *fork;
-    trace->undoable = 0;
+    const struct simulator_path *fork = &simulator->forks[--simulator->fork_count];
+    for (size_t i = simulator->path.undo_count; i-- > fork->undo_count;)
+        simulator->value[simulator->undo_register[i]] = simulator->undo_value[i];
+    simulator->path = *fork;
+    simulator->undoable = 0;
     return true;
 }
 
@@ -185,96 +188,98 @@ static bool is_direct(const struct effect *destination)
     return destination->kind == EFFECT_SET && destination->base == REGISTER_NONE;
 }
 
-static bool find_destination(struct trace *trace, uint64_t *address)
+static bool find_destination(struct simulator *simulator, uint64_t *address)
 {
-    const struct effect *destination = &trace->instruction.destination;
-    bool found =
-        evaluate(trace, destination, address) &&
-        (is_direct(destination) ||
-         (trace->follow_pointers && walk_classify(trace->cursor->target, *address) != CODE_NONE));
+    const struct effect *destination = &simulator->instruction.destination;
+    bool found = evaluate(simulator, destination, address) &&
+                 (is_direct(destination) ||
+                  (simulator->follow_pointers &&
+                   walk_classify(simulator->cursor->target, *address) != CODE_NONE));
     bool is_conditional_return = destination->base != REGISTER_NONE &&
-                                 destination->base == cpu_of(trace)->rules->link_register;
-    trace->incomplete |= !found && !is_conditional_return;
+                                 destination->base == cpu_of(simulator)->rules->link_register;
+    simulator->incomplete |= !found && !is_conditional_return;
     return found;
 }
 
-/* Carries out the current instruction. Returns false if the path ends with it. */
-static bool execute(struct trace *trace)
+/* Executes the current instruction. Returns false if the path ends with it. */
+static bool execute(struct simulator *simulator)
 {
-    enum flow flow = trace->instruction.flow;
+    enum flow flow = simulator->instruction.flow;
     if (flow != FLOW_NEXT && flow != FLOW_CALL && flow != FLOW_BRANCH && flow != FLOW_JUMP)
         return false;
-    bool leaps = flow == FLOW_BRANCH || flow == FLOW_JUMP;
-    if (leaps && !visit(trace))
+    bool is_jump = flow == FLOW_BRANCH || flow == FLOW_JUMP;
+    if (is_jump && !visit(simulator))
         return false;
 
     uint64_t destination = 0;
-    bool has_destination = leaps && find_destination(trace, &destination);
-    apply_effects(trace);
+    bool has_destination = is_jump && find_destination(simulator, &destination);
+    apply_effects(simulator);
     if (flow == FLOW_JUMP) {
-        trace->path.pc = destination;
+        simulator->path.pc = destination;
         return has_destination;
     }
     if (flow == FLOW_CALL)
-        trace_note_call(trace);
-    trace->path.pc += trace->instruction.size;
+        simulator_note_call(simulator);
+    simulator->path.pc += simulator->instruction.size;
     if (has_destination)
-        fork_to(trace, destination);
-    return trace->path.pc != trace->barrier;
+        fork_to(simulator, destination);
+    return simulator->path.pc != simulator->barrier;
 }
 
 /* A tail call needs the stack as it was on entry, with the return address in its place. */
-static bool is_at_switch(const struct trace *trace)
+static bool is_at_switch(const struct simulator *simulator)
 {
-    const struct instruction *instruction = &trace->instruction;
-    unsigned link = cpu_of(trace)->rules->link_register;
+    const struct instruction *instruction = &simulator->instruction;
+    unsigned link = cpu_of(simulator)->rules->link_register;
     return instruction->flow == FLOW_JUMP && instruction->destination.base != REGISTER_NONE &&
-           (link == REGISTER_NONE ? stack_phase(trace) <= 1 : !trace_knows(trace, link));
+           (link == REGISTER_NONE ? stack_phase(simulator) <= 1
+                                  : !simulator_knows(simulator, link));
 }
 
-static bool fetch(struct trace *trace)
+static bool fetch(struct simulator *simulator)
 {
-    if (!code_decode(trace->cursor->target, &trace->window, trace->path.pc, &trace->instruction)) {
-        trace->incomplete = true;
+    if (!code_decode(simulator->cursor->target, &simulator->window, simulator->path.pc,
+                     &simulator->instruction)) {
+        simulator->incomplete = true;
         return false;
     }
-    if (is_at_switch(trace)) {
-        /* Its table is out of reach, but one of its cases nearly always comes next. */
-        trace->instruction.flow = FLOW_NEXT;
-        trace->incomplete = true;
+    if (is_at_switch(simulator)) {
+        /* The jump table cannot be followed, but one of its cases nearly always comes next. */
+        simulator->instruction.flow = FLOW_NEXT;
+        simulator->incomplete = true;
     }
-    return !has_strayed(trace);
+    return !has_left_function(simulator);
 }
 
-bool trace_next(struct trace *trace)
+bool simulator_next(struct simulator *simulator)
 {
-    if (--trace->budget < 0 || --trace->cursor->fuel < 0) {
-        trace->incomplete = true;
+    if (--simulator->budget < 0 || --simulator->cursor->budget < 0) {
+        simulator->incomplete = true;
         return false;
     }
-    bool is_alive = execute(trace);
-    while (!is_alive || !fetch(trace)) {
-        is_alive = resume_fork(trace);
+    bool is_alive = execute(simulator);
+    while (!is_alive || !fetch(simulator)) {
+        is_alive = resume_fork(simulator);
         if (!is_alive)
             return false;
     }
     return true;
 }
 
-bool trace_is_at_exit(const struct trace *trace)
+bool simulator_is_at_exit(const struct simulator *simulator)
 {
-    const struct instruction *instruction = &trace->instruction;
+    const struct instruction *instruction = &simulator->instruction;
     return instruction->flow == FLOW_RETURN ||
            (instruction->flow == FLOW_JUMP && !is_direct(&instruction->destination));
 }
 
-bool trace_take_exit(struct trace *trace, struct registers *caller)
+bool simulator_take_exit(struct simulator *simulator, struct registers *caller)
 {
-    const struct cpu *cpu = cpu_of(trace);
-    struct instruction *exit = &trace->instruction;
+    const struct cpu *cpu = cpu_of(simulator);
+    struct instruction *exit = &simulator->instruction;
     if (exit->flow == FLOW_JUMP) {
         /* The function that a tail call reaches returns just as this one would have. */
-        apply_effects(trace);
+        apply_effects(simulator);
         *exit = (struct instruction){0};
         instruction_set_flow(exit, FLOW_RETURN, EFFECT_SET, cpu->rules->link_register, 0);
         if (cpu->rules->link_register == REGISTER_NONE) {
@@ -283,10 +288,10 @@ bool trace_take_exit(struct trace *trace, struct registers *caller)
         }
     }
     uint64_t pc;
-    bool has_pc = evaluate(trace, &exit->destination, &pc);
-    apply_effects(trace);
-    memcpy(caller->value, trace->value, sizeof caller->value);
-    caller->known = trace->path.known & (cpu->rules->preserved | UINT64_C(1) << cpu->sp);
+    bool has_pc = evaluate(simulator, &exit->destination, &pc);
+    apply_effects(simulator);
+    memcpy(caller->value, simulator->value, sizeof caller->value);
+    caller->known = simulator->path.known & (cpu->rules->preserved | UINT64_C(1) << cpu->sp);
     if (has_pc)
         registers_set(caller, cpu->pc, pc);
     return registers_has(caller, cpu->sp);

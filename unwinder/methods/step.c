@@ -5,7 +5,7 @@ void step_begin(struct step *step, struct walk_cursor *cursor, const struct walk
     step->cursor = cursor;
     step->target = cursor->target;
     step->callee = callee;
-    step->is_broken = false;
+    step->has_bad_caller = false;
 }
 
 void step_inherit(const struct step *step, struct walk_frame *caller)
@@ -34,7 +34,7 @@ bool step_is_plausible(const struct step *step, struct walk_frame *caller)
         return false;
     struct call_site site = code_call_before(step->target, step_pc(step, caller));
     struct walk_frame interrupted;
-    return call_site_is_call(site) || site.unseen ||
+    return call_site_is_call(site) || site.unreadable ||
            step_through_signal(step->target, caller, &interrupted);
 }
 
@@ -44,14 +44,14 @@ bool step_is_aligned(const struct step *step, const struct walk_frame *caller)
     return alignment == 0 || step_sp(step, caller) % alignment == 0;
 }
 
-void step_note_broken(struct step *step, const struct walk_frame *caller)
+void step_set_bad_caller(struct step *step, const struct walk_frame *caller)
 {
     unsigned sp = step->target->cpu->sp;
-    if (step->is_broken || !registers_has(&caller->registers, sp) ||
+    if (step->has_bad_caller || !registers_has(&caller->registers, sp) ||
         step_sp(step, caller) < step_sp(step, step->callee))
         return;
-    step->is_broken = true;
-    step->broken = *caller;
+    step->has_bad_caller = true;
+    step->bad_caller = *caller;
 }
 
 bool step_find_function(const struct step *step, struct range *function)

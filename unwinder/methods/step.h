@@ -2,6 +2,7 @@
 #ifndef FAULTLINE_UNWINDER_METHODS_STEP_H
 #define FAULTLINE_UNWINDER_METHODS_STEP_H
 
+#include "unwinder/cursor.h"
 #include "unwinder/methods/code.h"
 
 /* One attempt at finding a frame's caller. */
@@ -10,10 +11,10 @@ struct step {
     const struct walk_target *target;
     const struct walk_frame *callee;
     struct walk_frame caller;
-    /* A method knew where the return address lies, and found something else there. `broken` then
-     * holds what it made of the caller. */
-    bool is_broken;
-    struct walk_frame broken;
+    /* Set when a method knew where the return address should be, but the value there was not a
+     * plausible one. `bad_caller` then holds the frame that the method computed. */
+    bool has_bad_caller;
+    struct walk_frame bad_caller;
 };
 
 enum verdict { VERDICT_INVALID, VERDICT_LIKELY, VERDICT_VALID };
@@ -26,19 +27,19 @@ void step_inherit(const struct step *step, struct walk_frame *caller);
 /* Whether a caller has a pc and an sp, and the sp is not below the callee's. Strips the pc. */
 bool step_moves_outward(const struct step *step, struct walk_frame *caller);
 
-/* Whether, beyond that, the pc follows a call or starts a signal trampoline. */
+/* Whether the caller moves outward, and its pc follows a call or starts a signal trampoline. */
 bool step_is_plausible(const struct step *step, struct walk_frame *caller);
 
 bool step_is_aligned(const struct step *step, const struct walk_frame *caller);
 
-/* Keeps the first such caller. */
-void step_note_broken(struct step *step, const struct walk_frame *caller);
+/* Sets step->bad_caller, unless it is set already. */
+void step_set_bad_caller(struct step *step, const struct walk_frame *caller);
 
 /* The function that holds the callee's pc, if the target knows it. */
 bool step_find_function(const struct step *step, struct range *function);
 
-/* Whether the frame is in the code through which signal handlers return; *interrupted then holds
- * the frame to which they do. */
+/* Whether the frame is in a signal trampoline. If so, sets *interrupted to the frame that the
+ * signal interrupted. */
 bool step_through_signal(const struct walk_target *target, const struct walk_frame *frame,
                          struct walk_frame *interrupted);
 

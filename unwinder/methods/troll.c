@@ -1,52 +1,56 @@
 #include "unwinder/methods/troll.h"
 
 #include "base/macros.h"
-#include "unwinder/methods/deduce.h"
+#include "unwinder/methods/cfi.h"
+#include "unwinder/methods/code_analysis.h"
+#include "unwinder/methods/frame_pointer.h"
 #include "unwinder/methods/prologue.h"
 
 #define SCAN_LIMIT (1024 * KIB)
 /* How far to look for a valid candidate, when a likely one is at hand. */
 #define SCAN_NEARBY (2 * KIB)
 enum { LOOK_AHEAD_FRAMES = 48, LOOK_AHEAD_COST = 64 };
-enum { FUEL_FOR_VALID = 1 << 18 }; /* likely candidates must leave this much to find a valid one */
+enum {
+    BUDGET_FOR_VALID = 1 << 18
+}; /* likely candidates must leave this much to find a valid one */
 
-/* Where the stack leads from a candidate. */
-enum outlook { OUTLOOK_BROKEN, OUTLOOK_OPEN, OUTLOOK_SOUND };
+/* How well the rest of the stack can be walked from a candidate. */
+enum look_ahead_result { LOOK_AHEAD_FAILED, LOOK_AHEAD_UNSURE, LOOK_AHEAD_PASSED };
 
 struct choice {
-    enum outlook outlook; /* OUTLOOK_BROKEN while there is none */
+    enum look_ahead_result result; /* LOOK_AHEAD_FAILED while there is none */
     struct walk_frame frame;
 };
 
 static bool scan(struct step *step, uint64_t length, struct choice *best);
 
-static enum outlook look_ahead(struct walk_cursor *cursor, struct walk_frame frame)
+static enum look_ahead_result look_ahead(struct walk_cursor *cursor, struct walk_frame frame)
 {
-    enum { CONVINCING_LINKS = 3 };
-    unsigned links = 0;
-    for (; links < LOOK_AHEAD_FRAMES && (cursor->fuel -= LOOK_AHEAD_COST) > 0; links++) {
+    enum { CONVINCING_FRAMES = 3 };
+    unsigned frames = 0;
+    for (; frames < LOOK_AHEAD_FRAMES && (cursor->budget -= LOOK_AHEAD_COST) > 0; frames++) {
         struct step step;
         step_begin(&step, cursor, &frame);
-        enum step_result result = deduce_from_tables(&step);
-        if (result == STEP_NONE && !step.is_broken)
-            result = deduce_from_code(&step);
+        enum step_result result = cfi_step(&step);
+        if (result == STEP_NONE && !step.has_bad_caller)
+            result = code_analysis_step(&step);
         if (result == STEP_OUTERMOST)
-            return OUTLOOK_SOUND;
-        if (result == STEP_NONE && !step.is_broken) {
+            return LOOK_AHEAD_PASSED;
+        if (result == STEP_NONE && !step.has_bad_caller) {
             if (!scan(&step, SCAN_NEARBY, NULL))
                 break;
         } else if (result == STEP_NONE || step.caller.trust == TRUST_TROLL_LIKELY ||
                    (!(step.caller.flags & FRAME_EXACT_PC) &&
-                    prologue_judge(&step, &step.caller) == VERDICT_INVALID))
-            return OUTLOOK_BROKEN;
+                    prologue_check_caller(&step, &step.caller) == VERDICT_INVALID))
+            return LOOK_AHEAD_FAILED;
         frame = step.caller;
     }
-    if (cursor->fuel <= 0)
-        return OUTLOOK_BROKEN;
-    /* Code whose file is missing cannot be walked, through no fault of the candidate. */
+    if (cursor->budget <= 0)
+        return LOOK_AHEAD_FAILED;
+    /* Code whose file is missing cannot be walked, which says nothing against the candidate. */
     uint64_t pc = frame.registers.value[cursor->target->cpu->pc];
-    bool is_out_of_sight = links > 0 && code_call_before(cursor->target, pc).unseen;
-    return is_out_of_sight || links >= CONVINCING_LINKS ? OUTLOOK_SOUND : OUTLOOK_OPEN;
+    bool is_unreadable = frames > 0 && code_call_before(cursor->target, pc).unreadable;
+    return is_unreadable || frames >= CONVINCING_FRAMES ? LOOK_AHEAD_PASSED : LOOK_AHEAD_UNSURE;
 }
 
 /* The frame that would follow if the return address were in this slot. Where it is kept in a link
@@ -66,7 +70,7 @@ static bool read_candidate(const struct step *step, uint64_t slot, uint64_t word
     else if (rules->link_register != REGISTER_NONE)
         sp = ALIGN_UP(sp, rules->stack_alignment);
     const struct registers *before =
-        step->is_broken ? &step->broken.registers : &step->callee->registers;
+        step->has_bad_caller ? &step->bad_caller.registers : &step->callee->registers;
     *candidate = (struct walk_frame){.trust = TRUST_TROLL_LIKELY};
     if (registers_has(before, rules->frame_pointer) &&
         before->value[rules->frame_pointer] - sp < SCAN_LIMIT)
@@ -74,7 +78,7 @@ static bool read_candidate(const struct step *step, uint64_t slot, uint64_t word
                       before->value[rules->frame_pointer]);
     registers_set(&candidate->registers, cpu->pc, pc);
     registers_set(&candidate->registers, cpu->sp, sp);
-    return !code_call_before(step->target, pc).unseen && step_is_plausible(step, candidate);
+    return !code_call_before(step->target, pc).unreadable && step_is_plausible(step, candidate);
 }
 
 /* Even a stale return address of a call to the callee reveals its start, and so its frame. */
@@ -88,7 +92,7 @@ static enum verdict validate(const struct step *step, struct walk_frame *candida
     if (verdict != VERDICT_VALID)
         return site.indirect ? VERDICT_LIKELY : verdict;
     if (step_pc(step, &found) != step_pc(step, candidate) &&
-        (!step_is_aligned(step, &found) || prologue_judge(step, &found) == VERDICT_INVALID))
+        (!step_is_aligned(step, &found) || prologue_check_caller(step, &found) == VERDICT_INVALID))
         return VERDICT_INVALID;
     *candidate = found;
     candidate->trust = TRUST_TROLL_VALID;
@@ -98,23 +102,24 @@ static enum verdict validate(const struct step *step, struct walk_frame *candida
 static void consider(const struct step *step, const struct walk_frame *candidate,
                      enum verdict verdict, struct choice *best)
 {
-    bool is_past_break = step->is_broken && step_sp(step, candidate) > step_sp(step, &step->broken);
-    if (best->outlook == OUTLOOK_SOUND || step->cursor->fuel < FUEL_FOR_VALID ||
+    bool is_past_break =
+        step->has_bad_caller && step_sp(step, candidate) > step_sp(step, &step->bad_caller);
+    if (best->result == LOOK_AHEAD_PASSED || step->cursor->budget < BUDGET_FOR_VALID ||
         (verdict == VERDICT_INVALID && !is_past_break))
         return;
-    enum outlook outlook = look_ahead(step->cursor, *candidate);
-    if (outlook == OUTLOOK_OPEN && (step->is_broken || !step_is_aligned(step, candidate)))
+    enum look_ahead_result result = look_ahead(step->cursor, *candidate);
+    if (result == LOOK_AHEAD_UNSURE && (step->has_bad_caller || !step_is_aligned(step, candidate)))
         return;
-    if (outlook > best->outlook)
-        *best = (struct choice){outlook, *candidate};
+    if (result > best->result)
+        *best = (struct choice){result, *candidate};
 }
 
 /* Hand-written code can push a return address and jump, so that no call precedes it. */
-static void consider_uncalled(const struct step *step, struct choice *best)
+static void consider_pushed_return(const struct step *step, struct choice *best)
 {
-    if (!step->is_broken)
+    if (!step->has_bad_caller)
         return;
-    struct walk_frame candidate = step->broken;
+    struct walk_frame candidate = step->bad_caller;
     candidate.trust = TRUST_TROLL_LIKELY;
     if (!(candidate.flags & FRAME_EXACT_PC) && step_moves_outward(step, &candidate) &&
         walk_classify(step->target, step_pc(step, &candidate)) == CODE_PRESENT)
@@ -136,7 +141,7 @@ static bool scan(struct step *step, uint64_t length, struct choice *best)
     unsigned word_size = step->target->cpu->word_size;
     uint64_t start = ALIGN_UP(step_sp(step, step->callee), word_size), word;
     length = MIN(length, room_above(step->target, start));
-    for (uint64_t offset = 0; offset < length && --step->cursor->fuel > 0; offset += word_size) {
+    for (uint64_t offset = 0; offset < length && --step->cursor->budget > 0; offset += word_size) {
         struct walk_frame candidate;
         if (!walk_read_word(step->target, start + offset, &word))
             break;
@@ -150,7 +155,7 @@ static bool scan(struct step *step, uint64_t length, struct choice *best)
         if (!best || walk_classify(step->target, step_pc(step, &candidate)) != CODE_PRESENT)
             continue;
         consider(step, &candidate, verdict, best);
-        if (best->outlook == OUTLOOK_SOUND)
+        if (best->result == LOOK_AHEAD_PASSED)
             length = MIN(length, step_sp(step, &best->frame) - start + SCAN_NEARBY);
     }
     return false;
@@ -167,21 +172,21 @@ static enum step_result try_link_register(struct step *step)
     registers_set(&step->caller.registers, cpu->sp, callee->value[cpu->sp]);
     step->caller.trust = TRUST_FRAME_POINTER;
     return step_is_plausible(step, &step->caller) &&
-                   prologue_judge(step, &step->caller) == VERDICT_VALID
+                   prologue_check_caller(step, &step->caller) == VERDICT_VALID
                ? STEP_CALLER
                : STEP_NONE;
 }
 
-/* A frame pointer that the call site cannot confirm may be an outer frame's, or no such thing. */
+/* A frame pointer that the call site cannot confirm may be an outer frame's, or plain data. */
 static enum verdict try_frame_pointer(const struct step *step, struct walk_frame *caller,
                                       bool *is_outermost)
 {
-    enum step_result result = deduce_from_frame_pointer(step, caller);
+    enum step_result result = frame_pointer_step(step, caller);
     *is_outermost = result == STEP_OUTERMOST;
     if (result != STEP_CALLER)
         return VERDICT_INVALID;
-    enum verdict verdict = prologue_judge(step, caller);
-    if (verdict == VERDICT_LIKELY && look_ahead(step->cursor, *caller) == OUTLOOK_BROKEN)
+    enum verdict verdict = prologue_check_caller(step, caller);
+    if (verdict == VERDICT_LIKELY && look_ahead(step->cursor, *caller) == LOOK_AHEAD_FAILED)
         return VERDICT_INVALID;
     return verdict;
 }
@@ -204,17 +209,18 @@ enum step_result troll_step(struct step *step)
     uint64_t length = SCAN_LIMIT;
     if (chain == VERDICT_LIKELY)
         length = MIN(length, step_sp(step, &chained) - step_sp(step, step->callee));
-    struct choice best = {OUTLOOK_BROKEN};
-    consider_uncalled(step, &best);
+    struct choice best = {LOOK_AHEAD_FAILED};
+    consider_pushed_return(step, &best);
     if (scan(step, length, &best))
         return STEP_CALLER;
-    if (chain == VERDICT_LIKELY &&
-        (best.outlook != OUTLOOK_SOUND || step_pc(step, &best.frame) == step_pc(step, &chained))) {
+    if (chain == VERDICT_LIKELY && (best.result != LOOK_AHEAD_PASSED ||
+                                    step_pc(step, &best.frame) == step_pc(step, &chained))) {
         step->caller = chained;
-        if (step->is_broken || code_call_before(step->target, step_pc(step, &chained)).unseen)
+        if (step->has_bad_caller ||
+            code_call_before(step->target, step_pc(step, &chained)).unreadable)
             step->caller.trust = TRUST_TROLL_LIKELY;
         return STEP_CALLER;
     }
     step->caller = best.frame;
-    return best.outlook == OUTLOOK_BROKEN ? STEP_NONE : STEP_CALLER;
+    return best.result == LOOK_AHEAD_FAILED ? STEP_NONE : STEP_CALLER;
 }

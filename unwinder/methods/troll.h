@@ -4,8 +4,8 @@
 
 #include "unwinder/methods/step.h"
 
-/* Sets step->caller. If step->is_broken, and no candidate proves to be the callee's own, it gives
- * the nearest frame from which the rest of the stack is sound. */
+/* Sets step->caller. If the callee's return address was overwritten, it gives the nearest frame
+ * from which the rest of the stack can be walked. */
 enum step_result troll_step(struct step *step);
 
 #endif

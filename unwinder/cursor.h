@@ -1,0 +1,24 @@
+/* The state of one walk, which the walker and its methods share. */
+#ifndef FAULTLINE_UNWINDER_CURSOR_H
+#define FAULTLINE_UNWINDER_CURSOR_H
+
+#include "unwinder/target.h"
+
+enum { WALK_CHECKED_CALLS = 64 };
+
+struct walk_cursor {
+    const struct walk_target *target;
+    struct walk_frame frame;
+    uint32_t depth;
+    enum stop_reason stop_reason; /* STOP_NOT_WALKED until the walk has stopped */
+    struct overwritten_return overwritten;
+
+    const struct return_ring *return_ring; /* optional; set it after walk_begin() */
+    int return_age;                        /* the age of the ring's next unused entry */
+    uint32_t stack_switches;
+    int64_t budget; /* how many more instructions and stack words may be examined */
+    /* Hashes of the pairs of a callee's and a caller's pc that have passed the checks of CFI. */
+    uint64_t checked_calls[WALK_CHECKED_CALLS];
+};
+
+#endif
