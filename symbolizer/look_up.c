@@ -2,6 +2,7 @@
 #include "symbolizer/address_sort.h"
 #include "symbolizer/demangle.h"
 #include "symbolizer/dwarf/unit_frames.h"
+#include "symbolizer/names/short_name.h"
 
 #define NO_UNIT UINT64_MAX
 
@@ -93,14 +94,25 @@ static bool answer_from_dwarf(struct batch *batch)
     return had_memory;
 }
 
-static const char *readable_symbol(struct symbols_module *module, const struct symbol *symbol)
+/* Fails if memory ran out. */
+static bool name_after_symbol(struct symbols_module *module, const struct symbol *symbol,
+                              struct symbols_frame *frame)
 {
     const void **known = table_place(&module->workers[0].names, (uintptr_t)symbol);
     if (known && !*known) {
         const char *name = arena_copy(module->arena, symbol->name, strcspn(symbol->name, "@"));
-        *known = name ? demangle_symbol(module->arena, name) : NULL;
+        if (!name)
+            return false;
+        struct function_names names = {demangle_symbol(module->arena, name),
+                                       short_name_from_symbol(module->arena, name)};
+        *known = arena_copy(module->arena, &names, sizeof names);
     }
-    return known ? *known : NULL;
+    const struct function_names *names = known ? *known : NULL;
+    if (!names)
+        return false;
+    frame->function = names->function;
+    frame->short_name = names->short_name;
+    return true;
 }
 
 /* Names the outermost frame where DWARF did not, and drops a frame that says nothing. */
@@ -124,8 +136,7 @@ static bool complete_from_symbols(struct symbols_module *module, struct symbols_
     }
     if (host->function_start == 0)
         host->function_start = symbol->addresses.start - module->link_base;
-    host->function = readable_symbol(module, symbol);
-    return host->function != NULL;
+    return name_after_symbol(module, symbol, host);
 }
 
 static bool answer_pending(struct batch *batch)

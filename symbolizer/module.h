@@ -13,11 +13,15 @@
 
 #include <pthread.h>
 
+struct function_names {
+    const char *function, *short_name; /* as in struct symbols_frame */
+};
+
 /* What one thread of a look-up has to itself. */
 struct worker {
     struct debug_reader reader;
     struct arena arena; /* for answers */
-    struct table names; /* demangled, by the address of the original */
+    struct table names; /* struct function_names, by the address of the original */
     struct unit_shelf shelf;
     bool saw_damage;
 };

@@ -66,6 +66,7 @@ struct symbols_frame {
     const char *file;        /* NULL if unknown */
     uint32_t line, column;   /* 0 if unknown */
     uint64_t function_start; /* the offset of the outermost function; 0 if unknown */
+    const char *short_name;  /* as names/short_name.h describes it; NULL if unknown */
 };
 
 struct symbols_query {

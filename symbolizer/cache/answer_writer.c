@@ -48,7 +48,10 @@ static uint32_t add_frame(struct answer_writer *writer, const struct symbols_fra
                           uint32_t host)
 {
     struct stored_frame stored = {add_string(writer, frame->function),
-                                  add_string(writer, frame->file), frame->line, frame->column,
+                                  add_string(writer, frame->short_name),
+                                  add_string(writer, frame->file),
+                                  frame->line,
+                                  frame->column,
                                   host};
     uint32_t position =
         append_once(writer, &writer->frames, &writer->frames_by_fields, &stored, sizeof stored);

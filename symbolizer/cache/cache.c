@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 /* Raise it when the layout of an entry changes, or the answer that a look-up gives. */
-enum { CACHE_VERSION = 2 };
+enum { CACHE_VERSION = 3 };
 enum { TOUCH_SECONDS = 3600 };
 
 /* The contents follow this, and then a checksum for each block of them. */

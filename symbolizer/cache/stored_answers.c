@@ -75,6 +75,7 @@ bool stored_answers_find(const struct stored_answers *stored, struct arena *aren
         const struct stored_frame *frame = &stored->frames[number - 1];
         frames[i] = (struct symbols_frame){NULL, NULL, frame->line, frame->column, function_start};
         if (!read_string(stored, frame->function, &frames[i].function) ||
+            !read_string(stored, frame->short_name, &frames[i].short_name) ||
             !read_string(stored, frame->file, &frames[i].file))
             return false;
         number = frame->host;

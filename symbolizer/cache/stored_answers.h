@@ -20,7 +20,7 @@ struct stored_span {
 
 /* Frames are numbered from 1, and answers share their outer ones. */
 struct stored_frame {
-    uint32_t function, file; /* positions among the strings, from 1; 0 for none */
+    uint32_t function, short_name, file; /* positions among the strings, from 1; 0 for none */
     uint32_t line, column;
     uint32_t host; /* the lower number of the frame that it is inlined into, or 0 */
 };

@@ -1,6 +1,8 @@
 #include "symbolizer/dwarf/entry_name.h"
 
 #include "symbolizer/demangle.h"
+#include "symbolizer/dwarf/die.h"
+#include "symbolizer/names/short_name.h"
 
 #include <dwarf.h>
 
@@ -38,10 +40,67 @@ struct entry_names entry_names_read(const struct unit *unit, Dwarf_Die entry)
     struct reading reading = {0};
     for (unsigned followed = 0; followed < REFERENCE_LIMIT; followed++) {
         reading.reference.code = 0;
+        reading.names.declaration = entry;
         dwarf_getattrs(&entry, read_attribute, &reading, 0);
         if (is_mangled(reading.names.linkage) || !reading.reference.code ||
             !unit_follow(unit, &entry, &reading.reference))
             break;
     }
     return reading.names;
+}
+
+/* Fills `path` with the entries that enclose one, outermost first, and returns their number. An
+ * entry lies inside the last sibling that begins before it. */
+static size_t find_enclosing(Dwarf_Die *entry, Dwarf_Die path[DIE_DEPTH_LIMIT])
+{
+    Dwarf_Die parent;
+    if (!dwarf_diecu(entry, &parent, NULL, NULL))
+        return 0;
+    for (size_t depth = 0; depth < DIE_DEPTH_LIMIT; parent = path[depth++]) {
+        path[depth].addr = NULL;
+        DIE_FOR_EACH_CHILD (child, &parent) {
+            if (child.addr == entry->addr)
+                return depth;
+            if (child.addr > entry->addr)
+                break;
+            path[depth] = child;
+        }
+        if (!path[depth].addr)
+            break;
+    }
+    return 0;
+}
+
+static bool is_named_scope(int tag)
+{
+    return tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_class_type ||
+           tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+static void add_with_scopes(struct name_builder *builder, const struct unit *unit, Dwarf_Die entry,
+                            unsigned depth)
+{
+    struct entry_names names = entry_names_read(unit, entry);
+    if (is_mangled(names.linkage)) {
+        short_name_add_mangled(builder, names.linkage);
+        return;
+    }
+    Dwarf_Die path[DIE_DEPTH_LIMIT];
+    size_t count = depth < REFERENCE_LIMIT ? find_enclosing(&names.declaration, path) : 0;
+    while (count > 0 && !is_named_scope(dwarf_tag(&path[count - 1])))
+        count--;
+    if (count > 0)
+        add_with_scopes(builder, unit, path[count - 1], depth + 1);
+    if (names.plain)
+        name_builder_parse(builder, names.plain);
+    else if (dwarf_tag(&entry) != DW_TAG_namespace)
+        name_builder_add_closure(builder);
+}
+
+const char *entry_short_name(const struct unit *unit, Dwarf_Die entry, struct arena *arena)
+{
+    char buffer[SHORT_NAME_SIZE];
+    struct name_builder builder = {TEXT_IN(buffer)};
+    add_with_scopes(&builder, unit, entry, 0);
+    return name_builder_finish(&builder, arena);
 }

@@ -3,6 +3,7 @@
 #include "symbolizer/demangle.h"
 #include "symbolizer/dwarf/entry_name.h"
 #include "symbolizer/dwarf/scopes.h"
+#include "symbolizer/names/short_name.h"
 
 /* A caller who keeps coming back with a few addresses gets its units kept open, within a limit. */
 enum { REGULAR_BATCHES = 3, RESOLVED_ROW_LIMIT = 1 << 23 };
@@ -13,42 +14,41 @@ struct job {
     struct open_unit *open;
 };
 
-static const char *readable_name(struct worker *worker, const char *name)
+/* A symbol's suffix marks a part or a copy of the function, which DWARF does not show. */
+static struct function_names read_name(struct worker *worker, const char *name)
 {
+    struct arena *arena = &worker->arena;
     const void **known = name ? table_place(&worker->names, (uintptr_t)name) : NULL;
-    worker->arena.exhausted |= name && !known;
+    arena->exhausted |= name && !known;
     if (known && !*known) {
-        const char *plain = demangle_symbol(&worker->arena, name);
-        *known = plain == name ? arena_copy(&worker->arena, name, strlen(name)) : plain;
+        struct function_names names = {is_mangled(name) ? demangle_function(arena, name)
+                                                        : arena_copy(arena, name, strlen(name)),
+                                       short_name_from_symbol(arena, name)};
+        *known = arena_copy(arena, &names, sizeof names);
     }
-    return known ? *known : NULL;
-}
-
-/* GCC gives no linkage name to what is local to a file. Its symbol has one, and a suffix if it is
- * a part or a copy of the function. */
-static const char *name_from_symbol(struct job *job, uint64_t address)
-{
-    const struct symbol *symbol = module_find_symbol(job->module, SYMBOL_FUNCTION, address);
-    if (!symbol || !is_mangled(symbol->name))
-        return NULL;
-    struct arena *arena = &job->worker->arena;
-    size_t length = strcspn(symbol->name, ".@");
-    if (symbol->name[length] == '\0')
-        return readable_name(job->worker, symbol->name);
-    const char *whole = arena_copy(arena, symbol->name, length);
-    return whole ? demangle_symbol(arena, whole) : NULL;
+    return known && *known ? *(const struct function_names *)*known : (struct function_names){0};
 }
 
 /* A function is better known by its name in the source ("abort") than by an assembler name
  * ("__GI_abort"). An inlined one is named as debuggers name it, since it has no symbol to match. */
-static const char *name_scope(struct job *job, const struct scope *scope, uint64_t address)
+static struct function_names name_scope(struct job *job, const struct scope *scope,
+                                        uint64_t address)
 {
-    struct entry_names names = entry_names_read(&job->open->unit, scope->entry);
-    if (names.linkage && (is_mangled(names.linkage) || scope->host || !names.plain))
-        return readable_name(job->worker, names.linkage);
-    const char *qualified =
-        !scope->host && job->open->may_mangle ? name_from_symbol(job, address) : NULL;
-    return qualified ? qualified : readable_name(job->worker, names.plain);
+    struct entry_names entry = entry_names_read(&job->open->unit, scope->entry);
+    if (entry.linkage && (is_mangled(entry.linkage) || !entry.plain))
+        return read_name(job->worker, entry.linkage);
+    /* GCC gives no linkage name to what is local to a file, but its symbol has one. */
+    const struct symbol *symbol = !scope->host && job->open->may_mangle
+                                      ? module_find_symbol(job->module, SYMBOL_FUNCTION, address)
+                                      : NULL;
+    if (symbol && is_mangled(symbol->name))
+        return read_name(job->worker, symbol->name);
+    struct function_names names = read_name(job->worker, entry.plain);
+    if (entry.plain && job->open->may_mangle)
+        names.short_name = entry_short_name(&job->open->unit, scope->entry, &job->worker->arena);
+    if (entry.linkage && scope->host)
+        names.function = read_name(job->worker, entry.linkage).function;
+    return names;
 }
 
 static void answer(struct job *job, const struct scope_target *target, struct symbols_query *query)
@@ -63,7 +63,9 @@ static void answer(struct job *job, const struct scope_target *target, struct sy
     query->frame_count = count;
     source_lines_at_address(&job->open->lines, target->address, frame);
     for (struct scope *scope = target->scope; scope; scope = scope->host, frame++) {
-        frame->function = name_scope(job, scope, target->address);
+        struct function_names names = name_scope(job, scope, target->address);
+        frame->function = names.function;
+        frame->short_name = names.short_name;
         frame->function_start = target->function_start - job->module->link_base;
         if (scope->host)
             source_lines_at_call(&job->open->lines, &scope->entry, frame + 1);

@@ -23,6 +23,16 @@ static void demangles_cxx_and_rust(void **state)
                         "(anonymous namespace)::Oops");
 }
 
+static void drops_a_functions_suffix(void **state)
+{
+    (void)state;
+    assert_string_equal(demangle_function(&arena, "_ZL5parsei.isra.0.cold"), "parse(int)");
+    assert_string_equal(demangle_function(&arena, "_Z5parsei@@V1.2"), "parse(int)");
+    assert_string_equal(demangle_function(&arena, "_Z5servePZ5serveiE15_Z5servei.Frame.actor"),
+                        "serve(serve(int)::_Z5servei.Frame*)");
+    assert_string_equal(demangle_function(&arena, "_Zebra.1"), "_Zebra.1");
+}
+
 static void leaves_other_names_alone(void **state)
 {
     (void)state;
@@ -49,6 +59,7 @@ static void gives_up_on_a_name_that_explodes(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(demangles_cxx_and_rust),
+                                       cmocka_unit_test(drops_a_functions_suffix),
                                        cmocka_unit_test(leaves_other_names_alone),
                                        cmocka_unit_test(gives_up_on_a_name_that_explodes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
