@@ -1,5 +1,5 @@
 /* faultline-analyze, which `faultline serve` runs to symbolize reports within limits. */
-#include "collector/analyze/analyze.h"
+#include "collector/analyzer/child.h"
 
 #include "cli/command.h"
 #include "symbolizer/symbols.h"

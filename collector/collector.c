@@ -10,12 +10,12 @@ struct collector {
     char url[ADDRESS_URL_SIZE];
     int listener; /* until the server takes it */
     struct access access;
-    struct archive archive;
+    struct inbox inbox;
     struct analyzer analyzer;
     struct indexer indexer;
     struct api api;
     struct server server;
-    bool has_archive, has_indexer;
+    bool has_inbox, has_indexer;
 };
 
 static bool check_files(const struct collector_options *options, struct faultline_error *error)
@@ -45,9 +45,9 @@ static bool start_indexing(struct collector *collector, const struct collector_o
     collector->analyzer.stop_fd = eventfd(0, EFD_CLOEXEC);
     if (collector->analyzer.stop_fd < 0)
         return error_from_errno(error, "cannot start the collector");
-    collector->has_archive = true;
-    collector->has_indexer = archive_open(&collector->archive, options, error) &&
-                             indexer_start(&collector->indexer, error);
+    collector->has_inbox = true;
+    collector->has_indexer =
+        inbox_open(&collector->inbox, options, error) && indexer_start(&collector->indexer, error);
     return collector->has_indexer;
 }
 
@@ -62,9 +62,9 @@ struct collector *collector_start(const struct collector_options *options,
     *collector = (struct collector){
         .listener = -1,
         .analyzer = {options, .stop_fd = -1},
-        .indexer = {&collector->archive, &collector->analyzer},
-        .api = {&collector->archive, &collector->analyzer},
-        .server = {&options->limits, &collector->access, &collector->archive, &collector->indexer,
+        .indexer = {&collector->inbox, &collector->analyzer},
+        .api = {&collector->inbox, &collector->analyzer},
+        .server = {&options->limits, &collector->access, &collector->inbox, &collector->indexer,
                    &collector->api},
     };
     sem_init(&collector->api.analyzer_slots, 0, API_ANALYZER_LIMIT);
@@ -97,8 +97,8 @@ void collector_stop(struct collector *collector)
     server_stop(&collector->server);
     if (collector->has_indexer)
         indexer_join(&collector->indexer);
-    if (collector->has_archive) {
-        archive_close(&collector->archive);
+    if (collector->has_inbox) {
+        inbox_close(&collector->inbox);
         close(collector->analyzer.stop_fd);
     }
     if (collector->listener >= 0)

@@ -1,6 +1,6 @@
 /* The collector: a server that takes uploads into a store, and shows them in pages and as JSON.
  *
- *   server -> access -> upload -> body, multipart -> archive -> index
+ *   server -> access -> upload -> body, multipart -> inbox -> index
  *          -> pages, api -> listing                  indexer -> analyzer (another process) */
 #ifndef FAULTLINE_COLLECTOR_COLLECTOR_H
 #define FAULTLINE_COLLECTOR_COLLECTOR_H

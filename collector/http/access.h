@@ -4,7 +4,7 @@
 
 #include "collector/collector.h"
 #include "collector/http/address.h"
-#include "collector/http/http.h"
+#include "collector/http/reply.h"
 
 enum { ACCESS_SECRET_LIMIT = 256 };
 

@@ -79,7 +79,7 @@ static enum MHD_Result serve_listing(struct api *api, struct MHD_Connection *con
                  read_number(connection, "offset", 0, INT32_MAX, &filter.offset, &refusal) &&
                  read_number(connection, "limit", 1, LISTING_LIMIT, &filter.limit, &refusal) &&
                  read_number(connection, "days", 1, LISTING_DAY_LIMIT, &filter.days, &refusal);
-    json_t *listed = valid ? list(&api->archive->index.reader, &filter, &refusal.error) : NULL;
+    json_t *listed = valid ? list(&api->inbox->index.reader, &filter, &refusal.error) : NULL;
     return reply_json(connection, listed, &refusal);
 }
 
@@ -132,7 +132,7 @@ static enum MHD_Result serve_download(struct api *api, struct MHD_Connection *co
     const struct download *download = find_download(name);
     struct refusal refusal = {0};
     char path[PATH_MAX];
-    if (!archive_path(api->archive, path, row_text(row, "path"), &refusal.error))
+    if (!inbox_path(api->inbox, path, row_text(row, "path"), &refusal.error))
         return reply_failure(connection, &refusal);
     if (!download || access(path, F_OK) != 0)
         return http_reply_line(connection, MHD_HTTP_NOT_FOUND, "there is no such file");
@@ -161,7 +161,7 @@ static enum MHD_Result serve_report(struct api *api, struct MHD_Connection *conn
     char id[NAME_MAX + 1];
     const char *rest = strchrnul(path, '/');
     text_print(id, sizeof id, "%.*s", (int)(rest - path), path);
-    json_t *rows = index_find(&api->archive->index, id, &refusal.error);
+    json_t *rows = index_find(&api->inbox->index, id, &refusal.error);
     json_t *row = json_array_get(rows, 0);
     if (rows && json_array_size(rows) != 1)
         REFUSE(&refusal, MHD_HTTP_NOT_FOUND, "%s report has that id", row ? "more than one" : "no");
@@ -176,7 +176,7 @@ enum MHD_Result api_serve(struct api *api, struct MHD_Connection *connection, co
 {
     static const char report[] = "reports/";
     struct faultline_error error;
-    if (!index_commit(&api->archive->index, &error))
+    if (!index_commit(&api->inbox->index, &error))
         log_error(&error); /* what was committed before can still be read */
     if (strcmp(path, "groups") == 0)
         return serve_listing(api, connection, query_groups);

@@ -2,8 +2,8 @@
 #ifndef FAULTLINE_COLLECTOR_HTTP_API_H
 #define FAULTLINE_COLLECTOR_HTTP_API_H
 
-#include "collector/index/analyzer.h"
-#include "collector/intake/archive.h"
+#include "collector/analyzer/analyzer.h"
+#include "collector/intake/inbox.h"
 
 #include <semaphore.h>
 
@@ -11,7 +11,7 @@
 enum { API_ANALYZER_LIMIT = 2 };
 
 struct api {
-    struct archive *archive;
+    struct inbox *inbox;
     const struct analyzer *analyzer;
     sem_t analyzer_slots; /* starts at API_ANALYZER_LIMIT */
 };

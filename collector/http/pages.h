@@ -2,7 +2,7 @@
 #ifndef FAULTLINE_COLLECTOR_HTTP_PAGES_H
 #define FAULTLINE_COLLECTOR_HTTP_PAGES_H
 
-#include "collector/http/http.h"
+#include "collector/http/reply.h"
 
 struct page {
     const char *path, *type, *text;

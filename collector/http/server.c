@@ -46,7 +46,7 @@ static bool admit(struct server *server, struct MHD_Connection *connection, cons
     if (strcmp(method, "POST") != 0 && strcmp(method, "PUT") != 0)
         return REFUSE(refusal, MHD_HTTP_METHOD_NOT_ALLOWED, "that method is not allowed");
     if (access_check_uploader(server->access, connection, refusal))
-        request->upload = upload_begin(server->archive, server->limits, connection, refusal);
+        request->upload = upload_begin(server->inbox, server->limits, connection, refusal);
     request->deadline = clock_read(CLOCK_MONOTONIC) + UPLOAD_SECONDS * SECOND;
     return request->upload != NULL;
 }

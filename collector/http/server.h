@@ -10,7 +10,7 @@
 struct server {
     const struct collector_limits *limits;
     const struct access *access;
-    struct archive *archive;
+    struct inbox *inbox;
     struct indexer *indexer;
     struct api *api;
 

@@ -42,7 +42,7 @@ static bool notice_symbols(struct indexer *indexer, struct faultline_error *erro
     char symbols[64];
     text_print(symbols, sizeof symbols, FAULTLINE_VERSION " %d %" PRIx64, options->debuginfod,
                fingerprint_files(options->symbol_paths));
-    return index_note_symbols(&indexer->archive->index, symbols, error);
+    return index_note_symbols(&indexer->inbox->index, symbols, error);
 }
 
 /* Reports for one run of the analyzer. */
@@ -86,7 +86,7 @@ static bool record_failure(struct index *index, const char *id, const char *caus
 static bool analyze_batch(struct indexer *indexer, const struct job *job,
                           struct faultline_error *error)
 {
-    struct index *index = &indexer->archive->index;
+    struct index *index = &indexer->inbox->index;
     struct faultline_error cause = {.message = "the symbolizer gave no answer"};
     int fd;
     if (analyzer_run(indexer->analyzer, "summary", job->paths, job->count, &fd, &cause) ==
@@ -117,7 +117,7 @@ static bool analyze_rows(struct indexer *indexer, const json_t *rows, struct fau
         const json_t *row = json_array_get(rows, i);
         char path[PATH_MAX];
         ids[i] = row_text(row, "id");
-        ready = archive_path(indexer->archive, path, row_text(row, "path"), error) &&
+        ready = inbox_path(indexer->inbox, path, row_text(row, "path"), error) &&
                 ((paths[i] = arena_copy(&arena, path, strlen(path))) || error_out_of_memory(error));
     }
     bool analyzed = ready && analyze_batch(indexer, &job, error);
@@ -140,7 +140,7 @@ static bool rest(struct indexer *indexer, uint64_t deadline)
 static bool analyze_waiting(struct indexer *indexer)
 {
     struct faultline_error error;
-    json_t *rows = index_list_waiting(&indexer->archive->index, &error);
+    json_t *rows = index_list_waiting(&indexer->inbox->index, &error);
     bool idle = rows && json_array_size(rows) == 0;
     bool progressed = rows && !idle && analyze_rows(indexer, rows, &error);
     json_decref(rows);
@@ -154,7 +154,7 @@ static uint64_t look_for_changes(struct indexer *indexer)
 {
     struct faultline_error error;
     uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (!archive_scan(indexer->archive, &error) || !notice_symbols(indexer, &error))
+    if (!inbox_scan(indexer->inbox, &error) || !notice_symbols(indexer, &error))
         log_error(&error);
     uint64_t spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     return clock_read(CLOCK_MONOTONIC) + MAX(SCAN_LEAST_REST, spent * SCAN_REST_FACTOR);
@@ -169,7 +169,7 @@ static void *run(void *context)
             next_look = look_for_changes(indexer);
         is_busy = analyze_waiting(indexer);
         struct faultline_error error;
-        if (!index_commit(&indexer->archive->index, &error)) {
+        if (!index_commit(&indexer->inbox->index, &error)) {
             log_error(&error);
             is_busy = false;
         }
@@ -179,7 +179,7 @@ static void *run(void *context)
 
 bool indexer_start(struct indexer *indexer, struct faultline_error *error)
 {
-    if (!notice_symbols(indexer, error) || !index_commit(&indexer->archive->index, error))
+    if (!notice_symbols(indexer, error) || !index_commit(&indexer->inbox->index, error))
         return false;
     indexer->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (indexer->wake_fd >= 0) {

@@ -2,11 +2,11 @@
 #ifndef FAULTLINE_COLLECTOR_INDEX_INDEXER_H
 #define FAULTLINE_COLLECTOR_INDEX_INDEXER_H
 
-#include "collector/index/analyzer.h"
-#include "collector/intake/archive.h"
+#include "collector/analyzer/analyzer.h"
+#include "collector/intake/inbox.h"
 
 struct indexer {
-    struct archive *archive;
+    struct inbox *inbox;
     const struct analyzer *analyzer; /* its stop_fd ends the thread */
     int wake_fd;
     pthread_t thread;

@@ -3,7 +3,7 @@
 #define FAULTLINE_COLLECTOR_INTAKE_BODY_H
 
 #include "collector/collector.h"
-#include "collector/http/http.h"
+#include "collector/http/reply.h"
 
 #define ZLIB_CONST
 #include <zlib.h>

@@ -3,7 +3,7 @@
 #define FAULTLINE_COLLECTOR_INTAKE_SPOOL_H
 
 #include "base/file.h"
-#include "collector/http/http.h"
+#include "collector/http/reply.h"
 #include "store/store.h"
 
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 #include "collector/intake/upload.h"
 
 #include "collector/intake/body.h"
-#include "collector/intake/extras.h"
+#include "collector/intake/form_fields.h"
 #include "report/bundle/bundle.h"
 #include "report/form.h"
 #include "report/load.h"
@@ -13,13 +13,13 @@
 #define UPLOAD_NAME "the upload"
 
 struct upload {
-    struct archive *archive;
+    struct inbox *inbox;
     struct refusal *refusal;
     struct body body;
     bool is_form;
     struct multipart form;
     struct arena arena;
-    struct arrival arrival;
+    struct report_files parts;
     struct spool_file files, zip;
 };
 
@@ -27,10 +27,10 @@ static bool consume(void *context, const char *bytes, size_t size)
 {
     struct upload *upload = context;
     return upload->is_form ? multipart_receive(&upload->form, bytes, size)
-                           : spool_file_append(&upload->arrival.dump, bytes, size, upload->refusal);
+                           : spool_file_append(&upload->parts.dump, bytes, size, upload->refusal);
 }
 
-struct upload *upload_begin(struct archive *archive, const struct collector_limits *limits,
+struct upload *upload_begin(struct inbox *inbox, const struct collector_limits *limits,
                             struct MHD_Connection *connection, struct refusal *refusal)
 {
     struct upload *upload = malloc(sizeof *upload);
@@ -38,16 +38,16 @@ struct upload *upload_begin(struct archive *archive, const struct collector_limi
         refusal_out_of_memory(refusal);
         return NULL;
     }
-    struct spool *spool = &archive->spool;
+    struct spool *spool = &inbox->spool;
     *upload = (struct upload){
-        .archive = archive,
+        .inbox = inbox,
         .refusal = refusal,
         .body = {limits, refusal, consume, upload},
         .is_form = multipart_is_announced(connection),
-        .form = {&upload->arrival.dump, &upload->arrival.resolved, &upload->files, &upload->arena,
+        .form = {&upload->parts.dump, &upload->parts.resolved, &upload->files, &upload->arena,
                  refusal},
         .arena = {.supplier = &arena_heap},
-        .arrival = {{spool}, {spool}, {spool}},
+        .parts = {{spool}, {spool}, {spool}},
         .files = {spool},
         .zip = {spool},
     };
@@ -66,7 +66,7 @@ bool upload_receive(struct upload *upload, const char *bytes, size_t size)
 /* What was taken for the dump is a zip: puts the zip's contents in its place. */
 static bool unpack(struct upload *upload)
 {
-    struct spool_file *dump = &upload->arrival.dump, *resolved = &upload->arrival.resolved;
+    struct spool_file *dump = &upload->parts.dump, *resolved = &upload->parts.resolved;
     struct refusal *refusal = upload->refusal;
     upload->zip = *dump;
     *dump = (struct spool_file){upload->zip.spool};
@@ -88,7 +88,7 @@ static bool is_minidump(struct file_view file)
 
 static struct report *load_dump(struct upload *upload)
 {
-    struct spool_file *dump = &upload->arrival.dump;
+    struct spool_file *dump = &upload->parts.dump;
     struct refusal *refusal = upload->refusal;
     if (!spool_file_map(dump, refusal) ||
         (bundle_recognize(dump->view.bytes, dump->view.size) && !unpack(upload)))
@@ -107,13 +107,13 @@ static struct report *load_dump(struct upload *upload)
 /* Keeps what came beside the dump, so that the dump itself stays as it was sent. */
 static bool keep_form(struct upload *upload, struct report *report)
 {
-    struct spool_file *file = &upload->arrival.form;
+    struct spool_file *file = &upload->parts.form;
     struct refusal *refusal = upload->refusal;
     struct report form;
     report_form_init(&form, &upload->arena);
     if (!spool_file_map(&upload->files, refusal))
         return false;
-    if (!extras_collect(&upload->form, report, &form))
+    if (!form_fields_collect(&upload->form, report, &form))
         return refusal_out_of_memory(refusal);
     if (form.annotations.count == 0 && form.attachment_count == 0)
         return true;
@@ -128,10 +128,9 @@ bool upload_finish(struct upload *upload, char id[REPORT_ID_SIZE])
     if (!body_end(&upload->body) || (upload->is_form && !multipart_end(&upload->form)))
         return false;
     struct report *report = load_dump(upload);
-    bool stored =
-        report && keep_form(upload, report) &&
-        (archive_add(upload->archive, report, &upload->arrival, &upload->refusal->error) ||
-         refusal_from_error(upload->refusal));
+    bool stored = report && keep_form(upload, report) &&
+                  (inbox_add(upload->inbox, report, &upload->parts, &upload->refusal->error) ||
+                   refusal_from_error(upload->refusal));
     if (stored)
         memcpy(id, report->id, REPORT_ID_SIZE);
     report_free(report);
@@ -144,8 +143,8 @@ void upload_free(struct upload *upload)
         return;
     multipart_release(&upload->form);
     body_release(&upload->body);
-    struct spool_file *all[] = {&upload->arrival.dump, &upload->arrival.resolved,
-                                &upload->arrival.form, &upload->files, &upload->zip};
+    struct spool_file *all[] = {&upload->parts.dump, &upload->parts.resolved, &upload->parts.form,
+                                &upload->files, &upload->zip};
     for (size_t i = 0; i < COUNT(all); i++)
         spool_file_release(all[i]);
     arena_release(&upload->arena);

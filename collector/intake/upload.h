@@ -2,12 +2,12 @@
 #ifndef FAULTLINE_COLLECTOR_INTAKE_UPLOAD_H
 #define FAULTLINE_COLLECTOR_INTAKE_UPLOAD_H
 
-#include "collector/intake/archive.h"
+#include "collector/intake/inbox.h"
 
 struct upload;
 
 /* Every failure fills in the refusal given here, which must outlive the upload. */
-struct upload *upload_begin(struct archive *archive, const struct collector_limits *limits,
+struct upload *upload_begin(struct inbox *inbox, const struct collector_limits *limits,
                             struct MHD_Connection *connection, struct refusal *refusal);
 bool upload_receive(struct upload *upload, const char *bytes, size_t size);
 

@@ -1,4 +1,4 @@
-#include "collector/analyze/analyze.h"
+#include "collector/analyzer/child.h"
 
 #include "base/clock.h"
 #include "base/macros.h"

@@ -1,6 +1,6 @@
 /* Reading a request and answering it, on top of libmicrohttpd. */
-#ifndef FAULTLINE_COLLECTOR_HTTP_HTTP_H
-#define FAULTLINE_COLLECTOR_HTTP_HTTP_H
+#ifndef FAULTLINE_COLLECTOR_HTTP_REPLY_H
+#define FAULTLINE_COLLECTOR_HTTP_REPLY_H
 
 #include "base/error.h"
 

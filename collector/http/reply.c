@@ -1,4 +1,4 @@
-#include "collector/http/http.h"
+#include "collector/http/reply.h"
 
 #include "base/clock.h"
 #include "base/macros.h"

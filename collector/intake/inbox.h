@@ -6,43 +6,43 @@
  *
  * One folder holds all products, so nothing that a client sends chooses a path but the id's hex
  * digits, and the quotas and uploads of a local program never touch what was received. */
-#ifndef FAULTLINE_COLLECTOR_INTAKE_ARCHIVE_H
-#define FAULTLINE_COLLECTOR_INTAKE_ARCHIVE_H
+#ifndef FAULTLINE_COLLECTOR_INTAKE_INBOX_H
+#define FAULTLINE_COLLECTOR_INTAKE_INBOX_H
 
 #include "collector/collector.h"
 #include "collector/index/index.h"
 #include "collector/intake/spool.h"
 
-#define ARCHIVE_FOLDER "@received"
-enum { ARCHIVE_LOCK_COUNT = 256 };
+#define INBOX_FOLDER "@received"
+enum { INBOX_LOCK_COUNT = 256 };
 
-struct archive {
+struct inbox {
     const char *root;
     int folder_fd; /* locked, so that a store has one collector */
     struct spool spool;
     struct index index;
-    pthread_mutex_t id_locks[ARCHIVE_LOCK_COUNT];
+    pthread_mutex_t id_locks[INBOX_LOCK_COUNT];
 };
 
 /* Close it even after a failure. */
-bool archive_open(struct archive *archive, const struct collector_options *options,
-                  struct faultline_error *error);
-void archive_close(struct archive *archive);
+bool inbox_open(struct inbox *inbox, const struct collector_options *options,
+                struct faultline_error *error);
+void inbox_close(struct inbox *inbox);
 
 /* A report's files, of which the companions may be empty. */
-struct arrival {
+struct report_files {
     struct spool_file dump, resolved, form;
 };
 
 /* Returns once a report with this id is safely on the disk: this one, or one that came before. */
-bool archive_add(struct archive *archive, const struct report *report, struct arrival *arrival,
-                 struct faultline_error *error);
+bool inbox_add(struct inbox *inbox, const struct report *report, struct report_files *parts,
+               struct faultline_error *error);
 
 /* Turns the path that the index holds into a whole one. */
-bool archive_path(const struct archive *archive, char path[PATH_MAX], const char *below_root,
-                  struct faultline_error *error);
+bool inbox_path(const struct inbox *inbox, char path[PATH_MAX], const char *below_root,
+                struct faultline_error *error);
 
 /* Brings the index up to date with what other programs have added to the store or removed. */
-bool archive_scan(struct archive *archive, struct faultline_error *error);
+bool inbox_scan(struct inbox *inbox, struct faultline_error *error);
 
 #endif

@@ -1,6 +1,6 @@
 /* Running faultline-analyze, so that no stranger's report is symbolized in the server's process. */
-#ifndef FAULTLINE_COLLECTOR_INDEX_ANALYZER_H
-#define FAULTLINE_COLLECTOR_INDEX_ANALYZER_H
+#ifndef FAULTLINE_COLLECTOR_ANALYZER_ANALYZER_H
+#define FAULTLINE_COLLECTOR_ANALYZER_ANALYZER_H
 
 #include "collector/collector.h"
 

@@ -1,4 +1,4 @@
-#include "collector/intake/archive.h"
+#include "collector/intake/inbox.h"
 
 #include "base/clock.h"
 #include "report/summary.h"
@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 struct scan {
-    struct archive *archive;
-    struct store_scan stored; /* in the order of ids, like the index's rows */
+    struct inbox *inbox;
+    struct store_listing listing; /* in the order of ids, like the index's rows */
     size_t next;
     struct faultline_error *error;
 };
@@ -40,7 +40,7 @@ static bool is_printable(const char *path)
 /* Of another tool's dump nothing is known until its analysis. */
 static bool add_entry(struct scan *scan, const struct store_entry *entry)
 {
-    const char *below_root = entry->path + strlen(scan->archive->root);
+    const char *below_root = entry->path + strlen(scan->inbox->root);
     below_root += strspn(below_root, "/");
     int fd = is_printable(below_root) ? open(entry->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
     if (fd < 0)
@@ -57,7 +57,7 @@ static bool add_entry(struct scan *scan, const struct store_entry *entry)
         return true;
     struct index_file file = {entry->id, below_root,
                               (uint64_t)status.st_size + companions_size(entry), status.st_mtime};
-    return index_add(&scan->archive->index, &file, &facts, scan->error);
+    return index_add(&scan->inbox->index, &file, &facts, scan->error);
 }
 
 /* NULL is after all ids. */
@@ -78,22 +78,22 @@ static bool check_row(struct scan *scan, const json_t *row)
     const char *id = row_text(row, "id");
     char path[PATH_MAX];
     if (!add_entries_before(scan, id) ||
-        !archive_path(scan->archive, path, row_text(row, "path"), scan->error))
+        !inbox_path(scan->inbox, path, row_text(row, "path"), scan->error))
         return false;
     if (scan->next < scan->stored.count &&
         strcmp(scan->stored.entries[scan->next].path, path) == 0) {
         scan->next++;
         return true;
     }
-    /* It may have been uploaded since the store was scanned. */
-    return access(path, F_OK) == 0 || index_remove(&scan->archive->index, id, scan->error);
+    /* It may have been uploaded since the listing was made. */
+    return access(path, F_OK) == 0 || index_remove(&scan->inbox->index, id, scan->error);
 }
 
 static bool check_rows(struct scan *scan)
 {
     char last_id[NAME_MAX + 1] = "";
     for (;;) {
-        json_t *rows = index_list_after(&scan->archive->index, last_id, scan->error);
+        json_t *rows = index_list_after(&scan->inbox->index, last_id, scan->error);
         size_t count = json_array_size(rows);
         bool checked = rows != NULL;
         for (size_t i = 0; checked && i < count; i++)
@@ -112,12 +112,12 @@ static int compare_ids(const void *a, const void *b)
     return strcmp(((const struct store_entry *)a)->id, ((const struct store_entry *)b)->id);
 }
 
-bool archive_scan(struct archive *archive, struct faultline_error *error)
+bool inbox_scan(struct inbox *inbox, struct faultline_error *error)
 {
-    struct scan scan = {archive, .error = error};
-    bool scanned = store_scan(archive->root, &scan.stored, error);
-    if (scanned && scan.stored.count > 0)
-        qsort(scan.stored.entries, scan.stored.count, sizeof *scan.stored.entries, compare_ids);
+    struct scan scan = {inbox, .error = error};
+    bool scanned = store_list(inbox->root, &scan.listing, error);
+    if (scanned && scan.listing.count > 0)
+        qsort(scan.listing.entries, scan.listing.count, sizeof *scan.listing.entries, compare_ids);
     scanned = scanned && check_rows(&scan) && add_entries_before(&scan, NULL);
     store_scan_release(&scan.stored);
     return scanned;

@@ -1,4 +1,4 @@
-#include "collector/intake/extras.h"
+#include "collector/intake/form_fields.h"
 
 #include "report/bundle/names.h"
 #include "report/form.h"
@@ -60,8 +60,8 @@ static bool add_file(const struct multipart *multipart, const struct part *part,
     return added;
 }
 
-bool extras_collect(const struct multipart *multipart, const struct report *dumped,
-                    struct report *form)
+bool form_fields_collect(const struct multipart *multipart, const struct report *dumped,
+                         struct report *form)
 {
     for (size_t i = 0; i < multipart->part_count; i++) {
         const struct part *part = &multipart->parts[i];

@@ -1,6 +1,6 @@
 /* The work of faultline-analyze, the process in which the collector looks into reports. */
-#ifndef FAULTLINE_COLLECTOR_ANALYZE_ANALYZE_H
-#define FAULTLINE_COLLECTOR_ANALYZE_ANALYZE_H
+#ifndef FAULTLINE_COLLECTOR_ANALYZER_CHILD_H
+#define FAULTLINE_COLLECTOR_ANALYZER_CHILD_H
 
 #include "analysis/analysis.h"
 

@@ -1,4 +1,4 @@
-#include "collector/index/analyzer.h"
+#include "collector/analyzer/analyzer.h"
 
 #include "base/arena.h"
 #include "base/clock.h"

@@ -1,0 +1,145 @@
+#include "collector/intake/inbox.h"
+
+#include "base/clock.h"
+#include "collector/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+bool inbox_path(const struct inbox *inbox, char path[PATH_MAX], const char *below_root,
+                struct faultline_error *error)
+{
+    return text_print(path, PATH_MAX, "%s/%s", inbox->root, below_root) ||
+           error_set(error, FAULTLINE_ERROR_SYSTEM, "the store's path is too long");
+}
+
+static bool lock_folder(struct inbox *inbox, struct faultline_error *error)
+{
+    char path[PATH_MAX];
+    if (!inbox_path(inbox, path, INBOX_FOLDER, error) || !store_create_root(inbox->root, error) ||
+        !file_make_directories(path, error))
+        return false;
+    inbox->folder_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (inbox->folder_fd >= 0 && flock(inbox->folder_fd, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno == EWOULDBLOCK)
+        return error_set(error, FAULTLINE_ERROR_SYSTEM, "another collector is serving %s",
+                         inbox->root);
+    return error_from_errno(error, "cannot open %s", path);
+}
+
+static bool sync_path(const char *path, struct faultline_error *error)
+{
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool synced = (fd >= 0 && fsync(fd) == 0) || error_from_errno(error, "cannot sync %s", path);
+    if (fd >= 0)
+        close(fd);
+    return synced;
+}
+
+bool inbox_open(struct inbox *inbox, const struct collector_options *options,
+                struct faultline_error *error)
+{
+    *inbox = (struct inbox){
+        .root = options->root,
+        .folder_fd = -1,
+        .spool = {.limit = options->limits.disk, .stored = &inbox->index.stored},
+    };
+    for (size_t i = 0; i < INBOX_LOCK_COUNT; i++)
+        pthread_mutex_init(&inbox->id_locks[i], NULL);
+    char index_path[PATH_MAX];
+    return lock_folder(inbox, error) && sync_path(inbox->root, error) &&
+           inbox_path(inbox, inbox->spool.directory, INBOX_FOLDER "/incoming", error) &&
+           spool_prepare(&inbox->spool, error) &&
+           inbox_path(inbox, index_path, INBOX_FOLDER "/index.sqlite", error) &&
+           index_open(&inbox->index, index_path, options->reindex, error) &&
+           inbox_scan(inbox, error);
+}
+
+void inbox_close(struct inbox *inbox)
+{
+    index_close(&inbox->index);
+    if (inbox->folder_fd >= 0)
+        close(inbox->folder_fd);
+}
+
+/* Asks the disk and not the index, which may not yet know of a local program's latest crash. */
+static bool find_stored(const struct inbox *inbox, const char *id, char folder[NAME_MAX + 1])
+{
+    struct directory_reader reader = {.fd = open(inbox->root, O_RDONLY | O_CLOEXEC)};
+    if (reader.fd < 0)
+        return false;
+    char path[PATH_MAX];
+    const char *name;
+    while ((name = directory_next(&reader, NULL)) &&
+           !(text_print(path, sizeof path, "%s/%s" STORE_DUMP_SUFFIX, name, id) &&
+             faccessat(reader.fd, path, F_OK, 0) == 0))
+        continue;
+    close(reader.fd);
+    return name && text_print(folder, NAME_MAX + 1, "%s", name);
+}
+
+static bool commit_companion(struct spool_file *file, const char *dump_path,
+                             enum store_companion companion, struct faultline_error *error)
+{
+    char path[PATH_MAX];
+    return file->size == 0 || (store_companion_path(path, dump_path, companion) &&
+                               spool_file_commit(file, path, error));
+}
+
+/* The dump goes last, since it is what makes the report exist. */
+static bool commit(struct report_files *parts, const char *path, struct faultline_error *error)
+{
+    spool_file_flush(&parts->resolved);
+    spool_file_flush(&parts->form);
+    spool_file_flush(&parts->dump);
+    if (commit_companion(&parts->resolved, path, COMPANION_RESOLVED, error) &&
+        commit_companion(&parts->form, path, COMPANION_FORM, error) &&
+        spool_file_commit(&parts->dump, path, error))
+        return true;
+    store_remove(path, NULL);
+    return false;
+}
+
+/* If this fails the report is safe all the same, and the next scan finds it. */
+static void add_to_index(struct inbox *inbox, const struct report *report, const char *below_root,
+                         const struct report_files *parts)
+{
+    struct faultline_error error;
+    struct index_file file = {report->id, below_root,
+                              parts->dump.size + parts->resolved.size + parts->form.size,
+                              time(NULL)};
+    struct index_facts facts = {report->product, report->version,
+                                .time = (int64_t)(report->time / SECOND)};
+    if (!index_add(&inbox->index, &file, &facts, &error))
+        log_error(&error);
+}
+
+static bool add_locked(struct inbox *inbox, const struct report *report, struct report_files *parts,
+                       struct faultline_error *error)
+{
+    char folder[NAME_MAX + 1] = INBOX_FOLDER, below_root[PATH_MAX], path[PATH_MAX];
+    bool is_repeat = find_stored(inbox, report->id, folder);
+    text_print(below_root, sizeof below_root, "%s/%s" STORE_DUMP_SUFFIX, folder, report->id);
+    /* The writer of an earlier copy may not have synced it. */
+    if (!inbox_path(inbox, path, below_root, error) ||
+        !(is_repeat ? sync_path(path, error) : commit(parts, path, error)) ||
+        !inbox_path(inbox, path, folder, error) || !sync_path(path, error))
+        return false;
+    add_to_index(inbox, report, below_root, parts);
+    return true;
+}
+
+bool inbox_add(struct inbox *inbox, const struct report *report, struct report_files *parts,
+               struct faultline_error *error)
+{
+    uint64_t hash = text_hash(TEXT_HASH_START, report->id, strlen(report->id));
+    pthread_mutex_t *lock = &inbox->id_locks[hash % INBOX_LOCK_COUNT];
+    pthread_mutex_lock(lock);
+    bool added = add_locked(inbox, report, parts, error);
+    pthread_mutex_unlock(lock);
+    return added;
+}
