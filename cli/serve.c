@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "collector/collector.h"
 #include "collector/http/access.h"
 
 #include <ctype.h>

@@ -15,4 +15,4 @@ set_source_files_properties(index/index.c http/pages.c PROPERTIES OBJECT_DEPENDS
 
 # Apart from the server, whose process never loads what reads debug information.
 faultline_add_part(faultline-collector-analyze SOURCES analyzer/child.c
-    USES faultline-payload PkgConfig::jansson)
+    USES faultline-render PkgConfig::jansson)

@@ -13,7 +13,7 @@ struct collector {
     struct inbox inbox;
     struct analyzer analyzer;
     struct indexer indexer;
-    struct api api;
+    struct services services;
     struct server server;
     bool has_inbox, has_indexer;
 };
@@ -62,12 +62,12 @@ struct collector *collector_start(const struct collector_options *options,
     *collector = (struct collector){
         .listener = -1,
         .analyzer = {options, .stop_fd = -1},
-        .indexer = {&collector->inbox, &collector->analyzer},
-        .api = {&collector->inbox, &collector->analyzer},
-        .server = {&options->limits, &collector->access, &collector->inbox, &collector->indexer,
-                   &collector->api},
+        .indexer = {&collector->inbox.index, &collector->analyzer},
+        .services = {options, &collector->access, &collector->inbox, &collector->inbox.index,
+                     &collector->indexer, &collector->analyzer},
+        .server = {&collector->services},
     };
-    sem_init(&collector->api.analyzer_slots, 0, API_ANALYZER_LIMIT);
+    sem_init(&collector->services.analyzer_slots, 0, READER_ANALYZER_LIMIT);
     if (check_files(options, error) && start_listening(collector, options, error) &&
         start_indexing(collector, options, error) &&
         server_start(&collector->server, collector->listener, error)) {
@@ -103,6 +103,6 @@ void collector_stop(struct collector *collector)
     }
     if (collector->listener >= 0)
         close(collector->listener);
-    sem_destroy(&collector->api.analyzer_slots);
+    sem_destroy(&collector->services.analyzer_slots);
     free(collector);
 }

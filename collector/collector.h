@@ -1,42 +1,19 @@
 /* The collector: a server that takes uploads into a store, and shows them in pages and as JSON.
  *
- *   server -> access -> upload -> body, multipart -> inbox -> index
- *          -> pages, api -> listing                  indexer -> analyzer (another process) */
+ * Each folder uses only those above it:
+ *
+ *   analyzer/   the child process that symbolizes reports
+ *   index/      what is known about each report, and queries on it
+ *   intake/     from the body of an upload to files in the store
+ *   http/       the server; routes.c lists every URL
+ *   pages/      the files that a browser loads */
 #ifndef FAULTLINE_COLLECTOR_COLLECTOR_H
 #define FAULTLINE_COLLECTOR_COLLECTOR_H
 
 #include "base/error.h"
+#include "collector/options.h"
 
-#include <stdint.h>
-
-/* Sizes are in bytes. None may be 0. */
-struct collector_limits {
-    uint64_t body;     /* of one request, as sent */
-    uint64_t inflated; /* of a gzipped body, and of all that a zip holds */
-    uint64_t disk;     /* of all reports in the store */
-    uint64_t connections;
-    uint64_t analysis_seconds, analysis_memory; /* for one report */
-};
-
-/* What these point to must outlive the collector. Lists end in NULL, and may be NULL. */
-struct collector_options {
-    const char *root;    /* the store */
-    const char *address; /* an IPv4 or IPv6 address to listen on */
-    uint16_t port;       /* 0 for any free one */
-
-    const char *token;        /* for reading; NULL to generate one */
-    const char *upload_key;   /* may be NULL on loopback, if there are no `hosts` */
-    const char *const *hosts; /* further names by which the server is reached */
-
-    const char *analyzer; /* the path of faultline-analyze */
-    const char *const *symbol_paths;
-    bool debuginfod;
-    bool reindex; /* build the index anew */
-
-    struct collector_limits limits;
-};
-
-/* Serves from threads of its own until it is stopped. Trouble after the start goes to stderr. */
+/* Serves from threads of its own until it is stopped. Later errors go to stderr. */
 struct collector *collector_start(const struct collector_options *options,
                                   struct faultline_error *error);
 

@@ -1,4 +1,4 @@
-/* Trouble that no caller is there to hear about. */
+/* The collector's log, for errors that have no caller to return to. */
 #ifndef FAULTLINE_COLLECTOR_LOG_H
 #define FAULTLINE_COLLECTOR_LOG_H
 

@@ -22,7 +22,7 @@ struct run {
     const char **arguments;
     size_t argument_count;
     pid_t pid;
-    struct text complaint; /* its stderr */
+    struct text message; /* its stderr */
 };
 
 static void add_argument(struct run *run, const char *argument)
@@ -62,7 +62,7 @@ static bool build_arguments(struct run *run, const char *format, const char *con
 }
 
 /* In a process group of its own, so that a Ctrl-C is not taken for a report's fault. */
-static bool spawn(struct run *run, int output, int complaints)
+static bool spawn(struct run *run, int output, int stderr_fd)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -74,7 +74,7 @@ static bool spawn(struct run *run, int output, int complaints)
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
     int failure = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     if (!failure)
-        failure = posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
+        failure = posix_spawn_file_actions_adddup2(&actions, stderr_fd, STDERR_FILENO);
     if (!failure)
         failure = posix_spawn(&run->pid, run->arguments[0], &actions, &attributes,
                               (char *const *)run->arguments, environ);
@@ -86,9 +86,9 @@ static bool spawn(struct run *run, int output, int complaints)
 
 /* Reads stderr to its end, which comes when the process does. The process keeps to its time limit
  * itself, so `deadline` is only a backstop. Returns false if the collector is stopping. */
-static bool await_end(struct run *run, int complaints, uint64_t deadline)
+static bool wait_for_exit(struct run *run, int stderr_fd, uint64_t deadline)
 {
-    struct pollfd watched[] = {{complaints, POLLIN}, {run->analyzer->stop_fd, POLLIN}};
+    struct pollfd watched[] = {{stderr_fd, POLLIN}, {run->analyzer->stop_fd, POLLIN}};
     for (uint64_t now; (now = clock_read(CLOCK_MONOTONIC)) < deadline;) {
         struct timespec left = clock_timespec(deadline - now);
         if (ppoll(watched, COUNT(watched), &left, NULL) <= 0)
@@ -96,19 +96,19 @@ static bool await_end(struct run *run, int complaints, uint64_t deadline)
         if (watched[1].revents)
             break;
         char piece[512];
-        ssize_t size = read(complaints, piece, sizeof piece);
+        ssize_t size = read(stderr_fd, piece, sizeof piece);
         if (size <= 0)
             return true;
-        text_append(&run->complaint, piece, (size_t)size);
+        text_append(&run->message, piece, (size_t)size);
     }
     kill(run->pid, SIGKILL);
     return !watched[1].revents;
 }
 
-static void explain(const struct run *run, int status, struct faultline_error *error)
+static void describe_failure(const struct run *run, int status, struct faultline_error *error)
 {
     const struct collector_limits *limits = &run->analyzer->options->limits;
-    const char *complaint = run->complaint.bytes;
+    const char *message = run->message.bytes;
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
         error_set(error, FAULTLINE_ERROR_LIMIT,
                   "symbolizing took longer than the limit of %" PRIu64 " s",
@@ -116,36 +116,36 @@ static void explain(const struct run *run, int status, struct faultline_error *e
     else if (WIFSIGNALED(status))
         error_set(error, FAULTLINE_ERROR_SYSTEM, "the symbolizer ended by signal %d",
                   WTERMSIG(status));
-    else if (!complaint[0])
+    else if (!message[0])
         error_set(error, FAULTLINE_ERROR_SYSTEM, "the symbolizer exited with status %d",
                   WEXITSTATUS(status));
     else
-        error_set(error, FAULTLINE_ERROR_FORMAT, "%.*s", (int)strcspn(complaint, "\n"), complaint);
+        error_set(error, FAULTLINE_ERROR_FORMAT, "%.*s", (int)strcspn(message, "\n"), message);
 }
 
 static enum analyzer_outcome supervise(struct run *run, int output, size_t report_count,
                                        struct faultline_error *error)
 {
-    int complaints[2];
-    if (output < 0 || pipe2(complaints, O_CLOEXEC) != 0) {
+    int stderr_fd[2];
+    if (output < 0 || pipe2(stderr_fd, O_CLOEXEC) != 0) {
         error_from_errno(error, "cannot start the symbolizer");
         return ANALYZER_NOT_RUN;
     }
-    bool ran = spawn(run, output, complaints[1]) ||
+    bool ran = spawn(run, output, stderr_fd[1]) ||
                error_from_errno(error, "cannot start %s", run->arguments[0]);
-    close(complaints[1]);
+    close(stderr_fd[1]);
     int status = 0;
     if (ran) {
         uint64_t seconds = run->analyzer->options->limits.analysis_seconds * (report_count + 1);
-        ran = await_end(run, complaints[0], clock_read(CLOCK_MONOTONIC) + seconds * SECOND) ||
+        ran = wait_for_exit(run, stderr_fd[0], clock_read(CLOCK_MONOTONIC) + seconds * SECOND) ||
               error_set(error, FAULTLINE_ERROR_SYSTEM, "the collector is stopping");
         TEMP_FAILURE_RETRY(waitpid(run->pid, &status, 0));
     }
-    close(complaints[0]);
+    close(stderr_fd[0]);
     if (!ran)
         return ANALYZER_NOT_RUN;
     if (status != 0)
-        explain(run, status, error);
+        describe_failure(run, status, error);
     return status == 0 ? ANALYZER_DONE : ANALYZER_FAILED;
 }
 
@@ -153,8 +153,8 @@ enum analyzer_outcome analyzer_run(const struct analyzer *analyzer, const char *
                                    const char *const *paths, size_t count, int *output,
                                    struct faultline_error *error)
 {
-    char complaint[sizeof error->message];
-    struct run run = {analyzer, {.supplier = &arena_heap}, .complaint = TEXT_IN(complaint)};
+    char message[sizeof error->message];
+    struct run run = {analyzer, {.supplier = &arena_heap}, .message = TEXT_IN(message)};
     enum analyzer_outcome outcome = ANALYZER_NOT_RUN;
     *output = memfd_create("analysis", MFD_CLOEXEC);
     if (build_arguments(&run, format, paths, count) || error_out_of_memory(error))

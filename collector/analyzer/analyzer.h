@@ -1,8 +1,9 @@
-/* Running faultline-analyze, so that no stranger's report is symbolized in the server's process. */
+/* Running faultline-analyze, so that the server's own process never symbolizes an upload. */
 #ifndef FAULTLINE_COLLECTOR_ANALYZER_ANALYZER_H
 #define FAULTLINE_COLLECTOR_ANALYZER_ANALYZER_H
 
-#include "collector/collector.h"
+#include "base/error.h"
+#include "collector/options.h"
 
 #include <stddef.h>
 

@@ -1,6 +1,7 @@
 #include "collector/http/access.h"
 
 #include "base/text.h"
+#include "collector/headers.h"
 
 #include <netdb.h>
 #include <string.h>
@@ -71,7 +72,8 @@ static bool host_is_ours(const struct access *access, const char *host)
     return address_parse(&address, name) && (!access->on_loopback || address_is_loopback(&address));
 }
 
-bool access_check_host(const struct access *access, struct MHD_Connection *connection,
+/* Another Host means that a web page has pointed its own name at this server (DNS rebinding). */
+static bool check_host(const struct access *access, struct MHD_Connection *connection,
                        struct refusal *refusal)
 {
     const char *host = http_header(connection, "Host");
@@ -102,25 +104,23 @@ static bool request_has_secret(struct MHD_Connection *connection, const char *ar
         if (secret_matches(secret, header + strspn(header, " ")))
             return true;
     }
-    return secret_matches(secret, http_argument(connection, argument));
+    return secret_matches(secret, http_parameter(connection, argument));
 }
 
-bool access_check_reader(const struct access *access, struct MHD_Connection *connection,
-                         struct refusal *refusal)
+bool access_check(const struct access *access, enum role role, struct MHD_Connection *connection,
+                  struct refusal *refusal)
 {
-    return access_check_host(access, connection, refusal) &&
-           (request_has_secret(connection, "token", access->token) ||
-            REFUSE(refusal, MHD_HTTP_UNAUTHORIZED,
-                   "reading needs the token: open the URL that `faultline serve` printed"));
-}
-
-bool access_check_uploader(const struct access *access, struct MHD_Connection *connection,
-                           struct refusal *refusal)
-{
+    if (!check_host(access, connection, refusal))
+        return false;
+    if (role == ROLE_READER)
+        return request_has_secret(connection, "token", access->token) ||
+               REFUSE(refusal, MHD_HTTP_UNAUTHORIZED,
+                      "reading needs the token: open the URL that `faultline serve` printed");
+    if (role == ROLE_ANYONE)
+        return true;
     /* Browsers put these on every cross-site POST, and pages cannot take them off. */
     if (http_header(connection, "Origin") || http_header(connection, "Sec-Fetch-Site"))
         return REFUSE(refusal, MHD_HTTP_FORBIDDEN, "web pages may not upload");
-    return access_check_host(access, connection, refusal) &&
-           (!access->upload_key || request_has_secret(connection, "key", access->upload_key) ||
-            REFUSE(refusal, MHD_HTTP_UNAUTHORIZED, "the upload key is missing or wrong"));
+    return !access->upload_key || request_has_secret(connection, "key", access->upload_key) ||
+           REFUSE(refusal, MHD_HTTP_UNAUTHORIZED, "the upload key is missing or wrong");
 }

@@ -2,9 +2,9 @@
 #ifndef FAULTLINE_COLLECTOR_HTTP_ACCESS_H
 #define FAULTLINE_COLLECTOR_HTTP_ACCESS_H
 
-#include "collector/collector.h"
 #include "collector/http/address.h"
-#include "collector/http/reply.h"
+#include "collector/options.h"
+#include "collector/refusal.h"
 
 enum { ACCESS_SECRET_LIMIT = 256 };
 
@@ -15,18 +15,18 @@ struct access {
     bool on_loopback;
 };
 
-/* Fails for options that would let strangers upload, or uploaders read. */
+/* Fails for options that would let anyone on the network upload, or uploaders read. */
 bool access_init(struct access *access, const struct collector_options *options,
                  const union address *address, struct faultline_error *error);
 
-/* A Host that is none of ours comes from a page whose own name was pointed at this server. */
-bool access_check_host(const struct access *access, struct MHD_Connection *connection,
-                       struct refusal *refusal);
+enum role {
+    ROLE_ANYONE,
+    ROLE_READER,   /* has the token */
+    ROLE_UPLOADER, /* has the upload key, if there is one */
+};
 
-/* These check the Host too. */
-bool access_check_reader(const struct access *access, struct MHD_Connection *connection,
-                         struct refusal *refusal);
-bool access_check_uploader(const struct access *access, struct MHD_Connection *connection,
-                           struct refusal *refusal);
+/* Refuses a request that does not have the role, or whose Host is not one of the collector's. */
+bool access_check(const struct access *access, enum role role, struct MHD_Connection *connection,
+                  struct refusal *refusal);
 
 #endif

@@ -1,7 +1,7 @@
-#include "collector/http/pages.h"
-
+/* The routes that serve the files of pages/. These hold no data: they fetch it from /api/. */
 #include "base/macros.h"
 #include "collector/embed.h"
+#include "collector/http/handlers.h"
 
 #include <string.h>
 
@@ -18,30 +18,36 @@ EMBED_TEXT(page_report, "pages/report.js");
 
 #define SCRIPT "text/javascript; charset=utf-8"
 
-static const struct page pages[] = {
-    {"/", "text/html; charset=utf-8", page_index, false},
-    {"/style.css", "text/css; charset=utf-8", page_style, true},
-    {"/icon.svg", "image/svg+xml", page_icon, true},
-    {"/main.js", SCRIPT, page_main, true},
-    {"/links.js", SCRIPT, page_links, true},
-    {"/elements.js", SCRIPT, page_elements, true},
-    {"/plot.js", SCRIPT, page_plot, true},
-    {"/groups.js", SCRIPT, page_groups, true},
-    {"/stack.js", SCRIPT, page_stack, true},
-    {"/report.js", SCRIPT, page_report, true},
+static const struct {
+    const char *name, *type, *text;
+} files[] = {
+    {"style.css", "text/css; charset=utf-8", page_style},
+    {"icon.svg", "image/svg+xml", page_icon},
+    {"main.js", SCRIPT, page_main},
+    {"links.js", SCRIPT, page_links},
+    {"elements.js", SCRIPT, page_elements},
+    {"plot.js", SCRIPT, page_plot},
+    {"groups.js", SCRIPT, page_groups},
+    {"stack.js", SCRIPT, page_stack},
+    {"report.js", SCRIPT, page_report},
 };
 
-const struct page *page_find(const char *path)
+static enum MHD_Result reply(struct request *request, const char *type, const char *text)
 {
-    for (size_t i = 0; i < COUNT(pages); i++)
-        if (strcmp(pages[i].path, path) == 0)
-            return &pages[i];
-    return NULL;
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
+    return http_reply(request->connection, MHD_HTTP_OK, response, type, NULL);
 }
 
-enum MHD_Result page_serve(const struct page *page, struct MHD_Connection *connection)
+enum MHD_Result handle_start_page(struct request *request)
 {
-    struct MHD_Response *response = MHD_create_response_from_buffer(
-        strlen(page->text), (void *)page->text, MHD_RESPMEM_PERSISTENT);
-    return http_reply(connection, MHD_HTTP_OK, response, page->type, NULL);
+    return reply(request, "text/html; charset=utf-8", page_index);
+}
+
+enum MHD_Result handle_page_file(struct request *request)
+{
+    for (size_t i = 0; i < COUNT(files); i++)
+        if (strcmp(files[i].name, request->wildcards[0]) == 0)
+            return reply(request, files[i].type, files[i].text);
+    return http_reply_line(request->connection, MHD_HTTP_NOT_FOUND, "there is no such page");
 }

@@ -3,11 +3,12 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "collector/log.h"
 
 #include <limits.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { LINGER_MILLISECONDS = 2000, LINGER_QUIET_MILLISECONDS = 250 };
 
@@ -31,39 +32,6 @@ static const struct {
     {MHD_HTTP_SERVICE_UNAVAILABLE, "Retry-After", "10"},
     {MHD_HTTP_INSUFFICIENT_STORAGE, "Retry-After", "600"},
 };
-
-bool refusal_from_error(struct refusal *refusal)
-{
-    switch (refusal->error.status) {
-    case FAULTLINE_ERROR_ARGUMENT:
-    case FAULTLINE_ERROR_FORMAT:
-        refusal->status = MHD_HTTP_BAD_REQUEST;
-        return false;
-    case FAULTLINE_ERROR_LIMIT:
-        refusal->status = MHD_HTTP_CONTENT_TOO_LARGE;
-        return false;
-    default:
-        log_error(&refusal->error);
-        return REFUSE(refusal, MHD_HTTP_INTERNAL_SERVER_ERROR,
-                      "the collector failed; its log says why");
-    }
-}
-
-bool refusal_out_of_memory(struct refusal *refusal)
-{
-    error_out_of_memory(&refusal->error);
-    return refusal_from_error(refusal);
-}
-
-const char *http_header(struct MHD_Connection *connection, const char *name)
-{
-    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
-}
-
-const char *http_argument(struct MHD_Connection *connection, const char *name)
-{
-    return MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
-}
 
 /* The name comes from a crash, so all but the plainest bytes are percent-encoded (RFC 8187). */
 static bool add_file_name(struct MHD_Response *response, const char *name)
@@ -108,8 +76,34 @@ enum MHD_Result http_reply_line(struct MHD_Connection *connection, unsigned stat
                       HTTP_TEXT, NULL);
 }
 
-enum MHD_Result http_refuse(struct MHD_Connection *connection, const struct refusal *refusal)
+enum MHD_Result http_reply_file(struct MHD_Connection *connection, int fd, const char *type,
+                                const char *file_name)
 {
+    off_t size = lseek(fd, 0, SEEK_END);
+    struct MHD_Response *response =
+        size < 0 ? NULL : MHD_create_response_from_fd64((uint64_t)size, fd);
+    if (!response)
+        close(fd);
+    return http_reply(connection, MHD_HTTP_OK, response, type, file_name);
+}
+
+enum MHD_Result http_reply_json(struct MHD_Connection *connection, json_t *value,
+                                struct refusal *refusal)
+{
+    if (!value)
+        return http_refuse(connection, refusal);
+    char *text = json_dumps(value, JSON_COMPACT);
+    json_decref(value);
+    struct MHD_Response *response =
+        text ? MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY) : NULL;
+    free(text);
+    return http_reply(connection, MHD_HTTP_OK, response, HTTP_JSON, NULL);
+}
+
+enum MHD_Result http_refuse(struct MHD_Connection *connection, struct refusal *refusal)
+{
+    if (!refusal->status)
+        refusal_from_error(refusal);
     return http_reply_line(connection, refusal->status, refusal->error.message);
 }
 

@@ -1,33 +1,13 @@
-/* Reading a request and answering it, on top of libmicrohttpd. */
+/* Answering a request, on top of libmicrohttpd. */
 #ifndef FAULTLINE_COLLECTOR_HTTP_REPLY_H
 #define FAULTLINE_COLLECTOR_HTTP_REPLY_H
 
-#include "base/error.h"
+#include "collector/refusal.h"
 
-#include <microhttpd.h>
+#include <jansson.h>
 
 #define HTTP_TEXT "text/plain; charset=utf-8"
 #define HTTP_JSON "application/json"
-
-/* Why a request is not served. A status of 0 means that nothing has gone wrong. */
-struct refusal {
-    unsigned status;
-    struct faultline_error error;
-};
-
-/* Returns false, like error_set(). */
-#define REFUSE(refusal, http_status, ...)                                                          \
-    ((refusal)->status = (http_status),                                                            \
-     error_set(&(refusal)->error, FAULTLINE_ERROR_ARGUMENT, __VA_ARGS__))
-
-/* For a refusal whose error a call has just filled in: chooses the status, and returns false. The
- * server's own failures are logged, and the client learns none of their details. */
-bool refusal_from_error(struct refusal *refusal);
-bool refusal_out_of_memory(struct refusal *refusal);
-
-/* These return NULL if the request has none. */
-const char *http_header(struct MHD_Connection *connection, const char *name);
-const char *http_argument(struct MHD_Connection *connection, const char *name);
 
 /* Adds the headers that every answer has, and takes the response, which may be NULL. With a
  * `file_name` a browser saves the content instead of showing it. */
@@ -35,7 +15,17 @@ enum MHD_Result http_reply(struct MHD_Connection *connection, unsigned status,
                            struct MHD_Response *response, const char *type, const char *file_name);
 enum MHD_Result http_reply_line(struct MHD_Connection *connection, unsigned status,
                                 const char *line);
-enum MHD_Result http_refuse(struct MHD_Connection *connection, const struct refusal *refusal);
+
+/* Takes the descriptor. */
+enum MHD_Result http_reply_file(struct MHD_Connection *connection, int fd, const char *type,
+                                const char *file_name);
+
+/* Takes the value. NULL stands for the failure that `refusal` holds. */
+enum MHD_Result http_reply_json(struct MHD_Connection *connection, json_t *value,
+                                struct refusal *refusal);
+
+/* If the refusal has no status yet, its error decides it. */
+enum MHD_Result http_refuse(struct MHD_Connection *connection, struct refusal *refusal);
 
 /* Refuses in the middle of a body, where libmicrohttpd would take no response, and closes. */
 enum MHD_Result http_interrupt(struct MHD_Connection *connection, const struct refusal *refusal);

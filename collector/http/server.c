@@ -2,20 +2,19 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
-#include "collector/http/pages.h"
-#include "collector/intake/upload.h"
+#include "collector/http/routes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { IDLE_SECONDS = 30, UPLOAD_SECONDS = 600 };
 #define THREAD_STACK_SIZE (512 * KIB)
 #define CONNECTION_BUFFER_SIZE (64 * KIB) /* and so the limit on a request's headers */
 
-struct request {
-    struct upload *upload; /* NULL for a request that reads */
-    struct refusal refusal;
+/* One request, from its headers to its reply. */
+struct exchange {
+    struct request request;
+    const struct route *route;
     uint64_t deadline;
 };
 
@@ -27,64 +26,44 @@ static void count_connection(void *context, struct MHD_Connection *connection, v
     struct server *server = context;
     if (event == MHD_CONNECTION_NOTIFY_CLOSED)
         server->connections -= !*is_surplus;
-    else if (server->connections < server->limits->connections)
+    else if (server->connections < server->services->options->limits.connections)
         server->connections++;
     else
         *is_surplus = server;
 }
 
-static bool admit(struct server *server, struct MHD_Connection *connection, const char *method,
-                  struct request *request)
+static bool begin(struct exchange *exchange, const char *method, const char *path)
 {
-    struct refusal *refusal = &request->refusal;
+    struct request *request = &exchange->request;
+    struct MHD_Connection *connection = request->connection;
     if (MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context)
-        return REFUSE(refusal, MHD_HTTP_SERVICE_UNAVAILABLE,
+        return REFUSE(&request->refusal, MHD_HTTP_SERVICE_UNAVAILABLE,
                       "the collector has reached its limit of %" PRIu64 " connections",
-                      server->limits->connections);
-    if (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0)
-        return true;
-    if (strcmp(method, "POST") != 0 && strcmp(method, "PUT") != 0)
-        return REFUSE(refusal, MHD_HTTP_METHOD_NOT_ALLOWED, "that method is not allowed");
-    if (access_check_uploader(server->access, connection, refusal))
-        request->upload = upload_begin(server->inbox, server->limits, connection, refusal);
-    request->deadline = clock_read(CLOCK_MONOTONIC) + UPLOAD_SECONDS * SECOND;
-    return request->upload != NULL;
+                      request->services->options->limits.connections);
+    const struct route *route = exchange->route = route_find(request, method, path);
+    if (!route ||
+        !access_check(request->services->access, route->role, connection, &request->refusal))
+        return false;
+    exchange->deadline = clock_read(CLOCK_MONOTONIC) + UPLOAD_SECONDS * SECOND;
+    return !route->body || (request->body = route->body->begin(request));
 }
 
-static bool receive(struct request *request, const char *bytes, size_t size)
+static bool receive(struct exchange *exchange, const char *bytes, size_t size)
 {
-    if (!request->upload)
-        return REFUSE(&request->refusal, MHD_HTTP_BAD_REQUEST, "only POST and PUT take a body");
-    if (clock_read(CLOCK_MONOTONIC) > request->deadline)
+    struct request *request = &exchange->request;
+    if (!request->body)
+        return REFUSE(&request->refusal, MHD_HTTP_BAD_REQUEST, "this request takes no body");
+    if (clock_read(CLOCK_MONOTONIC) > exchange->deadline)
         return REFUSE(&request->refusal, MHD_HTTP_REQUEST_TIMEOUT,
                       "the upload took longer than the limit of %d s", UPLOAD_SECONDS);
-    return upload_receive(request->upload, bytes, size);
+    return exchange->route->body->receive(request->body, bytes, size);
 }
 
-static enum MHD_Result answer_upload(struct server *server, struct MHD_Connection *connection,
-                                     struct request *request)
+static void release_body(struct exchange *exchange)
 {
-    char id[REPORT_ID_SIZE], line[REPORT_ID_SIZE + 8];
-    if (!upload_finish(request->upload, id))
-        return http_refuse(connection, &request->refusal);
-    indexer_wake(server->indexer);
-    text_print(line, sizeof line, "CrashID=%s", id);
-    return http_reply_line(connection, MHD_HTTP_OK, line);
-}
-
-static enum MHD_Result answer_reader(struct server *server, struct MHD_Connection *connection,
-                                     const char *path)
-{
-    struct refusal refusal;
-    const struct page *page = page_find(path);
-    if (!(page && page->is_public ? access_check_host : access_check_reader)(server->access,
-                                                                             connection, &refusal))
-        return http_refuse(connection, &refusal);
-    if (page)
-        return page_serve(page, connection);
-    if (strncmp(path, API_PREFIX, strlen(API_PREFIX)) == 0)
-        return api_serve(server->api, connection, path + strlen(API_PREFIX));
-    return http_reply_line(connection, MHD_HTTP_NOT_FOUND, "there is no such page");
+    if (exchange->request.body)
+        exchange->route->body->release(exchange->request.body);
+    exchange->request.body = NULL;
 }
 
 /* Called once with the headers, once for each piece of the body, and once more at its end. */
@@ -94,24 +73,24 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 {
     (void)version;
     struct server *server = context;
-    struct request *request = *state;
-    if (!request) {
-        if (!(*state = request = calloc(1, sizeof *request)))
+    struct exchange *exchange = *state;
+    if (!exchange) {
+        if (!(*state = exchange = malloc(sizeof *exchange)))
             return MHD_NO;
-        return admit(server, connection, method, request)
-                   ? MHD_YES
-                   : http_refuse(connection, &request->refusal);
+        *exchange = (struct exchange){{server->services, connection}};
+        return begin(exchange, method, path) ? MHD_YES
+                                             : http_refuse(connection, &exchange->request.refusal);
     }
     if (*size > 0) {
         size_t received = *size;
         *size = 0;
-        return receive(request, bytes, received) ? MHD_YES
-                                                 : http_interrupt(connection, &request->refusal);
+        return receive(exchange, bytes, received)
+                   ? MHD_YES
+                   : http_interrupt(connection, &exchange->request.refusal);
     }
-    enum MHD_Result result = request->upload ? answer_upload(server, connection, request)
-                                             : answer_reader(server, connection, path);
-    upload_free(request->upload);
-    *request = (struct request){0};
+    enum MHD_Result result = exchange->route->handle(&exchange->request);
+    release_body(exchange);
+    exchange->request.refusal.status = 0;
     return result;
 }
 
@@ -119,22 +98,22 @@ static void end_request(void *context, struct MHD_Connection *connection, void *
                         enum MHD_RequestTerminationCode reason)
 {
     (void)context, (void)reason;
-    struct request *request = *state;
-    if (!request)
+    struct exchange *exchange = *state;
+    if (!exchange)
         return;
-    upload_free(request->upload);
-    if (request->refusal.status) /* before the body's end, so the connection is about to close */
+    release_body(exchange);
+    if (exchange->request.refusal.status) /* before the body's end, so the connection will close */
         http_linger(connection);
-    free(request);
+    free(exchange);
     *state = NULL;
 }
 
-/* As many connections again as are served can be told to come back; further ones are closed. */
+/* Up to twice the limit, a connection gets a 503. Beyond that it is closed at once. */
 bool server_start(struct server *server, int listener, struct faultline_error *error)
 {
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener},
-        {MHD_OPTION_CONNECTION_LIMIT, 2 * (intptr_t)server->limits->connections},
+        {MHD_OPTION_CONNECTION_LIMIT, 2 * (intptr_t)server->services->options->limits.connections},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BUFFER_SIZE},
         {MHD_OPTION_THREAD_STACK_SIZE, THREAD_STACK_SIZE},

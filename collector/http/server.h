@@ -1,19 +1,12 @@
-/* The HTTP server: a thread for each connection, and the way of each request. */
+/* The HTTP server: one thread for each connection, which passes requests to their routes. */
 #ifndef FAULTLINE_COLLECTOR_HTTP_SERVER_H
 #define FAULTLINE_COLLECTOR_HTTP_SERVER_H
 
-#include "collector/http/access.h"
-#include "collector/http/api.h"
-#include "collector/index/indexer.h"
+#include "collector/http/request.h"
 
-/* Set the first five, and zero the rest. */
+/* Set `services`, and zero the rest. */
 struct server {
-    const struct collector_limits *limits;
-    const struct access *access;
-    struct inbox *inbox;
-    struct indexer *indexer;
-    struct api *api;
-
+    struct services *services;
     struct MHD_Daemon *daemon;
     _Atomic uint64_t connections;
 };
@@ -21,7 +14,7 @@ struct server {
 /* If it starts, it takes the listening socket. */
 bool server_start(struct server *server, int listener, struct faultline_error *error);
 
-/* Waits for the requests in hand. Accepts a server that has not started. */
+/* Waits for the requests in progress. Accepts a server that has not started. */
 void server_stop(struct server *server);
 
 #endif

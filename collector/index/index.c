@@ -5,7 +5,6 @@
 #include "collector/embed.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -34,7 +33,7 @@ static bool change_by_key(struct index *index, const char *sql, const char *key,
     return rows != NULL;
 }
 
-static bool is_sound(struct index *index)
+static bool is_usable(struct index *index)
 {
     json_t *rows = query_by_key(&index->writer,
                                 "SELECT 1 FROM settings, pragma_quick_check WHERE name = 'schema' "
@@ -78,12 +77,20 @@ static bool measure(struct index *index, struct faultline_error *error)
     return rows != NULL;
 }
 
-bool index_open(struct index *index, const char *path, bool anew, struct faultline_error *error)
+bool index_open(struct index *index, const char *root, const char *path, bool anew,
+                struct faultline_error *error)
 {
-    *index = (struct index){.change_lock = PTHREAD_MUTEX_INITIALIZER};
-    bool usable = !anew && database_open(&index->writer, path, NULL) && is_sound(index);
+    *index = (struct index){root, .change_lock = PTHREAD_MUTEX_INITIALIZER};
+    bool usable = !anew && database_open(&index->writer, path, NULL) && is_usable(index);
     return (usable || create(index, path, error)) && database_open(&index->reader, path, error) &&
            measure(index, error) && database_execute(&index->writer, "BEGIN", error);
+}
+
+bool index_path(const char *root, char path[PATH_MAX], const char *below_root,
+                struct faultline_error *error)
+{
+    return text_print(path, PATH_MAX, "%s/%s", root, below_root) ||
+           error_set(error, FAULTLINE_ERROR_SYSTEM, "the store's path is too long");
 }
 
 bool index_commit(struct index *index, struct faultline_error *error)
@@ -127,31 +134,32 @@ static bool set_signature(json_t *row, const char *signature)
     return json_object_set_new(row, "signature", json_sprintf("%016" PRIx64, hash)) == 0;
 }
 
-static bool apply_facts(json_t *row, const struct index_facts *facts, struct faultline_error *error)
+static bool apply_summary(json_t *row, const struct index_summary *summary,
+                          struct faultline_error *error)
 {
     json_int_t time = row_number(row, "time");
-    if (facts->time > 0)
-        time = MIN(time, facts->time);
-    return (row && set_label(row, "product", facts->product) &&
-            set_label(row, "version", facts->version) && set_label(row, "title", facts->title) &&
-            set_signature(row, facts->signature) &&
+    if (summary->time > 0)
+        time = MIN(time, summary->time);
+    return (row && set_label(row, "product", summary->product) &&
+            set_label(row, "version", summary->version) &&
+            set_label(row, "title", summary->title) && set_signature(row, summary->signature) &&
             json_object_set_new(row, "time", json_integer(time)) == 0 &&
-            json_object_set_new(row, "analyzed", json_integer(facts->title != NULL)) == 0) ||
+            json_object_set_new(row, "analyzed", json_integer(summary->title != NULL)) == 0) ||
            error_out_of_memory(error);
 }
 
 #define REPORT_VALUES                                                                              \
     "(:id, :path, :size, :time, :product, :version, :signature, :title, :analyzed)"
 
-bool index_add(struct index *index, const struct index_file *file, const struct index_facts *facts,
-               struct faultline_error *error)
+bool index_add(struct index *index, const struct index_file *file,
+               const struct index_summary *summary, struct faultline_error *error)
 {
     json_t *row =
         json_pack("{s:s, s:s, s:I, s:I, s:s, s:s, s:s}", "id", file->id, "path", file->path, "size",
                   (json_int_t)file->size, "time", (json_int_t)file->time, "product", "", "version",
                   "", "title", WAITING_TITLE);
     json_t *added = NULL;
-    if (apply_facts(row, facts, error))
+    if (apply_summary(row, summary, error))
         added = database_query(&index->writer,
                                "INSERT INTO reports VALUES " REPORT_VALUES
                                " ON CONFLICT (id) DO NOTHING RETURNING size",
@@ -162,7 +170,7 @@ bool index_add(struct index *index, const struct index_file *file, const struct 
     return added != NULL;
 }
 
-bool index_update(struct index *index, const char *id, const struct index_facts *facts,
+bool index_update(struct index *index, const char *id, const struct index_summary *summary,
                   struct faultline_error *error)
 {
     pthread_mutex_lock(&index->change_lock);
@@ -170,7 +178,7 @@ bool index_update(struct index *index, const char *id, const struct index_facts 
     json_t *row = json_array_get(rows, 0);
     bool updated =
         rows &&
-        (!row || (apply_facts(row, facts, error) &&
+        (!row || (apply_summary(row, summary, error) &&
                   database_change(&index->writer, "REPLACE INTO reports VALUES " REPORT_VALUES, row,
                                   error)));
     pthread_mutex_unlock(&index->change_lock);

@@ -7,10 +7,12 @@
 
 #include "collector/index/database.h"
 
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
 struct index {
+    const char *root;               /* the store */
     struct database writer, reader; /* two, so that a page never holds up an upload */
     pthread_mutex_t change_lock;
     _Atomic uint64_t stored; /* the size of all its reports */
@@ -18,8 +20,13 @@ struct index {
 
 /* An index that is damaged or of another version starts empty, as it does with `anew`. Close it
  * even after a failure. */
-bool index_open(struct index *index, const char *path, bool anew, struct faultline_error *error);
+bool index_open(struct index *index, const char *root, const char *path, bool anew,
+                struct faultline_error *error);
 void index_close(struct index *index);
+
+/* Turns a path below the store's root into a whole one. */
+bool index_path(const char *root, char path[PATH_MAX], const char *below_root,
+                struct faultline_error *error);
 
 /* Lets the reader see all changes so far. If it fails, they are undone. */
 bool index_commit(struct index *index, struct faultline_error *error);
@@ -29,7 +36,7 @@ bool index_commit(struct index *index, struct faultline_error *error);
 bool index_note_symbols(struct index *index, const char *symbols, struct faultline_error *error);
 
 /* What is known of a report. The text may hold any bytes, and is cut to a length fit for a list. */
-struct index_facts {
+struct index_summary {
     const char *product, *version;
     const char *title;     /* NULL while the report waits for analysis */
     const char *signature; /* NULL to group it with its product's others of that title */
@@ -43,11 +50,11 @@ struct index_file {
 };
 
 /* Does nothing if the id is there already. */
-bool index_add(struct index *index, const struct index_file *file, const struct index_facts *facts,
-               struct faultline_error *error);
+bool index_add(struct index *index, const struct index_file *file,
+               const struct index_summary *summary, struct faultline_error *error);
 
 /* Records an analysis. A NULL product or version leaves the old one. */
-bool index_update(struct index *index, const char *id, const struct index_facts *facts,
+bool index_update(struct index *index, const char *id, const struct index_summary *summary,
                   struct faultline_error *error);
 
 bool index_remove(struct index *index, const char *id, struct faultline_error *error);

@@ -1,7 +1,10 @@
 #include "collector/index/indexer.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/macros.h"
+#include "base/text.h"
+#include "collector/index/scan.h"
 #include "collector/log.h"
 
 #include <errno.h>
@@ -13,9 +16,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Looking for changes takes at most one part in SCAN_REST_FACTOR of the time. */
-enum { SCAN_REST_FACTOR = 50 };
-#define SCAN_LEAST_REST SECOND
+/* Looking for changes takes at most one part in SCAN_PAUSE_FACTOR of the time. */
+enum { SCAN_PAUSE_FACTOR = 50 };
+#define SCAN_MIN_PAUSE SECOND
 
 /* A sum, so that the order of a folder's entries does not matter. */
 static uint64_t fingerprint_files(const char *const *paths)
@@ -42,7 +45,7 @@ static bool notice_symbols(struct indexer *indexer, struct faultline_error *erro
     char symbols[64];
     text_print(symbols, sizeof symbols, FAULTLINE_VERSION " %d %" PRIx64, options->debuginfod,
                fingerprint_files(options->symbol_paths));
-    return index_note_symbols(&indexer->inbox->index, symbols, error);
+    return index_note_symbols(indexer->index, symbols, error);
 }
 
 /* Reports for one run of the analyzer. */
@@ -59,11 +62,11 @@ static bool record_summaries(struct index *index, const struct job *job, struct 
         json_error_t parsed;
         json_t *summary = json_loadb((const char *)output.bytes + at, output.size - at,
                                      JSON_DISABLE_EOF_CHECK, &parsed);
-        struct index_facts facts = {row_text(summary, "product"), row_text(summary, "version"),
-                                    row_text(summary, "title"), row_text(summary, "signature"),
-                                    row_number(summary, "time")};
-        bool is_whole = facts.title != NULL;
-        bool updated = is_whole && index_update(index, job->ids[*recorded], &facts, error);
+        struct index_summary fields = {row_text(summary, "product"), row_text(summary, "version"),
+                                       row_text(summary, "title"), row_text(summary, "signature"),
+                                       row_number(summary, "time")};
+        bool is_whole = fields.title != NULL;
+        bool updated = is_whole && index_update(index, job->ids[*recorded], &fields, error);
         json_decref(summary);
         if (!updated)
             return !is_whole;
@@ -75,7 +78,7 @@ static bool record_summaries(struct index *index, const struct job *job, struct 
 static bool record_failure(struct index *index, const char *id, const char *cause,
                            struct faultline_error *error)
 {
-    static const struct index_facts failed = {.title = "Could not be symbolized"};
+    static const struct index_summary failed = {.title = "Could not be symbolized"};
     error_set(error, FAULTLINE_ERROR_FORMAT, "report %s: %s", id, cause);
     log_error(error);
     return index_update(index, id, &failed, error);
@@ -86,7 +89,7 @@ static bool record_failure(struct index *index, const char *id, const char *caus
 static bool analyze_batch(struct indexer *indexer, const struct job *job,
                           struct faultline_error *error)
 {
-    struct index *index = &indexer->inbox->index;
+    struct index *index = indexer->index;
     struct faultline_error cause = {.message = "the symbolizer gave no answer"};
     int fd;
     if (analyzer_run(indexer->analyzer, "summary", job->paths, job->count, &fd, &cause) ==
@@ -117,7 +120,7 @@ static bool analyze_rows(struct indexer *indexer, const json_t *rows, struct fau
         const json_t *row = json_array_get(rows, i);
         char path[PATH_MAX];
         ids[i] = row_text(row, "id");
-        ready = inbox_path(indexer->inbox, path, row_text(row, "path"), error) &&
+        ready = index_path(indexer->index->root, path, row_text(row, "path"), error) &&
                 ((paths[i] = arena_copy(&arena, path, strlen(path))) || error_out_of_memory(error));
     }
     bool analyzed = ready && analyze_batch(indexer, &job, error);
@@ -125,8 +128,8 @@ static bool analyze_rows(struct indexer *indexer, const json_t *rows, struct fau
     return analyzed;
 }
 
-/* Rests until `deadline` or an upload. Returns false if the collector is stopping. */
-static bool rest(struct indexer *indexer, uint64_t deadline)
+/* Sleeps until `deadline` or an upload. Returns false if the collector is stopping. */
+static bool wait_for_work(struct indexer *indexer, uint64_t deadline)
 {
     struct pollfd watched[] = {{indexer->analyzer->stop_fd, POLLIN}, {indexer->wake_fd, POLLIN}};
     uint64_t now = clock_read(CLOCK_MONOTONIC);
@@ -140,11 +143,11 @@ static bool rest(struct indexer *indexer, uint64_t deadline)
 static bool analyze_waiting(struct indexer *indexer)
 {
     struct faultline_error error;
-    json_t *rows = index_list_waiting(&indexer->inbox->index, &error);
+    json_t *rows = index_list_waiting(indexer->index, &error);
     bool idle = rows && json_array_size(rows) == 0;
     bool progressed = rows && !idle && analyze_rows(indexer, rows, &error);
     json_decref(rows);
-    if (!idle && !progressed && rest(indexer, 0))
+    if (!idle && !progressed && wait_for_work(indexer, 0))
         log_error(&error);
     return progressed;
 }
@@ -154,22 +157,22 @@ static uint64_t look_for_changes(struct indexer *indexer)
 {
     struct faultline_error error;
     uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (!inbox_scan(indexer->inbox, &error) || !notice_symbols(indexer, &error))
+    if (!index_scan(indexer->index, &error) || !notice_symbols(indexer, &error))
         log_error(&error);
     uint64_t spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-    return clock_read(CLOCK_MONOTONIC) + MAX(SCAN_LEAST_REST, spent * SCAN_REST_FACTOR);
+    return clock_read(CLOCK_MONOTONIC) + MAX(SCAN_MIN_PAUSE, spent * SCAN_PAUSE_FACTOR);
 }
 
 static void *run(void *context)
 {
     struct indexer *indexer = context;
-    uint64_t next_look = clock_read(CLOCK_MONOTONIC) + SCAN_LEAST_REST;
-    for (bool is_busy = true; rest(indexer, is_busy ? 0 : next_look);) {
+    uint64_t next_look = clock_read(CLOCK_MONOTONIC) + SCAN_MIN_PAUSE;
+    for (bool is_busy = true; wait_for_work(indexer, is_busy ? 0 : next_look);) {
         if (clock_read(CLOCK_MONOTONIC) >= next_look)
             next_look = look_for_changes(indexer);
         is_busy = analyze_waiting(indexer);
         struct faultline_error error;
-        if (!index_commit(&indexer->inbox->index, &error)) {
+        if (!index_commit(indexer->index, &error)) {
             log_error(&error);
             is_busy = false;
         }
@@ -179,7 +182,7 @@ static void *run(void *context)
 
 bool indexer_start(struct indexer *indexer, struct faultline_error *error)
 {
-    if (!notice_symbols(indexer, error) || !index_commit(&indexer->inbox->index, error))
+    if (!notice_symbols(indexer, error) || !index_commit(indexer->index, error))
         return false;
     indexer->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (indexer->wake_fd >= 0) {

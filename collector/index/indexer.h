@@ -3,10 +3,10 @@
 #define FAULTLINE_COLLECTOR_INDEX_INDEXER_H
 
 #include "collector/analyzer/analyzer.h"
-#include "collector/intake/inbox.h"
+#include "collector/index/index.h"
 
 struct indexer {
-    struct inbox *inbox;
+    struct index *index;
     const struct analyzer *analyzer; /* its stop_fd ends the thread */
     int wake_fd;
     pthread_t thread;

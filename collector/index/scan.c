@@ -1,7 +1,8 @@
-#include "collector/intake/inbox.h"
+#include "collector/index/scan.h"
 
 #include "base/clock.h"
 #include "report/summary.h"
+#include "store/store.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,8 +11,8 @@
 #include <unistd.h>
 
 struct scan {
-    struct inbox *inbox;
-    struct store_listing listing; /* in the order of ids, like the index's rows */
+    struct index *index;
+    struct store_scan stored; /* in the order of ids, like the index's rows */
     size_t next;
     struct faultline_error *error;
 };
@@ -40,24 +41,24 @@ static bool is_printable(const char *path)
 /* Of another tool's dump nothing is known until its analysis. */
 static bool add_entry(struct scan *scan, const struct store_entry *entry)
 {
-    const char *below_root = entry->path + strlen(scan->inbox->root);
+    const char *below_root = entry->path + strlen(scan->index->root);
     below_root += strspn(below_root, "/");
     int fd = is_printable(below_root) ? open(entry->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
     if (fd < 0)
         return true;
     struct stat status;
     struct report_summary summary;
-    struct index_facts facts = {0};
+    struct index_summary known = {0};
     bool exists = fstat(fd, &status) == 0;
     if (report_summary_read(fd, &summary))
-        facts = (struct index_facts){summary.product, summary.version,
-                                     .time = (int64_t)(summary.time / SECOND)};
+        known = (struct index_summary){summary.product, summary.version,
+                                       .time = (int64_t)(summary.time / SECOND)};
     close(fd);
     if (!exists)
         return true;
     struct index_file file = {entry->id, below_root,
                               (uint64_t)status.st_size + companions_size(entry), status.st_mtime};
-    return index_add(&scan->inbox->index, &file, &facts, scan->error);
+    return index_add(scan->index, &file, &known, scan->error);
 }
 
 /* NULL is after all ids. */
@@ -78,7 +79,7 @@ static bool check_row(struct scan *scan, const json_t *row)
     const char *id = row_text(row, "id");
     char path[PATH_MAX];
     if (!add_entries_before(scan, id) ||
-        !inbox_path(scan->inbox, path, row_text(row, "path"), scan->error))
+        !index_path(scan->index->root, path, row_text(row, "path"), scan->error))
         return false;
     if (scan->next < scan->stored.count &&
         strcmp(scan->stored.entries[scan->next].path, path) == 0) {
@@ -86,14 +87,14 @@ static bool check_row(struct scan *scan, const json_t *row)
         return true;
     }
     /* It may have been uploaded since the listing was made. */
-    return access(path, F_OK) == 0 || index_remove(&scan->inbox->index, id, scan->error);
+    return access(path, F_OK) == 0 || index_remove(scan->index, id, scan->error);
 }
 
 static bool check_rows(struct scan *scan)
 {
     char last_id[NAME_MAX + 1] = "";
     for (;;) {
-        json_t *rows = index_list_after(&scan->inbox->index, last_id, scan->error);
+        json_t *rows = index_list_after(scan->index, last_id, scan->error);
         size_t count = json_array_size(rows);
         bool checked = rows != NULL;
         for (size_t i = 0; checked && i < count; i++)
@@ -112,12 +113,12 @@ static int compare_ids(const void *a, const void *b)
     return strcmp(((const struct store_entry *)a)->id, ((const struct store_entry *)b)->id);
 }
 
-bool inbox_scan(struct inbox *inbox, struct faultline_error *error)
+bool index_scan(struct index *index, struct faultline_error *error)
 {
-    struct scan scan = {inbox, .error = error};
-    bool scanned = store_list(inbox->root, &scan.listing, error);
-    if (scanned && scan.listing.count > 0)
-        qsort(scan.listing.entries, scan.listing.count, sizeof *scan.listing.entries, compare_ids);
+    struct scan scan = {index, .error = error};
+    bool scanned = store_scan(index->root, &scan.stored, error);
+    if (scanned && scan.stored.count > 0)
+        qsort(scan.stored.entries, scan.stored.count, sizeof *scan.stored.entries, compare_ids);
     scanned = scanned && check_rows(&scan) && add_entries_before(&scan, NULL);
     store_scan_release(&scan.stored);
     return scanned;

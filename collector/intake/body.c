@@ -1,6 +1,7 @@
 #include "collector/intake/body.h"
 
 #include "base/macros.h"
+#include "collector/headers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #ifndef FAULTLINE_COLLECTOR_INTAKE_BODY_H
 #define FAULTLINE_COLLECTOR_INTAKE_BODY_H
 
-#include "collector/collector.h"
-#include "collector/http/reply.h"
+#include "collector/options.h"
+#include "collector/refusal.h"
 
 #define ZLIB_CONST
 #include <zlib.h>

@@ -1,6 +1,7 @@
 #include "collector/intake/inbox.h"
 
 #include "base/clock.h"
+#include "collector/index/scan.h"
 #include "collector/log.h"
 
 #include <errno.h>
@@ -9,18 +10,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-bool inbox_path(const struct inbox *inbox, char path[PATH_MAX], const char *below_root,
-                struct faultline_error *error)
-{
-    return text_print(path, PATH_MAX, "%s/%s", inbox->root, below_root) ||
-           error_set(error, FAULTLINE_ERROR_SYSTEM, "the store's path is too long");
-}
-
 static bool lock_folder(struct inbox *inbox, struct faultline_error *error)
 {
     char path[PATH_MAX];
-    if (!inbox_path(inbox, path, INBOX_FOLDER, error) || !store_create_root(inbox->root, error) ||
-        !file_make_directories(path, error))
+    if (!index_path(inbox->root, path, INBOX_FOLDER, error) ||
+        !store_create_root(inbox->root, error) || !file_make_directories(path, error))
         return false;
     inbox->folder_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (inbox->folder_fd >= 0 && flock(inbox->folder_fd, LOCK_EX | LOCK_NB) == 0)
@@ -50,13 +44,13 @@ bool inbox_open(struct inbox *inbox, const struct collector_options *options,
     };
     for (size_t i = 0; i < INBOX_LOCK_COUNT; i++)
         pthread_mutex_init(&inbox->id_locks[i], NULL);
-    char index_path[PATH_MAX];
+    char database[PATH_MAX];
     return lock_folder(inbox, error) && sync_path(inbox->root, error) &&
-           inbox_path(inbox, inbox->spool.directory, INBOX_FOLDER "/incoming", error) &&
+           index_path(inbox->root, inbox->spool.directory, INBOX_FOLDER "/incoming", error) &&
            spool_prepare(&inbox->spool, error) &&
-           inbox_path(inbox, index_path, INBOX_FOLDER "/index.sqlite", error) &&
-           index_open(&inbox->index, index_path, options->reindex, error) &&
-           inbox_scan(inbox, error);
+           index_path(inbox->root, database, INBOX_FOLDER "/index.sqlite", error) &&
+           index_open(&inbox->index, inbox->root, database, options->reindex, error) &&
+           index_scan(&inbox->index, error);
 }
 
 void inbox_close(struct inbox *inbox)
@@ -104,7 +98,7 @@ static bool commit(struct report_files *parts, const char *path, struct faultlin
     return false;
 }
 
-/* If this fails the report is safe all the same, and the next scan finds it. */
+/* If this fails the report is still stored, and the next scan finds it. */
 static void add_to_index(struct inbox *inbox, const struct report *report, const char *below_root,
                          const struct report_files *parts)
 {
@@ -112,9 +106,9 @@ static void add_to_index(struct inbox *inbox, const struct report *report, const
     struct index_file file = {report->id, below_root,
                               parts->dump.size + parts->resolved.size + parts->form.size,
                               time(NULL)};
-    struct index_facts facts = {report->product, report->version,
-                                .time = (int64_t)(report->time / SECOND)};
-    if (!index_add(&inbox->index, &file, &facts, &error))
+    struct index_summary summary = {report->product, report->version,
+                                    .time = (int64_t)(report->time / SECOND)};
+    if (!index_add(&inbox->index, &file, &summary, &error))
         log_error(&error);
 }
 
@@ -125,9 +119,9 @@ static bool add_locked(struct inbox *inbox, const struct report *report, struct 
     bool is_repeat = find_stored(inbox, report->id, folder);
     text_print(below_root, sizeof below_root, "%s/%s" STORE_DUMP_SUFFIX, folder, report->id);
     /* The writer of an earlier copy may not have synced it. */
-    if (!inbox_path(inbox, path, below_root, error) ||
+    if (!index_path(inbox->root, path, below_root, error) ||
         !(is_repeat ? sync_path(path, error) : commit(parts, path, error)) ||
-        !inbox_path(inbox, path, folder, error) || !sync_path(path, error))
+        !index_path(inbox->root, path, folder, error) || !sync_path(path, error))
         return false;
     add_to_index(inbox, report, below_root, parts);
     return true;

@@ -1,4 +1,4 @@
-/* The collector's part of a store.
+/* The folder of a store that holds received reports.
  *
  *   ROOT/@received/ID.dmp         an uploaded report, with the usual companions
  *   ROOT/@received/incoming/      uploads in progress
@@ -9,9 +9,9 @@
 #ifndef FAULTLINE_COLLECTOR_INTAKE_INBOX_H
 #define FAULTLINE_COLLECTOR_INTAKE_INBOX_H
 
-#include "collector/collector.h"
 #include "collector/index/index.h"
 #include "collector/intake/spool.h"
+#include "collector/options.h"
 
 #define INBOX_FOLDER "@received"
 enum { INBOX_LOCK_COUNT = 256 };
@@ -37,12 +37,5 @@ struct report_files {
 /* Returns once a report with this id is safely on the disk: this one, or one that came before. */
 bool inbox_add(struct inbox *inbox, const struct report *report, struct report_files *parts,
                struct faultline_error *error);
-
-/* Turns the path that the index holds into a whole one. */
-bool inbox_path(const struct inbox *inbox, char path[PATH_MAX], const char *below_root,
-                struct faultline_error *error);
-
-/* Brings the index up to date with what other programs have added to the store or removed. */
-bool inbox_scan(struct inbox *inbox, struct faultline_error *error);
 
 #endif

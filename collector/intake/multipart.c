@@ -1,5 +1,6 @@
 #include "collector/intake/multipart.h"
 
+#include "collector/headers.h"
 #include "report/form.h"
 
 #include <stdlib.h>
@@ -90,7 +91,7 @@ static enum MHD_Result take_piece(void *context, enum MHD_ValueKind source, cons
     return part && extend_part(form, part, bytes, size) ? MHD_YES : MHD_NO;
 }
 
-bool multipart_is_announced(struct MHD_Connection *connection)
+bool multipart_is_form(struct MHD_Connection *connection)
 {
     static const char form_type[] = MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA;
     const char *type = http_header(connection, "Content-Type");

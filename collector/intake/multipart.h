@@ -29,7 +29,7 @@ struct multipart {
     size_t fields_size, text_size;
 };
 
-bool multipart_is_announced(struct MHD_Connection *connection);
+bool multipart_is_form(struct MHD_Connection *connection);
 bool multipart_begin(struct multipart *form, struct MHD_Connection *connection);
 bool multipart_receive(struct multipart *form, const char *bytes, size_t size);
 /* Fails if the form was cut off, or had no minidump. */

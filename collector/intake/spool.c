@@ -8,7 +8,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define FREE_SPACE_KEPT (64 * MIB) /* for the index, and for the rest of the machine */
+#define RESERVED_SPACE (64 * MIB) /* for the index, and for the rest of the machine */
 
 bool spool_prepare(struct spool *spool, struct faultline_error *error)
 {
@@ -31,7 +31,7 @@ bool spool_check_room(struct spool *spool, uint64_t size, struct refusal *refusa
                       "the store has reached its limit of %" PRIu64 " MiB", spool->limit / MIB);
     struct statvfs disk;
     if (statvfs(spool->directory, &disk) == 0 && disk.f_blocks > 0 &&
-        (uint64_t)disk.f_bavail * disk.f_frsize < FREE_SPACE_KEPT + size)
+        (uint64_t)disk.f_bavail * disk.f_frsize < RESERVED_SPACE + size)
         return REFUSE(refusal, MHD_HTTP_INSUFFICIENT_STORAGE, "the collector's disk is full");
     return true;
 }

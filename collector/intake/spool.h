@@ -3,7 +3,7 @@
 #define FAULTLINE_COLLECTOR_INTAKE_SPOOL_H
 
 #include "base/file.h"
-#include "collector/http/reply.h"
+#include "collector/refusal.h"
 #include "store/store.h"
 
 #include <stdatomic.h>
@@ -21,7 +21,7 @@ bool spool_prepare(struct spool *spool, struct faultline_error *error);
 /* Refuses if `size` more bytes would pass the limit, or nearly fill the file system. */
 bool spool_check_room(struct spool *spool, uint64_t size, struct refusal *refusal);
 
-/* Start one as {spool}. It comes into being on the disk when it is first used. */
+/* Start one as {spool}. The file is created when it is first used. */
 struct spool_file {
     struct spool *spool;
     uint64_t size;

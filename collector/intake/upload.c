@@ -43,7 +43,7 @@ struct upload *upload_begin(struct inbox *inbox, const struct collector_limits *
         .inbox = inbox,
         .refusal = refusal,
         .body = {limits, refusal, consume, upload},
-        .is_form = multipart_is_announced(connection),
+        .is_form = multipart_is_form(connection),
         .form = {&upload->parts.dump, &upload->parts.resolved, &upload->files, &upload->arena,
                  refusal},
         .arena = {.supplier = &arena_heap},
@@ -105,7 +105,7 @@ static struct report *load_dump(struct upload *upload)
 }
 
 /* Keeps what came beside the dump, so that the dump itself stays as it was sent. */
-static bool keep_form(struct upload *upload, struct report *report)
+static bool save_form(struct upload *upload, struct report *report)
 {
     struct spool_file *file = &upload->parts.form;
     struct refusal *refusal = upload->refusal;
@@ -128,7 +128,7 @@ bool upload_finish(struct upload *upload, char id[REPORT_ID_SIZE])
     if (!body_end(&upload->body) || (upload->is_form && !multipart_end(&upload->form)))
         return false;
     struct report *report = load_dump(upload);
-    bool stored = report && keep_form(upload, report) &&
+    bool stored = report && save_form(upload, report) &&
                   (inbox_add(upload->inbox, report, &upload->parts, &upload->refusal->error) ||
                    refusal_from_error(upload->refusal));
     if (stored)

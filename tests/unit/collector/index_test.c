@@ -17,7 +17,7 @@ static int open_index(void **state)
 {
     (void)state;
     int fd = mkstemp(path);
-    return fd >= 0 && close(fd) == 0 && index_open(&subject, path, false, NULL) ? 0 : -1;
+    return fd >= 0 && close(fd) == 0 && index_open(&subject, "/", path, false, NULL) ? 0 : -1;
 }
 
 static int remove_index(void **state)
@@ -32,15 +32,15 @@ static void change_at_random(unsigned *seed)
     static const char *const names[] = {"a", "b", "c"};
     char id[8];
     text_print(id, sizeof id, "%d", rand_r(seed) % 40);
-    struct index_facts facts = {"app", names[rand_r(seed) % 3], .time = 1 + rand_r(seed) % 9};
+    struct index_summary summary = {"app", names[rand_r(seed) % 3], .time = 1 + rand_r(seed) % 9};
     struct index_file file = {id, id, (uint64_t)rand_r(seed), .time = 7};
     switch (rand_r(seed) % 3) {
     case 0:
-        assert_true(index_add(&subject, &file, &facts, NULL));
+        assert_true(index_add(&subject, &file, &summary, NULL));
         break;
     case 1:
-        facts.title = facts.signature = names[rand_r(seed) % 3];
-        assert_true(index_update(&subject, id, &facts, NULL));
+        summary.title = summary.signature = names[rand_r(seed) % 3];
+        assert_true(index_update(&subject, id, &summary, NULL));
         break;
     default:
         assert_true(index_remove(&subject, id, NULL));
@@ -92,7 +92,7 @@ static void test_labels_are_printable_and_cut_between_characters(void **state)
     for (int i = 0; i < 200; i++)
         text_append_string(&text, "é");
     assert_true(index_add(&subject, &(struct index_file){"long", "long"},
-                          &(struct index_facts){product, "\x1b[2J\xff"}, NULL));
+                          &(struct index_summary){product, "\x1b[2J\xff"}, NULL));
     assert_true(index_commit(&subject, NULL));
     json_t *rows = index_find(&subject, "long", NULL);
     product[199] = '\0';
