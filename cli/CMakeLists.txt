@@ -11,7 +11,7 @@ set_target_properties(faultline-cli PROPERTIES OUTPUT_NAME faultline)
 
 faultline_add_helper(faultline-reporter SOURCES reporter/reporter.c reporter/reporter_life.c
     USES faultline-render)
-faultline_add_helper(faultline-pack SOURCES pack.c USES faultline-command faultline-payload)
+faultline_add_helper(faultline-pack SOURCES pack.c USES faultline-command faultline-outgoing)
 # The public library has the target name that this program would take.
 faultline_add_helper(faultline-upload-helper SOURCES upload.c
     USES faultline-command faultline-uploader)

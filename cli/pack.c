@@ -1,6 +1,6 @@
 /* `faultline pack`: a program of its own, so that other commands need not load its libraries. */
-#include "uploader/pack.h"
 #include "cli/command.h"
+#include "uploader/bundle_file.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -17,10 +17,10 @@ static int run(struct argument_list operands)
         return command_usage_error("a zip cannot go to a terminal");
     char path[PATH_MAX];
     struct faultline_error error;
-    struct payload_options options = {
+    struct outgoing_options options = {
         .path = path, .symbol_paths = symbols.items, .frames_only = frames_only};
     if (!command_find_report(path, operands.items[0], &error) ||
-        !pack_report(options, output, &error))
+        !bundle_file_save(options, output, &error))
         return command_fail(&error);
     return EXIT_OK;
 }

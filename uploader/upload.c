@@ -17,8 +17,8 @@ static void default_to(const char **option, const char *variable)
         *option = NULL;
 }
 
-static bool adopt_options(struct session *session, const struct faultline_upload_options *given,
-                          struct faultline_error *error)
+static bool read_options(struct session *session, const struct faultline_upload_options *given,
+                         struct faultline_error *error)
 {
     struct faultline_upload_options *options = &session->options;
     if (given && given->size < sizeof given->size)
@@ -82,7 +82,7 @@ enum faultline_status faultline_upload(const struct faultline_upload_options *op
 {
     struct session session = {0};
     struct faultline_error outcome = {FAULTLINE_OK};
-    if (adopt_options(&session, options, &outcome) && run_without_sigpipe(&session, &outcome))
+    if (read_options(&session, options, &outcome) && run_without_sigpipe(&session, &outcome))
         outcome = (struct faultline_error){FAULTLINE_OK};
     if (error)
         *error = outcome;

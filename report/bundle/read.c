@@ -39,7 +39,7 @@ static bool is_dump_name(const char *name)
 }
 
 /* Notes the current entry if it is wanted, and gives its inflated size. */
-static bool survey_entry(struct reader *reader, uint64_t *size)
+static bool scan_entry(struct reader *reader, uint64_t *size)
 {
     unz_file_info64 info;
     char name[PATH_MAX] = "";
@@ -55,7 +55,7 @@ static bool survey_entry(struct reader *reader, uint64_t *size)
     return unzGetFilePos64(reader->zip, &entry->position) == UNZ_OK;
 }
 
-static bool survey(struct reader *reader, size_t inflated_limit)
+static bool scan_directory(struct reader *reader, size_t inflated_limit)
 {
     unz_global_info64 info;
     unzGetGlobalInfo64(reader->zip, &info);
@@ -64,7 +64,7 @@ static bool survey(struct reader *reader, size_t inflated_limit)
                          reader->name, BUNDLE_ENTRY_LIMIT);
     for (uint64_t i = 0, room = inflated_limit, size; i < info.number_entry; i++, room -= size) {
         int moved = i == 0 ? unzGoToFirstFile(reader->zip) : unzGoToNextFile(reader->zip);
-        if (moved != UNZ_OK || !survey_entry(reader, &size))
+        if (moved != UNZ_OK || !scan_entry(reader, &size))
             return fail_damaged(reader);
         if (size > room)
             return error_set(reader->error, FAULTLINE_ERROR_LIMIT,
@@ -102,7 +102,8 @@ bool bundle_extract(struct file_view zip, const char *name, size_t inflated_limi
         return error_out_of_memory(error);
     zlib_filefunc64_def functions = bundle_stream_functions(stream);
     reader.zip = unzOpen2_64(name, &functions);
-    bool extracted = (reader.zip || fail_damaged(&reader)) && survey(&reader, inflated_limit) &&
+    bool extracted = (reader.zip || fail_damaged(&reader)) &&
+                     scan_directory(&reader, inflated_limit) &&
                      inflate_entry(&reader, &reader.dump, dump_fd) &&
                      (resolved_fd < 0 || !reader.resolved.found ||
                       inflate_entry(&reader, &reader.resolved, resolved_fd));

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "report/bundle/feed.h"
+#include "report/bundle/chunks.h"
 #include "report/bundle/layout.h"
 #include "report/bundle/names.h"
 
@@ -32,7 +32,7 @@ static zip_fileinfo describe_entries(const struct report *report)
     return info;
 }
 
-static bool deflate_piece(void *zip, const void *bytes, unsigned size)
+static bool deflate_chunk(void *zip, const void *bytes, unsigned size)
 {
     return zipWriteInFileInZip(zip, bytes, size) == ZIP_OK;
 }
@@ -44,7 +44,7 @@ static bool add_entry(const struct writer *writer, const char *name, struct file
                                    Z_DEFLATED, Z_DEFAULT_COMPRESSION, 0, -MAX_WBITS, DEF_MEM_LEVEL,
                                    Z_DEFAULT_STRATEGY, NULL, 0, MADE_ON_UNIX, NAMES_ARE_UTF8,
                                    needs_zip64) == ZIP_OK &&
-           feed_bytes(content, writer->dump, deflate_piece, writer->zip) &&
+           chunks_write(content, writer->dump, deflate_chunk, writer->zip) &&
            zipCloseFileInZip(writer->zip) == ZIP_OK;
 }
 

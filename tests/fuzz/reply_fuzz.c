@@ -1,25 +1,26 @@
-/* A server's reply, as "STATUS\nRATE LIMITS\nBODY", judged by each protocol and then quoted. */
+/* A server's reply, as "STATUS\nRATE LIMITS\nBODY", interpreted by each protocol and then quoted.
+ */
 #include "tests/fuzz/fuzz.h"
 
 #include "uploader/protocols/protocol.h"
-#include "uploader/queue/record.h"
+#include "uploader/queue/state.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define KEY "hunter2"
 
-static void check_verdict(const struct reply *reply, const struct protocol *protocol)
+static void check_result(const struct reply *reply, const struct protocol *protocol)
 {
-    struct verdict verdict;
-    reply_judge(reply, protocol, &verdict);
+    struct reply_result result;
+    reply_interpret(reply, protocol, &result);
 
-    char line[RECORD_TEXT_SIZE];
+    char line[UPLOAD_STATE_TEXT_SIZE];
     struct text text = TEXT_IN(line);
-    secrets_hide(&(struct secrets){.items = (const char *[]){KEY}, .count = 1}, &text,
-                 verdict.text);
-    if ((verdict.kind == VERDICT_ACCEPTED && reply->status / 100 != 2) ||
-        verdict.delay > REPLY_DELAY_LIMIT || strstr(line, KEY) || strpbrk(line, "\033\r\n"))
+    secrets_redact(&(struct secrets){.items = (const char *[]){KEY}, .count = 1}, &text,
+                   result.text);
+    if ((result.kind == REPLY_ACCEPTED && reply->status / 100 != 2) ||
+        result.pause > REPLY_PAUSE_LIMIT || strstr(line, KEY) || strpbrk(line, "\033\r\n"))
         abort();
 }
 
@@ -33,9 +34,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     text_print(reply.rate_limits, sizeof reply.rate_limits, "%s", rate_limits ? rate_limits : "");
     text_print(reply.body, sizeof reply.body, "%s", rest ? rest : "");
 
-    check_verdict(&reply, &protocol_breakpad);
-    check_verdict(&reply, &protocol_sentry);
-    check_verdict(&reply, &protocol_zip);
-    check_verdict(&reply, &protocol_s3);
+    check_result(&reply, &protocol_breakpad);
+    check_result(&reply, &protocol_sentry);
+    check_result(&reply, &protocol_zip);
+    check_result(&reply, &protocol_s3);
     return 0;
 }

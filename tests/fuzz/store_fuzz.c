@@ -7,7 +7,7 @@
 #include "store/quota.h"
 #include "store/store.h"
 #include "tests/support/folder.h"
-#include "uploader/queue/record.h"
+#include "uploader/queue/state.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +31,7 @@ static void fill_folder(char *names, const uint8_t *bytes, size_t size)
             continue;
         folder_write(name, bytes, size);
         if (text_ends_with(name, store_companion_suffixes[COMPANION_RETRY]))
-            record_read(folder_path(name), &(struct record){0});
+            upload_state_read(folder_path(name), &(struct upload_state){0});
     }
 }
 

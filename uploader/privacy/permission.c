@@ -21,7 +21,8 @@ static bool has_consent(const char *dump_path, enum report_consent recorded)
     return strcasecmp(answer, "given") == 0;
 }
 
-static bool is_ours(const struct session *session, const struct report_summary *summary)
+static bool may_send_automatically(const struct session *session,
+                                   const struct report_summary *summary)
 {
     return (summary->destination_hash == 0 || summary->destination_hash == session->server.hash) &&
            (summary->kind != REPORT_NO_SHUTDOWN ||
@@ -53,6 +54,7 @@ enum permission permission_check(const struct session *session, const char *dump
     bool consent = session_has(session, FAULTLINE_UPLOAD_IGNORE_CONSENT) ||
                    has_consent(dump_path, summary.consent);
     if (session_has(session, FAULTLINE_UPLOAD_UNATTENDED))
-        return consent && is_ours(session, &summary) ? PERMISSION_GRANTED : PERMISSION_NOT_OURS;
+        return consent && may_send_automatically(session, &summary) ? PERMISSION_GRANTED
+                                                                    : PERMISSION_NOT_AUTOMATIC;
     return consent ? PERMISSION_GRANTED : PERMISSION_NO_CONSENT;
 }

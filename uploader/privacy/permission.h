@@ -7,8 +7,8 @@
 enum permission {
     PERMISSION_GRANTED,
     PERMISSION_NO_CONSENT,
-    PERMISSION_NOT_OURS, /* an unattended upload leaves it to a person, or to another server */
-    PERMISSION_UNKNOWN,  /* *error says why */
+    PERMISSION_NOT_AUTOMATIC, /* an unattended upload leaves it to a person, or to another server */
+    PERMISSION_UNKNOWN,       /* *error says why */
 };
 
 /* `fd` is the open dump. */

@@ -90,7 +90,7 @@ static size_t longest_secret_at(const struct secrets *secrets, const char *text)
     return longest;
 }
 
-void secrets_hide(const struct secrets *secrets, struct text *out, const char *text)
+void secrets_redact(const struct secrets *secrets, struct text *out, const char *text)
 {
     while (*text && !out->truncated) {
         size_t plain = 0, hidden = 0;

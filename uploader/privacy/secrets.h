@@ -23,6 +23,6 @@ void secrets_add_query(struct secrets *secrets, const char *query);
 void secrets_add_path(struct secrets *secrets, const char *path);
 
 /* Appends the text as one printable line, with each secret replaced by "***". */
-void secrets_hide(const struct secrets *secrets, struct text *out, const char *text);
+void secrets_redact(const struct secrets *secrets, struct text *out, const char *text);
 
 #endif

@@ -35,7 +35,7 @@ static void add_field(struct request *request, const char *name, const char *val
 {
     request_print(request, "--%s\r\nContent-Disposition: form-data; name=\"%s\"\r\n\r\n",
                   boundary_of(request), name);
-    request_add_text(request, name, name_valid_utf8(request->payload->report->arena, value));
+    request_add_text(request, name, name_valid_utf8(request->outgoing->report->arena, value));
     request_print(request, "\r\n");
 }
 
@@ -89,9 +89,9 @@ static void add_annotations(struct request *request, const struct report *report
         add_field(request, FORM_USER_FIELD, report->id);
 }
 
-static void compose(struct request *request)
+static void write_request(struct request *request)
 {
-    const struct report *report = request->payload->report;
+    const struct report *report = request->outgoing->report;
     choose_boundary(request);
     for (size_t i = 0; i < COUNT(product_fields); i++) {
         add_field(request, product_fields[i], *report->product ? report->product : "unknown");
@@ -100,23 +100,23 @@ static void compose(struct request *request)
     add_annotations(request, report);
     char dump_name[NAME_SIZE];
     text_print(dump_name, sizeof dump_name, "%s.dmp", report->id);
-    add_file(request, FORM_DUMP_FIELD, dump_name, request->payload->dump);
-    struct file_view resolved = request->payload->resolved;
+    add_file(request, FORM_DUMP_FIELD, dump_name, request->outgoing->dump);
+    struct file_view resolved = request->outgoing->resolved;
     if (resolved.size > 0)
         add_file(request, FORM_RESOLVED_FIELD, "report.resolved", resolved);
     request_add_attachments(request, add_attachment);
     request_print(request, "--%s--\r\n", boundary_of(request));
 }
 
-static void judge(const struct reply *reply, struct verdict *verdict)
+static void interpret_reply(const struct reply *reply, struct reply_result *result)
 {
-    reply_distrust_pages(reply, verdict);
-    reply_read_receipt(reply, verdict);
+    reply_reject_web_page(reply, result);
+    reply_parse_body(reply, result);
 }
 
 const struct protocol protocol_breakpad = {
     .name = "breakpad",
     .configure = server_use_plain_url,
-    .compose = compose,
-    .judge = judge,
+    .write_request = write_request,
+    .interpret_reply = interpret_reply,
 };

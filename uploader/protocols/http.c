@@ -32,15 +32,15 @@ static int seek_body(void *context, curl_off_t offset, int origin)
     return origin == SEEK_SET ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_CANTSEEK;
 }
 
-static size_t keep_reply(char *bytes, size_t size, size_t count, void *context)
+static size_t append_reply(char *bytes, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
     text_append(&transfer->body, bytes, size * count);
     return transfer->body.truncated ? 0 : size * count;
 }
 
-static int note_progress(void *context, curl_off_t reply_size, curl_off_t received,
-                         curl_off_t body_size, curl_off_t sent)
+static int report_progress(void *context, curl_off_t reply_size, curl_off_t received,
+                           curl_off_t body_size, curl_off_t sent)
 {
     const struct transfer *transfer = context;
     const struct http_options *options = &transfer->http->options;
@@ -61,8 +61,8 @@ static bool configure_client(struct http *http)
            SET(PROTOCOLS_STR, "http,https") && SET(USERAGENT, "faultline/" FAULTLINE_VERSION) &&
            SET(CONNECTTIMEOUT, MIN(timeout, CONNECT_SECONDS)) && SET(LOW_SPEED_LIMIT, 1L) &&
            SET(LOW_SPEED_TIME, timeout) && SET(POST, 1L) && SET(READFUNCTION, read_body) &&
-           SET(SEEKFUNCTION, seek_body) && SET(WRITEFUNCTION, keep_reply) &&
-           SET(XFERINFOFUNCTION, note_progress) && SET(NOPROGRESS, 0L) &&
+           SET(SEEKFUNCTION, seek_body) && SET(WRITEFUNCTION, append_reply) &&
+           SET(XFERINFOFUNCTION, report_progress) && SET(NOPROGRESS, 0L) &&
            (!server->user || (SET(USERNAME, server->user) && SET(PASSWORD, server->password))) &&
            (!server->signing || SET(AWS_SIGV4, server->signing)) &&
            (!ca_file || (SET(CAINFO, ca_file) && SET(CAPATH, NULL) && SET(PROXY_CAINFO, ca_file)));
@@ -82,12 +82,14 @@ static bool configure_transfer(struct http *http, struct transfer *transfer,
 }
 
 static struct curl_slist *list_headers(const struct server *server, const struct request *request,
-                                       bool ask_first)
+                                       bool expect_continue)
 {
     char type[sizeof request->content_type + 16];
     text_print(type, sizeof type, "Content-Type: %s", request->content_type);
     /* An empty Expect keeps libcurl from waiting for a server's go-ahead; but it would sign it. */
-    const char *expect = ask_first ? "Expect: 100-continue" : server->signing ? NULL : "Expect:";
+    const char *expect = expect_continue   ? "Expect: 100-continue"
+                         : server->signing ? NULL
+                                           : "Expect:";
     const char *lines[] = {request->gzipped ? "Content-Encoding: gzip" : NULL, expect,
                            request->header, server->secret_header};
     struct curl_slist *headers = curl_slist_append(NULL, type);
@@ -116,9 +118,9 @@ static void read_headers(CURL *curl, struct reply *reply)
     }
 }
 
-static CURLcode perform(struct http *http, struct transfer *transfer, bool ask_first)
+static CURLcode perform(struct http *http, struct transfer *transfer, bool expect_continue)
 {
-    struct curl_slist *headers = list_headers(http->server, transfer->request, ask_first);
+    struct curl_slist *headers = list_headers(http->server, transfer->request, expect_continue);
     transfer->position = 0;
     transfer->body = TEXT_IN(transfer->reply.body);
     CURLcode code = headers && configure_transfer(http, transfer, headers)
@@ -144,7 +146,7 @@ static bool is_proxy_set(const struct server *server)
 }
 
 /* Only for TLS is libcurl's own message used: others can quote a proxy's URL with its password. */
-static void judge_failure(const struct http *http, CURLcode code, struct verdict *verdict)
+static void interpret_failure(const struct http *http, CURLcode code, struct reply_result *result)
 {
     long os_error = 0, proxy_status = 0;
     curl_easy_getinfo(http->curl, CURLINFO_OS_ERRNO, &os_error);
@@ -153,9 +155,9 @@ static void judge_failure(const struct http *http, CURLcode code, struct verdict
                    code == CURLE_GOT_NOTHING || code == CURLE_PARTIAL_FILE;
     bool about_tls = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CONNECT_ERROR ||
                      code == CURLE_SSL_CACERT_BADFILE;
-    *verdict =
-        (struct verdict){cut_off && proxy_status < 300 ? VERDICT_FAILED : VERDICT_SERVER_DOWN};
-    struct text text = TEXT_IN(verdict->text);
+    *result =
+        (struct reply_result){cut_off && proxy_status < 300 ? REPLY_FAILED : REPLY_SERVER_DOWN};
+    struct text text = TEXT_IN(result->text);
     if (proxy_status >= 300)
         text_format(&text, "the proxy answered HTTP %ld", proxy_status);
     else if (code == CURLE_COULDNT_CONNECT && os_error != 0)
@@ -170,7 +172,7 @@ static void judge_failure(const struct http *http, CURLcode code, struct verdict
                            about_tls && *http->failure ? http->failure : curl_easy_strerror(code));
 }
 
-bool http_send(struct http *http, const struct request *request, struct verdict *verdict,
+bool http_send(struct http *http, const struct request *request, struct reply_result *result,
                struct faultline_error *error)
 {
     if (!http->curl && !((http->curl = curl_easy_init()) && configure_client(http)))
@@ -185,13 +187,14 @@ bool http_send(struct http *http, const struct request *request, struct verdict 
     if (code == CURLE_ABORTED_BY_CALLBACK)
         return error_set(error, FAULTLINE_ERROR_DELIVERY, "the upload was cancelled");
     if (code == CURLE_OK || transfer.reply.status >= 300)
-        reply_judge(&transfer.reply, http->server->protocol, verdict);
+        reply_interpret(&transfer.reply, http->server->protocol, result);
     else
-        judge_failure(http, code, verdict);
+        interpret_failure(http, code, result);
     curl_off_t sent = 0;
     curl_easy_getinfo(http->curl, CURLINFO_SIZE_UPLOAD_T, &sent);
-    if (verdict->kind == VERDICT_ACCEPTED && (uint64_t)sent < request->size)
-        *verdict = (struct verdict){VERDICT_FAILED, .text = "it answered before it had the report"};
+    if (result->kind == REPLY_ACCEPTED && (uint64_t)sent < request->size)
+        *result =
+            (struct reply_result){REPLY_FAILED, .text = "it answered before it had the report"};
     return true;
 }
 

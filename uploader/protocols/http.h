@@ -21,9 +21,9 @@ struct http {
     char failure[CURL_ERROR_SIZE];
 };
 
-/* Whatever the network or the server does gives a verdict. This fails only for trouble on this
+/* Whatever the network or the server does gives a result. This fails only for trouble on this
  * machine, or if it was cancelled. */
-bool http_send(struct http *http, const struct request *request, struct verdict *verdict,
+bool http_send(struct http *http, const struct request *request, struct reply_result *result,
                struct faultline_error *error);
 
 void http_release(struct http *http);

@@ -12,10 +12,10 @@ struct protocol {
     bool (*recognize)(const struct server_url *url);
     /* Sets the server's endpoint and credentials from its URL. */
     bool (*configure)(struct server *server, struct faultline_error *error);
-    /* Writes the request for its payload. A failure stays in the request. */
-    void (*compose)(struct request *request);
+    /* Writes the request for its report. A failure stays in the request. */
+    void (*write_request)(struct request *request);
     /* Corrects what the status alone has said of the reply. */
-    void (*judge)(const struct reply *reply, struct verdict *verdict);
+    void (*interpret_reply)(const struct reply *reply, struct reply_result *result);
 };
 
 extern const struct protocol protocol_breakpad, protocol_sentry, protocol_zip, protocol_s3;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define BLANKS " \t\r\n"
-enum { UNSTATED_RATE_LIMIT = 60 };
+enum { DEFAULT_PAUSE_SECONDS = 60 };
 
 static const char *body_start(const struct reply *reply)
 {
@@ -24,34 +24,35 @@ static void append_words(struct text *text, const char *words)
     }
 }
 
-static enum verdict_kind kind_of_status(long status)
+static enum reply_result_kind kind_of_status(long status)
 {
     switch (status) {
     case 413:
-        return VERDICT_TOO_LARGE;
+        return REPLY_TOO_LARGE;
     case 408: /* Request Timeout */
     case 425: /* Too Early */
-        return VERDICT_FAILED;
+        return REPLY_FAILED;
     case 401: /* Unauthorized */
     case 403: /* Forbidden */
     case 404: /* Not Found */
     case 405: /* Method Not Allowed */
     case 407: /* Proxy Authentication Required */
     case 429: /* Too Many Requests */
-        return VERDICT_SERVER_DOWN;
+        return REPLY_SERVER_DOWN;
     default:
-        return status / 100 == 2   ? VERDICT_ACCEPTED
-               : status / 100 == 3 ? VERDICT_SERVER_DOWN
-               : status / 100 == 4 ? VERDICT_REFUSED
-                                   : VERDICT_FAILED;
+        return status / 100 == 2   ? REPLY_ACCEPTED
+               : status / 100 == 3 ? REPLY_SERVER_DOWN
+               : status / 100 == 4 ? REPLY_REJECTED
+                                   : REPLY_FAILED;
     }
 }
 
-static void explain(const struct reply *reply, enum verdict_kind kind, struct verdict *verdict)
+static void explain(const struct reply *reply, enum reply_result_kind kind,
+                    struct reply_result *result)
 {
-    struct text text = TEXT_IN(verdict->text);
+    struct text text = TEXT_IN(result->text);
     const char *body = body_start(reply);
-    verdict->kind = kind;
+    result->kind = kind;
     text_format(&text, "HTTP %ld", reply->status);
     if (reply->status / 100 == 3) {
         text_append_string(&text, ", a redirect: give the final URL");
@@ -61,74 +62,74 @@ static void explain(const struct reply *reply, enum verdict_kind kind, struct ve
     }
 }
 
-void reply_judge(const struct reply *reply, const struct protocol *protocol,
-                 struct verdict *verdict)
+void reply_interpret(const struct reply *reply, const struct protocol *protocol,
+                     struct reply_result *result)
 {
-    *verdict = (struct verdict){.kind = kind_of_status(reply->status)};
-    if (verdict->kind != VERDICT_ACCEPTED) {
-        explain(reply, verdict->kind, verdict);
-        verdict->delay = reply->retry_after;
+    *result = (struct reply_result){.kind = kind_of_status(reply->status)};
+    if (result->kind != REPLY_ACCEPTED) {
+        explain(reply, result->kind, result);
+        result->pause = reply->retry_after;
     }
     if (reply->status == 429 && !reply->has_retry_after)
-        verdict->delay = UNSTATED_RATE_LIMIT;
-    protocol->judge(reply, verdict);
-    verdict->delay = MIN(verdict->delay, REPLY_DELAY_LIMIT);
-    if (verdict->delay > 0 && verdict->kind != VERDICT_ACCEPTED)
-        verdict->kind = VERDICT_SERVER_DOWN;
+        result->pause = DEFAULT_PAUSE_SECONDS;
+    protocol->interpret_reply(reply, result);
+    result->pause = MIN(result->pause, REPLY_PAUSE_LIMIT);
+    if (result->pause > 0 && result->kind != REPLY_ACCEPTED)
+        result->kind = REPLY_SERVER_DOWN;
 }
 
-static bool is_filled(const json_t *value)
+static bool is_non_empty(const json_t *value)
 {
     return json_is_true(value) || json_string_length(value) > 0 || json_object_size(value) > 0 ||
            json_array_size(value) > 0;
 }
 
-static bool is_denial(const json_t *value)
+static bool means_failure(const json_t *value)
 {
     const char *word = json_string_value(value);
     return json_is_false(value) ||
            (word && (strcasecmp(word, "error") == 0 || strncasecmp(word, "fail", 4) == 0));
 }
 
-static bool tells_of_error(const json_t *receipt)
+static bool reports_error(const json_t *json)
 {
     static const char *const outcome_keys[] = {"status", "success", "ok", "result", "response"};
     for (size_t i = 0; i < COUNT(outcome_keys); i++)
-        if (is_denial(json_object_get(receipt, outcome_keys[i])))
+        if (means_failure(json_object_get(json, outcome_keys[i])))
             return true;
-    return is_filled(json_object_get(receipt, "error")) ||
-           is_filled(json_object_get(receipt, "errors"));
+    return is_non_empty(json_object_get(json, "error")) ||
+           is_non_empty(json_object_get(json, "errors"));
 }
 
-static void read_json_receipt(const struct reply *reply, struct verdict *verdict)
+static void parse_json_body(const struct reply *reply, struct reply_result *result)
 {
     static const char *const id_keys[] = {"id", "_rxid", "crash_id"};
-    json_t *receipt = json_loads(reply->body, 0, NULL);
+    json_t *json = json_loads(reply->body, 0, NULL);
     for (size_t i = 0; i < COUNT(id_keys); i++) {
-        const json_t *id = json_object_get(receipt, id_keys[i]);
+        const json_t *id = json_object_get(json, id_keys[i]);
         if (json_is_string(id))
-            text_print(verdict->text, sizeof verdict->text, "%s", json_string_value(id));
+            text_print(result->text, sizeof result->text, "%s", json_string_value(id));
         else if (json_is_integer(id))
-            text_print(verdict->text, sizeof verdict->text, "%lld", json_integer_value(id));
+            text_print(result->text, sizeof result->text, "%lld", json_integer_value(id));
     }
     /* An error with a server's stack trace is longer than what is kept of a reply. */
-    if (receipt ? tells_of_error(receipt) : strstr(reply->body, "\"error") != NULL)
-        explain(reply, VERDICT_REFUSED, verdict);
-    json_decref(receipt);
+    if (json ? reports_error(json) : strstr(reply->body, "\"error") != NULL)
+        explain(reply, REPLY_REJECTED, result);
+    json_decref(json);
 }
 
-void reply_read_receipt(const struct reply *reply, struct verdict *verdict)
+void reply_parse_body(const struct reply *reply, struct reply_result *result)
 {
     const char *body = body_start(reply), *labelled = strstr(body, "CrashID=");
-    if (verdict->kind != VERDICT_ACCEPTED || *body == '<')
+    if (result->kind != REPLY_ACCEPTED || *body == '<')
         return;
     const char *id = labelled ? strchr(labelled, '=') + 1 : body;
     if (*body == '{')
-        read_json_receipt(reply, verdict);
+        parse_json_body(reply, result);
     else if (strstr(body, "Discarded="))
-        explain(reply, VERDICT_REFUSED, verdict);
+        explain(reply, REPLY_REJECTED, result);
     else
-        text_print(verdict->text, sizeof verdict->text, "%.*s", (int)strcspn(id, "\r\n"), id);
+        text_print(result->text, sizeof result->text, "%.*s", (int)strcspn(id, "\r\n"), id);
 }
 
 static bool is_web_page(const char *body)
@@ -141,11 +142,11 @@ static bool is_web_page(const char *body)
     return false;
 }
 
-void reply_distrust_pages(const struct reply *reply, struct verdict *verdict)
+void reply_reject_web_page(const struct reply *reply, struct reply_result *result)
 {
-    if (verdict->kind != VERDICT_ACCEPTED || !is_web_page(reply->body))
+    if (result->kind != REPLY_ACCEPTED || !is_web_page(reply->body))
         return;
-    verdict->kind = VERDICT_SERVER_DOWN;
-    text_print(verdict->text, sizeof verdict->text, "HTTP %ld, but a web page and no receipt",
+    result->kind = REPLY_SERVER_DOWN;
+    text_print(result->text, sizeof result->text, "HTTP %ld, but a web page and no receipt",
                reply->status);
 }

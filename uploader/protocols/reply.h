@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { REPLY_BODY_LIMIT = 4096, REPLY_HEADER_LIMIT = 1024, REPLY_DELAY_LIMIT = 24 * 60 * 60 };
+enum { REPLY_BODY_LIMIT = 4096, REPLY_HEADER_LIMIT = 1024, REPLY_PAUSE_LIMIT = 24 * 60 * 60 };
 
 /* Text is cut to fit, and terminated. */
 struct reply {
@@ -17,31 +17,31 @@ struct reply {
     char body[REPLY_BODY_LIMIT];
 };
 
-enum verdict_kind {
-    VERDICT_ACCEPTED,
-    VERDICT_REFUSED, /* this report is not wanted */
-    VERDICT_TOO_LARGE,
-    VERDICT_FAILED,      /* it may work later, and the next report may work now */
-    VERDICT_SERVER_DOWN, /* no report will get through now: the server, the URL or the key is bad */
+enum reply_result_kind {
+    REPLY_ACCEPTED,
+    REPLY_REJECTED, /* this report is not wanted */
+    REPLY_TOO_LARGE,
+    REPLY_FAILED,      /* it may work later, and the next report may work now */
+    REPLY_SERVER_DOWN, /* no report will get through now: the server, the URL or the key is bad */
 };
 
-struct verdict {
-    enum verdict_kind kind;
-    uint64_t delay; /* seconds for which the server wants nothing, at most REPLY_DELAY_LIMIT */
+struct reply_result {
+    enum reply_result_kind kind;
+    uint64_t pause; /* seconds for which the server wants nothing, at most REPLY_PAUSE_LIMIT */
     char text[REPLY_BODY_LIMIT]; /* its id if accepted, or else the reason. Raw: may repeat keys */
 };
 
 struct protocol;
-void reply_judge(const struct reply *reply, const struct protocol *protocol,
-                 struct verdict *verdict);
+void reply_interpret(const struct reply *reply, const struct protocol *protocol,
+                     struct reply_result *result);
 
 /* For protocols. */
 
 /* Reads the body of an accepted reply as crash servers write it: an id, bare, after "CrashID=" or
  * in JSON; or else a refusal, after "Discarded=" or as an error in JSON. */
-void reply_read_receipt(const struct reply *reply, struct verdict *verdict);
+void reply_parse_body(const struct reply *reply, struct reply_result *result);
 
 /* A web page, as from a captive portal or a mistyped URL, is no delivery. */
-void reply_distrust_pages(const struct reply *reply, struct verdict *verdict);
+void reply_reject_web_page(const struct reply *reply, struct reply_result *result);
 
 #endif

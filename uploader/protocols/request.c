@@ -1,9 +1,9 @@
 #include "uploader/protocols/request.h"
 
 #include "base/text.h"
-#include "report/bundle/feed.h"
+#include "report/bundle/chunks.h"
 #include "store/scratch.h"
-#include "uploader/privacy/preview.h"
+#include "uploader/queue/preview.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,7 +31,7 @@ static bool begin_gzip(struct request *request)
     return !request->failed;
 }
 
-static bool compress_piece(void *gzip, const void *bytes, unsigned size)
+static bool compress_chunk(void *gzip, const void *bytes, unsigned size)
 {
     return gzwrite(gzip, bytes, size) > 0;
 }
@@ -39,7 +39,7 @@ static bool compress_piece(void *gzip, const void *bytes, unsigned size)
 static void append(struct request *request, struct file_view bytes)
 {
     if (begin_gzip(request) &&
-        !feed_bytes(bytes, request->payload->dump, compress_piece, request->gzip))
+        !chunks_write(bytes, request->outgoing->dump, compress_chunk, request->gzip))
         fail(request);
 }
 
@@ -74,7 +74,7 @@ void request_add_file(struct request *request, const char *name, struct file_vie
 void request_add_attachments(struct request *request,
                              void (*add)(struct request *, const char *name, struct file_view))
 {
-    const struct report *report = request->payload->report;
+    const struct report *report = request->outgoing->report;
     for (size_t i = 0; i < MIN(report->attachment_count, NAMED_ATTACHMENT_LIMIT); i++) {
         char name[NAME_SIZE];
         name_attachment(name, report, i);
@@ -86,22 +86,23 @@ void request_add_attachments(struct request *request,
 void request_set_bundle(struct request *request)
 {
     text_print(request->content_type, sizeof request->content_type, "application/zip");
-    request->failed = !payload_write_bundle(request->payload, request->body, request->error);
+    request->failed = !outgoing_write_bundle(request->outgoing, request->body, request->error);
     if (request->preview)
         preview_text(request->preview, "zip",
                      "the minidump, its attachments, and its frames with their function names and "
                      "source paths as JSON and text");
 }
 
-bool request_build(struct request *request, const struct payload *payload,
-                   void (*compose)(struct request *), FILE *preview, struct faultline_error *error)
+bool request_build(struct request *request, const struct outgoing_report *outgoing,
+                   void (*write_request)(struct request *), FILE *preview,
+                   struct faultline_error *error)
 {
-    *request =
-        (struct request){.payload = payload, .method = "POST", .preview = preview, .error = error};
-    request->body = scratch_open(payload->options.scratch_beside, payload->dump.size, error);
+    *request = (struct request){
+        .outgoing = outgoing, .method = "POST", .preview = preview, .error = error};
+    request->body = scratch_open(outgoing->options.scratch_beside, outgoing->dump.size, error);
     if (request->body < 0)
         return false;
-    compose(request);
+    write_request(request);
     if (request->gzip && gzclose(request->gzip) != Z_OK)
         fail(request);
     request->gzip = NULL;

@@ -3,13 +3,13 @@
 #define FAULTLINE_UPLOADER_PROTOCOLS_REQUEST_H
 
 #include "report/bundle/names.h"
-#include "uploader/payload.h"
+#include "uploader/outgoing.h"
 
 #include <stdio.h>
 #include <zlib.h>
 
 struct request {
-    const struct payload *payload;
+    const struct outgoing_report *outgoing;
     const char *method;
     char path[2 * NAME_SIZE]; /* appended to the server's endpoint */
     char content_type[128];
@@ -24,9 +24,10 @@ struct request {
     struct faultline_error *error;
 };
 
-/* Has `compose` write a POST for the payload. Release the request even after a failure. */
-bool request_build(struct request *request, const struct payload *payload,
-                   void (*compose)(struct request *), FILE *preview, struct faultline_error *error);
+/* Has `write_request` write a POST for the report. Release the request even after a failure. */
+bool request_build(struct request *request, const struct outgoing_report *outgoing,
+                   void (*write_request)(struct request *), FILE *preview,
+                   struct faultline_error *error);
 void request_release(struct request *request);
 
 /* For protocols. After a failure these do nothing. */
@@ -43,7 +44,7 @@ void request_add_file(struct request *request, const char *name, struct file_vie
 void request_add_attachments(struct request *request,
                              void (*add)(struct request *, const char *name, struct file_view));
 
-/* Makes the payload's bundle the whole body. */
+/* Makes the report's bundle the whole body. */
 void request_set_bundle(struct request *request);
 
 #endif

@@ -74,9 +74,9 @@ static bool configure(struct server *server, struct faultline_error *error)
     return set_credentials(server, error);
 }
 
-static void compose(struct request *request)
+static void write_request(struct request *request)
 {
-    const struct report *report = request->payload->report;
+    const struct report *report = request->outgoing->report;
     char folder[NAME_SIZE];
     name_make_safe(folder, report->product);
     for (char *at = folder; *(at += strspn(at, NAME_CHARACTERS));)
@@ -89,27 +89,27 @@ static void compose(struct request *request)
 }
 
 /* S3 never looks inside an object, so no error of its is a refusal of the report. */
-static void judge(const struct reply *reply, struct verdict *verdict)
+static void interpret_reply(const struct reply *reply, struct reply_result *result)
 {
-    reply_distrust_pages(reply, verdict);
+    reply_reject_web_page(reply, result);
     const char *code = strstr(reply->body, "<Code>");
-    if (verdict->kind == VERDICT_REFUSED)
-        verdict->kind = VERDICT_FAILED;
+    if (result->kind == REPLY_REJECTED)
+        result->kind = REPLY_FAILED;
     if (!code)
         return;
     code += strlen("<Code>");
-    text_print(verdict->text, sizeof verdict->text, "HTTP %ld: %.*s", reply->status,
+    text_print(result->text, sizeof result->text, "HTTP %ld: %.*s", reply->status,
                (int)strcspn(code, "<"), code);
     if (strstr(code, "EntityTooLarge") == code)
-        verdict->kind = VERDICT_TOO_LARGE;
-    else if (verdict->kind == VERDICT_ACCEPTED)
-        verdict->kind = VERDICT_FAILED;
+        result->kind = REPLY_TOO_LARGE;
+    else if (result->kind == REPLY_ACCEPTED)
+        result->kind = REPLY_FAILED;
 }
 
 const struct protocol protocol_s3 = {
     .name = "s3",
     .recognize = recognize,
     .configure = configure,
-    .compose = compose,
-    .judge = judge,
+    .write_request = write_request,
+    .interpret_reply = interpret_reply,
 };

@@ -66,14 +66,14 @@ static void add_header(struct request *request)
     struct tm date;
     strftime(sent_at, sizeof sent_at, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &date));
     request_print(request, "{\"event_id\":\"%s\",\"sent_at\":\"%s\"}\n",
-                  request->payload->report->id, sent_at);
+                  request->outgoing->report->id, sent_at);
 }
 
 /* Sentry walks a minidump itself and then ignores the event's stacks. Where no memory is left for
  * it to walk, the event has the frames and the dump is an ordinary attachment. */
-static void compose(struct request *request)
+static void write_request(struct request *request)
 {
-    const struct report *report = request->payload->report;
+    const struct report *report = request->outgoing->report;
     bool walkable = report->memory_count > 0;
     char *event = sentry_event_write(report, !walkable);
     text_print(request->content_type, sizeof request->content_type,
@@ -84,7 +84,7 @@ static void compose(struct request *request)
     request_print(request, "\n");
     free(event);
     add_file(request, walkable ? "event.minidump" : "event.attachment", "minidump.dmp",
-             request->payload->dump);
+             request->outgoing->dump);
     request_add_attachments(request, add_attachment);
 }
 
@@ -110,24 +110,24 @@ static uint64_t longest_rate_limit(const char *header)
         number += strspn(number, " \t");
         if (text_parse_number(&number, number + strlen(number), 10, &seconds) &&
             concerns_crashes(strsep(&limit, ":")))
-            longest = MAX(longest, MIN(seconds, REPLY_DELAY_LIMIT) + (*number == '.'));
+            longest = MAX(longest, MIN(seconds, REPLY_PAUSE_LIMIT) + (*number == '.'));
     }
     return longest;
 }
 
-static void judge(const struct reply *reply, struct verdict *verdict)
+static void interpret_reply(const struct reply *reply, struct reply_result *result)
 {
     uint64_t limit = longest_rate_limit(reply->rate_limits);
     if (limit > 0)
-        verdict->delay = limit;
-    reply_distrust_pages(reply, verdict);
-    reply_read_receipt(reply, verdict);
+        result->pause = limit;
+    reply_reject_web_page(reply, result);
+    reply_parse_body(reply, result);
 }
 
 const struct protocol protocol_sentry = {
     .name = "sentry",
     .recognize = recognize,
     .configure = configure,
-    .compose = compose,
-    .judge = judge,
+    .write_request = write_request,
+    .interpret_reply = interpret_reply,
 };

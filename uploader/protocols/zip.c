@@ -4,6 +4,6 @@
 const struct protocol protocol_zip = {
     .name = "zip",
     .configure = server_use_plain_url,
-    .compose = request_set_bundle,
-    .judge = reply_read_receipt,
+    .write_request = request_set_bundle,
+    .interpret_reply = reply_parse_body,
 };

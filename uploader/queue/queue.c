@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "uploader/privacy/permission.h"
-#include "uploader/queue/delay.h"
 #include "uploader/queue/delivery.h"
 #include "uploader/queue/selection.h"
+#include "uploader/queue/server_pause.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,29 +12,29 @@
 #include <unistd.h>
 
 /* How long a run waits in all for other uploaders, and for our own backing off to end. */
-#define PATIENCE (5 * SECOND)
+#define WAIT_BUDGET (5 * SECOND)
 #define POLL_INTERVAL (20 * MILLISECOND) /* for each report that waits */
 #define LONGEST_POLL_INTERVAL (500 * MILLISECOND)
 
 struct queue {
     struct session *session;
-    uint64_t patience;
+    uint64_t wait_budget;
 };
 
-static void conclude(struct queue *queue, const struct store_entry *entry,
-                     enum faultline_upload_outcome outcome, const char *reason)
+static void finish(struct queue *queue, const struct store_entry *entry,
+                   enum faultline_upload_outcome outcome, const char *reason)
 {
-    session_conclude(queue->session, entry,
-                     (struct faultline_upload_result){.outcome = outcome, .detail = reason});
+    session_add_result(queue->session, entry,
+                       (struct faultline_upload_result){.outcome = outcome, .detail = reason});
 }
 
 /* Returns true if the report is to be looked at again, and otherwise concludes it. */
 static bool wait_or_hold(struct queue *queue, const struct store_entry *entry, uint64_t time_left,
                          const char *reason)
 {
-    if (time_left < queue->patience)
+    if (time_left < queue->wait_budget)
         return true;
-    conclude(queue, entry, FAULTLINE_UPLOAD_HELD, reason);
+    finish(queue, entry, FAULTLINE_UPLOAD_HELD, reason);
     return false;
 }
 
@@ -48,17 +48,17 @@ static uint64_t report_time_left(const struct session *session, const struct sto
                                  struct faultline_error *why)
 {
     char path[PATH_MAX];
-    struct record record;
+    struct upload_state state;
     if (!session_has(session, FAULTLINE_UPLOAD_UNATTENDED) ||
         !store_companion_path(path, entry->path, COMPANION_RETRY))
         return 0;
-    record_read(path, &record);
-    error_set(why, FAULTLINE_ERROR_DELIVERY, "backing off after %s", record.text);
-    return record.destination_hash == session->server.hash ? record_time_left(&record) : 0;
+    upload_state_read(path, &state);
+    error_set(why, FAULTLINE_ERROR_DELIVERY, "backing off after %s", state.text);
+    return state.destination_hash == session->server.hash ? upload_state_time_left(&state) : 0;
 }
 
 /* What the scan said may have changed before the lock was ours. */
-static bool take_locked(struct queue *queue, const struct store_entry *entry)
+static bool process_locked(struct queue *queue, const struct store_entry *entry)
 {
     struct session *session = queue->session;
     struct faultline_error why;
@@ -69,8 +69,8 @@ static bool take_locked(struct queue *queue, const struct store_entry *entry)
     if (entry->state != STORE_REJECTED && has_companion(entry, COMPANION_REJECTED))
         return wait_or_hold(queue, entry, UINT64_MAX,
                             "it was refused when another uploader sent it");
-    if ((time_left = delay_time_left(session, &server_asked, &why)) > 0) {
-        if (!server_asked && time_left < queue->patience)
+    if ((time_left = server_pause_time_left(session, &server_asked, &why)) > 0) {
+        if (!server_asked && time_left < queue->wait_budget)
             return true;
         session_stop(session, &why);
         session->undelivered++;
@@ -82,17 +82,17 @@ static bool take_locked(struct queue *queue, const struct store_entry *entry)
     return false;
 }
 
-static bool take_opened(struct queue *queue, const struct store_entry *entry, int fd)
+static bool process_opened(struct queue *queue, const struct store_entry *entry, int fd)
 {
     struct session *session = queue->session;
     struct faultline_error error;
     enum permission permission = permission_check(session, entry->path, fd, &error);
-    if (permission == PERMISSION_NOT_OURS)
+    if (permission == PERMISSION_NOT_AUTOMATIC)
         return false;
     if (permission == PERMISSION_UNKNOWN)
-        conclude(queue, entry, FAULTLINE_UPLOAD_FAILED, error.message);
+        finish(queue, entry, FAULTLINE_UPLOAD_FAILED, error.message);
     else if (permission == PERMISSION_NO_CONSENT)
-        conclude(queue, entry, FAULTLINE_UPLOAD_HELD, "its application has no consent to send it");
+        finish(queue, entry, FAULTLINE_UPLOAD_HELD, "its application has no consent to send it");
     else if (session_has(session, FAULTLINE_UPLOAD_DRY_RUN))
         delivery_preview(session, entry);
     else if (session->stopped)
@@ -100,33 +100,33 @@ static bool take_opened(struct queue *queue, const struct store_entry *entry, in
     else if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return wait_or_hold(queue, entry, 0, "another process is busy with it");
     else
-        return take_locked(queue, entry);
+        return process_locked(queue, entry);
     return false;
 }
 
 /* The lock goes with the descriptor, so a killed uploader leaves none behind. */
-static bool take(struct queue *queue, const struct store_entry *entry)
+static bool process(struct queue *queue, const struct store_entry *entry)
 {
     int fd = open(entry->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0 && errno != ENOENT) {
         struct faultline_error error;
         error_from_errno(&error, "cannot open %s", entry->path);
-        conclude(queue, entry, FAULTLINE_UPLOAD_FAILED, error.message);
+        finish(queue, entry, FAULTLINE_UPLOAD_FAILED, error.message);
     }
     if (fd < 0)
         return false;
-    bool again = take_opened(queue, entry, fd);
+    bool again = process_opened(queue, entry, fd);
     close(fd);
     return again;
 }
 
 /* Leaves in the selection the reports that have to wait. */
-static void take_each(struct queue *queue, struct selection *selection)
+static void process_each(struct queue *queue, struct selection *selection)
 {
     struct faultline_upload_progress *progress = &queue->session->progress;
     size_t waiting = 0;
     for (size_t i = 0; i < selection->count; i++) {
-        if (take(queue, selection->items[i].entry))
+        if (process(queue, selection->items[i].entry))
             selection->items[waiting++] = selection->items[i];
         else
             progress->report++;
@@ -134,7 +134,7 @@ static void take_each(struct queue *queue, struct selection *selection)
     selection->count = waiting;
 }
 
-static bool sum_up(const struct session *session, struct faultline_error *error)
+static bool overall_result(const struct session *session, struct faultline_error *error)
 {
     const struct faultline_error *cause = &session->cause;
     if (session->undelivered > 0)
@@ -146,17 +146,17 @@ static bool sum_up(const struct session *session, struct faultline_error *error)
 
 bool queue_run(struct session *session, struct faultline_error *error)
 {
-    struct queue queue = {session, PATIENCE};
+    struct queue queue = {session, WAIT_BUDGET};
     struct selection selection;
     bool selected = selection_make(&selection, session, error);
     session->progress = (struct faultline_upload_progress){1, selection.count};
     while (selected && selection.count > 0) {
-        take_each(&queue, &selection);
+        process_each(&queue, &selection);
         uint64_t pause =
-            MIN(MIN(selection.count * POLL_INTERVAL, LONGEST_POLL_INTERVAL), queue.patience);
+            MIN(MIN(selection.count * POLL_INTERVAL, LONGEST_POLL_INTERVAL), queue.wait_budget);
         nanosleep(&(struct timespec){.tv_nsec = (long)pause}, NULL);
-        queue.patience -= pause;
+        queue.wait_budget -= pause;
     }
     store_scan_release(&selection.scan);
-    return selected && sum_up(session, error);
+    return selected && overall_result(session, error);
 }

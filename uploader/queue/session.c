@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-void session_conclude(struct session *session, const struct store_entry *entry,
-                      struct faultline_upload_result result)
+void session_add_result(struct session *session, const struct store_entry *entry,
+                        struct faultline_upload_result result)
 {
     char id[NAME_MAX * TEXT_PRINTABLE_GROWTH + 1];
     struct text text = TEXT_IN(id);

@@ -4,7 +4,7 @@
 
 #include "store/store.h"
 #include "uploader/protocols/http.h"
-#include "uploader/queue/record.h"
+#include "uploader/queue/state.h"
 
 #include <faultline/upload.h>
 
@@ -16,7 +16,7 @@ struct session {
     struct faultline_upload_progress progress;
 
     size_t delivered, undelivered;
-    unsigned failures_in_a_row;
+    unsigned consecutive_failures;
     bool stopped;                 /* no further report is to be tried */
     struct faultline_error cause; /* of the stop, or else of the first report not delivered */
 };
@@ -27,8 +27,8 @@ static inline bool session_has(const struct session *session, enum faultline_upl
 }
 
 /* Counts a report's outcome, and tells the caller. The result's id is filled in here. */
-void session_conclude(struct session *session, const struct store_entry *entry,
-                      struct faultline_upload_result result);
+void session_add_result(struct session *session, const struct store_entry *entry,
+                        struct faultline_upload_result result);
 
 void session_stop(struct session *session, const struct faultline_error *cause);
 

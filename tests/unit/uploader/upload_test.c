@@ -1,7 +1,7 @@
 /* URLs, backing off and the options of the public call. Nothing here opens a connection. */
 #include "base/clock.h"
 #include "uploader/protocols/protocol.h"
-#include "uploader/queue/record.h"
+#include "uploader/queue/state.h"
 
 #include <faultline/upload.h>
 
@@ -36,10 +36,10 @@ static void urls_choose_their_protocol_and_endpoint(void **state)
 static void backing_off_grows_to_its_limit(void **state)
 {
     (void)state;
-    assert_int_equal(record_backoff(1), 0);
+    assert_int_equal(upload_state_backoff(1), 0);
     uint64_t longest = 2 * SECOND;
     for (unsigned failures = 2; failures < 100; failures++) {
-        assert_in_range(record_backoff(failures), longest / 2, longest);
+        assert_in_range(upload_state_backoff(failures), longest / 2, longest);
         longest = MIN(4 * longest, 6 * 3600 * SECOND);
     }
 }

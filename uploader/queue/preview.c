@@ -1,4 +1,4 @@
-#include "uploader/privacy/preview.h"
+#include "uploader/queue/preview.h"
 
 #include "base/utf8.h"
 #include "store/store.h"
@@ -116,9 +116,9 @@ static void describe_request(FILE *out, const struct server *server, const struc
             server->protocol->name, request->size, request->content_type,
             request->gzipped ? ", gzipped" : "");
     fputs("  where the minidump holds\n", out);
-    describe_texts(out, request->payload->report);
-    describe_threads(out, request->payload->report);
-    describe_files(out, request->payload->report);
+    describe_texts(out, request->outgoing->report);
+    describe_threads(out, request->outgoing->report);
+    describe_files(out, request->outgoing->report);
 }
 
 static bool save_body(const struct request *request, const char *directory,
@@ -126,7 +126,7 @@ static bool save_body(const struct request *request, const char *directory,
 {
     char path[PATH_MAX];
     struct file_view body;
-    if (!text_print(path, sizeof path, "%s/%s.%s", directory, request->payload->report->id,
+    if (!text_print(path, sizeof path, "%s/%s.%s", directory, request->outgoing->report->id,
                     request->gzipped ? "gz" : "zip"))
         return error_set(error, FAULTLINE_ERROR_LIMIT, "the path %s is too long", directory);
     if (!file_make_directories(directory, error) ||
@@ -137,11 +137,12 @@ static bool save_body(const struct request *request, const char *directory,
     return saved;
 }
 
-static bool write_preview(FILE *out, const struct server *server, const struct payload *payload,
-                          const char *save_directory, struct faultline_error *error)
+static bool write_preview(FILE *out, const struct server *server,
+                          const struct outgoing_report *outgoing, const char *save_directory,
+                          struct faultline_error *error)
 {
     struct request request;
-    bool built = request_build(&request, payload, server->protocol->compose, out, error) &&
+    bool built = request_build(&request, outgoing, server->protocol->write_request, out, error) &&
                  (!save_directory || save_body(&request, save_directory, error));
     if (built)
         describe_request(out, server, &request);
@@ -149,13 +150,13 @@ static bool write_preview(FILE *out, const struct server *server, const struct p
     return built && (!ferror(out) || error_out_of_memory(error));
 }
 
-char *preview_request(const struct server *server, const struct payload *payload,
+char *preview_request(const struct server *server, const struct outgoing_report *outgoing,
                       const char *save_directory, struct faultline_error *error)
 {
     char *lines = NULL;
     size_t size;
     FILE *out = open_memstream(&lines, &size);
-    bool written = out && write_preview(out, server, payload, save_directory, error);
+    bool written = out && write_preview(out, server, outgoing, save_directory, error);
     if (!out || fclose(out) != 0 || !lines)
         written = error_out_of_memory(error);
     if (written)

@@ -1,11 +1,11 @@
 /* A report in the form in which it may leave the machine. */
-#ifndef FAULTLINE_UPLOADER_PAYLOAD_H
-#define FAULTLINE_UPLOADER_PAYLOAD_H
+#ifndef FAULTLINE_UPLOADER_OUTGOING_H
+#define FAULTLINE_UPLOADER_OUTGOING_H
 
 #include "report/bundle/bundle.h"
 #include "uploader/privacy/reduce.h"
 
-struct payload_options {
+struct outgoing_options {
     const char *path;                /* a minidump, a core file or a bundle */
     const char *scratch_beside;      /* as for scratch_open() */
     const char *const *symbol_paths; /* ending in NULL; may be NULL */
@@ -17,8 +17,8 @@ struct payload_options {
 
 /* `report` is read from `dump`, so it holds nothing that the dump has lost. A dump that is
  * unchanged may have more in `report`: what a collector received beside it. */
-struct payload {
-    struct payload_options options;
+struct outgoing_report {
+    struct outgoing_options options;
     struct file_view dump;
     struct file_view resolved; /* the names of its frames; may be empty */
     struct report *report;
@@ -26,11 +26,12 @@ struct payload {
 };
 
 /* Close it even after a failure. */
-bool payload_open(struct payload *payload, const struct payload_options *options,
-                  struct faultline_error *error);
-void payload_close(struct payload *payload);
+bool outgoing_open(struct outgoing_report *outgoing, const struct outgoing_options *options,
+                   struct faultline_error *error);
+void outgoing_close(struct outgoing_report *outgoing);
 
 /* Symbolizes the report and writes its bundle to an empty seekable file. */
-bool payload_write_bundle(const struct payload *payload, int fd, struct faultline_error *error);
+bool outgoing_write_bundle(const struct outgoing_report *outgoing, int fd,
+                           struct faultline_error *error);
 
 #endif

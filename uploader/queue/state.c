@@ -1,4 +1,4 @@
-#include "uploader/queue/record.h"
+#include "uploader/queue/state.h"
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -12,14 +12,14 @@
 #include <string.h>
 #include <sys/random.h>
 
-enum { RECORD_FILE_LIMIT = 2048 };
+enum { STATE_FILE_LIMIT = 2048 };
 #define FIRST_BACKOFF (2 * SECOND)
 #define LONGEST_BACKOFF (6 * 3600 * SECOND)
 
-void record_read(const char *path, struct record *record)
+void upload_state_read(const char *path, struct upload_state *state)
 {
-    char bytes[RECORD_FILE_LIMIT];
-    *record = (struct record){0};
+    char bytes[STATE_FILE_LIMIT];
+    *state = (struct upload_state){0};
     if (file_read_start(path, bytes, sizeof bytes) <= 0)
         return;
     json_t *object = json_loads(bytes, 0, NULL);
@@ -29,36 +29,37 @@ void record_read(const char *path, struct record *record)
     if (json_unpack(object, "{ss ss si sI sb}", "destination_hash", &hash, "reason", &reason,
                     "failures", &failures, "not_before_ms", &not_before, "server_asked",
                     &server_asked) == 0) {
-        *record = (struct record){.destination_hash = strtoull(hash, NULL, 16),
-                                  .failures = (unsigned)MAX(failures, 0),
-                                  .not_before = (uint64_t)not_before * MILLISECOND,
-                                  .server_asked = server_asked};
-        struct text text = TEXT_IN(record->text);
+        *state = (struct upload_state){.destination_hash = strtoull(hash, NULL, 16),
+                                       .failures = (unsigned)MAX(failures, 0),
+                                       .not_before = (uint64_t)not_before * MILLISECOND,
+                                       .server_asked = server_asked};
+        struct text text = TEXT_IN(state->text);
         text_append_printable(&text, reason, strlen(reason));
     }
     json_decref(object);
 }
 
-static json_t *to_json(const struct record *record)
+static json_t *to_json(const struct upload_state *state)
 {
     json_int_t now = time(NULL);
-    if (record->accepted)
-        return json_pack("{sI ss ss}", "time", now, "destination", record->destination, "server_id",
-                         record->text);
+    if (state->accepted)
+        return json_pack("{sI ss ss}", "time", now, "destination", state->destination, "server_id",
+                         state->text);
     char hash[17];
-    text_print(hash, sizeof hash, "%016" PRIx64, record->destination_hash);
-    return json_pack("{sI ss ss ss si sI sb}", "time", now, "destination", record->destination,
-                     "destination_hash", hash, "reason", record->text, "failures",
-                     (int)record->failures, "not_before_ms",
-                     (json_int_t)(record->not_before / MILLISECOND), "server_asked",
-                     record->server_asked);
+    text_print(hash, sizeof hash, "%016" PRIx64, state->destination_hash);
+    return json_pack("{sI ss ss ss si sI sb}", "time", now, "destination", state->destination,
+                     "destination_hash", hash, "reason", state->text, "failures",
+                     (int)state->failures, "not_before_ms",
+                     (json_int_t)(state->not_before / MILLISECOND), "server_asked",
+                     state->server_asked);
 }
 
 /* It is not synced: a record lost with the power only has a report sent again, under its id. */
-bool record_write(const char *path, const struct record *record, struct faultline_error *error)
+bool upload_state_write(const char *path, const struct upload_state *state,
+                        struct faultline_error *error)
 {
-    char bytes[RECORD_FILE_LIMIT];
-    json_t *object = to_json(record);
+    char bytes[STATE_FILE_LIMIT];
+    json_t *object = to_json(state);
     size_t size = json_dumpb(object, bytes, sizeof bytes, 0);
     json_decref(object);
     if (size == 0 || size >= sizeof bytes)
@@ -67,15 +68,15 @@ bool record_write(const char *path, const struct record *record, struct faultlin
     return store_write_file(path, bytes, size, 0, error);
 }
 
-uint64_t record_time_left(const struct record *record)
+uint64_t upload_state_time_left(const struct upload_state *state)
 {
     uint64_t now = clock_read(CLOCK_REALTIME);
-    uint64_t left = record->not_before > now ? record->not_before - now : 0;
-    return left <= REPLY_DELAY_LIMIT * SECOND ? left : 0;
+    uint64_t left = state->not_before > now ? state->not_before - now : 0;
+    return left <= REPLY_PAUSE_LIMIT * SECOND ? left : 0;
 }
 
 /* One failure is no sign of an outage. The jitter keeps a fleet from coming back all at once. */
-uint64_t record_backoff(unsigned failures)
+uint64_t upload_state_backoff(unsigned failures)
 {
     if (failures < 2)
         return 0;

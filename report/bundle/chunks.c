@@ -1,11 +1,12 @@
-#include "report/bundle/feed.h"
+#include "report/bundle/chunks.h"
 
 #include "base/bytes.h"
 #include "base/macros.h"
 
 #include <sys/mman.h>
 
-bool feed_bytes(struct file_view bytes, struct file_view mapped, feed_sink *sink, void *context)
+bool chunks_write(struct file_view bytes, struct file_view mapped, chunk_writer *sink,
+                  void *context)
 {
     bool is_mapped =
         bytes_within((uintptr_t)bytes.bytes - (uintptr_t)mapped.bytes, bytes.size, mapped.size);
@@ -18,12 +19,12 @@ bool feed_bytes(struct file_view bytes, struct file_view mapped, feed_sink *sink
     return true;
 }
 
-static bool write_piece(void *fd, const void *bytes, unsigned size)
+static bool write_chunk(void *fd, const void *bytes, unsigned size)
 {
     return file_write_all(*(int *)fd, bytes, size);
 }
 
-bool feed_descriptor(struct file_view mapped, int fd)
+bool chunks_write_to_fd(struct file_view mapped, int fd)
 {
-    return feed_bytes(mapped, mapped, write_piece, &fd);
+    return chunks_write(mapped, mapped, write_chunk, &fd);
 }
