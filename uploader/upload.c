@@ -51,13 +51,14 @@ static bool forward_progress(void *context, uint64_t sent, uint64_t total)
 static bool run(struct session *session, struct faultline_error *error)
 {
     const struct faultline_upload_options *options = &session->options;
+    if (server_init(&session->server, options->url, options->key, error))
+        session->protocol = protocol_select(&session->server, options->protocol, error);
     session->http = (struct http){
         .server = &session->server,
+        .protocol = session->protocol,
         .options = {options->ca_file, options->timeout_seconds, forward_progress, session},
     };
-    bool delivered =
-        server_init(&session->server, options->url, options->protocol, options->key, error) &&
-        queue_run(session, error);
+    bool delivered = session->protocol && queue_run(session, error);
     http_release(&session->http);
     server_release(&session->server);
     return delivered;

@@ -99,14 +99,10 @@ static bool is_file_of_type(const char *path, mode_t type)
 static bool check_upload_options(const struct faultline_options *options,
                                  struct faultline_error *error)
 {
-    static const char *const protocols[] = {"breakpad", "sentry", "zip", "s3", NULL};
     const char *url = options->url ? options->url + strspn(options->url, " ") : "";
     if (url[0] && strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0 &&
         strncasecmp(url, "s3://", 5) != 0)
         return REFUSE("options.url must begin with http://, https:// or s3://");
-    if (options->protocol && !is_one_of(options->protocol, protocols))
-        return REFUSE("options.protocol is '%s', not breakpad, sentry, zip or s3",
-                      options->protocol);
     if (options->ca_file && access(options->ca_file, R_OK) != 0)
         return error_from_errno(error, "cannot read options.ca_file %s", options->ca_file);
     return true;

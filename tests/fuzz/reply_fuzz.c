@@ -13,7 +13,7 @@
 static void check_result(const struct reply *reply, const struct protocol *protocol)
 {
     struct reply_result result;
-    reply_interpret(reply, protocol, &result);
+    reply_interpret(reply, protocol->interpret_reply, &result);
 
     char line[UPLOAD_STATE_TEXT_SIZE];
     struct text text = TEXT_IN(line);

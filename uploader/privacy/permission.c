@@ -1,9 +1,12 @@
 #include "uploader/privacy/permission.h"
 
+#include "base/file.h"
 #include "report/load.h"
 #include "report/summary.h"
 #include "store/path.h"
 #include "store/scratch.h"
+
+#include <faultline/upload.h>
 
 #include <errno.h>
 #include <string.h>
@@ -21,12 +24,11 @@ static bool has_consent(const char *dump_path, enum report_consent recorded)
     return strcasecmp(answer, "given") == 0;
 }
 
-static bool may_send_automatically(const struct session *session,
-                                   const struct report_summary *summary)
+static bool may_send_automatically(const struct report_summary *summary, unsigned flags,
+                                   uint64_t destination_hash)
 {
-    return (summary->destination_hash == 0 || summary->destination_hash == session->server.hash) &&
-           (summary->kind != REPORT_NO_SHUTDOWN ||
-            session_has(session, FAULTLINE_UPLOAD_NO_SHUTDOWN));
+    return (summary->destination_hash == 0 || summary->destination_hash == destination_hash) &&
+           (summary->kind != REPORT_NO_SHUTDOWN || flags & FAULTLINE_UPLOAD_NO_SHUTDOWN);
 }
 
 /* A file that is no report is let through, to be rejected with the reason. */
@@ -45,16 +47,17 @@ static bool summarize(int fd, const char *path, struct report_summary *summary,
     return whole;
 }
 
-enum permission permission_check(const struct session *session, const char *dump_path, int fd,
-                                 struct faultline_error *error)
+enum permission permission_check(const char *dump_path, int fd, unsigned flags,
+                                 uint64_t destination_hash, struct faultline_error *error)
 {
     struct report_summary summary;
     if (!summarize(fd, dump_path, &summary, error))
         return PERMISSION_UNKNOWN;
-    bool consent = session_has(session, FAULTLINE_UPLOAD_IGNORE_CONSENT) ||
-                   has_consent(dump_path, summary.consent);
-    if (session_has(session, FAULTLINE_UPLOAD_UNATTENDED))
-        return consent && may_send_automatically(session, &summary) ? PERMISSION_GRANTED
-                                                                    : PERMISSION_NOT_AUTOMATIC;
+    bool consent =
+        flags & FAULTLINE_UPLOAD_IGNORE_CONSENT || has_consent(dump_path, summary.consent);
+    if (flags & FAULTLINE_UPLOAD_UNATTENDED)
+        return consent && may_send_automatically(&summary, flags, destination_hash)
+                   ? PERMISSION_GRANTED
+                   : PERMISSION_NOT_AUTOMATIC;
     return consent ? PERMISSION_GRANTED : PERMISSION_NO_CONSENT;
 }

@@ -2,7 +2,9 @@
 #ifndef FAULTLINE_UPLOADER_PRIVACY_PERMISSION_H
 #define FAULTLINE_UPLOADER_PRIVACY_PERMISSION_H
 
-#include "uploader/queue/session.h"
+#include "base/error.h"
+
+#include <stdint.h>
 
 enum permission {
     PERMISSION_GRANTED,
@@ -11,8 +13,9 @@ enum permission {
     PERMISSION_UNKNOWN,       /* *error says why */
 };
 
-/* `fd` is the open dump. */
-enum permission permission_check(const struct session *session, const char *dump_path, int fd,
-                                 struct faultline_error *error);
+/* `fd` is the open dump, `flags` are those of faultline_upload(), and `destination_hash` identifies
+ * the server. */
+enum permission permission_check(const char *dump_path, int fd, unsigned flags,
+                                 uint64_t destination_hash, struct faultline_error *error);
 
 #endif

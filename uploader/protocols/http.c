@@ -187,7 +187,7 @@ bool http_send(struct http *http, const struct request *request, struct reply_re
     if (code == CURLE_ABORTED_BY_CALLBACK)
         return error_set(error, FAULTLINE_ERROR_DELIVERY, "the upload was cancelled");
     if (code == CURLE_OK || transfer.reply.status >= 300)
-        reply_interpret(&transfer.reply, http->server->protocol, result);
+        reply_interpret(&transfer.reply, http->protocol->interpret_reply, result);
     else
         interpret_failure(http, code, result);
     curl_off_t sent = 0;

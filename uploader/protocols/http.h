@@ -13,9 +13,10 @@ struct http_options {
     void *context;
 };
 
-/* Start it as {.server = server, .options = options}. Nothing is set up until the first request. */
+/* Set the first three members and zero the rest. Nothing is set up until the first request. */
 struct http {
     const struct server *server;
+    const struct protocol *protocol;
     struct http_options options;
     CURL *curl;
     char failure[CURL_ERROR_SIZE];

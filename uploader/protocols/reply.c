@@ -1,6 +1,7 @@
 #include "uploader/protocols/reply.h"
 
-#include "uploader/protocols/protocol.h"
+#include "base/macros.h"
+#include "base/text.h"
 
 #include <jansson.h>
 #include <string.h>
@@ -62,7 +63,7 @@ static void explain(const struct reply *reply, enum reply_result_kind kind,
     }
 }
 
-void reply_interpret(const struct reply *reply, const struct protocol *protocol,
+void reply_interpret(const struct reply *reply, reply_interpreter *refine,
                      struct reply_result *result)
 {
     *result = (struct reply_result){.kind = kind_of_status(reply->status)};
@@ -72,7 +73,7 @@ void reply_interpret(const struct reply *reply, const struct protocol *protocol,
     }
     if (reply->status == 429 && !reply->has_retry_after)
         result->pause = DEFAULT_PAUSE_SECONDS;
-    protocol->interpret_reply(reply, result);
+    refine(reply, result);
     result->pause = MIN(result->pause, REPLY_PAUSE_LIMIT);
     if (result->pause > 0 && result->kind != REPLY_ACCEPTED)
         result->kind = REPLY_SERVER_DOWN;

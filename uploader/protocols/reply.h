@@ -31,8 +31,10 @@ struct reply_result {
     char text[REPLY_BODY_LIMIT]; /* its id if accepted, or else the reason. Raw: may repeat keys */
 };
 
-struct protocol;
-void reply_interpret(const struct reply *reply, const struct protocol *protocol,
+typedef void reply_interpreter(const struct reply *reply, struct reply_result *result);
+
+/* Derives a result from the HTTP status, and then lets the protocol refine it. */
+void reply_interpret(const struct reply *reply, reply_interpreter *refine,
                      struct reply_result *result);
 
 /* For protocols. */

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "report/bundle/chunks.h"
 #include "store/scratch.h"
-#include "uploader/queue/preview.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +14,12 @@ static void fail(struct request *request)
     if (!request->failed)
         error_from_errno(request->error, "cannot write the request");
     request->failed = true;
+}
+
+static void notify(const struct request *request, const char *name, const char *text, size_t size)
+{
+    if (request->observer)
+        request->observer->on_part(request->observer->context, name, text, size);
 }
 
 static bool begin_gzip(struct request *request)
@@ -60,15 +65,13 @@ void request_add_text(struct request *request, const char *name, const char *tex
         return;
     }
     append(request, (struct file_view){(const uint8_t *)text, strlen(text)});
-    if (request->preview)
-        preview_text(request->preview, name, text);
+    notify(request, name, text, 0);
 }
 
 void request_add_file(struct request *request, const char *name, struct file_view content)
 {
     append(request, content);
-    if (request->preview)
-        preview_file(request->preview, name, content.size);
+    notify(request, name, NULL, content.size);
 }
 
 void request_add_attachments(struct request *request,
@@ -87,18 +90,18 @@ void request_set_bundle(struct request *request)
 {
     text_print(request->content_type, sizeof request->content_type, "application/zip");
     request->failed = !outgoing_write_bundle(request->outgoing, request->body, request->error);
-    if (request->preview)
-        preview_text(request->preview, "zip",
-                     "the minidump, its attachments, and its frames with their function names and "
-                     "source paths as JSON and text");
+    notify(request, "zip",
+           "the minidump, its attachments, and its frames with their function names and "
+           "source paths as JSON and text",
+           0);
 }
 
 bool request_build(struct request *request, const struct outgoing_report *outgoing,
-                   void (*write_request)(struct request *), FILE *preview,
+                   void (*write_request)(struct request *), const struct request_observer *observer,
                    struct faultline_error *error)
 {
     *request = (struct request){
-        .outgoing = outgoing, .method = "POST", .preview = preview, .error = error};
+        .outgoing = outgoing, .method = "POST", .observer = observer, .error = error};
     request->body = scratch_open(outgoing->options.scratch_beside, outgoing->dump.size, error);
     if (request->body < 0)
         return false;

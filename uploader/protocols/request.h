@@ -5,8 +5,13 @@
 #include "report/bundle/names.h"
 #include "uploader/outgoing.h"
 
-#include <stdio.h>
 #include <zlib.h>
+
+/* Is told of each part of the body: a text, or with NULL for the text, a file of `size` bytes. */
+struct request_observer {
+    void (*on_part)(void *context, const char *name, const char *text, size_t size);
+    void *context;
+};
 
 struct request {
     const struct outgoing_report *outgoing;
@@ -19,14 +24,14 @@ struct request {
     bool gzipped;
 
     gzFile gzip;
-    FILE *preview; /* gets a line for each part; may be NULL */
+    const struct request_observer *observer; /* may be NULL */
     bool failed;
     struct faultline_error *error;
 };
 
 /* Has `write_request` write a POST for the report. Release the request even after a failure. */
 bool request_build(struct request *request, const struct outgoing_report *outgoing,
-                   void (*write_request)(struct request *), FILE *preview,
+                   void (*write_request)(struct request *), const struct request_observer *observer,
                    struct faultline_error *error);
 void request_release(struct request *request);
 
@@ -36,7 +41,7 @@ void request_release(struct request *request);
 __attribute__((format(printf, 2, 3))) void request_print(struct request *request,
                                                          const char *format, ...);
 
-/* Append content to a gzipped body. `name` is for the preview. NULL text means out of memory. */
+/* Append content to a gzipped body. `name` is for the observer. NULL text means out of memory. */
 void request_add_text(struct request *request, const char *name, const char *text);
 void request_add_file(struct request *request, const char *name, struct file_view content);
 

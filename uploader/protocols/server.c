@@ -2,15 +2,11 @@
 
 #include "base/macros.h"
 #include "report/destination.h"
-#include "uploader/protocols/protocol.h"
 
 #include <ctype.h>
 #include <curl/curl.h>
 #include <stdio.h>
 #include <string.h>
-
-static const struct protocol *const protocols[] = {&protocol_sentry, &protocol_s3,
-                                                   &protocol_breakpad, &protocol_zip};
 
 const char *server_format(struct server *server, const char *format, ...)
 {
@@ -133,20 +129,6 @@ static bool check_url(const char *url, struct faultline_error *error)
                      "the URL must start with https://, http:// or s3://");
 }
 
-static bool choose_protocol(struct server *server, const char *name, struct faultline_error *error)
-{
-    server->protocol = name ? NULL : &protocol_breakpad;
-    for (size_t i = 0; i < COUNT(protocols); i++)
-        if (name ? strcasecmp(name, protocols[i]->name) == 0
-                 : protocols[i]->recognize && protocols[i]->recognize(&server->url))
-            server->protocol = protocols[i];
-    if (!server->protocol)
-        return error_set(error, FAULTLINE_ERROR_ARGUMENT,
-                         "unknown protocol \"%s\": use breakpad, sentry, zip or s3", name);
-    return server->protocol == &protocol_s3 || !protocol_s3.recognize(&server->url) ||
-           error_set(error, FAULTLINE_ERROR_ARGUMENT, "an s3:// URL needs the s3 protocol");
-}
-
 static void collect_secrets(struct server *server)
 {
     secrets_add_login(&server->secrets, server->url.user, server->url.password);
@@ -154,15 +136,13 @@ static void collect_secrets(struct server *server)
     secrets_add_query(&server->secrets, server->url.query);
 }
 
-bool server_init(struct server *server, const char *url, const char *protocol, const char *key,
+bool server_init(struct server *server, const char *url, const char *key,
                  struct faultline_error *error)
 {
     *server = (struct server){.arena = {.supplier = &arena_heap}, .secrets = {&server->arena}};
     const char *trimmed = server_trim_url(server, url);
     server->key = server_trim(server, key);
-    bool valid = check_url(trimmed, error) && parse_url(server, trimmed, error) &&
-                 choose_protocol(server, server_trim(server, protocol), error) &&
-                 server->protocol->configure(server, error);
+    bool valid = check_url(trimmed, error) && parse_url(server, trimmed, error);
     if (valid) {
         struct text name = TEXT_IN(server->name);
         const char *origin = server_origin(server);

@@ -1,4 +1,4 @@
-/* Where reports go: a checked URL, its protocol and its credentials. */
+/* Where reports go: a checked URL and its credentials. */
 #ifndef FAULTLINE_UPLOADER_PROTOCOLS_SERVER_H
 #define FAULTLINE_UPLOADER_PROTOCOLS_SERVER_H
 
@@ -16,7 +16,6 @@ struct server_url {
 
 struct server {
     struct arena arena;
-    const struct protocol *protocol;
     struct server_url url;
     const char *key; /* may be NULL */
     char name[256];  /* scheme, host and port: fit to show */
@@ -30,12 +29,12 @@ struct server {
     const char *secret_header;
 };
 
-/* Without a protocol's name, the URL's form decides. Release it even after a failure. */
-bool server_init(struct server *server, const char *url, const char *protocol, const char *key,
+/* Parses the URL. protocol_select() does the rest. Release the server even after a failure. */
+bool server_init(struct server *server, const char *url, const char *key,
                  struct faultline_error *error);
 void server_release(struct server *server);
 
-/* For protocols. If memory runs out these return "", and server_init() fails. */
+/* For protocols. If memory runs out these return "", and protocol_select() fails. */
 
 __attribute__((format(printf, 2, 3))) const char *server_format(struct server *server,
                                                                 const char *format, ...);

@@ -43,8 +43,8 @@ static bool send_outgoing(struct delivery *delivery, const struct outgoing_repor
     struct session *session = delivery->session;
     struct reply_result *result = &delivery->result;
     struct request request;
-    bool done = request_build(&request, outgoing, session->server.protocol->write_request, NULL,
-                              &delivery->error);
+    bool done =
+        request_build(&request, outgoing, session->protocol->write_request, NULL, &delivery->error);
     if (done && request.size < delivery->refused_size) {
         delivery->refused_size = request.size;
         done = http_send(&session->http, &request, result, &delivery->error);
@@ -196,8 +196,7 @@ void delivery_preview(struct session *session, const struct store_entry *entry)
     struct delivery delivery = {session, entry};
     struct outgoing_report outgoing;
     char *lines = open_outgoing(&delivery, &outgoing)
-                      ? preview_request(&session->server, &outgoing,
-                                        session->options.save_directory, &delivery.error)
+                      ? preview_request(session, &outgoing, &delivery.error)
                       : NULL;
     outgoing_close(&outgoing);
     if (lines)

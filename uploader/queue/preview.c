@@ -2,7 +2,6 @@
 
 #include "base/utf8.h"
 #include "store/store.h"
-#include "uploader/protocols/protocol.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -30,15 +29,18 @@ static void print_line(FILE *out, const char *name, const char *key, const char 
     fputc('\n', out);
 }
 
-void preview_text(FILE *out, const char *name, const char *text)
+static void print_text(FILE *out, const char *name, const char *text)
 {
     if (*text)
         print_line(out, name, NULL, text);
 }
 
-void preview_file(FILE *out, const char *name, size_t size)
+static void print_part(void *out, const char *name, const char *text, size_t size)
 {
-    fprintf(out, "    %s: a file of %zu bytes\n", name, size);
+    if (text)
+        print_text(out, name, text);
+    else
+        fprintf(out, "    %s: a file of %zu bytes\n", name, size);
 }
 
 static void describe_threads(FILE *out, const struct report *report)
@@ -60,14 +62,14 @@ static void describe_threads(FILE *out, const struct report *report)
 static void describe_files(FILE *out, const struct report *report)
 {
     for (size_t i = 0; i < report->module_count; i++)
-        preview_text(out, "module", report->modules[i].path);
+        print_text(out, "module", report->modules[i].path);
     fprintf(out, "    memory map: %zu entries\n", report->mapping_count);
     const char *previous = "";
     for (size_t i = 0; i < report->mapping_count; i++) {
         const struct report_mapping *mapping = &report->mappings[i];
         if (mapping->path[0] == '/' && strcmp(mapping->path, previous) != 0 &&
             !report_find_module(report, mapping->range.start))
-            preview_text(out, "name of a mapped file", previous = mapping->path);
+            print_text(out, "name of a mapped file", previous = mapping->path);
     }
     for (size_t i = 0; i < report->attachment_count; i++) {
         char size[32];
@@ -96,24 +98,25 @@ static void describe_texts(FILE *out, const struct report *report)
         {"exception message", report->exception_what},
     };
     for (size_t i = 0; i < COUNT(texts); i++)
-        preview_text(out, texts[i].key, texts[i].value);
+        print_text(out, texts[i].key, texts[i].value);
     describe_pairs(out, "annotation", report->annotations);
     for (size_t i = 0; i < report->breadcrumb_count; i++)
         print_line(out, "breadcrumb", report->breadcrumbs[i].category,
                    report->breadcrumbs[i].message);
     for (size_t i = 0; i < report->command_line.count; i++)
-        preview_text(out, "argument", report->command_line.items[i]);
+        print_text(out, "argument", report->command_line.items[i]);
     describe_pairs(out, "variable", report->environment);
     for (size_t i = 0; i < report->omissions.count; i++)
-        preview_text(out, "note", report->omissions.items[i]);
+        print_text(out, "note", report->omissions.items[i]);
     if (report->is_foreign)
-        preview_text(out, "note", "Another tool wrote this dump; it may hold more than is listed.");
+        print_text(out, "note", "Another tool wrote this dump; it may hold more than is listed.");
 }
 
-static void describe_request(FILE *out, const struct server *server, const struct request *request)
+static void describe_request(FILE *out, const struct session *session,
+                             const struct request *request)
 {
-    fprintf(out, "  in a %s to %s (%s), %" PRIu64 " bytes of %s%s\n", request->method, server->name,
-            server->protocol->name, request->size, request->content_type,
+    fprintf(out, "  in a %s to %s (%s), %" PRIu64 " bytes of %s%s\n", request->method,
+            session->server.name, session->protocol->name, request->size, request->content_type,
             request->gzipped ? ", gzipped" : "");
     fputs("  where the minidump holds\n", out);
     describe_texts(out, request->outgoing->report);
@@ -137,26 +140,28 @@ static bool save_body(const struct request *request, const char *directory,
     return saved;
 }
 
-static bool write_preview(FILE *out, const struct server *server,
-                          const struct outgoing_report *outgoing, const char *save_directory,
-                          struct faultline_error *error)
+static bool write_preview(FILE *out, const struct session *session,
+                          const struct outgoing_report *outgoing, struct faultline_error *error)
 {
+    const char *save_directory = session->options.save_directory;
+    struct request_observer observer = {print_part, out};
     struct request request;
-    bool built = request_build(&request, outgoing, server->protocol->write_request, out, error) &&
-                 (!save_directory || save_body(&request, save_directory, error));
+    bool built =
+        request_build(&request, outgoing, session->protocol->write_request, &observer, error) &&
+        (!save_directory || save_body(&request, save_directory, error));
     if (built)
-        describe_request(out, server, &request);
+        describe_request(out, session, &request);
     request_release(&request);
     return built && (!ferror(out) || error_out_of_memory(error));
 }
 
-char *preview_request(const struct server *server, const struct outgoing_report *outgoing,
-                      const char *save_directory, struct faultline_error *error)
+char *preview_request(const struct session *session, const struct outgoing_report *outgoing,
+                      struct faultline_error *error)
 {
     char *lines = NULL;
     size_t size;
     FILE *out = open_memstream(&lines, &size);
-    bool written = out && write_preview(out, server, outgoing, save_directory, error);
+    bool written = out && write_preview(out, session, outgoing, error);
     if (!out || fclose(out) != 0 || !lines)
         written = error_out_of_memory(error);
     if (written)

@@ -2,19 +2,11 @@
 #ifndef FAULTLINE_UPLOADER_QUEUE_PREVIEW_H
 #define FAULTLINE_UPLOADER_QUEUE_PREVIEW_H
 
-#include "uploader/protocols/server.h"
+#include "uploader/queue/session.h"
 
-#include <stdio.h>
-
-struct outgoing_report;
-
-/* Builds the very request that an upload would, and returns lines that describe it, for free(), or
- * NULL. Its body is also written to `save_directory`, unless that is NULL. */
-char *preview_request(const struct server *server, const struct outgoing_report *outgoing,
-                      const char *save_directory, struct faultline_error *error);
-
-/* One line for a part of the body. */
-void preview_text(FILE *out, const char *name, const char *text);
-void preview_file(FILE *out, const char *name, size_t size);
+/* Builds the request that an upload would send, and returns lines that describe it, for free(), or
+ * NULL on failure. If the session has a save_directory, the body is also written there. */
+char *preview_request(const struct session *session, const struct outgoing_report *outgoing,
+                      struct faultline_error *error);
 
 #endif

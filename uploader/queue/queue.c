@@ -86,7 +86,8 @@ static bool process_opened(struct queue *queue, const struct store_entry *entry,
 {
     struct session *session = queue->session;
     struct faultline_error error;
-    enum permission permission = permission_check(session, entry->path, fd, &error);
+    enum permission permission =
+        permission_check(entry->path, fd, session->options.flags, session->server.hash, &error);
     if (permission == PERMISSION_NOT_AUTOMATIC)
         return false;
     if (permission == PERMISSION_UNKNOWN)

@@ -12,6 +12,7 @@ struct session {
     struct faultline_upload_options options; /* with the defaults filled in */
     char root[PATH_MAX];
     struct server server;
+    const struct protocol *protocol;
     struct http http;
     struct faultline_upload_progress progress;
 

@@ -150,7 +150,7 @@ SCENARIO(wrong_options)
     try_options((struct faultline_options){size, .product = ""});
     try_options((struct faultline_options){size, .directory = "/dev/null/store"});
     try_options((struct faultline_options){size, .url = "ftp://key@example.com"});
-    try_options((struct faultline_options){size, .protocol = "pigeon"});
+    try_options((struct faultline_options){size, .ca_file = "/no/such/authority"});
     try_options((struct faultline_options){size, .reporter = "/no/such/reporter"});
     try_options(
         (struct faultline_options){size, .directory = "/proc", .flags = FAULTLINE_RUN_FILE});

@@ -80,7 +80,7 @@ def test_an_older_thread_can_opt_in(sandbox, context):
 def test_wrong_options_name_the_cause_and_install_nothing(sandbox, context):
     result = sandbox.run(context, "wrong_options")
     causes = ["options.size", "options.flags", "options.product", "Not a directory", "options.url",
-              "pigeon", "/no/such/reporter", "/proc/"]
+              "options.ca_file", "/no/such/reporter", "/proc/"]
     lines = result.stdout.splitlines()
     assert result.returncode == 0 and len(lines) == len(causes)
     assert all(cause in line for cause, line in zip(causes, lines))

@@ -26,8 +26,8 @@ static void urls_choose_their_protocol_and_endpoint(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct server server;
-        assert_true(server_init(&server, cases[i][0], NULL, NULL, NULL));
-        assert_string_equal(server.protocol->name, cases[i][1]);
+        assert_true(server_init(&server, cases[i][0], NULL, NULL));
+        assert_string_equal(protocol_select(&server, NULL, NULL)->name, cases[i][1]);
         assert_string_equal(server.endpoint, cases[i][2]);
         server_release(&server);
     }
