@@ -1,16 +1,17 @@
 #include "report/bundle/bundle.h"
 
 #include "report/bundle/layout.h"
+#include "report/bundle/stream.h"
 
-#include <minizip/unzip.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <unzip.h>
 
 struct entry {
     bool found;
     unz64_file_pos position;
-    uint64_t size;
+    unz_file_info64 info;
 };
 
 struct reader {
@@ -51,14 +52,15 @@ static bool scan_entry(struct reader *reader, uint64_t *size)
                                                                     : NULL;
     if (!entry || entry->found)
         return true;
-    *entry = (struct entry){.found = true, .size = *size};
+    *entry = (struct entry){.found = true, .info = info};
     return unzGetFilePos64(reader->zip, &entry->position) == UNZ_OK;
 }
 
 static bool scan_directory(struct reader *reader, size_t inflated_limit)
 {
     unz_global_info64 info;
-    unzGetGlobalInfo64(reader->zip, &info);
+    if (unzGetGlobalInfo64(reader->zip, &info) != UNZ_OK)
+        return fail_damaged(reader);
     if (info.number_entry > BUNDLE_ENTRY_LIMIT)
         return error_set(reader->error, FAULTLINE_ERROR_LIMIT, "%s has more than %d entries",
                          reader->name, BUNDLE_ENTRY_LIMIT);
@@ -74,21 +76,39 @@ static bool scan_directory(struct reader *reader, size_t inflated_limit)
            error_set(reader->error, FAULTLINE_ERROR_FORMAT, "%s holds no minidump", reader->name);
 }
 
-/* minizip stops at the size that the entry declares, and checks the CRC only if it got that far. */
+/* Which other methods can be read, and with how much memory, depends on how minizip was built. */
+static bool open_entry(const struct reader *reader, const struct entry *entry)
+{
+    enum { STORED = 0, ENCRYPTED_FLAG = 1 };
+    if (entry->info.flag & ENCRYPTED_FLAG)
+        return error_set(reader->error, FAULTLINE_ERROR_FORMAT, "%s is encrypted", reader->name);
+    if (entry->info.compression_method != STORED && entry->info.compression_method != Z_DEFLATED)
+        return error_set(reader->error, FAULTLINE_ERROR_FORMAT,
+                         "%s is compressed with a method other than deflate", reader->name);
+    return (unzGoToFilePos64(reader->zip, &entry->position) == UNZ_OK &&
+            unzOpenCurrentFile(reader->zip) == UNZ_OK) ||
+           fail_damaged(reader);
+}
+
+/* The size and the CRC are checked here. minizip-ng inflates past the size that an entry declares,
+ * and both libraries skip the CRC of an entry that does not end where they expect. */
 static bool inflate_entry(const struct reader *reader, const struct entry *entry, int fd)
 {
-    if (unzGoToFilePos64(reader->zip, &entry->position) || unzOpenCurrentFile(reader->zip))
-        return fail_damaged(reader);
-    char buffer[16 * KIB];
-    uint64_t total = 0;
+    if (!open_entry(reader, entry))
+        return false;
+    unsigned char buffer[16 * KIB];
+    uint64_t left = entry->info.uncompressed_size;
+    unsigned long crc = 0;
     int got;
-    while ((got = unzReadCurrentFile(reader->zip, buffer, sizeof buffer)) > 0) {
+    while ((got = unzReadCurrentFile(reader->zip, buffer, sizeof buffer)) > 0 &&
+           (uint64_t)got <= left) {
         if (!file_write_all(fd, buffer, (size_t)got))
-            return error_from_errno(reader->error, "cannot unpack %s", reader->name);
-        total += (uint64_t)got;
+            return error_from_errno(reader->error, "cannot extract %s", reader->name);
+        crc = crc32(crc, buffer, (unsigned)got);
+        left -= (uint64_t)got;
     }
-    bool intact = unzCloseCurrentFile(reader->zip) == UNZ_OK && got == 0 && total == entry->size;
-    return intact || fail_damaged(reader);
+    unzCloseCurrentFile(reader->zip);
+    return (got == 0 && left == 0 && crc == entry->info.crc) || fail_damaged(reader);
 }
 
 bool bundle_extract(struct file_view zip, const char *name, size_t inflated_limit, int dump_fd,
@@ -107,7 +127,8 @@ bool bundle_extract(struct file_view zip, const char *name, size_t inflated_limi
                      inflate_entry(&reader, &reader.dump, dump_fd) &&
                      (resolved_fd < 0 || !reader.resolved.found ||
                       inflate_entry(&reader, &reader.resolved, resolved_fd));
-    unzClose(reader.zip);
+    if (reader.zip)
+        unzClose(reader.zip);
     fclose(stream);
     return extracted;
 }
@@ -118,7 +139,7 @@ bool bundle_open(struct bundle *bundle, struct file_view zip, const char *name,
     *bundle = (struct bundle){0};
     int dump = memfd_create("dump", MFD_CLOEXEC), resolved = memfd_create("resolved", MFD_CLOEXEC);
     bool opened = dump < 0 || resolved < 0
-                      ? error_from_errno(error, "cannot unpack %s", name)
+                      ? error_from_errno(error, "cannot extract %s", name)
                       : bundle_extract(zip, name, BUNDLE_INFLATED_LIMIT, dump, resolved, error) &&
                             file_map_descriptor(dump, name, &bundle->dump, error) &&
                             file_map_descriptor(resolved, name, &bundle->resolved, error);
