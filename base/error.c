@@ -3,14 +3,20 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 /* glibc's strerror() loads translations, which allocates; musl has only a plain one. */
-#ifdef __GLIBC__
-#define describe_errno strerrordesc_np
+static const char *describe_errno(int number)
+{
+#ifndef __GLIBC__
+    return strerror(number);
+#elif __GLIBC_PREREQ(2, 32)
+    return strerrordesc_np(number);
 #else
-#define describe_errno strerror
+    return number >= 0 && number < _sys_nerr ? _sys_errlist[number] : NULL;
 #endif
+}
 
 /* Keeps room for the cause, so that a long path cannot push it out. */
 __attribute__((format(printf, 4, 0))) static void compose(struct faultline_error *error,
