@@ -1,4 +1,4 @@
-faultline_require(curl libcurl>=7.85)
+faultline_require(curl libcurl>=7.81)
 
 # Apart from the rest, so that `faultline pack` need not load libcurl.
 faultline_add_part(faultline-outgoing SOURCES bundle_file.c outgoing.c privacy/reduce.c

@@ -1,5 +1,6 @@
 #include "uploader/protocols/http.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@ struct transfer {
     off_t position;
     struct reply reply;
     struct text body;
+    CURLcode code;
 };
 
 static size_t read_body(char *buffer, size_t size, size_t count, void *context)
@@ -39,6 +41,34 @@ static size_t append_reply(char *bytes, size_t size, size_t count, void *context
     return transfer->body.truncated ? 0 : size * count;
 }
 
+/* Returns the value if the line is a header of that name, and otherwise NULL. */
+static const char *header_value(const char *line, const char *name)
+{
+    size_t length = strlen(name);
+    return strncasecmp(line, name, length) == 0 && line[length] == ':' ? line + length + 1 : NULL;
+}
+
+static size_t read_header(char *bytes, size_t size, size_t count, void *context)
+{
+    struct reply *reply = context;
+    char line[REPLY_HEADER_LIMIT];
+    struct text text = TEXT_IN(line);
+    text_append(&text, bytes, size * count);
+    line[strcspn(line, "\r\n")] = '\0';
+
+    /* A status line starts a new reply: an earlier one was a proxy's, or a "100 Continue". */
+    if (strncmp(line, "HTTP/", strlen("HTTP/")) == 0) {
+        reply->has_retry_after = false;
+        reply->rate_limits[0] = '\0';
+    }
+    reply->has_retry_after |= header_value(line, "Retry-After") != NULL;
+    const char *limits = header_value(line, "X-Sentry-Rate-Limits");
+    size_t used = strlen(reply->rate_limits);
+    if (limits)
+        text_print(reply->rate_limits + used, sizeof reply->rate_limits - used, "%s,", limits);
+    return size * count;
+}
+
 static int report_progress(void *context, curl_off_t reply_size, curl_off_t received,
                            curl_off_t body_size, curl_off_t sent)
 {
@@ -48,28 +78,85 @@ static int report_progress(void *context, curl_off_t reply_size, curl_off_t rece
     return !options->on_progress(options->context, (uint64_t)sent, transfer->request->size);
 }
 
-#define SET(option, value) (curl_easy_setopt(http->curl, CURLOPT_##option, value) == CURLE_OK)
+static bool check_option(CURLcode code, const char *option, struct faultline_error *error)
+{
+    if (code == CURLE_OUT_OF_MEMORY)
+        return error_out_of_memory(error);
+    return code == CURLE_OK || error_set(error, FAULTLINE_ERROR_SYSTEM, "libcurl refuses %s: %s",
+                                         option, curl_easy_strerror(code));
+}
+
+#define SET(option, value)                                                                         \
+    check_option(curl_easy_setopt(http->curl, CURLOPT_##option, value), "CURLOPT_" #option, error)
+
+/* A libcurl that is shipped with an application looks for the authorities where the distribution
+ * that built it keeps them. Returns this system's file if that is elsewhere, and otherwise NULL. */
+static const char *find_system_ca_file(void)
+{
+    static const char *const files[] = {
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Ubuntu, Arch, Alpine */
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora, RHEL */
+        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
+    };
+    const char *built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
+    if (!built_in || access(built_in, F_OK) == 0)
+        return NULL;
+    for (size_t i = 0; i < COUNT(files); i++)
+        if (access(files[i], F_OK) == 0)
+            return files[i];
+    return NULL;
+}
+
+static bool configure_authorities(struct http *http, struct faultline_error *error)
+{
+    const char *ca_file = http->options.ca_file ? http->options.ca_file : find_system_ca_file();
+    if (!ca_file)
+        return true;
+    /* These fail only in a libcurl without proxies or folders of authorities. */
+    curl_easy_setopt(http->curl, CURLOPT_CAPATH, NULL);
+    curl_easy_setopt(http->curl, CURLOPT_PROXY_CAPATH, NULL);
+    CURLcode code = curl_easy_setopt(http->curl, CURLOPT_PROXY_CAINFO, ca_file);
+    return code == CURLE_OUT_OF_MEMORY ? error_out_of_memory(error) : SET(CAINFO, ca_file);
+}
+
+/* Before 7.84, and in some builds after it, libcurl cannot be initialized by two threads at once.
+ */
+static CURL *create_handle(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool initialized;
+    pthread_mutex_lock(&lock);
+    initialized = initialized || curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+    CURL *curl = initialized ? curl_easy_init() : NULL;
+    pthread_mutex_unlock(&lock);
+    return curl;
+}
 
 /* Redirects stay off: following one can turn the request into an empty GET that succeeds, or take
- * the keys to another host. */
-static bool configure_client(struct http *http)
+ * the keys to another host. So libcurl speaks only the endpoint's scheme, which is HTTP or HTTPS.
+ */
+static bool create_client(struct http *http, struct faultline_error *error)
 {
     const struct server *server = http->server;
-    const char *ca_file = http->options.ca_file;
     long timeout = (long)http->options.timeout_seconds;
-    return SET(ERRORBUFFER, http->failure) && SET(NOSIGNAL, 1L) &&
-           SET(PROTOCOLS_STR, "http,https") && SET(USERAGENT, "faultline/" FAULTLINE_VERSION) &&
-           SET(CONNECTTIMEOUT, MIN(timeout, CONNECT_SECONDS)) && SET(LOW_SPEED_LIMIT, 1L) &&
-           SET(LOW_SPEED_TIME, timeout) && SET(POST, 1L) && SET(READFUNCTION, read_body) &&
-           SET(SEEKFUNCTION, seek_body) && SET(WRITEFUNCTION, append_reply) &&
-           SET(XFERINFOFUNCTION, report_progress) && SET(NOPROGRESS, 0L) &&
-           (!server->user || (SET(USERNAME, server->user) && SET(PASSWORD, server->password))) &&
-           (!server->signing || SET(AWS_SIGV4, server->signing)) &&
-           (!ca_file || (SET(CAINFO, ca_file) && SET(CAPATH, NULL) && SET(PROXY_CAINFO, ca_file)));
+    if (!(http->curl = create_handle()))
+        return error_out_of_memory(error);
+    if (SET(ERRORBUFFER, http->failure) && SET(NOSIGNAL, 1L) &&
+        SET(USERAGENT, "faultline/" FAULTLINE_VERSION) &&
+        SET(CONNECTTIMEOUT, MIN(timeout, CONNECT_SECONDS)) && SET(LOW_SPEED_LIMIT, 1L) &&
+        SET(LOW_SPEED_TIME, timeout) && SET(POST, 1L) && SET(READFUNCTION, read_body) &&
+        SET(SEEKFUNCTION, seek_body) && SET(WRITEFUNCTION, append_reply) &&
+        SET(HEADERFUNCTION, read_header) && SET(XFERINFOFUNCTION, report_progress) &&
+        SET(NOPROGRESS, 0L) &&
+        (!server->user || (SET(USERNAME, server->user) && SET(PASSWORD, server->password))) &&
+        (!server->signing || SET(AWS_SIGV4, server->signing)) && configure_authorities(http, error))
+        return true;
+    http_release(http);
+    return false;
 }
 
 static bool configure_transfer(struct http *http, struct transfer *transfer,
-                               struct curl_slist *headers)
+                               struct curl_slist *headers, struct faultline_error *error)
 {
     const struct request *request = transfer->request;
     char url[2 * SERVER_URL_LIMIT];
@@ -78,7 +165,7 @@ static bool configure_transfer(struct http *http, struct transfer *transfer,
     return SET(URL, url) && SET(CUSTOMREQUEST, request->method) && SET(HTTPHEADER, headers) &&
            SET(POSTFIELDSIZE_LARGE, (curl_off_t)request->size) && SET(TIMEOUT, seconds) &&
            SET(READDATA, transfer) && SET(SEEKDATA, transfer) && SET(WRITEDATA, transfer) &&
-           SET(XFERINFODATA, transfer);
+           SET(HEADERDATA, &transfer->reply) && SET(XFERINFODATA, transfer);
 }
 
 static struct curl_slist *list_headers(const struct server *server, const struct request *request,
@@ -86,7 +173,8 @@ static struct curl_slist *list_headers(const struct server *server, const struct
 {
     char type[sizeof request->content_type + 16];
     text_print(type, sizeof type, "Content-Type: %s", request->content_type);
-    /* An empty Expect keeps libcurl from waiting for a server's go-ahead; but it would sign it. */
+    /* An empty Expect keeps libcurl from waiting for "100 Continue". S3 gets none, since libcurl
+     * would sign it. */
     const char *expect = expect_continue   ? "Expect: 100-continue"
                          : server->signing ? NULL
                                            : "Expect:";
@@ -102,33 +190,25 @@ static struct curl_slist *list_headers(const struct server *server, const struct
     return headers;
 }
 
-static void read_headers(CURL *curl, struct reply *reply)
-{
-    struct curl_header *header;
-    curl_off_t retry_after = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply->status);
-    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
-    reply->retry_after = (uint64_t)MAX(retry_after, 0);
-    reply->has_retry_after = !curl_easy_header(curl, "Retry-After", 0, CURLH_HEADER, -1, &header);
-    struct text limits = TEXT_IN(reply->rate_limits);
-    for (size_t i = 0; !limits.truncated; i++) {
-        if (curl_easy_header(curl, "X-Sentry-Rate-Limits", i, CURLH_HEADER, -1, &header))
-            break;
-        text_format(&limits, "%s,", header->value);
-    }
-}
-
-static CURLcode perform(struct http *http, struct transfer *transfer, bool expect_continue)
+/* Fails only if the transfer could not be set up. Otherwise transfer->code says how it went. */
+static bool perform(struct http *http, struct transfer *transfer, bool expect_continue,
+                    struct faultline_error *error)
 {
     struct curl_slist *headers = list_headers(http->server, transfer->request, expect_continue);
-    transfer->position = 0;
-    transfer->body = TEXT_IN(transfer->reply.body);
-    CURLcode code = headers && configure_transfer(http, transfer, headers)
-                        ? curl_easy_perform(http->curl)
-                        : CURLE_OUT_OF_MEMORY;
-    read_headers(http->curl, &transfer->reply);
+    bool ready =
+        headers ? configure_transfer(http, transfer, headers, error) : error_out_of_memory(error);
+    if (ready) {
+        transfer->position = 0;
+        transfer->body = TEXT_IN(transfer->reply.body);
+        CURLcode code = curl_easy_perform(http->curl);
+        transfer->code = transfer->body.truncated ? CURLE_OK : code;
+        curl_off_t retry_after = 0;
+        curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &transfer->reply.status);
+        curl_easy_getinfo(http->curl, CURLINFO_RETRY_AFTER, &retry_after);
+        transfer->reply.retry_after = (uint64_t)MAX(retry_after, 0);
+    }
     curl_slist_free_all(headers);
-    return transfer->body.truncated ? CURLE_OK : code;
+    return ready;
 }
 
 /* libcurl has one code for a server and a proxy that cannot be reached. */
@@ -175,13 +255,14 @@ static void interpret_failure(const struct http *http, CURLcode code, struct rep
 bool http_send(struct http *http, const struct request *request, struct reply_result *result,
                struct faultline_error *error)
 {
-    if (!http->curl && !((http->curl = curl_easy_init()) && configure_client(http)))
-        return error_out_of_memory(error);
     struct transfer transfer = {.http = http, .request = request};
-    CURLcode code = perform(http, &transfer, false);
+    if ((!http->curl && !create_client(http, error)) || !perform(http, &transfer, false, error))
+        return false;
     /* A server that hangs up on a large body can be cut off before its 413 is read. */
-    if (code == CURLE_SEND_ERROR && transfer.reply.status == 0)
-        code = perform(http, &transfer, true);
+    if (transfer.code == CURLE_SEND_ERROR && transfer.reply.status == 0 &&
+        !perform(http, &transfer, true, error))
+        return false;
+    CURLcode code = transfer.code;
     if (code == CURLE_OUT_OF_MEMORY)
         return error_out_of_memory(error);
     if (code == CURLE_ABORTED_BY_CALLBACK)
@@ -201,4 +282,5 @@ bool http_send(struct http *http, const struct request *request, struct reply_re
 void http_release(struct http *http)
 {
     curl_easy_cleanup(http->curl);
+    http->curl = NULL;
 }

@@ -1,6 +1,7 @@
 /* The bundle as the object PREFIX/PRODUCT/ID.zip, signed by libcurl. */
 #include "uploader/protocols/protocol.h"
 
+#include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,6 +56,16 @@ static bool set_credentials(struct server *server, struct faultline_error *error
            server_add_credential(server, token, "AWS_SESSION_TOKEN", error);
 }
 
+/* An older libcurl ignores x-amz-content-sha256, and so makes signatures that S3 refuses. */
+static bool check_libcurl(struct faultline_error *error)
+{
+    const curl_version_info_data *libcurl = curl_version_info(CURLVERSION_NOW);
+    return libcurl->version_num >= CURL_VERSION_BITS(7, 87, 0) ||
+           error_set(error, FAULTLINE_ERROR_ARGUMENT,
+                     "the s3 protocol needs libcurl 7.87 or later, and this system has %s",
+                     libcurl->version);
+}
+
 static bool configure(struct server *server, struct faultline_error *error)
 {
     const char *path = server->url.path;
@@ -71,7 +82,7 @@ static bool configure(struct server *server, struct faultline_error *error)
                          "AWS_ENDPOINT_URL must start with https:// or http://");
     server->signing = server_format(server, "aws:amz:%s:s3", region);
     server->endpoint = without_end_slash(server, server_format(server, "%s%s", bucket, path));
-    return set_credentials(server, error);
+    return set_credentials(server, error) && check_libcurl(error);
 }
 
 static void write_request(struct request *request)
