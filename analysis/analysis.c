@@ -1,11 +1,11 @@
 #include "analysis/analysis.h"
 
 #include "analysis/diagnosis/diagnosis.h"
+#include "analysis/foreign.h"
 #include "analysis/frames.h"
 #include "analysis/grouping/signature.h"
 #include "analysis/resolved.h"
 #include "analysis/runtime.h"
-#include "analysis/supplement.h"
 #include "analysis/walk/offline_walk.h"
 #include "base/file.h"
 #include "base/printable.h"
@@ -20,7 +20,7 @@ static void read_resolved_frames(struct resolver *resolver)
     struct file_view file;
     if (options->resolved) {
         resolved_read(resolver, options->resolved, options->resolved_size);
-        resolver->improved = true; /* they are not beside the dump yet */
+        resolver->has_new_results = true; /* they are not beside the dump yet */
     } else if (options->dump_path &&
                store_companion_path(path, options->dump_path, COMPANION_RESOLVED) &&
                file_map(path, &file, NULL)) {
@@ -46,7 +46,7 @@ static bool walk_again(struct resolver *resolver, size_t first, size_t count)
         return false;
     for (size_t i = 0; i < count; i++) {
         if (part.threads[i].stack.frames != before[i])
-            resolver->improved = resolver->walked_again[first + i] = true;
+            resolver->has_new_results = resolver->walked_again[first + i] = true;
     }
     return true;
 }
@@ -60,7 +60,7 @@ static bool resolve_threads(struct analysis *analysis, size_t first, size_t end)
         !resolver_look_up(resolver, analysis->report->threads + first, end - first))
         return false;
     for (size_t i = first; i < end; i++) {
-        if (!frames_build(resolver, &analysis->threads[i]))
+        if (!resolver_build_frames(resolver, &analysis->threads[i]))
             return false;
     }
     return true;
@@ -71,17 +71,19 @@ static bool consists_of(const char *text, const char *characters)
     return text && text[0] && !text[strspn(text, characters)];
 }
 
-/* A report that was reduced to its frames has lost the evidence, but not what was made of it. */
+/* A report that was reduced to its frames has lost the evidence for its diagnosis, so it takes the
+ * diagnosis and the signature from its resolved frames. */
 static void explain(struct analysis *analysis)
 {
     const struct resolver *resolver = analysis->resolver;
-    bool recalls = analysis->options.frames_only &&
-                   consists_of(resolver->resolved_cause, "abcdefghijklmnopqrstuvwxyz-") &&
-                   consists_of(resolver->resolved_signature, "0123456789abcdef") &&
-                   strlen(resolver->resolved_signature) == SIGNATURE_SIZE - 1;
+    bool uses_resolved_cause =
+        analysis->options.frames_only &&
+        consists_of(resolver->resolved_cause, "abcdefghijklmnopqrstuvwxyz-") &&
+        consists_of(resolver->resolved_signature, "0123456789abcdef") &&
+        strlen(resolver->resolved_signature) == SIGNATURE_SIZE - 1;
     analysis->diagnosis =
         diagnose(analysis->report, analysis->crashed_thread, analysis->options.frames_only);
-    if (recalls && strcmp(analysis->diagnosis.kind, resolver->resolved_cause) != 0)
+    if (uses_resolved_cause && strcmp(analysis->diagnosis.kind, resolver->resolved_cause) != 0)
         analysis->diagnosis =
             (struct diagnosis){resolver->resolved_cause,
                                printable_format(analysis->report->arena,
@@ -89,7 +91,7 @@ static void explain(struct analysis *analysis)
                                                 resolver->resolved_cause),
                                ""};
     signature_make(analysis);
-    if (recalls)
+    if (uses_resolved_cause)
         memcpy(analysis->signature, resolver->resolved_signature, SIGNATURE_SIZE);
 }
 
@@ -133,7 +135,7 @@ struct analysis *analysis_create(struct report *report, const struct analysis_op
         return NULL;
     read_resolved_frames(analysis->resolver);
     if (!analysis->options.frames_only)
-        supplement_report(report, analysis->resolver->symbols);
+        foreign_report_complete(report, analysis->resolver->symbols);
     if (resolve_and_explain(analysis))
         return analysis;
     analysis_free(analysis);

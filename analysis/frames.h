@@ -1,26 +1,38 @@
-/* A thread's frames, with their names. */
+/* A thread's resolved frames: one for each function, inlined or not. */
 #ifndef FAULTLINE_ANALYSIS_FRAMES_H
 #define FAULTLINE_ANALYSIS_FRAMES_H
 
-#include "analysis/analysis.h"
-#include "analysis/variables/inspect.h"
+#include "report/report.h"
 
-/* Fills thread->frames from what the resolver has looked up. Fails if memory ran out. */
-bool frames_build(const struct resolver *resolver, struct analysis_thread *thread);
+/* A function on a stack. An inlined one comes before the function that it was inlined into, and
+ * shares its `machine` frame. */
+struct analysis_frame {
+    const struct frame *machine;
+    const struct report_module *module; /* may be NULL */
+    const char *function, *file;        /* NULL if unknown */
+    uint32_t line;                      /* 0 if unknown */
+    uint64_t identity; /* equal for the frames of one function, as far as that is known */
+    bool inlined;
+    bool is_jit;
+    bool is_machinery; /* runtime code that raises the signal, such as abort() and its callees */
+};
+
+struct analysis_thread {
+    const struct report_thread *thread;
+    struct analysis_frame *frames; /* innermost first */
+    size_t frame_count;
+};
 
 /* The function, or else module+offset, or else the address. */
 const char *frame_label(struct arena *arena, const struct analysis_frame *frame);
 
-/* A function of the thread's machinery whose name holds this text, or NULL. */
+/* The name of the first `is_machinery` frame that has this text in its name, or NULL. */
 const char *frames_find_machinery(const struct analysis_thread *thread, const char *part);
 
-/* These give an index into thread->frames, or frame_count if there is none: of the function that
- * owns a machine frame, and of the first frame after those that a deep stack did not keep. */
-size_t frames_find_host(const struct analysis_thread *thread, uint32_t machine_index);
-size_t frames_find_gap(const struct analysis_thread *thread);
+/* The index of the function, not inlined, that a machine frame belongs to; else frame_count. */
+size_t frames_find_machine_frame(const struct analysis_thread *thread, uint32_t machine_index);
 
-/* The variables of a frame, or NULL. Accepts a NULL inspection. */
-const struct inspected_scope *frames_find_scope(const struct analysis_thread *thread, size_t index,
-                                                const struct inspection *inspection);
+/* The index of the first frame after those omitted from a deep stack; else frame_count. */
+size_t frames_find_gap(const struct analysis_thread *thread);
 
 #endif

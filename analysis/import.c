@@ -25,7 +25,7 @@ static bool store_report(const struct report *report, const char *path,
     return store_file_commit(&file, path, STORE_DURABLE | STORE_KEEP_FIRST, error);
 }
 
-/* What could not be read from the original is missing from the copy, which is itself whole. */
+/* The copy is not damaged, so it records the original's damage as omissions. */
 static void record_damage(struct report *report)
 {
     for (size_t i = 0; i < report->damage.count; i++)

@@ -19,8 +19,8 @@ struct import_result {
     bool was_stored; /* by an earlier import, whose report is left as it is */
 };
 
-/* Walks and names the stacks while all of the file's memory is at hand, and stores them in a small
- * minidump. The file itself is only read. */
+/* Walks and resolves the stacks while all of the file's memory is available, and stores them in a
+ * small minidump. The file itself is only read. */
 bool import_file(const char *path, const struct import_options *options,
                  struct import_result *result, struct faultline_error *error);
 

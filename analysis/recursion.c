@@ -14,7 +14,7 @@ struct recursion_run recursion_find_run(const struct analysis_frame *frames, siz
 {
     struct recursion_run best = {0};
     for (size_t period = 1; period <= RECURSION_PERIOD_LIMIT && 3 * period <= count; period++) {
-        /* The round that is shown must not be the one that left the recursion by another line. */
+        /* The innermost call often stops at another line, and must not stand for the rest. */
         if (frames[period].line != frames[0].line)
             continue;
         size_t end = period;

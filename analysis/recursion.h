@@ -2,7 +2,7 @@
 #ifndef FAULTLINE_ANALYSIS_RECURSION_H
 #define FAULTLINE_ANALYSIS_RECURSION_H
 
-#include "analysis/analysis.h"
+#include "analysis/frames.h"
 
 enum { RECURSION_PERIOD_LIMIT = 32, RECURSION_CYCLE_LIMIT = 8 };
 
@@ -21,7 +21,7 @@ struct recursion_cycle {
     bool has_more;
 };
 
-/* Where the stack happened to run out changes neither the cycle nor its first function. */
+/* The result does not depend on which function of the cycle the stack ran out in. */
 struct recursion_cycle recursion_find_cycle(const struct analysis_thread *thread);
 
 #endif

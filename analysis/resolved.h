@@ -1,4 +1,5 @@
-/* The .resolved companion, which keeps a report readable once its binaries are gone.
+/* The .resolved companion, which holds a report's resolved frames so that it stays readable once
+ * its binaries are gone.
  *
  * It is lines of tab-separated printable fields, with numbers in hex; see docs/reading.md. */
 #ifndef FAULTLINE_ANALYSIS_RESOLVED_H
@@ -8,7 +9,7 @@
 #include "base/macros.h"
 
 #define RESOLVED_SIZE_LIMIT (256 * MIB)
-enum { RESOLVED_PLACE_LIMIT = 256 }; /* inlined functions at one address */
+enum { RESOLVED_INLINE_LIMIT = 256 }; /* inlined functions at one address */
 
 /* Gives the resolver its locations, and the report the stacks that were walked again. A companion
  * that is damaged, too large, or of another report or version changes nothing. */

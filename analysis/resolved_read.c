@@ -42,25 +42,25 @@ struct resolved_file {
     struct location *locations;
     size_t location_count;
     struct stack *stacks; /* one for each thread; STOP_NOT_WALKED unless the file has its stack */
-    bool *settled;        /* one for each module */
+    bool *is_complete;    /* one for each module */
 };
 
 static bool parse_location(struct resolved_file *file, struct fields *fields)
 {
     struct arena *arena = file->report->arena;
     uint64_t address = next_number(fields, UINT64_MAX - 1);
-    size_t count = (size_t)next_number(fields, RESOLVED_PLACE_LIMIT);
+    size_t count = (size_t)next_number(fields, RESOLVED_INLINE_LIMIT);
     if (file->location_count > 0 && address < file->locations[file->location_count - 1].range.end)
         return false;
     struct location *location = ARENA_APPEND(arena, file->locations, file->location_count);
-    struct place *places = ARENA_ARRAY(arena, struct place, count + 1);
-    if (!location || !places)
+    struct source_position *positions = ARENA_ARRAY(arena, struct source_position, count + 1);
+    if (!location || !positions)
         return false;
-    *location = (struct location){{address, address + 1}, places, count};
+    *location = (struct location){{address, address + 1}, positions, count};
     for (size_t i = 0; i < count; i++) {
-        places[i].function = next_optional_text(fields, arena);
-        places[i].file = next_optional_text(fields, arena);
-        places[i].line = (uint32_t)next_number(fields, UINT32_MAX);
+        positions[i].function = next_optional_text(fields, arena);
+        positions[i].file = next_optional_text(fields, arena);
+        positions[i].line = (uint32_t)next_number(fields, UINT32_MAX);
     }
     return true;
 }
@@ -85,12 +85,12 @@ static bool parse_stack(struct resolved_file *file, struct fields *fields)
     return stack->frames != NULL;
 }
 
-static bool parse_settled(struct resolved_file *file, struct fields *fields)
+static bool parse_complete_module(struct resolved_file *file, struct fields *fields)
 {
     const struct report_module *module =
         report_find_module(file->report, next_number(fields, UINT64_MAX));
     if (module)
-        file->settled[module - file->report->modules] = true;
+        file->is_complete[module - file->report->modules] = true;
     return true;
 }
 
@@ -101,7 +101,7 @@ static bool parse_record(struct resolved_file *file, const char *type, struct fi
     if (strcmp(type, "stack") == 0)
         return parse_stack(file, fields);
     if (strcmp(type, "settled") == 0)
-        return parse_settled(file, fields);
+        return parse_complete_module(file, fields);
     return true; /* of a later release */
 }
 
@@ -130,7 +130,7 @@ static void adopt(struct resolver *resolver, const struct resolved_file *file)
     resolver->locations = file->locations;
     resolver->location_count = file->location_count;
     for (size_t i = 0; i < report->module_count; i++)
-        resolver->modules[i].settled = file->settled[i] && !resolver->options->untrusted;
+        resolver->modules[i].is_complete = file->is_complete[i] && !resolver->options->untrusted;
     for (size_t i = 0; i < report->thread_count && !resolver->options->frames_only; i++) {
         if (file->stacks[i].stop_reason == STOP_NOT_WALKED)
             continue;
@@ -148,9 +148,9 @@ void resolved_read(struct resolver *resolver, const char *bytes, size_t size)
     struct resolved_file file = {
         .report = report,
         .stacks = ARENA_ARRAY(report->arena, struct stack, report->thread_count + 1),
-        .settled = ARENA_ARRAY(report->arena, bool, report->module_count + 1),
+        .is_complete = ARENA_ARRAY(report->arena, bool, report->module_count + 1),
     };
     char *lines = arena_copy(report->arena, bytes, size);
-    if (lines && file.stacks && file.settled && parse_lines(&file, lines))
+    if (lines && file.stacks && file.is_complete && parse_lines(&file, lines))
         adopt(resolver, &file);
 }

@@ -10,12 +10,12 @@
 
 static void write_location(const struct location *location, FILE *out)
 {
-    size_t count = MIN(location->place_count, (size_t)RESOLVED_PLACE_LIMIT);
-    const struct place *places = location->places;
+    size_t count = MIN(location->position_count, (size_t)RESOLVED_INLINE_LIMIT);
+    const struct source_position *positions = location->positions;
     fprintf(out, "at\t%" PRIx64 "\t%zx", location->range.start, count);
-    for (size_t i = location->place_count - count; i < location->place_count; i++)
-        fprintf(out, "\t%s\t%s\t%x", places[i].function ? places[i].function : "",
-                places[i].file ? places[i].file : "", places[i].line);
+    for (size_t i = location->position_count - count; i < location->position_count; i++)
+        fprintf(out, "\t%s\t%s\t%x", positions[i].function ? positions[i].function : "",
+                positions[i].file ? positions[i].file : "", positions[i].line);
     fputc('\n', out);
 }
 
@@ -39,7 +39,7 @@ bool analysis_write_resolved(const struct analysis *analysis, FILE *out,
     struct headline headline = headline_from_analysis(report->arena, analysis);
     headline_write(&headline, out);
     for (size_t i = 0; i < report->module_count; i++) {
-        if (resolver->modules[i].settled)
+        if (resolver->modules[i].is_complete)
             fprintf(out, "settled\t%" PRIx64 "\n", report->modules[i].range.start);
     }
     for (size_t i = 0; i < resolver->location_count; i++) {
@@ -78,11 +78,13 @@ static bool save_resolved_frames(const struct analysis *analysis, struct faultli
     FILE *out = open_memstream(&bytes, &size);
     if (!out)
         return error_out_of_memory(error);
-    /* The reporter may be writing one just now, and it alone can read a deleted program. */
-    bool yields = !analysis->resolver->has_companion && analysis->options.executable_fd <= 0;
+    /* The reporter may be writing one just now. Its file wins, because only it can read a program
+     * that has been deleted. */
+    bool keeps_existing =
+        !analysis->resolver->has_companion && analysis->options.executable_fd <= 0;
     bool saved = analysis_write_resolved(analysis, out, error) &&
                  store_beside(analysis->options.dump_path, bytes, size,
-                              yields ? STORE_KEEP_FIRST : 0, error);
+                              keeps_existing ? STORE_KEEP_FIRST : 0, error);
     fclose(out);
     free(bytes);
     return saved;
@@ -91,7 +93,8 @@ static bool save_resolved_frames(const struct analysis *analysis, struct faultli
 bool analysis_save(const struct analysis *analysis, struct faultline_error *error)
 {
     const struct resolver *resolver = analysis->resolver;
-    bool needed = analysis->options.dump_path && (!resolver->resolved_cause || resolver->improved);
+    bool needed =
+        analysis->options.dump_path && (!resolver->resolved_cause || resolver->has_new_results);
     bool saved = !needed || save_resolved_frames(analysis, error);
     symbols_save_cache(resolver->symbols);
     return saved;

@@ -66,33 +66,36 @@ struct location *resolver_find(const struct resolver *resolver, uint64_t address
 
 static unsigned location_detail(const struct location *location)
 {
-    if (location->place_count == 0)
+    if (location->position_count == 0)
         return 0;
-    const struct place *first = location->places;
-    return (first->line ? 2U : 0) + (first->function ? 1U : 0) + (unsigned)location->place_count;
+    const struct source_position *first = location->positions;
+    return (first->line ? 2U : 0) + (first->function ? 1U : 0) + (unsigned)location->position_count;
 }
 
-/* What was kept gives way only to a better answer, unless a stranger kept it. */
-static bool take_answer(struct resolver *resolver, struct location *location,
-                        const struct symbols_query *query)
+/* A location from the companion is replaced only by a more detailed one. If the report is
+ * untrusted, then so is its companion, and an equally good answer replaces it too. */
+static bool update_location(struct resolver *resolver, struct location *location,
+                            const struct symbols_query *query)
 {
     if (query->frame_count == 0)
         return true;
     struct arena *arena = resolver->report->arena;
-    struct location found = {location->range, ARENA_ARRAY(arena, struct place, query->frame_count),
+    struct location found = {location->range,
+                             ARENA_ARRAY(arena, struct source_position, query->frame_count),
                              query->frame_count, location->in_use};
-    if (!found.places)
+    if (!found.positions)
         return false;
-    for (size_t i = 0; i < found.place_count; i++) {
+    for (size_t i = 0; i < found.position_count; i++) {
         const struct symbols_frame *frame = &query->frames[i];
-        found.places[i] = (struct place){printable_copy(arena, frame->function),
-                                         printable_copy(arena, frame->file), frame->line};
+        found.positions[i] =
+            (struct source_position){printable_copy(arena, frame->function),
+                                     printable_copy(arena, frame->file), frame->line};
     }
-    unsigned detail = location_detail(&found), kept_detail = location_detail(location);
-    if (detail > kept_detail ||
-        (resolver->options->untrusted && (detail == kept_detail || found.places->line))) {
+    unsigned detail = location_detail(&found), old_detail = location_detail(location);
+    if (detail > old_detail ||
+        (resolver->options->untrusted && (detail == old_detail || found.positions->line))) {
         *location = found;
-        resolver->improved = true;
+        resolver->has_new_results = true;
     }
     return true;
 }
@@ -101,11 +104,11 @@ static void note_status(struct resolver *resolver, const struct report_module *m
                         struct symbols_module *files)
 {
     struct resolver_module *state = &resolver->modules[module - resolver->report->modules];
-    if (state->settled)
+    if (state->is_complete)
         return;
     struct symbols_status status = symbols_module_status(files);
     state->problem = printable_copy(resolver->report->arena, status.problem);
-    state->settled = status.level == SYMBOLS_LINES && !status.problem;
+    state->is_complete = status.level == SYMBOLS_LINES && !status.problem;
 }
 
 static bool look_up_in_module(struct resolver *resolver, const struct report_module *module,
@@ -116,7 +119,7 @@ static bool look_up_in_module(struct resolver *resolver, const struct report_mod
         return false;
     for (size_t i = 0; i < count; i++) {
         uint64_t address = module->range.start + queries[i].offset;
-        if (!take_answer(resolver, resolver_find(resolver, address), &queries[i]))
+        if (!update_location(resolver, resolver_find(resolver, address), &queries[i]))
             return false;
     }
     note_status(resolver, module, files);
@@ -137,12 +140,6 @@ void resolver_check_files(struct resolver *resolver, const struct analysis_threa
     }
 }
 
-bool resolver_has_given_files(const struct resolver *resolver)
-{
-    const struct analysis_options *options = resolver->options;
-    return options->sysroot || (options->symbol_paths && options->symbol_paths[0]);
-}
-
 /* Without a build id, nothing shows that today's file is the one that crashed, unless the user
  * says so. */
 static bool needs_look_up(const struct resolver *resolver, const struct report_module *module,
@@ -150,8 +147,8 @@ static bool needs_look_up(const struct resolver *resolver, const struct report_m
 {
     if (!resolver_find(resolver, address))
         return true;
-    return !resolver->modules[module - resolver->report->modules].settled &&
-           (module->build_id_size > 0 || resolver_has_given_files(resolver));
+    return !resolver->modules[module - resolver->report->modules].is_complete &&
+           (module->build_id_size > 0 || analysis_options_name_files(resolver->options));
 }
 
 static int compare_addresses(const void *a, const void *b)

@@ -2,17 +2,16 @@
 #ifndef FAULTLINE_ANALYSIS_RUNTIME_H
 #define FAULTLINE_ANALYSIS_RUNTIME_H
 
-#include "analysis/analysis.h"
+#include "analysis/frames.h"
 
-/* Marks the innermost frames through which a thread raised its own signal, or asked for a report.
- */
+/* Sets `is_machinery` on the innermost frames, if the thread raised its own signal or asked for
+ * the report through them. */
 void runtime_mark_machinery(const struct report *report, struct analysis_thread *thread);
 
 /* False for the runtime and its headers, for machinery, and for a pc that is not in code. */
 bool runtime_is_own_frame(const struct analysis_frame *frame);
 
-/* Whether the thread is within malloc(), free() or their like, and has left the runtime for nothing
- * else since. */
+/* Whether malloc(), free() or the like is among the runtime's frames at the top of the stack. */
 bool runtime_is_in_allocator(const struct analysis_thread *thread);
 
 /* The first own frame, or else the first that is not machinery, or else the first, or NULL. */

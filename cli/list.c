@@ -9,7 +9,7 @@
 #include <locale.h>
 #include <unistd.h>
 
-/* Reports that have no resolved frames cost milliseconds each, and a list has microseconds. */
+/* Analyzing a report that has no resolved frames takes milliseconds, so a plain list does few. */
 enum { ANALYSIS_LIMIT = 8 };
 
 static bool json, group;
@@ -47,14 +47,14 @@ static bool write_reports(struct listing *listing, struct printer *printer,
 
 static bool write_list(struct listing *listing, const char *root, struct faultline_error *error)
 {
-    struct printer printer = {stdout, printer_colour_suits(STDOUT_FILENO)};
+    struct printer printer = {stdout, printer_should_colour(STDOUT_FILENO)};
     if (!json && listing->count == 0)
         printer_line(&printer, STYLE_PLAIN, "No %sreports in %s",
                      selection_is_given() ? "such " : "", root);
     if (!(group ? write_groups : write_reports)(listing, &printer, error))
         return false;
     if (!json && listing->scan.dropped > 0)
-        printer_line(&printer, STYLE_DOUBT, "The store's quotas have dropped %" PRIu64 " more.",
+        printer_line(&printer, STYLE_WARNING, "The store's quotas have dropped %" PRIu64 " more.",
                      listing->scan.dropped);
     return printer_finish(&printer, error);
 }

@@ -54,7 +54,7 @@ static bool is_url_option(const char *argument, size_t length)
 /* A URL can hold a key, which must not be in the arguments of a program that we start. */
 static bool move_url_to_environment(char **argv)
 {
-    char **kept = argv;
+    char **remaining = argv;
     for (; *argv; argv++) {
         size_t length = strcspn(*argv, "=");
         const char *url = !is_url_option(*argv, length) ? NULL
@@ -62,11 +62,11 @@ static bool move_url_to_environment(char **argv)
                           : argv[1]                     ? *++argv
                                                         : NULL;
         if (!url)
-            *kept++ = *argv;
+            *remaining++ = *argv;
         else if (setenv("FAULTLINE_URL", url, 1) != 0)
             return false;
     }
-    *kept = NULL;
+    *remaining = NULL;
     return true;
 }
 

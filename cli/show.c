@@ -43,7 +43,7 @@ static bool write_analysis(struct report *report, const struct analysis_options 
         return false;
     bool written = (json ? render_json : render_text)(analysis, &view, stdout, error);
     if (!is_stored)
-        analysis->options.dump_path = NULL; /* leave no files beside other people's */
+        analysis->options.dump_path = NULL; /* write no companion outside the store */
     analysis_save(analysis, NULL);          /* a store that cannot be written can still be read */
     analysis_free(analysis);
     return written;
@@ -101,7 +101,7 @@ static int run(struct argument_list operands)
 {
     struct faultline_error error;
     char path[PATH_MAX];
-    view.colour = printer_colour_suits(STDOUT_FILENO);
+    view.colour = printer_should_colour(STDOUT_FILENO);
     bool shown = command_find_report(path, operands.count ? operands.items[0] : "latest", &error) &&
                  show_file(path, is_in_store(path), &error);
     return shown ? EXIT_OK : command_fail(&error);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-bool printer_colour_suits(int fd)
+bool printer_should_colour(int fd)
 {
     const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
     return isatty(fd) && !(no_colour && no_colour[0]) &&
@@ -34,10 +34,10 @@ static void put_printable(FILE *out, const char *text)
 
 void printer_put(struct printer *printer, enum printer_style style, const char *text)
 {
-    static const char codes[][8] = {[STYLE_STRONG] = "\033[1m",
+    static const char codes[][8] = {[STYLE_BOLD] = "\033[1m",
                                     [STYLE_DIM] = "\033[2m",
-                                    [STYLE_ALARM] = "\033[1;31m",
-                                    [STYLE_DOUBT] = "\033[33m",
+                                    [STYLE_ERROR] = "\033[1;31m",
+                                    [STYLE_WARNING] = "\033[33m",
                                     [STYLE_PATH] = "\033[36m"};
     bool styled = printer->colour && style != STYLE_PLAIN && text[0];
     if (styled)
@@ -81,6 +81,12 @@ void printer_line(struct printer *printer, enum printer_style style, const char 
 void printer_end_line(struct printer *printer)
 {
     fputc('\n', printer->out);
+}
+
+void printer_heading(struct printer *printer, const char *title)
+{
+    printer_end_line(printer);
+    printer_line(printer, STYLE_BOLD, "%s", title);
 }
 
 size_t printer_width(const char *text)

@@ -9,13 +9,13 @@
 struct printer {
     FILE *out;
     bool colour;
-    bool exhausted; /* some text was lost for want of memory */
+    bool exhausted; /* memory ran out, and some text was lost */
 };
 
-enum printer_style { STYLE_PLAIN, STYLE_STRONG, STYLE_DIM, STYLE_ALARM, STYLE_DOUBT, STYLE_PATH };
+enum printer_style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_ERROR, STYLE_WARNING, STYLE_PATH };
 
 /* Whether a descriptor is a terminal whose user has not asked for plain text. */
-bool printer_colour_suits(int fd);
+bool printer_should_colour(int fd);
 
 void printer_put(struct printer *printer, enum printer_style style, const char *text);
 /* These take printf formats. The second ends the line; a newline in a format would be escaped. */
@@ -24,6 +24,8 @@ printer_write(struct printer *printer, enum printer_style style, const char *for
 __attribute__((format(printf, 3, 4))) void
 printer_line(struct printer *printer, enum printer_style style, const char *format, ...);
 void printer_end_line(struct printer *printer);
+/* A blank line and a title. */
+void printer_heading(struct printer *printer, const char *title);
 
 /* Writes printable text, and then spaces up to `width` columns. */
 void printer_column(struct printer *printer, enum printer_style style, const char *text,

@@ -1,6 +1,5 @@
 #include "render/source.h"
 
-#include "analysis/resolver.h"
 #include "analysis/runtime.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -46,11 +45,12 @@ static bool copy_lines(struct file_view file, uint32_t line, unsigned radius,
     return excerpt->count > line - excerpt->first_line;
 }
 
-/* Whoever names symbol files has set the build out again, and its files all look new. */
+/* A user who names the binaries has probably checked the build out again, so that all of its files
+ * look new. */
 static bool changed_since_crash(const struct analysis *analysis, const struct stat *status)
 {
     return clock_nanoseconds(status->st_mtim) > analysis->report->time &&
-           !analysis->report->is_foreign && !resolver_has_given_files(analysis->resolver);
+           !analysis->report->is_foreign && !analysis_options_name_files(&analysis->options);
 }
 
 static bool is_newer_than(const struct stat *source, const struct report_module *module)

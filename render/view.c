@@ -76,11 +76,3 @@ struct build_id view_build_id(const struct report_module *module)
 {
     return build_id_from_bytes(module->build_id, module->build_id_size);
 }
-
-struct permissions_text view_permissions(const struct report_mapping *mapping)
-{
-    unsigned bits = mapping->permissions;
-    return (struct permissions_text){
-        {bits & MAPPING_READ ? 'r' : '-', bits & MAPPING_WRITE ? 'w' : '-',
-         bits & MAPPING_EXECUTE ? 'x' : '-', bits & MAPPING_SHARED ? 's' : 'p'}};
-}

@@ -16,7 +16,8 @@ struct view_options {
     uint64_t dropped; /* reports that the store's quotas have removed */
 };
 
-/* Inspects a thread, if the view is full and may tell of memory. Accepts a NULL thread. */
+/* Inspects a thread if the view is full and the report is not frames-only. Accepts a NULL thread.
+ */
 bool view_inspect(const struct analysis *analysis, const struct view_options *view,
                   const struct analysis_thread *thread, struct inspection *inspection);
 
@@ -27,11 +28,5 @@ const char *view_signal_code_name(const struct report *report);
 bool view_signal_has_sender(const struct report_signal *signal);
 
 struct build_id view_build_id(const struct report_module *module);
-
-/* "r-xp", as in /proc/PID/maps. */
-struct permissions_text {
-    char text[5];
-};
-struct permissions_text view_permissions(const struct report_mapping *mapping);
 
 #endif

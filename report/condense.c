@@ -24,9 +24,10 @@ static void select_memory(struct selection *selection, uint64_t address, struct 
         range_find(report->memory, report->memory_count, sizeof *from, address);
     if (!from || !ARENA_APPEND(report->arena, selection->memory, selection->count))
         return;
-    struct range kept = {MAX(wanted.start, from->range.start), MIN(wanted.end, from->range.end)};
+    struct range selected = {MAX(wanted.start, from->range.start),
+                             MIN(wanted.end, from->range.end)};
     selection->memory[selection->count - 1] =
-        (struct report_memory){kept, from->bytes + (kept.start - from->range.start)};
+        (struct report_memory){selected, from->bytes + (selected.start - from->range.start)};
 }
 
 /* Above a thread's outermost frame lie its thread-local variables and the C library's secrets. */

@@ -6,9 +6,9 @@
 
 struct url_parts {
     const char *scheme;
-    size_t scheme_length;             /* with its "://" */
-    const char *host;                 /* and port; the path follows */
-    size_t host_length, place_length; /* without and with the path */
+    size_t scheme_length; /* with its "://" */
+    const char *host;     /* and port; the path follows */
+    size_t host_length, host_and_path_length;
 };
 
 static size_t padding_length(const char *start, size_t length, bool at_end)
@@ -45,8 +45,8 @@ static struct url_parts split(const char *url)
     for (const char *at = parts.host; at < end; at++)
         if (*at == '@')
             parts.host = at + 1;
-    parts.place_length = (size_t)(end - parts.host);
-    parts.host_length = MIN(strcspn(parts.host, "/"), parts.place_length);
+    parts.host_and_path_length = (size_t)(end - parts.host);
+    parts.host_length = MIN(strcspn(parts.host, "/"), parts.host_and_path_length);
     return parts;
 }
 
@@ -60,7 +60,7 @@ void report_destination_name(struct text *name, const char *url)
 uint64_t report_destination_hash(const char *url)
 {
     struct url_parts parts = split(url);
-    size_t length = parts.place_length;
+    size_t length = parts.host_and_path_length;
     while (length > 0 && parts.host[length - 1] == '/')
         length--;
     return text_hash(text_hash(TEXT_HASH_START, parts.scheme, parts.scheme_length), parts.host,

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* Returns the length of a URL without what pasting leaves around one (white space, invisible
- * characters, quotes and angle brackets), and moves `url` to its start. The rest do this too. */
+ * characters, quotes and angle brackets), and moves `url` to its start. The others do this too. */
 size_t report_destination_trim(const char **url);
 
 /* Appends the scheme, host and port: tokens can sit in the user part, the path or the query. */

@@ -35,7 +35,7 @@ void report_name_from_form(struct report *report, const struct report *form)
         report->version = find_field(form, version_fields, report->version);
 }
 
-static bool field_says(struct report_pair field, const char *const *names, const char *value)
+static bool field_equals(struct report_pair field, const char *const *names, const char *value)
 {
     while (*names && strcmp(*names, field.key) != 0)
         names++;
@@ -45,9 +45,9 @@ static bool field_says(struct report_pair field, const char *const *names, const
 bool report_form_repeats_identity(const struct report *report, struct report_pair field)
 {
     return !report->is_foreign &&
-           (field_says(field, product_fields, report->product) ||
-            field_says(field, version_fields, report->version) ||
-            field_says(field, (const char *[]){FORM_USER_FIELD, NULL}, report->id));
+           (field_equals(field, product_fields, report->product) ||
+            field_equals(field, version_fields, report->version) ||
+            field_equals(field, (const char *[]){FORM_USER_FIELD, NULL}, report->id));
 }
 
 static const char *copy_string(struct report *report, const char *string)

@@ -1,5 +1,5 @@
-/* The fields and files that a collector received beside a dump. They are kept in the dump's ".form"
- * companion, as the annotations and attachments of a minidump that has nothing else. */
+/* The fields and files that a collector received beside a dump. They are stored in the dump's
+ * ".form" companion, as the annotations and attachments of a minidump that has nothing else. */
 #ifndef FAULTLINE_REPORT_FORM_H
 #define FAULTLINE_REPORT_FORM_H
 

@@ -17,7 +17,7 @@ struct loaded_report {
     struct file_view file; /* empty if the bytes are the caller's */
 };
 
-static void bound_name(struct report *report, const char **name)
+static void truncate_name(struct report *report, const char **name)
 {
     if (strnlen(*name, NAME_LIMIT + 1) <= NAME_LIMIT)
         return;
@@ -28,14 +28,14 @@ static void bound_name(struct report *report, const char **name)
 }
 
 /* These are repeated for every frame, so that a long one would multiply a small file's cost. */
-static void bound_names(struct report *report)
+static void truncate_names(struct report *report)
 {
     for (size_t i = 0; i < report->module_count; i++)
-        bound_name(report, &report->modules[i].path);
+        truncate_name(report, &report->modules[i].path);
     for (size_t i = 0; i < report->mapping_count; i++)
-        bound_name(report, &report->mappings[i].path);
+        truncate_name(report, &report->mappings[i].path);
     for (size_t i = 0; i < report->code_name_count; i++)
-        bound_name(report, &report->code_names[i].name);
+        truncate_name(report, &report->code_names[i].name);
 }
 
 static bool read_any_format(struct report *report, const uint8_t *bytes, size_t size,
@@ -45,7 +45,7 @@ static bool read_any_format(struct report *report, const uint8_t *bytes, size_t 
     if (!(is_elf ? core_read : minidump_read)(report, bytes, size, name, error))
         return false;
     report_sort(report);
-    bound_names(report);
+    truncate_names(report);
     const struct report_module *executable = report_executable(report);
     if (!report->product[0] && executable)
         report->product = text_base_name(executable->path);

@@ -66,15 +66,20 @@ size_t maps_parse(struct report *report, char *text, size_t size)
     return lines - report->mapping_count;
 }
 
-void maps_format_line(struct text *line, const struct report_mapping *mapping)
+struct permissions_text maps_format_permissions(const struct report_mapping *mapping)
 {
-    char permissions[] = "---p";
+    struct permissions_text permissions = {"---p"};
     for (unsigned i = 0; i < 4; i++)
         if (mapping->permissions & 1U << i)
-            permissions[i] = permission_letters[i];
+            permissions.text[i] = permission_letters[i];
+    return permissions;
+}
+
+void maps_format_line(struct text *line, const struct report_mapping *mapping)
+{
     text_format(line, "%llx-%llx %s %08llx 00:00 0 %.*s%s\n",
                 (unsigned long long)mapping->range.start, (unsigned long long)mapping->range.end,
-                permissions, (unsigned long long)mapping->offset,
+                maps_format_permissions(mapping).text, (unsigned long long)mapping->offset,
                 (int)MIN(strcspn(mapping->path, "\n"), PATH_MAX), mapping->path,
                 mapping->deleted ? deleted_mark : "");
 }

@@ -12,6 +12,12 @@ size_t maps_parse(struct report *report, char *text, size_t size);
 /* Removes the " (deleted)" that the kernel adds to a path, and returns whether it was there. */
 bool maps_cut_deleted_mark(char *path);
 
+/* "r-xp" and the like. */
+struct permissions_text {
+    char text[5];
+};
+struct permissions_text maps_format_permissions(const struct report_mapping *mapping);
+
 void maps_format_line(struct text *line, const struct report_mapping *mapping);
 
 #endif

@@ -125,6 +125,14 @@ bool report_read_memory(const struct report *report, uint64_t address, void *buf
     return report_read_some(report, address, buffer, size) == size;
 }
 
+char *report_read_string(const struct report *report, uint64_t address, size_t limit)
+{
+    char *string = arena_allocate(report->arena, limit + 1, 1);
+    if (string)
+        report_read_some(report, address, string, limit);
+    return string;
+}
+
 static struct range *range_at(void *array, size_t index, size_t size)
 {
     return (struct range *)((char *)array + index * size);

@@ -70,7 +70,7 @@ struct report_mapping {
 struct report_memory {
     struct range range;
     const uint8_t *bytes; /* NULL in the live process: they are at range.start */
-    uint32_t file_offset; /* the writer's note of where it put them */
+    uint32_t file_offset; /* where the minidump writer has put them */
 };
 
 /* JIT code that the application registered, or a function that the handler named from a module's
@@ -194,6 +194,10 @@ uint64_t report_thread_sp(const struct report *report, const struct report_threa
 bool report_read_memory(const struct report *report, uint64_t address, void *buffer, size_t size);
 /* Copies as much as was captured without a gap, and returns how much that is. */
 size_t report_read_some(const struct report *report, uint64_t address, void *buffer, size_t size);
+
+/* Copies a captured string into the arena, up to its end, a gap, or `limit` bytes. NULL if memory
+ * ran out. */
+char *report_read_string(const struct report *report, uint64_t address, size_t limit);
 
 /* Sorts the modules, mappings, memory and code names, and drops or trims what is empty or
  * overlaps. Whoever fills a report calls this before anything looks an address up. */

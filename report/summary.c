@@ -66,13 +66,13 @@ void report_summarize(const struct report *report, struct report_summary *summar
 }
 
 void report_summary_encode(const struct report *report, bool big_endian,
-                           struct md_own_summary *stream)
+                           struct md_faultline_summary *stream)
 {
     const struct byte_order *order = &(struct byte_order){big_endian};
     struct report_summary summary;
     report_summarize(report, &summary);
-    MD_SET(order, stream->stream_type, MD_OWN_SUMMARY);
-    MD_SET(order, stream->version, MD_OWN_VERSION);
+    MD_SET(order, stream->stream_type, MD_FAULTLINE_SUMMARY);
+    MD_SET(order, stream->version, MD_FAULTLINE_VERSION);
     memcpy(stream->id, summary.id, sizeof stream->id);
     MD_SET(order, stream->time, summary.time);
     MD_SET(order, stream->destination_hash, summary.destination_hash);
@@ -91,12 +91,13 @@ void report_summary_encode(const struct report *report, bool big_endian,
     copy_text(stream->top_module, summary.top_module);
 }
 
-bool report_summary_decode(const struct md_own_summary *stream, bool big_endian,
+bool report_summary_decode(const struct md_faultline_summary *stream, bool big_endian,
                            struct report_summary *summary)
 {
     const struct byte_order *order = &(struct byte_order){big_endian};
-    if (MD_GET(order, stream->stream_type) != MD_OWN_SUMMARY ||
-        MD_GET(order, stream->version) != MD_OWN_VERSION || stream->kind[0] >= REPORT_KIND_COUNT)
+    if (MD_GET(order, stream->stream_type) != MD_FAULTLINE_SUMMARY ||
+        MD_GET(order, stream->version) != MD_FAULTLINE_VERSION ||
+        stream->kind[0] >= REPORT_KIND_COUNT)
         return false;
     /* A consent or privacy level that we do not know is taken for the strictest. */
     *summary = (struct report_summary){
@@ -122,7 +123,7 @@ bool report_summary_decode(const struct md_own_summary *stream, bool big_endian,
 
 bool report_summary_read(int fd, struct report_summary *summary)
 {
-    struct md_own_start start;
+    struct md_faultline_start start;
     if (pread(fd, &start, sizeof start, 0) != sizeof start)
         return false;
     struct byte_order order = {start.header.signature[0] == MD_SIGNATURE >> 24};

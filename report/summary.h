@@ -30,8 +30,8 @@ void report_summarize(const struct report *report, struct report_summary *summar
 
 /* To and from the stream. Decoding fails for a version that this release does not know. */
 void report_summary_encode(const struct report *report, bool big_endian,
-                           struct md_own_summary *stream);
-bool report_summary_decode(const struct md_own_summary *stream, bool big_endian,
+                           struct md_faultline_summary *stream);
+bool report_summary_decode(const struct md_faultline_summary *stream, bool big_endian,
                            struct report_summary *summary);
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef FAULTLINE_ANALYSIS_DIAGNOSIS_CONTEXT_H
 #define FAULTLINE_ANALYSIS_DIAGNOSIS_CONTEXT_H
 
-#include "analysis/analysis.h"
 #include "analysis/diagnosis/result.h"
+#include "analysis/frames.h"
 
 struct diagnosis_context {
     struct diagnosis *diagnosis; /* the result */

@@ -27,18 +27,18 @@ static const void *find_unit_end(Dwarf_Die *unit)
 
 static const struct buffer *list_functions(const struct process *process, Dwarf_Die *unit)
 {
-    struct buffer functions = {0}, *kept = ARENA_ARRAY(process->arena, struct buffer, 1);
+    struct buffer functions = {0}, *copy = ARENA_ARRAY(process->arena, struct buffer, 1);
     struct scope_search search = {.unit_end = find_unit_end(unit)};
-    if (kept && scopes_list_functions(&search, unit, &functions))
-        *kept = (struct buffer){(void *)arena_copy(process->arena, functions.bytes, functions.size),
+    if (copy && scopes_list_functions(&search, unit, &functions))
+        *copy = (struct buffer){(void *)arena_copy(process->arena, functions.bytes, functions.size),
                                 functions.size};
     buffer_release(&functions);
-    return kept && kept->bytes ? kept : NULL;
+    return copy && copy->bytes ? copy : NULL;
 }
 
 static const struct buffer *functions_of(const struct process *process, Dwarf_Die *unit)
 {
-    const void **known = table_place(&process->memo->unit_functions, (uintptr_t)unit->addr);
+    const void **known = table_place(&process->cache->unit_functions, (uintptr_t)unit->addr);
     if (known && !*known)
         *known = list_functions(process, unit);
     return known ? *known : NULL;
@@ -85,33 +85,33 @@ static bool is_in_prologue(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr addr
     return address < body;
 }
 
-static struct code_place *examine_place(const struct process *process,
+static struct code_info *read_code_info(const struct process *process,
                                         const struct report_module *module,
                                         const struct frame *frame)
 {
     struct symbols_module *files = process_files(process, module);
-    struct code_place *place = files ? ARENA_ARRAY(process->arena, struct code_place, 1) : NULL;
+    struct code_info *code = files ? ARENA_ARRAY(process->arena, struct code_info, 1) : NULL;
     uint64_t address = frame_lookup_address(frame);
     Dwarf_Die unit, scope;
-    if (!place || !symbols_find_unit(files, address - module->range.start, &unit))
-        return place;
-    place->bias = module->range.start - symbols_link_base(files);
-    address -= place->bias;
+    if (!code || !symbols_find_unit(files, address - module->range.start, &unit))
+        return code;
+    code->bias = module->range.start - symbols_link_base(files);
+    address -= code->bias;
     const struct buffer *functions = functions_of(process, &unit);
     if (!functions)
         return NULL;
     if (!scopes_find_function(functions, address, &scope))
-        return place;
-    place->in_prologue =
+        return code;
+    code->in_prologue =
         frame_lookup_address(frame) == frame->pc && is_in_prologue(&unit, &scope, address);
     Dwarf_Die *added;
     do {
-        added = ARENA_APPEND(process->arena, place->scopes, place->scope_count);
+        added = ARENA_APPEND(process->arena, code->scopes, code->scope_count);
         if (!added)
             return NULL;
         *added = scope;
     } while (find_inner_scope(added, address, 0, &scope));
-    return place;
+    return code;
 }
 
 bool activation_find_scopes(struct activation *activation)
@@ -122,16 +122,17 @@ bool activation_find_scopes(struct activation *activation)
     const struct report_module *module = report_find_module(process->report, address);
     if (!module)
         return true;
-    const void **known = table_place(
-        address == frame->pc ? &process->memo->places : &process->memo->call_places, address);
-    if (!known || (!*known && !(*known = examine_place(process, module, frame))))
+    const void **known = table_place(address == frame->pc ? &process->cache->code_at_instructions
+                                                          : &process->cache->code_at_calls,
+                                     address);
+    if (!known || (!*known && !(*known = read_code_info(process, module, frame))))
         return false;
-    struct code_place *place = activation->place = (void *)(uintptr_t)*known;
-    activation->bias = place->bias;
-    activation->address = address - place->bias;
-    activation->scopes = place->scopes;
-    activation->scope_count = place->scope_count;
-    activation->in_prologue = place->in_prologue && frame->flags & FRAME_EXACT_PC;
+    struct code_info *code = activation->code = (void *)(uintptr_t)*known;
+    activation->bias = code->bias;
+    activation->address = address - code->bias;
+    activation->scopes = code->scopes;
+    activation->scope_count = code->scope_count;
+    activation->in_prologue = code->in_prologue && frame->flags & FRAME_EXACT_PC;
     return true;
 }
 

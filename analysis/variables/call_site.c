@@ -163,23 +163,22 @@ static bool is_wanted(Dwarf_Die *parameter, Dwarf_Attribute *attribute, const Dw
 
 static Dwarf_Die *find_own_site(const struct activation *caller)
 {
-    struct code_place *place = caller->place;
+    struct code_info *code = caller->code;
     Dwarf_Addr return_address = caller->frame.pc - caller->bias;
-    if (place->has_call_site == FINDING_NOT_SOUGHT)
-        place->has_call_site =
-            find_site(caller->scopes, returns_to, &return_address, 0, &place->call_site)
-                ? FINDING_YES
-                : FINDING_NO;
-    return place->has_call_site == FINDING_YES ? &place->call_site : NULL;
+    if (code->has_call_site == ANSWER_UNKNOWN)
+        code->has_call_site =
+            find_site(caller->scopes, returns_to, &return_address, 0, &code->call_site) ? ANSWER_YES
+                                                                                        : ANSWER_NO;
+    return code->has_call_site == ANSWER_YES ? &code->call_site : NULL;
 }
 
 static bool may_be_reentered(const struct activation *callee)
 {
-    struct code_place *place = callee->place;
+    struct code_info *code = callee->code;
     struct tail_search search = {callee, TAIL_CALL_LIMIT};
-    if (place->may_be_reentered == FINDING_NOT_SOUGHT)
-        place->may_be_reentered = may_reenter(callee->scopes, &search) ? FINDING_YES : FINDING_NO;
-    return place->may_be_reentered == FINDING_YES;
+    if (code->may_be_reentered == ANSWER_UNKNOWN)
+        code->may_be_reentered = may_reenter(callee->scopes, &search) ? ANSWER_YES : ANSWER_NO;
+    return code->may_be_reentered == ANSWER_YES;
 }
 
 bool call_site_find_value(const struct activation *callee, Dwarf_Attribute *attribute,

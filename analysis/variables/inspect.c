@@ -7,7 +7,7 @@
 
 struct inspector {
     struct process process;
-    struct process_memo memo;
+    struct process_cache cache;
     struct walk_target *target; /* NULL if the CPU is unknown */
     struct disassembler disassembler;
     const char *no_disassembler_reason;
@@ -20,11 +20,17 @@ const char *value_state_name(enum value_state state)
 }
 
 const struct inspected_scope *inspection_find_scope(const struct inspection *inspection,
-                                                    uint32_t frame, uint32_t inline_index)
+                                                    const struct analysis_thread *thread,
+                                                    size_t index)
 {
-    for (size_t i = 0; i < inspection->scope_count; i++) {
+    const struct frame *machine = thread->frames[index].machine;
+    uint32_t inline_index = 0;
+    while (inline_index < index && thread->frames[index - inline_index - 1].machine == machine)
+        inline_index++;
+    for (size_t i = 0; inspection && i < inspection->scope_count; i++) {
         const struct inspected_scope *scope = &inspection->scopes[i];
-        if (scope->frame == frame && scope->inline_index == inline_index)
+        if (&thread->thread->stack.frames[scope->frame] == machine &&
+            scope->inline_index == inline_index)
             return scope;
     }
     return NULL;
@@ -39,18 +45,20 @@ static void inspect_registers(struct inspection *inspection, const struct proces
         if (!registers_has(registers, i))
             continue;
         char buffer[512];
-        struct text place = TEXT_IN(buffer);
-        process_append_place(process, thread, registers->value[i], &place);
+        struct text description = TEXT_IN(buffer);
+        process_describe_address(process, thread, registers->value[i], &description);
         struct inspected_register *added =
             ARENA_APPEND(process->arena, inspection->registers, inspection->register_count);
         if (added)
-            *added = (struct inspected_register){cpu->registers[i].name, registers->value[i],
-                                                 arena_copy(process->arena, buffer, place.length)};
+            *added =
+                (struct inspected_register){cpu->registers[i].name, registers->value[i],
+                                            arena_copy(process->arena, buffer, description.length)};
     }
 }
 
 /* A stack keeps only each frame's pc and sp, so the thread is walked again for the rest. This
- * moves the cursor on to a frame, unless the new walk, with the files now at hand, misses it. */
+ * moves the cursor on to a frame, unless the new walk, with the files that are found now, misses
+ * it. */
 static bool seek_frame(struct walk_cursor *cursor, const struct frame *frame)
 {
     const struct cpu *cpu = cursor->target->cpu;
@@ -125,7 +133,7 @@ struct inspector *inspector_open(const struct report *report, struct symbols *sy
     struct inspector *inspector = ARENA_ARRAY(report->arena, struct inspector, 1);
     if (!inspector || !report->cpu)
         return inspector;
-    inspector->process = (struct process){report, symbols, report->arena, &inspector->memo};
+    inspector->process = (struct process){report, symbols, report->arena, &inspector->cache};
     if (!process_index_stacks(&inspector->process))
         return NULL;
     inspector->target = stored_process_open(report, symbols);
@@ -140,10 +148,10 @@ void inspector_close(struct inspector *inspector)
     if (!inspector || !inspector->target)
         return;
     stored_process_close(inspector->target);
-    table_release(&inspector->memo.places);
-    table_release(&inspector->memo.call_places);
-    table_release(&inspector->memo.unit_functions);
-    table_release(&inspector->memo.listings);
+    table_release(&inspector->cache.code_at_instructions);
+    table_release(&inspector->cache.code_at_calls);
+    table_release(&inspector->cache.unit_functions);
+    table_release(&inspector->cache.disassemblies);
     if (!inspector->no_disassembler_reason)
         disassembler_close(&inspector->disassembler);
 }

@@ -5,7 +5,7 @@
 #ifndef FAULTLINE_ANALYSIS_VARIABLES_INSPECT_H
 #define FAULTLINE_ANALYSIS_VARIABLES_INSPECT_H
 
-#include "report/report.h"
+#include "analysis/frames.h"
 
 enum {
     INSPECT_FRAME_LIMIT = 64,     /* the innermost machine frames that get variables */
@@ -25,7 +25,7 @@ const char *value_state_name(enum value_state state);
 struct inspected_variable {
     const char *name;
     const char *type; /* as in C: "const char *" */
-    /* One line, always fit to show: 42, 0x7ffd1c20 "text", {x = 1, y = 2}, <optimized out>. */
+    /* One line, always printable: 42, 0x7ffd1c20 "text", {x = 1, y = 2}, <optimized out>. */
     const char *value;
     enum value_state state;
     bool is_argument;
@@ -74,8 +74,9 @@ void inspector_close(struct inspector *inspector);
 bool inspect_thread(struct inspection *inspection, const struct inspector *inspector,
                     const struct report_thread *thread);
 
-/* The variables of one displayed frame, or NULL. */
+/* The variables of thread->frames[index], or NULL. Accepts a NULL inspection. */
 const struct inspected_scope *inspection_find_scope(const struct inspection *inspection,
-                                                    uint32_t frame, uint32_t inline_index);
+                                                    const struct analysis_thread *thread,
+                                                    size_t index);
 
 #endif

@@ -69,9 +69,9 @@ static enum value_state read_piece(struct object *object, size_t offset, size_t 
 static void add_piece(struct object *object, uint64_t offset, uint64_t size,
                       struct expression location)
 {
-    if (offset >= OBJECT_ASSEMBLY_LIMIT)
+    if (offset >= OBJECT_BUFFER_SIZE)
         return;
-    size = MIN(size, OBJECT_ASSEMBLY_LIMIT - offset);
+    size = MIN(size, OBJECT_BUFFER_SIZE - offset);
     memset(object->byte_states + offset, VALUE_UNSUPPORTED, (size_t)size);
     enum value_state state = read_piece(object, (size_t)offset, (size_t)size, location);
     if (state != VALUE_KNOWN)
@@ -116,7 +116,7 @@ static enum value_state set_constant(struct object *object, Dwarf_Attribute *con
 
 /* A location that is not a list claims to hold throughout its function, though the slot that it
  * names is filled only by the prologue. */
-static bool awaits_prologue(const struct activation *activation, struct expression *location)
+static bool is_set_by_prologue(const struct activation *activation, struct expression *location)
 {
     Dwarf_Block block;
     uint8_t first = location->count ? location->operations[0].atom : 0;
@@ -136,7 +136,7 @@ static enum value_state locate(struct object *object, Dwarf_Die *variable, size_
         &location, dwarf_attr_integrate(variable, DW_AT_location, &attribute), object->activation);
     if (state != VALUE_KNOWN)
         return state;
-    if (awaits_prologue(object->activation, &location))
+    if (is_set_by_prologue(object->activation, &location))
         return VALUE_OPTIMIZED_OUT;
     if (add_pieces(object, &location))
         return VALUE_KNOWN;
@@ -155,7 +155,7 @@ void object_locate(struct object *object, const struct activation *activation, D
     uint64_t size = die_plain_type(variable, &type) ? object_type_size(activation, &type) : 0;
     *object = (struct object){activation};
     memset(object->byte_states, VALUE_OPTIMIZED_OUT, sizeof object->byte_states);
-    object->state = locate(object, variable, (size_t)MIN(size, OBJECT_ASSEMBLY_LIMIT));
+    object->state = locate(object, variable, (size_t)MIN(size, OBJECT_BUFFER_SIZE));
 }
 
 enum value_state object_read(const struct object *object, uint64_t offset, void *buffer,
@@ -167,7 +167,7 @@ enum value_state object_read(const struct object *object, uint64_t offset, void 
         return process_read(object->activation->process, object->address + offset, buffer, size)
                    ? VALUE_KNOWN
                    : VALUE_NOT_CAPTURED;
-    if (!bytes_within(offset, size, OBJECT_ASSEMBLY_LIMIT))
+    if (!bytes_within(offset, size, OBJECT_BUFFER_SIZE))
         return VALUE_UNSUPPORTED;
     for (size_t i = 0; i < size; i++) {
         if (object->byte_states[offset + i] != VALUE_KNOWN)

@@ -4,7 +4,7 @@
 
 #include "analysis/variables/expression.h"
 
-enum { OBJECT_ASSEMBLY_LIMIT = 256 };
+enum { OBJECT_BUFFER_SIZE = 256 };
 
 struct object {
     const struct activation *activation;
@@ -12,8 +12,8 @@ struct object {
     bool in_memory;
     uint64_t address;
     /* If not in memory: its first bytes, gathered from registers, constants and stack slots. */
-    uint8_t bytes[OBJECT_ASSEMBLY_LIMIT];
-    uint8_t byte_states[OBJECT_ASSEMBLY_LIMIT];
+    uint8_t bytes[OBJECT_BUFFER_SIZE];
+    uint8_t byte_states[OBJECT_BUFFER_SIZE];
 };
 
 void object_locate(struct object *object, const struct activation *activation, Dwarf_Die *variable);

@@ -144,8 +144,8 @@ static void append_mapping(const struct report_mapping *mapping, uint64_t addres
         text_append_string(text, "inaccessible memory");
 }
 
-void process_append_place(const struct process *process, const struct report_thread *thread,
-                          uint64_t address, struct text *text)
+void process_describe_address(const struct process *process, const struct report_thread *thread,
+                              uint64_t address, struct text *text)
 {
     const struct report_module *module = report_find_module(process->report, address);
     const struct report_mapping *mapping = report_find_mapping(process->report, address);

@@ -7,18 +7,19 @@
 #include "symbolizer/contents.h"
 #include "symbolizer/table.h"
 
-/* What has been learnt about code, by address. Threads mostly stand at the same few. */
-struct process_memo {
-    struct table places, call_places; /* for frames at an instruction, and within a call */
+/* What has been learnt about code, by address. Most threads stop at the same few addresses. */
+struct process_cache {
+    struct table code_at_instructions,
+        code_at_calls; /* for frames at an instruction, and within a call */
     struct table unit_functions;
-    struct table listings;
+    struct table disassemblies;
 };
 
 struct process {
     const struct report *report; /* its CPU is known */
     struct symbols *symbols;
     struct arena *arena;
-    struct process_memo *memo;
+    struct process_cache *cache;
     struct owned_stack *stacks; /* this and the rest are set by process_index_stacks() */
     const struct report_thread *main_thread;
 };
@@ -45,7 +46,7 @@ bool process_index_stacks(struct process *process);
 
 /* Appends what an address points into, or nothing if it was not mapped. `thread` is where the
  * address was found. The stacks must have been indexed. */
-void process_append_place(const struct process *process, const struct report_thread *thread,
-                          uint64_t address, struct text *text);
+void process_describe_address(const struct process *process, const struct report_thread *thread,
+                              uint64_t address, struct text *text);
 
 #endif

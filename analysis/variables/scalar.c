@@ -106,7 +106,7 @@ void scalar_append_bits(struct text *text, uint64_t bits, unsigned width, Dwarf_
     }
 }
 
-static bool reads_back(const char *digits, long double value, uint64_t size)
+static bool round_trips(const char *digits, long double value, uint64_t size)
 {
     if (size == sizeof(float))
         return strtof(digits, NULL) == value;
@@ -120,7 +120,7 @@ static void append_real(struct text *text, long double value, uint64_t size)
     for (int precision = size == sizeof(float) ? FLT_DIG : DBL_DIG; precision <= DECIMAL_DIG;
          precision++) {
         snprintf(digits, sizeof digits, "%.*Lg", precision, value);
-        if (reads_back(digits, value, size))
+        if (round_trips(digits, value, size))
             break;
     }
     text_append_string(text, digits);

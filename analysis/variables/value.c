@@ -24,7 +24,7 @@ struct array_shape {
 static enum value_state append_part(struct text *text, struct part part, Dwarf_Die *type);
 
 /* Unless the state is known, replaces what was appended from `start` on with its description. */
-static enum value_state settle(struct text *text, size_t start, enum value_state state)
+static enum value_state replace_if_unknown(struct text *text, size_t start, enum value_state state)
 {
     static const char *const descriptions[] = {
         [VALUE_OPTIMIZED_OUT] = "<optimized out>",
@@ -134,7 +134,7 @@ static enum value_state append_member(struct text *text, struct part whole, Dwar
     Dwarf_Die type;
     Dwarf_Word width, offset;
     if (!die_plain_type(member, &type))
-        return settle(text, text->length, VALUE_UNSUPPORTED);
+        return replace_if_unknown(text, text->length, VALUE_UNSUPPORTED);
     bool is_base = dwarf_tag(member) == DW_TAG_inheritance;
     const char *name = dwarf_diename(is_base ? &type : member);
     if (name)
@@ -142,9 +142,9 @@ static enum value_state append_member(struct text *text, struct part whole, Dwar
                     name);
     size_t start = text->length;
     if (die_number(member, DW_AT_bit_size, &width))
-        return settle(text, start, append_bit_field(text, whole, member, &type, width));
+        return replace_if_unknown(text, start, append_bit_field(text, whole, member, &type, width));
     if (!member_offset(member, &offset))
-        return settle(text, start, VALUE_UNSUPPORTED);
+        return replace_if_unknown(text, start, VALUE_UNSUPPORTED);
     return append_part(text, (struct part){whole.object, whole.offset + offset, whole.depth + 1},
                        &type);
 }
@@ -255,7 +255,7 @@ static enum value_state append_elements(struct text *text, struct part part,
     size_t start = text->length;
     uint64_t count = shape->counts[dimension];
     if (dimension + 1 == shape->dimension_count && is_text(&shape->element))
-        return settle(text, start, append_string(text, part, count));
+        return replace_if_unknown(text, start, append_string(text, part, count));
     uint64_t stride = object_type_size(part.object->activation, &shape->element);
     for (size_t i = dimension + 1; i < shape->dimension_count; i++)
         stride *= shape->counts[i];
@@ -269,7 +269,7 @@ static enum value_state append_elements(struct text *text, struct part part,
         best = MIN(best, state);
     }
     text_append_string(text, "}");
-    return settle(text, start, best);
+    return replace_if_unknown(text, start, best);
 }
 
 static enum value_state append_array(struct text *text, struct part part, Dwarf_Die *type)
@@ -304,7 +304,7 @@ static enum value_state append_by_kind(struct text *text, struct part part, Dwar
 static enum value_state append_part(struct text *text, struct part part, Dwarf_Die *type)
 {
     size_t start = text->length;
-    return settle(text, start, append_by_kind(text, part, type));
+    return replace_if_unknown(text, start, append_by_kind(text, part, type));
 }
 
 enum value_state value_append(struct text *text, const struct activation *activation,
@@ -314,8 +314,8 @@ enum value_state value_append(struct text *text, const struct activation *activa
     Dwarf_Die type;
     object_locate(&object, activation, variable);
     if (object.state != VALUE_KNOWN)
-        return settle(text, text->length, object.state);
+        return replace_if_unknown(text, text->length, object.state);
     if (!die_plain_type(variable, &type))
-        return settle(text, text->length, VALUE_UNSUPPORTED);
+        return replace_if_unknown(text, text->length, VALUE_UNSUPPORTED);
     return append_part(text, (struct part){&object}, &type);
 }

@@ -101,17 +101,17 @@ static void add_variables(struct arena *arena, struct declared_function *functio
 }
 
 /* From the innermost inlined one outward. */
-static void add_functions(struct arena *arena, struct code_place *place)
+static void add_functions(struct arena *arena, struct code_info *code)
 {
-    for (size_t end = place->scope_count, first = end; first-- > 0;) {
-        if (dwarf_tag(&place->scopes[first]) == DW_TAG_lexical_block)
+    for (size_t end = code->scope_count, first = end; first-- > 0;) {
+        if (dwarf_tag(&code->scopes[first]) == DW_TAG_lexical_block)
             continue;
         struct declared_function *function =
-            ARENA_APPEND(arena, place->functions, place->function_count);
+            ARENA_APPEND(arena, code->functions, code->function_count);
         if (!function)
             return;
-        add_variables(arena, function, place->scopes + first, end - first, DW_TAG_formal_parameter);
-        add_variables(arena, function, place->scopes + first, end - first, DW_TAG_variable);
+        add_variables(arena, function, code->scopes + first, end - first, DW_TAG_formal_parameter);
+        add_variables(arena, function, code->scopes + first, end - first, DW_TAG_variable);
         end = first;
     }
 }
@@ -137,15 +137,15 @@ void variables_inspect(struct inspection *inspection, const struct activation *a
                        uint32_t frame)
 {
     struct arena *arena = activation->process->arena;
-    struct code_place *place = activation->place;
-    if (place && place->function_count == 0)
-        add_functions(arena, place);
-    for (uint32_t i = 0; place && i < place->function_count; i++) {
+    struct code_info *code = activation->code;
+    if (code && code->function_count == 0)
+        add_functions(arena, code);
+    for (uint32_t i = 0; code && i < code->function_count; i++) {
         struct inspected_scope *scope =
             ARENA_APPEND(arena, inspection->scopes, inspection->scope_count);
         if (!scope)
             return;
         *scope = (struct inspected_scope){frame, i};
-        read_values(scope, &place->functions[i], activation);
+        read_values(scope, &code->functions[i], activation);
     }
 }

@@ -42,7 +42,7 @@ static bool add(struct builder *builder, const char *argument)
 }
 
 /* LLDB evaluates what is between backquotes even inside quotes, and a newline starts a command. */
-static bool is_inert(const char *path)
+static bool is_safe_for_lldb(const char *path)
 {
     for (; *path; path++) {
         if ((unsigned char)*path < ' ' || strchr("\"'`\\\x7f", *path))
@@ -52,28 +52,30 @@ static bool is_inert(const char *path)
 }
 
 /* The result is absolute, so it cannot look like an option or a home directory either. */
-static bool make_inert(char inert[PATH_MAX], const char *path, struct faultline_error *error)
+static bool make_safe_path(char safe_path[PATH_MAX], const char *path,
+                           struct faultline_error *error)
 {
-    if (realpath(path, inert) && is_inert(inert) && access(inert, F_OK) == 0)
+    if (realpath(path, safe_path) && is_safe_for_lldb(safe_path) && access(safe_path, F_OK) == 0)
         return true;
     int fd = open(path, O_RDONLY | O_NONBLOCK);
     if (fd < 0)
         return error_from_errno(error, "cannot open %s", path);
-    return text_print(inert, PATH_MAX, "/proc/self/fd/%d", fd);
+    return text_print(safe_path, PATH_MAX, "/proc/self/fd/%d", fd);
 }
 
 static bool add_path(struct builder *builder, const char *option, const char *path)
 {
-    char inert[PATH_MAX];
-    return make_inert(inert, path, builder->error) && add(builder, option) && add(builder, inert);
+    char safe_path[PATH_MAX];
+    return make_safe_path(safe_path, path, builder->error) && add(builder, option) &&
+           add(builder, safe_path);
 }
 
 static bool add_command(struct builder *builder, const char *option, const char *command,
                         const char *path)
 {
-    char inert[PATH_MAX], line[PATH_MAX + 128];
-    return make_inert(inert, path, builder->error) &&
-           text_print(line, sizeof line, "%s \"%s\"", command, inert) && add(builder, option) &&
+    char safe_path[PATH_MAX], line[PATH_MAX + 128];
+    return make_safe_path(safe_path, path, builder->error) &&
+           text_print(line, sizeof line, "%s \"%s\"", command, safe_path) && add(builder, option) &&
            add(builder, line);
 }
 

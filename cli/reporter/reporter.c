@@ -48,7 +48,7 @@ static void write_whereabouts(struct printer *printer, const struct report *repo
                               const char *path)
 {
     if (!path) {
-        printer_line(printer, STYLE_DOUBT,
+        printer_line(printer, STYLE_WARNING,
                      "This report was not saved: the store could not be written.");
         return;
     }
@@ -59,12 +59,12 @@ static void write_whereabouts(struct printer *printer, const struct report *repo
     else
         printer_put(printer, STYLE_PLAIN, "See more with: ");
     if (is_in_default_store(path))
-        printer_write(printer, STYLE_STRONG, "faultline show %.*s", SHORT_ID_LENGTH, report->id);
+        printer_write(printer, STYLE_BOLD, "faultline show %.*s", SHORT_ID_LENGTH, report->id);
     else
-        printer_write(printer, STYLE_STRONG,
+        printer_write(printer, STYLE_BOLD,
                       strpbrk(path, " \"$&()*;<>?|") ? "faultline show '%s'" : "faultline show %s",
                       path);
-    printer_line(printer, STYLE_STRONG, "%s", has_threads ? " --threads" : "");
+    printer_line(printer, STYLE_BOLD, "%s", has_threads ? " --threads" : "");
 }
 
 /* In as few writes as possible, so that other processes' lines do not land inside the trace. */
@@ -72,7 +72,7 @@ static bool print_trace(const struct analysis *analysis, const char *path)
 {
     char *bytes = NULL;
     size_t size = 0;
-    struct view_options view = {.source = true, .colour = printer_colour_suits(STDERR_FILENO)};
+    struct view_options view = {.source = true, .colour = printer_should_colour(STDERR_FILENO)};
     struct printer printer = {open_memstream(&bytes, &size), view.colour};
     if (!printer.out)
         return false;

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Only ASCII leaves, so that no text from a crash can steer a terminal. */
+/* The output is ASCII, so that text from a crash cannot control a terminal. */
 enum { DUMP_FLAGS = JSON_ENSURE_ASCII | JSON_ENCODE_ANY, INDENT = 2 };
 
 /* DEL is the one control character that JSON writes as it is. */

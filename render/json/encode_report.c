@@ -2,6 +2,7 @@
 
 #include "analysis/resolver.h"
 #include "render/render.h"
+#include "report/maps.h"
 #include "symbolizer/demangle.h"
 
 #include <signal.h>
@@ -131,7 +132,7 @@ static json_t *encode_memory_map(const struct report *report)
     for (size_t i = 0; i < report->mapping_count; i++) {
         const struct report_mapping *mapping = &report->mappings[i];
         json_t *item = encode_region(mapping->range, mapping->path, mapping->deleted);
-        item = encode_put(item, "permissions", encode_text(view_permissions(mapping).text));
+        item = encode_put(item, "permissions", encode_text(maps_format_permissions(mapping).text));
         array = encode_append(array, encode_put(item, "offset", encode_address(mapping->offset)));
     }
     return array;

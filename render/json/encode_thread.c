@@ -64,7 +64,7 @@ static json_t *encode_frames(const struct analysis *analysis, const struct analy
         wants_source &= source == SOURCE_MISSING;
         if (source == SOURCE_FOUND)
             item = encode_put(item, "source", encode_excerpt(&excerpt));
-        const struct inspected_scope *scope = frames_find_scope(thread, i, inspection);
+        const struct inspected_scope *scope = inspection_find_scope(inspection, thread, i);
         if (scope)
             item = encode_put(item, "variables", encode_variables(scope));
         array = encode_append(array, item);
@@ -108,7 +108,7 @@ static json_t *encode_gap(const struct analysis_thread *thread)
 static json_t *encode_overwritten(const struct analysis_thread *thread, bool frames_only)
 {
     const struct overwritten_return *overwritten = &thread->thread->stack.overwritten;
-    size_t index = frames_find_host(thread, overwritten->frame);
+    size_t index = frames_find_machine_frame(thread, overwritten->frame);
     const char *function = index < thread->frame_count ? thread->frames[index].function : NULL;
     json_t *item = encode_put(json_object(), "frame", json_integer((json_int_t)index));
     item = encode_put(item, "function", encode_text(function));
@@ -121,16 +121,16 @@ json_t *encode_thread(const struct analysis *analysis, const struct view_options
                       const struct analysis_thread *thread)
 {
     const struct stack *stack = &thread->thread->stack;
-    bool is_main_subject = thread == analysis->crashed_thread;
+    bool is_crashed = thread == analysis->crashed_thread;
     struct inspection inspection;
     bool inspected =
-        (is_main_subject || view->threads) && view_inspect(analysis, view, thread, &inspection);
+        (is_crashed || view->threads) && view_inspect(analysis, view, thread, &inspection);
     json_t *item = encode_put(json_object(), "tid", json_integer(thread->thread->tid));
     item = encode_put(item, "name", encode_text(thread->thread->name));
-    item = encode_put(item, "crashed", json_boolean(is_main_subject));
+    item = encode_put(item, "crashed", json_boolean(is_crashed));
     item = encode_put(item, "stop_reason", encode_text(stop_reason_name(stack->stop_reason)));
     item = encode_put(item, "frames",
-                      encode_frames(analysis, thread, is_main_subject && view->source,
+                      encode_frames(analysis, thread, is_crashed && view->source,
                                     inspected ? &inspection : NULL));
     if (stack->omitted > 0)
         item = encode_put(item, "omitted_frames", encode_gap(thread));

@@ -13,7 +13,7 @@ static void write_label(struct text_output *output, const char *label)
 }
 
 /* Adds ", text" to a line, if there is any text. */
-static void write_clause(struct text_output *output, const char *text)
+static void write_after_comma(struct text_output *output, const char *text)
 {
     if (text[0])
         printer_write(&output->printer, STYLE_PLAIN, ", %s", text);
@@ -29,8 +29,8 @@ static void write_signal(struct text_output *output)
         return;
     write_label(output, "signal");
     printer_write(&output->printer, STYLE_PLAIN, "%d", signal->number);
-    write_clause(output, name ? name : "");
-    write_clause(output, code ? code : "");
+    write_after_comma(output, name ? name : "");
+    write_after_comma(output, code ? code : "");
     if (view_signal_has_sender(signal))
         printer_write(&output->printer, STYLE_PLAIN, ", from pid %" PRIu32, signal->sender_pid);
     else if (has_address && !output->analysis->options.frames_only)
@@ -44,7 +44,7 @@ static void write_process(struct text_output *output)
     const struct report_module *executable = report_executable(report);
     write_label(output, "process");
     printer_write(&output->printer, STYLE_PLAIN, "pid %" PRIu32, report->pid);
-    write_clause(output, executable ? executable->path : "");
+    write_after_comma(output, executable ? executable->path : "");
     if (report->thread_count > 0)
         printer_write(&output->printer, STYLE_PLAIN, ", %zu thread%s", report->thread_count,
                       report->thread_count == 1 ? "" : "s");
@@ -63,9 +63,9 @@ static void write_system(struct text_output *output)
     if (report->cpu_count > 0)
         printer_write(&output->printer, STYLE_PLAIN, ", %u CPU%s", report->cpu_count,
                       report->cpu_count == 1 ? "" : "s");
-    write_clause(output, report->cpu_model);
-    write_clause(output, report->distribution);
-    write_clause(output, report->kernel);
+    write_after_comma(output, report->cpu_model);
+    write_after_comma(output, report->distribution);
+    write_after_comma(output, report->kernel);
     printer_end_line(&output->printer);
 }
 
@@ -96,7 +96,7 @@ static void write_command_line(struct text_output *output)
 }
 
 /* An abort's diagnosis has quoted these already. */
-static void write_last_words(struct text_output *output)
+static void write_exception_and_message(struct text_output *output)
 {
     const struct report *report = output->report;
     const char *kind = output->analysis->diagnosis.kind;
@@ -115,7 +115,7 @@ static void write_pairs(struct text_output *output, const char *title,
                         const struct report_pairs *pairs)
 {
     if (pairs->count > 0)
-        print_heading(output, title);
+        printer_heading(&output->printer, title);
     for (size_t i = 0; i < pairs->count; i++)
         printer_line(&output->printer, STYLE_PLAIN, "  %s = %s", pairs->items[i].key,
                      pairs->items[i].value);
@@ -125,7 +125,7 @@ static void write_breadcrumbs(struct text_output *output)
 {
     const struct report *report = output->report;
     if (report->breadcrumb_count > 0)
-        print_heading(output, "Breadcrumbs, oldest first");
+        printer_heading(&output->printer, "Breadcrumbs, oldest first");
     for (size_t i = 0; i < report->breadcrumb_count; i++) {
         const struct report_breadcrumb *crumb = &report->breadcrumbs[i];
         printer_write(&output->printer, STYLE_DIM, "  %s  ", times_format_date(crumb->time).text);
@@ -138,7 +138,7 @@ static void write_attachments(struct text_output *output)
 {
     const struct report *report = output->report;
     if (report->attachment_count > 0)
-        print_heading(output, "Attachments (--attachment NAME extracts one)");
+        printer_heading(&output->printer, "Attachments (--attachment NAME extracts one)");
     for (size_t i = 0; i < report->attachment_count; i++) {
         const struct report_attachment *attachment = &report->attachments[i];
         printer_write(&output->printer, STYLE_PLAIN, "  %s  %zu bytes", attachment->name,
@@ -161,13 +161,13 @@ void print_context(struct text_output *output)
         write_pairs(output, "Environment", &report->environment);
 
     printer_end_line(&output->printer);
-    printer_line(&output->printer, STYLE_STRONG, "Report %s", report->id);
+    printer_line(&output->printer, STYLE_BOLD, "Report %s", report->id);
     if (report->time != 0) {
         write_label(output, "time");
         printer_line(&output->printer, STYLE_PLAIN, "%s", times_format_date(report->time).text);
     }
     write_signal(output);
-    write_last_words(output);
+    write_exception_and_message(output);
     write_process(output);
     write_command_line(output);
     write_system(output);

@@ -100,8 +100,8 @@ static void write_table(struct table *table, struct printer *printer)
     table->widths[table->column_count - 1] = 0;
     for (size_t first = 0; first < table->cell_count; first += table->column_count) {
         for (size_t i = 0; i < table->column_count; i++)
-            printer_column(printer, first == 0 ? STYLE_STRONG : STYLE_PLAIN,
-                           table->cells[first + i], table->widths[i]);
+            printer_column(printer, first == 0 ? STYLE_BOLD : STYLE_PLAIN, table->cells[first + i],
+                           table->widths[i]);
         printer_end_line(printer);
     }
     printer->exhausted |= table->arena->exhausted;

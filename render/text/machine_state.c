@@ -1,5 +1,7 @@
 #include "render/text/sections.h"
 
+#include "report/maps.h"
+
 #include <inttypes.h>
 
 static int address_digits(const struct text_output *output)
@@ -10,7 +12,7 @@ static int address_digits(const struct text_output *output)
 static void write_registers(struct text_output *output, const struct inspection *inspection)
 {
     if (inspection->register_count > 0)
-        print_heading(output, "Registers");
+        printer_heading(&output->printer, "Registers");
     for (size_t i = 0; i < inspection->register_count; i++) {
         const struct inspected_register *slot = &inspection->registers[i];
         printer_write(&output->printer, STYLE_PLAIN, "  %-6s 0x%0*" PRIx64, slot->name,
@@ -22,12 +24,12 @@ static void write_registers(struct text_output *output, const struct inspection 
 
 static void write_instructions(struct text_output *output, const struct inspection *inspection)
 {
-    print_heading(output, "Instructions");
+    printer_heading(&output->printer, "Instructions");
     if (inspection->no_instructions_reason)
         printer_line(&output->printer, STYLE_DIM, "  (%s)", inspection->no_instructions_reason);
     for (size_t i = 0; i < inspection->instruction_count; i++) {
         const struct inspected_instruction *instruction = &inspection->instructions[i];
-        printer_line(&output->printer, instruction->is_current ? STYLE_ALARM : STYLE_PLAIN,
+        printer_line(&output->printer, instruction->is_current ? STYLE_ERROR : STYLE_PLAIN,
                      "  %c 0x%" PRIx64 "  %-22s  %s", instruction->is_current ? '>' : ' ',
                      instruction->address, instruction->bytes, instruction->text);
     }
@@ -56,7 +58,7 @@ void print_address_space(struct text_output *output)
 {
     const struct report *report = output->report;
     if (report->module_count > 0)
-        print_heading(output, "Modules");
+        printer_heading(&output->printer, "Modules");
     for (size_t i = 0; i < report->module_count; i++) {
         const struct report_module *module = &report->modules[i];
         write_range(output, module->range);
@@ -65,12 +67,12 @@ void print_address_space(struct text_output *output)
         write_path(output, module->path, module->deleted);
     }
     if (report->mapping_count > 0)
-        print_heading(output, "Memory map");
+        printer_heading(&output->printer, "Memory map");
     for (size_t i = 0; i < report->mapping_count; i++) {
         const struct report_mapping *mapping = &report->mappings[i];
         write_range(output, mapping->range);
         printer_write(&output->printer, STYLE_PLAIN, "  %s  %08" PRIx64,
-                      view_permissions(mapping).text, mapping->offset);
+                      maps_format_permissions(mapping).text, mapping->offset);
         write_path(output, mapping->path, mapping->deleted);
     }
 }

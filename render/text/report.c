@@ -5,12 +5,6 @@
 
 #include <inttypes.h>
 
-void print_heading(struct text_output *output, const char *title)
-{
-    printer_end_line(&output->printer);
-    printer_line(&output->printer, STYLE_STRONG, "%s", title);
-}
-
 static void write_event(struct text_output *output)
 {
     static const char *const events[REPORT_KIND_COUNT] = {[REPORT_CRASH] = "crashed",
@@ -19,13 +13,13 @@ static void write_event(struct text_output *output)
                                                           [REPORT_NO_SHUTDOWN] = "is gone"};
     const struct report *report = output->report;
     const char *signal = report_signal_name(report->signal.number);
-    printer_write(&output->printer, STYLE_STRONG, "%s%s%s %s",
+    printer_write(&output->printer, STYLE_BOLD, "%s%s%s %s",
                   report->product[0] ? report->product : "The program",
                   report->version[0] ? " " : "", report->version, events[report->kind]);
     if (signal)
-        printer_write(&output->printer, STYLE_STRONG, ": %s", signal);
+        printer_write(&output->printer, STYLE_BOLD, ": %s", signal);
     else if (report->signal.number != 0)
-        printer_write(&output->printer, STYLE_STRONG, ": signal %d", report->signal.number);
+        printer_write(&output->printer, STYLE_BOLD, ": signal %d", report->signal.number);
 }
 
 static void write_cause(struct text_output *output)
@@ -34,16 +28,17 @@ static void write_cause(struct text_output *output)
     const struct diagnosis *diagnosis = &output->analysis->diagnosis;
     write_event(output);
     if (thread)
-        printer_write(&output->printer, STYLE_STRONG, " in thread %" PRIu32, thread->tid);
+        printer_write(&output->printer, STYLE_BOLD, " in thread %" PRIu32, thread->tid);
     if (thread && thread->name[0])
-        printer_write(&output->printer, STYLE_STRONG, " \"%s\"", thread->name);
-    printer_put(&output->printer, STYLE_STRONG, ": ");
-    printer_line(&output->printer, STYLE_ALARM, "%s", diagnosis->message);
+        printer_write(&output->printer, STYLE_BOLD, " \"%s\"", thread->name);
+    printer_put(&output->printer, STYLE_BOLD, ": ");
+    printer_line(&output->printer, STYLE_ERROR, "%s", diagnosis->message);
     for (size_t i = 0; i < diagnosis->evidence_count; i++)
         printer_line(&output->printer, STYLE_PLAIN, "  %s", diagnosis->evidence[i]);
 }
 
-static bool stack_enters(const struct analysis_thread *thread, const struct report_module *module)
+static bool stack_has_module(const struct analysis_thread *thread,
+                             const struct report_module *module)
 {
     for (size_t i = 0; thread && i < thread->frame_count; i++) {
         if (thread->frames[i].module == module)
@@ -57,7 +52,7 @@ static void write_missing_symbols(struct text_output *output, bool all_threads)
     for (size_t i = 0; i < output->report->module_count; i++) {
         const struct report_module *module = &output->report->modules[i];
         const char *problem = output->analysis->resolver->modules[i].problem;
-        if (problem && (all_threads || stack_enters(output->analysis->crashed_thread, module)))
+        if (problem && (all_threads || stack_has_module(output->analysis->crashed_thread, module)))
             printer_line(&output->printer, STYLE_DIM, "Symbols: %s", problem);
     }
 }
@@ -66,16 +61,16 @@ static void write_sentences(struct text_output *output, const char *label,
                             const struct report_strings *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        printer_line(&output->printer, STYLE_DOUBT, "%s: %s", label, list->items[i]);
+        printer_line(&output->printer, STYLE_WARNING, "%s: %s", label, list->items[i]);
 }
 
-static void write_caveats(struct text_output *output, bool all_threads)
+static void write_warnings(struct text_output *output, bool all_threads)
 {
     const struct report *report = output->report;
     write_sentences(output, "Damaged", &report->damage);
     write_sentences(output, "Left out", &report->omissions);
     if (!report->cpu && report->thread_count > 0)
-        printer_line(&output->printer, STYLE_DOUBT,
+        printer_line(&output->printer, STYLE_WARNING,
                      "Unknown CPU (%s): its registers cannot be read.", report->cpu_name);
     write_missing_symbols(output, all_threads);
 }
@@ -83,7 +78,7 @@ static void write_caveats(struct text_output *output, bool all_threads)
 static void write_footer(struct text_output *output, bool all_threads)
 {
     if (output->view->dropped > 0)
-        printer_line(&output->printer, STYLE_DOUBT,
+        printer_line(&output->printer, STYLE_WARNING,
                      "The store's quotas have dropped %" PRIu64 " reports.", output->view->dropped);
     if (!all_threads && output->report->thread_count > 1)
         printer_line(&output->printer, STYLE_DIM, "See all %zu threads with --threads.",
@@ -109,7 +104,7 @@ bool render_text(const struct analysis *analysis, const struct view_options *vie
         print_machine_state(&output, &inspection);
     if (all_threads)
         print_other_threads(&output);
-    write_caveats(&output, all_threads);
+    write_warnings(&output, all_threads);
     if (view->full)
         print_address_space(&output);
     if (view->context) {

@@ -12,9 +12,6 @@ struct text_output {
     const struct view_options *view;
 };
 
-/* A blank line, and a title. */
-void print_heading(struct text_output *output, const char *title);
-
 /* `inspection` adds variables, and may be NULL. */
 void print_stack(struct text_output *output, const struct analysis_thread *thread,
                  const struct inspection *inspection);

@@ -22,7 +22,7 @@ struct stack_table {
     const struct analysis_thread *thread;
     const struct stack *stack;
     const struct inspection *inspection;
-    size_t gap; /* the first frame after those that were not kept, or else the frame count */
+    size_t gap; /* the first frame after the omitted ones, or else the frame count */
     size_t name_width, number_width;
     bool wants_source; /* until a frame's has been shown */
 };
@@ -40,9 +40,9 @@ static const char *frame_name(const struct analysis_frame *frame)
 }
 
 /* Compilers join folders into the likes of "./csu/../sysdeps/start.c". */
-static const char *tidy_path(const char *path, char tidy[PATH_MAX])
+static const char *normalize_path(const char *path, char normal[PATH_MAX])
 {
-    struct text text = text_begin(tidy, PATH_MAX);
+    struct text text = text_begin(normal, PATH_MAX);
     size_t fixed = 0; /* the root, and the ".." parts that nothing before them undoes */
     for (const char *part = path, *end; *part; part = end) {
         end = part + strcspn(part, "/");
@@ -51,23 +51,24 @@ static const char *tidy_path(const char *path, char tidy[PATH_MAX])
         if (is_parent && text.length > fixed) {
             do
                 text.length--;
-            while (text.length > fixed && tidy[text.length - 1] != '/');
+            while (text.length > fixed && normal[text.length - 1] != '/');
         } else if (strncmp(part, "./", 2) != 0 && (*part != '/' || part == path)) {
             text_append(&text, part, (size_t)(end - part));
             fixed = is_parent || *part == '/' ? text.length : fixed;
         }
     }
-    tidy[text.length] = '\0';
-    return text.truncated ? path : tidy;
+    normal[text.length] = '\0';
+    return text.truncated ? path : normal;
 }
 
-static void write_place(struct printer *printer, const struct analysis_frame *frame,
-                        enum printer_style style)
+static void write_location(struct printer *printer, const struct analysis_frame *frame,
+                           enum printer_style style)
 {
     const struct report_module *module = frame->module;
     char path[PATH_MAX];
     if (frame->file && frame->line) {
-        printer_write(printer, style, "%s:%" PRIu32, tidy_path(frame->file, path), frame->line);
+        printer_write(printer, style, "%s:%" PRIu32, normalize_path(frame->file, path),
+                      frame->line);
         if (module && !module->is_executable)
             printer_write(printer, STYLE_DIM, "  (%s)", text_base_name(module->path));
     } else if (module) {
@@ -78,7 +79,7 @@ static void write_place(struct printer *printer, const struct analysis_frame *fr
     }
 }
 
-static void write_remarks(struct printer *printer, const struct analysis_frame *frame)
+static void write_frame_notes(struct printer *printer, const struct analysis_frame *frame)
 {
     static const char *const methods[TRUST_COUNT] = {
         [TRUST_RETURN_STACK] = "from the return stack",
@@ -92,14 +93,14 @@ static void write_remarks(struct printer *printer, const struct analysis_frame *
     if (frame->is_jit && frame->function)
         printer_put(printer, STYLE_DIM, "  jit");
     if (trust < TRUST_COUNT && methods[trust])
-        printer_write(printer, trust >= TRUST_TROLL_VALID ? STYLE_DOUBT : STYLE_DIM, "  %s",
+        printer_write(printer, trust >= TRUST_TROLL_VALID ? STYLE_WARNING : STYLE_DIM, "  %s",
                       methods[trust]);
 }
 
 static void write_variables(const struct stack_table *table, size_t index)
 {
     const struct inspected_scope *scope =
-        frames_find_scope(table->thread, index, table->inspection);
+        inspection_find_scope(table->inspection, table->thread, index);
     for (size_t i = 0; scope && i < scope->variable_count; i++) {
         const struct inspected_variable *variable = &scope->variables[i];
         printer_write(table->printer, STYLE_DIM, "        %s ",
@@ -121,7 +122,7 @@ static void write_excerpt(struct printer *printer, const struct source_excerpt *
                      excerpt->lines[i]);
     }
     if (excerpt->is_newer_than_module)
-        printer_line(printer, STYLE_DOUBT,
+        printer_line(printer, STYLE_WARNING,
                      "        (this file is newer than the program, so its lines may have moved)");
 }
 
@@ -143,11 +144,11 @@ static void write_frame(struct stack_table *table, size_t index)
     bool dim = frame->is_machinery;
     printer_write(table->printer, dim ? STYLE_DIM : STYLE_PLAIN, "  #%-*" PRIu64 " ",
                   (int)table->number_width, frame_number(table, index));
-    printer_column(table->printer, dim ? STYLE_DIM : STYLE_STRONG, frame_name(frame),
+    printer_column(table->printer, dim ? STYLE_DIM : STYLE_BOLD, frame_name(frame),
                    table->name_width);
     printer_put(table->printer, STYLE_PLAIN, "  ");
-    write_place(table->printer, frame, dim ? STYLE_DIM : STYLE_PATH);
-    write_remarks(table->printer, frame);
+    write_location(table->printer, frame, dim ? STYLE_DIM : STYLE_PATH);
+    write_frame_notes(table->printer, frame);
     printer_end_line(table->printer);
     if (table->wants_source)
         write_source(table, frame);
@@ -159,10 +160,10 @@ static void write_fold(const struct stack_table *table, size_t first, struct rec
 {
     uint64_t number = frame_number(table, first);
     if (run.period == 1)
-        printer_line(table->printer, STYLE_DOUBT,
+        printer_line(table->printer, STYLE_WARNING,
                      "  ... recursion: #%" PRIu64 " repeats %zu more times", number, run.repeats);
     else
-        printer_line(table->printer, STYLE_DOUBT,
+        printer_line(table->printer, STYLE_WARNING,
                      "  ... recursion: #%" PRIu64 " to #%" PRIu64 " repeat %zu more times", number,
                      number + run.period - 1, run.repeats);
 }
@@ -190,13 +191,13 @@ static void write_frames(struct stack_table *table)
     size_t row_limit = table->output->view->full ? SIZE_MAX : INNER_ROWS;
     size_t at = write_folded(table, 0, table->gap, row_limit);
     if (at == table->gap && at < count) {
-        printer_line(table->printer, STYLE_DOUBT, "  ... %" PRIu32 " frames were not kept",
+        printer_line(table->printer, STYLE_WARNING, "  ... %" PRIu32 " frames were not kept",
                      table->stack->omitted);
         at = write_folded(table, at, count, row_limit);
     }
     if (count - at > 2 * (size_t)OUTER_ROWS) {
         size_t resumed = count - OUTER_ROWS;
-        printer_line(table->printer, STYLE_DOUBT,
+        printer_line(table->printer, STYLE_WARNING,
                      "  ... %" PRIu64 " more frames; --full shows those that were kept",
                      frame_number(table, resumed) - frame_number(table, at));
         at = resumed;
@@ -204,9 +205,9 @@ static void write_frames(struct stack_table *table)
     write_folded(table, at, count, SIZE_MAX);
 }
 
-static void write_ending(const struct stack_table *table)
+static void write_stop_reason(const struct stack_table *table)
 {
-    static const char *const endings[STOP_COUNT] = {
+    static const char *const reasons[STOP_COUNT] = {
         [STOP_NOT_WALKED] = "this stack was not walked",
         [STOP_LOST] = "the walk lost its way here: the callers are unknown",
         [STOP_UNREADABLE] = "the rest of the stack's memory is not in the report",
@@ -214,22 +215,22 @@ static void write_ending(const struct stack_table *table)
         [STOP_UNKNOWN_CPU] = "stacks of this CPU cannot be walked",
         [STOP_LIMIT] = "the walk stopped at its limit of frames or time",
     };
-    if (table->stack->stop_reason < STOP_COUNT && endings[table->stack->stop_reason])
-        printer_line(table->printer, STYLE_DOUBT, "  (%s)", endings[table->stack->stop_reason]);
+    if (table->stack->stop_reason < STOP_COUNT && reasons[table->stack->stop_reason])
+        printer_line(table->printer, STYLE_WARNING, "  (%s)", reasons[table->stack->stop_reason]);
 }
 
 static void write_overwritten_return(const struct stack_table *table)
 {
     const struct overwritten_return *overwritten = &table->stack->overwritten;
-    size_t index = frames_find_host(table->thread, overwritten->frame);
+    size_t index = frames_find_machine_frame(table->thread, overwritten->frame);
     if (!overwritten->detected || index == table->thread->frame_count)
         return;
-    printer_write(table->printer, STYLE_ALARM,
+    printer_write(table->printer, STYLE_ERROR,
                   "  The return address of #%" PRIu64 " (%s) was overwritten: expected 0x%" PRIx64,
                   frame_number(table, index), frame_name(&table->thread->frames[index]),
                   overwritten->expected);
     if (!table->output->analysis->options.frames_only)
-        printer_write(table->printer, STYLE_ALARM, ", found 0x%" PRIx64, overwritten->found);
+        printer_write(table->printer, STYLE_ERROR, ", found 0x%" PRIx64, overwritten->found);
     printer_end_line(table->printer);
 }
 
@@ -253,6 +254,6 @@ void print_stack(struct text_output *output, const struct analysis_thread *threa
     table.wants_source = output->view->source && thread == output->analysis->crashed_thread;
     measure_columns(&table);
     write_frames(&table);
-    write_ending(&table);
+    write_stop_reason(&table);
     write_overwritten_return(&table);
 }

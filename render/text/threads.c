@@ -33,7 +33,7 @@ static int compare_by_stack(const void *a, const void *b)
                : SORT_ORDER(first->index, second->index);
 }
 
-/* The odd ones out are the interesting ones, so small groups come first. */
+/* Small groups come first, since a thread that differs from the rest matters most. */
 static int compare_by_group(const void *a, const void *b)
 {
     const struct member *first = a, *second = b;
@@ -63,9 +63,9 @@ static void write_members(struct text_output *output, const struct member *group
     size_t listed = output->view->full || count <= LISTED_THREADS ? count : LISTED_THREADS;
     printer_end_line(&output->printer);
     if (count == 1)
-        printer_put(&output->printer, STYLE_STRONG, "Thread");
+        printer_put(&output->printer, STYLE_BOLD, "Thread");
     else
-        printer_write(&output->printer, STYLE_STRONG, "%zu threads with the same stack:", count);
+        printer_write(&output->printer, STYLE_BOLD, "%zu threads with the same stack:", count);
     for (size_t i = 0; i < listed; i++) {
         const struct report_thread *thread = &output->report->threads[group[i].index];
         printer_write(&output->printer, STYLE_PLAIN, "%s %" PRIu32, i > 0 ? "," : "", thread->tid);

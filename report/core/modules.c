@@ -118,16 +118,6 @@ static size_t add_module(struct core *core, size_t first)
     return end;
 }
 
-static const char *read_path(struct report *report, uint64_t address)
-{
-    char path[PATH_MAX];
-    size_t length = 0;
-    while (length < sizeof path && report_read_memory(report, address + length, path + length, 1) &&
-           path[length])
-        length++;
-    return length > 0 ? arena_copy(report->arena, path, length) : NULL;
-}
-
 /* The kernel leaves NT_FILE out when it would be too large. */
 static void name_modules(struct core *core)
 {
@@ -137,8 +127,9 @@ static void name_modules(struct core *core)
         module->is_executable = core->entry ? range_contains(module->range, core->entry) : i == 0;
         if (*module->path)
             continue;
-        const char *path = module->is_executable ? read_path(report, core->execfn) : NULL;
-        module->path = path ? path : "[unnamed]";
+        const char *path =
+            module->is_executable ? report_read_string(report, core->execfn, PATH_MAX) : NULL;
+        module->path = path && *path ? path : "[unnamed]";
     }
 }
 

@@ -8,7 +8,8 @@
 
 #include <gelf.h>
 
-/* A file mapping that has no segment, as gdb leaves unchanged ones, until its module tells more. */
+/* The permissions of a file mapping that has no segment, until its module's headers give them.
+ * gdb writes no segment for a mapping that has not changed. */
 enum { CORE_PERMISSIONS_UNKNOWN = 0xff };
 
 struct core {
@@ -32,7 +33,12 @@ struct core_note {
 };
 
 /* The MAPPING_ bits for a segment. */
-uint8_t core_permissions(const GElf_Phdr *segment);
+static inline uint8_t core_permissions(const GElf_Phdr *segment)
+{
+    return (uint8_t)((segment->p_flags & PF_R ? MAPPING_READ : 0) |
+                     (segment->p_flags & PF_W ? MAPPING_WRITE : 0) |
+                     (segment->p_flags & PF_X ? MAPPING_EXECUTE : 0));
+}
 
 /* Calls `visit` for each whole note in the first `size` bytes of an ELF file. */
 void core_visit_notes(Elf *elf, size_t size, void (*visit)(void *, const struct core_note *),

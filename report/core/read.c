@@ -7,13 +7,6 @@
 #include <inttypes.h>
 #include <signal.h>
 
-uint8_t core_permissions(const GElf_Phdr *segment)
-{
-    return (uint8_t)((segment->p_flags & PF_R ? MAPPING_READ : 0) |
-                     (segment->p_flags & PF_W ? MAPPING_WRITE : 0) |
-                     (segment->p_flags & PF_X ? MAPPING_EXECUTE : 0));
-}
-
 static void identify_cpu(struct core *core, const GElf_Ehdr *header)
 {
     struct report *report = core->report;

@@ -34,7 +34,7 @@ struct span input_stream(const struct minidump_input *input, enum md_stream_type
     return (struct span){0};
 }
 
-size_t input_bound_count(const struct minidump_input *input, const char *what, uint64_t claimed,
+size_t input_limit_count(const struct minidump_input *input, const char *what, uint64_t claimed,
                          size_t present, size_t limit)
 {
     size_t count = (size_t)MIN(claimed, MIN(present, limit));
@@ -52,7 +52,7 @@ const void *input_list(const struct minidump_input *input, struct span list, con
     uint64_t claimed = field ? bytes_load(field, sizeof(md_u32), input->big_endian) : 0;
     if (list.size == claimed * entry_size + 4)
         span_take(&list, 4); /* some writers align the entries */
-    *count = input_bound_count(input, what, claimed, list.size / entry_size, limit);
+    *count = input_limit_count(input, what, claimed, list.size / entry_size, limit);
     return list.bytes;
 }
 
@@ -61,11 +61,11 @@ static struct span counted_bytes(struct minidump_input *input, uint64_t offset)
     struct span rest = input_at(input, offset, UINT64_MAX);
     const uint8_t *field = offset ? span_take(&rest, sizeof(md_u32)) : NULL;
     uint64_t size = field ? bytes_load(field, sizeof(md_u32), input->big_endian) : 0;
-    if (size > MIN(rest.size, MIN(input->text_allowance, STRING_LIMIT)) || (offset && !field)) {
+    if (size > MIN(rest.size, MIN(input->string_budget, STRING_LIMIT)) || (offset && !field)) {
         report_note(input->report, &input->report->damage, "Some names could not be read.");
         return (struct span){0};
     }
-    input->text_allowance -= (size_t)size;
+    input->string_budget -= (size_t)size;
     return (struct span){rest.bytes, (size_t)size};
 }
 

@@ -17,7 +17,7 @@ struct minidump_input {
     const struct md_directory_entry *directory;
     size_t stream_count;
     bool has_summary;
-    size_t text_allowance; /* strings may overlap, so without one their total has no bound */
+    size_t string_budget; /* bytes left for strings, which may overlap and so exceed the file */
     struct report *report;
 };
 
@@ -33,7 +33,7 @@ struct span input_locate(const struct minidump_input *input, const struct md_loc
 struct span input_stream(const struct minidump_input *input, enum md_stream_type type);
 
 /* The least of the three. If that is less than was claimed, the report's damage says so. */
-size_t input_bound_count(const struct minidump_input *input, const char *what, uint64_t claimed,
+size_t input_limit_count(const struct minidump_input *input, const char *what, uint64_t claimed,
                          size_t present, size_t limit);
 
 /* The entries of a list stream, as far as they are there and `limit` allows. */

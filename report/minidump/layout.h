@@ -22,8 +22,8 @@ enum {
     MD_ARCHITECTURE_UNKNOWN = 0xffff,
     MD_BUILD_ID_SIGNATURE = 0x4270454c,
     MD_MISC_HAS_PID = 1,
-    MD_CONTEXT_LIMIT = 1536, /* no CPU has a larger context record */
-    MD_OWN_VERSION = 1,      /* of Faultline's streams */
+    MD_CONTEXT_LIMIT = 1536,  /* no CPU has a larger context record */
+    MD_FAULTLINE_VERSION = 1, /* of Faultline's streams */
 };
 #define MD_DUMP_REQUESTED UINT32_MAX /* as an exception code */
 
@@ -42,10 +42,10 @@ enum md_stream_type {
     MD_LINUX_ENVIRONMENT = 0x47670007,
     MD_LINUX_MAPS = 0x47670009,
     MD_SENTRY_STACKS = 0x53790001,
-    MD_OWN_SUMMARY = 0x464c0001,
-    MD_OWN_FRAMES = 0x464c0002,
-    MD_OWN_FACTS = 0x464c0003,   /* records about the process */
-    MD_OWN_CONTEXT = 0x464c0004, /* records from the application */
+    MD_FAULTLINE_SUMMARY = 0x464c0001,
+    MD_FAULTLINE_FRAMES = 0x464c0002,
+    MD_FAULTLINE_FACTS = 0x464c0003,   /* records about the process */
+    MD_FAULTLINE_CONTEXT = 0x464c0004, /* records from the application */
 };
 
 struct md_location {
@@ -144,7 +144,7 @@ struct md_sentry_frame {
 };
 
 /* Text is padded with zeros. */
-struct md_own_summary {
+struct md_faultline_summary {
     md_u32 stream_type, version;
     char id[32];
     md_u64 time, destination_hash, repeat_key, fault_address, top_offset;
@@ -154,39 +154,39 @@ struct md_own_summary {
 };
 
 /* How each of our files begins. One write of it adds streams to a valid file, or commits one. */
-struct md_own_start {
+struct md_faultline_start {
     struct md_header header;
-    struct md_own_summary summary;
+    struct md_faultline_summary summary;
     struct md_directory_entry directory[16]; /* a report can use every one */
 };
 
-/* The frames stream: this, then for each walked thread an md_own_stack and its frames. */
-struct md_own_list {
+/* The frames stream: this, then for each walked thread an md_faultline_stack and its frames. */
+struct md_faultline_list {
     md_u32 version, count;
 };
 
-struct md_own_stack {
+struct md_faultline_stack {
     md_u32 thread_index, frame_count, omitted, omitted_at;
     md_u8 stop_reason, overwritten, padding[2];
     md_u32 overwritten_frame;
     md_u64 expected_return, found_return;
 };
 
-struct md_own_frame {
+struct md_faultline_frame {
     md_u64 pc;
-    md_u64 sp_step; /* from the last known sp, at first the thread's: alike in alike threads */
+    md_u64 sp_step; /* the change from the last known sp, which compresses better than sp */
     md_u8 trust, flags, has_sp, padding;
 };
 
 /* The facts and context streams: a version, then records. Each is followed by its name and its
  * data, and each of those by a zero. Readers skip the tags that they do not know. */
-struct md_own_record {
+struct md_faultline_record {
     md_u32 tag, name_size, data_size;
     md_u64 first, second;
 };
 
-enum md_own_tag {
-    MD_TAG_TEXT = 1,        /* name: one of md_own_texts; data: its value */
+enum md_faultline_tag {
+    MD_TAG_TEXT = 1,        /* name: one of md_faultline_texts; data: its value */
     MD_TAG_DESCRIPTORS,     /* first: how many were open */
     MD_TAG_LIMIT,           /* name, data: a resource and its limit */
     MD_TAG_KNOWN_REGISTERS, /* first: a thread's index; second: the bits of those that are known */
@@ -199,11 +199,11 @@ enum md_own_tag {
 };
 
 /* The strings of a report that are stored as MD_TAG_TEXT. */
-struct md_own_text {
+struct md_faultline_text {
     const char *name;
     size_t member; /* its offset in struct report */
     enum md_stream_type stream;
 };
-extern const struct md_own_text md_own_texts[]; /* ends in one without a name */
+extern const struct md_faultline_text md_faultline_texts[]; /* ends in one without a name */
 
 #endif

@@ -12,15 +12,15 @@
 
 void output_open(struct minidump_output *output, const struct report *report, int fd)
 {
-    /* Not the buffer: each page that a crash touches costs time. */
+    /* The buffer is left alone, since each page that a crash touches costs time. */
     memset(output, 0, offsetof(struct minidump_output, buffer));
     output->fd = fd;
     output->others_run = report->kind != REPORT_CRASH;
     output->big_endian = report->cpu ? report->cpu->big_endian : HOST_BIG_ENDIAN;
     output_zeros(output, sizeof output->start);
-    output_end_stream(output, MD_OWN_SUMMARY, 0);
+    output_end_stream(output, MD_FAULTLINE_SUMMARY, 0);
     output_locate(output, &output->start.directory[0].location,
-                  offsetof(struct md_own_start, summary), sizeof output->start.summary);
+                  offsetof(struct md_faultline_start, summary), sizeof output->start.summary);
 }
 
 static void write_at(struct minidump_output *output, uint32_t offset, const void *bytes,
@@ -38,8 +38,8 @@ static void flush(struct minidump_output *output)
     output->buffered = 0;
 }
 
-/* Takes room in the buffer for up to *size bytes. */
-static uint8_t *take_room(struct minidump_output *output, size_t *size)
+/* Reserves room in the buffer for up to *size bytes. */
+static uint8_t *reserve(struct minidump_output *output, size_t *size)
 {
     if (output->buffered == sizeof output->buffer)
         flush(output);
@@ -54,7 +54,7 @@ uint32_t output_bytes(struct minidump_output *output, const void *bytes, size_t 
 {
     uint32_t offset = output->position;
     for (size_t done = 0, part; (part = size - done) > 0; done += part) {
-        uint8_t *room = take_room(output, &part);
+        uint8_t *room = reserve(output, &part);
         memcpy(room, (const char *)bytes + done, part);
     }
     return offset;
@@ -64,7 +64,7 @@ uint32_t output_zeros(struct minidump_output *output, size_t size)
 {
     uint32_t offset = output->position;
     for (size_t part; (part = size) > 0; size -= part) {
-        uint8_t *room = take_room(output, &part);
+        uint8_t *room = reserve(output, &part);
         memset(room, 0, part);
     }
     return offset;
@@ -91,7 +91,7 @@ uint32_t output_live_memory(struct minidump_output *output, struct range range)
         size_t part = (size_t)MIN(range.end - at, sizeof output->buffer);
         size_t readable = memory_readable_size(&probe, at, part);
         part = readable > 0 ? readable : MIN(part, MEMORY_PAGE - (size_t)(at % MEMORY_PAGE));
-        uint8_t *room = take_room(output, &part);
+        uint8_t *room = reserve(output, &part);
         if (!memory_read(&probe, at, room, part))
             memset(room, 0, part); /* unmapped since it was measured */
         at += part;
@@ -158,7 +158,7 @@ bool output_commit(struct minidump_output *output, const struct report *report,
     MD_SET(output, header->signature, MD_SIGNATURE);
     MD_SET(output, header->version, MD_VERSION);
     MD_SET(output, header->stream_count, output->stream_count);
-    MD_SET(output, header->directory_offset, offsetof(struct md_own_start, directory));
+    MD_SET(output, header->directory_offset, offsetof(struct md_faultline_start, directory));
     MD_SET(output, header->time, report->time / SECOND);
     report_summary_encode(report, output->big_endian, &output->start.summary);
 

@@ -1,5 +1,5 @@
 /* Buffered output of a minidump's pieces. Async-signal-safe, and it allocates nothing, so a report
- * that has used up its arena can still be written. The first failure sticks. */
+ * that has used up its arena can still be written. After a failure, nothing more is written. */
 #ifndef FAULTLINE_REPORT_MINIDUMP_OUTPUT_H
 #define FAULTLINE_REPORT_MINIDUMP_OUTPUT_H
 
@@ -10,11 +10,11 @@
 struct minidump_output {
     int fd;
     bool big_endian;
-    bool others_run;
+    bool others_run;   /* other threads are running, and may unmap memory */
     int failure;       /* an errno value */
     uint32_t position; /* in the file, of the next byte */
     uint32_t stream_count;
-    struct md_own_start start;
+    struct md_faultline_start start;
     size_t buffered;
     uint8_t buffer[32 * 1024];
 };

@@ -57,7 +57,7 @@ static bool check_platform(const struct minidump_input *input, const char *name,
 bool minidump_read(struct report *report, const uint8_t *bytes, size_t size, const char *name,
                    struct faultline_error *error)
 {
-    struct minidump_input input = {{bytes, size}, .text_allowance = size + MIB, .report = report};
+    struct minidump_input input = {{bytes, size}, .string_budget = size + MIB, .report = report};
     if (!read_header(&input, name, error) || !check_platform(&input, name, error))
         return false;
     unsigned long long needed = needed_size(&input);

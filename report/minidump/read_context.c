@@ -31,13 +31,13 @@ bool minidump_read_summary(struct minidump_input *input, const char *name,
                            struct faultline_error *error)
 {
     struct report *report = input->report;
-    struct span stream = input_stream(input, MD_OWN_SUMMARY);
-    const struct md_own_summary *stored = SPAN_TAKE(&stream, struct md_own_summary);
+    struct span stream = input_stream(input, MD_FAULTLINE_SUMMARY);
+    const struct md_faultline_summary *stored = SPAN_TAKE(&stream, struct md_faultline_summary);
     struct report_summary summary;
-    if (stored && MD_GET(input, stored->version) > MD_OWN_VERSION)
+    if (stored && MD_GET(input, stored->version) > MD_FAULTLINE_VERSION)
         return error_set(error, FAULTLINE_ERROR_FORMAT,
                          "%s has format version %u; this release reads up to version %d", name,
-                         MD_GET32(input, stored->version), MD_OWN_VERSION);
+                         MD_GET32(input, stored->version), MD_FAULTLINE_VERSION);
     if (!stored || !report_summary_decode(stored, input->big_endian, &summary)) {
         if (stored)
             report_note(report, &report->damage, "The summary could not be read.");
@@ -72,7 +72,7 @@ static const char *take_terminated(struct span *stream, uint64_t size)
 static bool take_record(const struct minidump_input *input, struct span *stream,
                         struct record *record)
 {
-    const struct md_own_record *header = SPAN_TAKE(stream, struct md_own_record);
+    const struct md_faultline_record *header = SPAN_TAKE(stream, struct md_faultline_record);
     if (!header)
         return false;
     record->tag = MD_GET(input, header->tag);
@@ -86,7 +86,7 @@ static bool take_record(const struct minidump_input *input, struct span *stream,
 
 static void set_text(struct report *report, const struct record *record)
 {
-    for (const struct md_own_text *text = md_own_texts; text->name; text++)
+    for (const struct md_faultline_text *text = md_faultline_texts; text->name; text++)
         if (strcmp(text->name, record->name) == 0)
             *(const char **)((char *)report + text->member) = record->data;
 }
@@ -156,7 +156,7 @@ static void read_records(struct minidump_input *input, enum md_stream_type type)
         return;
     const uint8_t *version = span_take(&stream, sizeof(md_u32));
     bool readable =
-        version && bytes_load(version, sizeof(md_u32), input->big_endian) == MD_OWN_VERSION;
+        version && bytes_load(version, sizeof(md_u32), input->big_endian) == MD_FAULTLINE_VERSION;
     struct record record;
     for (size_t count = 0; readable && stream.size > 0 && count < ENTRY_LIMIT; count++) {
         readable = take_record(input, &stream, &record);
@@ -186,7 +186,7 @@ static void read_annotations(struct minidump_input *input)
                         input_utf8(input, MD_GET(input, pairs[i].value_offset)));
 }
 
-static void read_invocation(struct minidump_input *input)
+static void read_command_line_and_environment(struct minidump_input *input)
 {
     struct report *report = input->report;
     struct span stream = input_stream(input, MD_LINUX_COMMAND_LINE);
@@ -209,8 +209,8 @@ static void read_invocation(struct minidump_input *input)
 
 void minidump_read_context(struct minidump_input *input)
 {
-    read_records(input, MD_OWN_FACTS);
-    read_records(input, MD_OWN_CONTEXT);
+    read_records(input, MD_FAULTLINE_FACTS);
+    read_records(input, MD_FAULTLINE_CONTEXT);
     read_annotations(input);
-    read_invocation(input);
+    read_command_line_and_environment(input);
 }

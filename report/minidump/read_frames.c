@@ -1,7 +1,7 @@
 /* The stacks that were walked when the report was written. */
 #include "report/minidump/input.h"
 
-static bool read_frames(struct minidump_input *input, const struct md_own_frame *entries,
+static bool read_frames(struct minidump_input *input, const struct md_faultline_frame *entries,
                         uint64_t sp, struct stack *stack)
 {
     stack->frames = ARENA_ARRAY(input->report->arena, struct frame, stack->count);
@@ -20,7 +20,7 @@ static bool read_frames(struct minidump_input *input, const struct md_own_frame 
 static bool read_stack(struct minidump_input *input, struct span *stream)
 {
     struct report *report = input->report;
-    const struct md_own_stack *header = SPAN_TAKE(stream, struct md_own_stack);
+    const struct md_faultline_stack *header = SPAN_TAKE(stream, struct md_faultline_stack);
     if (!header || MD_GET(input, header->thread_index) >= report->thread_count ||
         header->stop_reason[0] == STOP_NOT_WALKED || header->stop_reason[0] >= STOP_COUNT)
         return false;
@@ -35,7 +35,8 @@ static bool read_stack(struct minidump_input *input, struct span *stream)
                         .expected = MD_GET(input, header->expected_return),
                         .found = MD_GET(input, header->found_return)},
     };
-    const struct md_own_frame *entries = span_take(stream, (uint64_t)stack.count * sizeof *entries);
+    const struct md_faultline_frame *entries =
+        span_take(stream, (uint64_t)stack.count * sizeof *entries);
     if (!entries || stack.count > STACK_FRAME_LIMIT ||
         (stack.omitted > 0 && stack.omitted_at > stack.count) ||
         !read_frames(input, entries, report_thread_sp(report, thread), &stack))
@@ -47,11 +48,11 @@ static bool read_stack(struct minidump_input *input, struct span *stream)
 
 void minidump_read_frames(struct minidump_input *input)
 {
-    struct span stream = input_stream(input, MD_OWN_FRAMES);
+    struct span stream = input_stream(input, MD_FAULTLINE_FRAMES);
     if (stream.size == 0)
         return;
-    const struct md_own_list *list = SPAN_TAKE(&stream, struct md_own_list);
-    bool readable = list && MD_GET(input, list->version) == MD_OWN_VERSION;
+    const struct md_faultline_list *list = SPAN_TAKE(&stream, struct md_faultline_list);
+    bool readable = list && MD_GET(input, list->version) == MD_FAULTLINE_VERSION;
     for (uint32_t i = 0; readable && i < MD_GET(input, list->count); i++)
         readable = read_stack(input, &stream);
     if (!readable)

@@ -124,7 +124,7 @@ static void read_memory64(struct minidump_input *input)
     if (!list)
         return;
     const struct md_memory64 *entries = (const struct md_memory64 *)stream.bytes;
-    size_t count = input_bound_count(input, "memory ranges", MD_GET(input, list->count),
+    size_t count = input_limit_count(input, "memory ranges", MD_GET(input, list->count),
                                      stream.size / sizeof *entries, MEMORY_RANGE_LIMIT);
     uint64_t offset = MD_GET(input, list->offset);
     for (size_t i = 0; i < count; i++) {
@@ -146,10 +146,10 @@ static bool read_context(const struct minidump_input *input, const struct md_loc
                    input->big_endian) == 0)
         return false;
     for (unsigned i = 0; i < cpu->register_count; i++) {
-        const struct cpu_register *place = &cpu->registers[i];
-        if (place->minidump_size > 0)
+        const struct cpu_register *slot = &cpu->registers[i];
+        if (slot->minidump_size > 0)
             registers_set(registers, i,
-                          bytes_load(record.bytes + place->minidump_offset, place->minidump_size,
+                          bytes_load(record.bytes + slot->minidump_offset, slot->minidump_size,
                                      input->big_endian));
     }
     return true;

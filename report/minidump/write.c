@@ -22,9 +22,9 @@ static void write_context(struct minidump_output *output, const struct cpu *cpu,
         bytes_store(record + layout->flags_offset, layout->flags_size, output->big_endian,
                     layout->flags);
     for (unsigned i = 0; i < cpu->register_count; i++) {
-        const struct cpu_register *place = &cpu->registers[i];
+        const struct cpu_register *slot = &cpu->registers[i];
         if (registers_has(registers, i))
-            bytes_store(record + place->minidump_offset, place->minidump_size, output->big_endian,
+            bytes_store(record + slot->minidump_offset, slot->minidump_size, output->big_endian,
                         registers->value[i]);
     }
     output_bytes(output, record, layout->context_size);
@@ -92,7 +92,7 @@ static void write_threads(struct minidump_output *output, const struct report *r
     output_end_stream(output, MD_THREAD_LIST, stream);
 }
 
-static bool is_named_like_the_last(const struct report *report, size_t index)
+static bool repeats_previous_name(const struct report *report, size_t index)
 {
     return index > 0 && strcmp(report->threads[index].name, report->threads[index - 1].name) == 0;
 }
@@ -101,12 +101,12 @@ static void write_thread_names(struct minidump_output *output, const struct repo
 {
     uint32_t name = output->position;
     for (size_t i = 0; i < report->thread_count; i++)
-        if (!is_named_like_the_last(report, i))
+        if (!repeats_previous_name(report, i))
             output_utf16(output, report->threads[i].name);
 
     uint32_t stream = output_u32(output, report->thread_count);
     for (size_t i = 0; i < report->thread_count; i++) {
-        if (i > 0 && !is_named_like_the_last(report, i))
+        if (i > 0 && !repeats_previous_name(report, i))
             name += output_utf16_size(report->threads[i - 1].name);
         struct md_thread_name entry;
         MD_SET(output, entry.tid, report->threads[i].tid);

@@ -14,7 +14,7 @@ void minidump_write_process(struct minidump_output *output, const struct report 
 void minidump_write_frames(struct minidump_output *output, const struct report *report);
 void minidump_write_context(struct minidump_output *output, const struct report *report);
 
-/* The part of the first stage that no standard stream has a place for. */
+/* The part of the first stage that no standard stream has room for. */
 void minidump_write_facts(struct minidump_output *output, const struct report *report);
 
 #endif

@@ -4,22 +4,22 @@
 
 #include "base/text.h"
 
-const struct md_own_text md_own_texts[] = {
-    {"product", offsetof(struct report, product), MD_OWN_FACTS},
-    {"version", offsetof(struct report, version), MD_OWN_FACTS},
-    {"destination", offsetof(struct report, destination), MD_OWN_FACTS},
-    {"cpu", offsetof(struct report, cpu_name), MD_OWN_FACTS},
-    {"reason", offsetof(struct report, reason), MD_OWN_FACTS},
-    {"abort", offsetof(struct report, abort_message), MD_OWN_FACTS},
-    {"cpu model", offsetof(struct report, cpu_model), MD_OWN_CONTEXT},
-    {"distribution", offsetof(struct report, distribution), MD_OWN_CONTEXT},
-    {"exception", offsetof(struct report, exception_type), MD_OWN_CONTEXT},
-    {"what", offsetof(struct report, exception_what), MD_OWN_CONTEXT},
+const struct md_faultline_text md_faultline_texts[] = {
+    {"product", offsetof(struct report, product), MD_FAULTLINE_FACTS},
+    {"version", offsetof(struct report, version), MD_FAULTLINE_FACTS},
+    {"destination", offsetof(struct report, destination), MD_FAULTLINE_FACTS},
+    {"cpu", offsetof(struct report, cpu_name), MD_FAULTLINE_FACTS},
+    {"reason", offsetof(struct report, reason), MD_FAULTLINE_FACTS},
+    {"abort", offsetof(struct report, abort_message), MD_FAULTLINE_FACTS},
+    {"cpu model", offsetof(struct report, cpu_model), MD_FAULTLINE_CONTEXT},
+    {"distribution", offsetof(struct report, distribution), MD_FAULTLINE_CONTEXT},
+    {"exception", offsetof(struct report, exception_type), MD_FAULTLINE_CONTEXT},
+    {"what", offsetof(struct report, exception_what), MD_FAULTLINE_CONTEXT},
     {0},
 };
 
 struct record {
-    enum md_own_tag tag;
+    enum md_faultline_tag tag;
     const char *name, *text;
     const void *data; /* instead of the text */
     size_t data_size;
@@ -30,7 +30,7 @@ static void write_record(struct minidump_output *output, struct record record)
 {
     size_t name_size = record.name ? strlen(record.name) : 0;
     size_t data_size = record.text ? strlen(record.text) : record.data_size;
-    struct md_own_record header;
+    struct md_faultline_record header;
     MD_SET(output, header.tag, record.tag);
     MD_SET(output, header.name_size, name_size);
     MD_SET(output, header.data_size, data_size);
@@ -46,8 +46,8 @@ static void write_record(struct minidump_output *output, struct record record)
 static uint32_t begin_records(struct minidump_output *output, const struct report *report,
                               enum md_stream_type type)
 {
-    uint32_t stream = output_u32(output, MD_OWN_VERSION);
-    for (const struct md_own_text *text = md_own_texts; text->name; text++) {
+    uint32_t stream = output_u32(output, MD_FAULTLINE_VERSION);
+    for (const struct md_faultline_text *text = md_faultline_texts; text->name; text++) {
         const char *value = *(const char *const *)((const char *)report + text->member);
         if (text->stream == type && value[0])
             write_record(output, (struct record){MD_TAG_TEXT, text->name, value});
@@ -57,7 +57,7 @@ static uint32_t begin_records(struct minidump_output *output, const struct repor
 
 void minidump_write_facts(struct minidump_output *output, const struct report *report)
 {
-    uint32_t stream = begin_records(output, report, MD_OWN_FACTS);
+    uint32_t stream = begin_records(output, report, MD_FAULTLINE_FACTS);
     for (size_t i = 0; report->cpu && i < report->thread_count; i++) {
         uint64_t known = report->threads[i].registers.known;
         if (known && known != (UINT64_C(1) << report->cpu->register_count) - 1)
@@ -68,12 +68,12 @@ void minidump_write_facts(struct minidump_output *output, const struct report *r
         if (report->modules[i].deleted)
             write_record(output, (struct record){MD_TAG_DELETED_MODULE,
                                                  .first = report->modules[i].range.start});
-    output_end_stream(output, MD_OWN_FACTS, stream);
+    output_end_stream(output, MD_FAULTLINE_FACTS, stream);
 }
 
 static void write_context_records(struct minidump_output *output, const struct report *report)
 {
-    uint32_t stream = begin_records(output, report, MD_OWN_CONTEXT);
+    uint32_t stream = begin_records(output, report, MD_FAULTLINE_CONTEXT);
     write_record(output, (struct record){MD_TAG_DESCRIPTORS, .first = report->descriptor_count});
     for (size_t i = 0; i < report->limits.count; i++) {
         const struct report_pair *limit = &report->limits.items[i];
@@ -97,7 +97,7 @@ static void write_context_records(struct minidump_output *output, const struct r
         write_record(output, (struct record){MD_TAG_ATTACHMENT, file->name, .data = file->bytes,
                                              .data_size = file->size, .first = file->address});
     }
-    output_end_stream(output, MD_OWN_CONTEXT, stream);
+    output_end_stream(output, MD_FAULTLINE_CONTEXT, stream);
 }
 
 static uint32_t utf8_string_size(const char *string)
@@ -146,7 +146,8 @@ static void write_crashpad_info(struct minidump_output *output, const struct rep
     output_end_stream(output, MD_CRASHPAD_INFO, OUTPUT_STRUCT(output, info));
 }
 
-static void write_invocation(struct minidump_output *output, const struct report *report)
+static void write_command_line_and_environment(struct minidump_output *output,
+                                               const struct report *report)
 {
     uint32_t stream = output->position;
     for (size_t i = 0; i < report->command_line.count; i++)
@@ -170,5 +171,5 @@ void minidump_write_context(struct minidump_output *output, const struct report 
 {
     write_context_records(output, report);
     write_crashpad_info(output, report);
-    write_invocation(output, report);
+    write_command_line_and_environment(output, report);
 }

@@ -1,12 +1,12 @@
 /* The walked stacks: all of them in our own stream, and the certain ones in Sentry's. */
 #include "report/minidump/write.h"
 
-static void write_own_stack(struct minidump_output *output, const struct report *report,
-                            size_t thread_index)
+static void write_faultline_stack(struct minidump_output *output, const struct report *report,
+                                  size_t thread_index)
 {
     const struct report_thread *thread = &report->threads[thread_index];
     const struct stack *stack = &thread->stack;
-    struct md_own_stack header = {0};
+    struct md_faultline_stack header = {0};
     MD_SET(output, header.thread_index, thread_index);
     MD_SET(output, header.frame_count, stack->count);
     MD_SET(output, header.omitted, stack->omitted);
@@ -21,7 +21,7 @@ static void write_own_stack(struct minidump_output *output, const struct report 
     uint64_t sp = report_thread_sp(report, thread);
     for (uint32_t i = 0; i < stack->count; i++) {
         const struct frame *frame = &stack->frames[i];
-        struct md_own_frame entry = {0};
+        struct md_faultline_frame entry = {0};
         MD_SET(output, entry.pc, frame->pc);
         MD_SET(output, entry.trust, frame->trust);
         MD_SET(output, entry.flags, frame->flags);
@@ -34,17 +34,17 @@ static void write_own_stack(struct minidump_output *output, const struct report 
     }
 }
 
-static void write_own_stacks(struct minidump_output *output, const struct report *report)
+static void write_faultline_stacks(struct minidump_output *output, const struct report *report)
 {
     size_t walked = 0;
     for (size_t i = 0; i < report->thread_count; i++)
         walked += report->threads[i].stack.stop_reason != STOP_NOT_WALKED;
-    uint32_t stream = output_u32(output, MD_OWN_VERSION);
+    uint32_t stream = output_u32(output, MD_FAULTLINE_VERSION);
     output_u32(output, walked);
     for (size_t i = 0; i < report->thread_count; i++)
         if (report->threads[i].stack.stop_reason != STOP_NOT_WALKED)
-            write_own_stack(output, report, i);
-    output_end_stream(output, MD_OWN_FRAMES, stream);
+            write_faultline_stack(output, report, i);
+    output_end_stream(output, MD_FAULTLINE_FRAMES, stream);
 }
 
 /* Sentry's stream can mark neither a guess nor a gap, and it replaces the server's own walk. */
@@ -92,6 +92,6 @@ static void write_sentry_stacks(struct minidump_output *output, const struct rep
 
 void minidump_write_frames(struct minidump_output *output, const struct report *report)
 {
-    write_own_stacks(output, report);
+    write_faultline_stacks(output, report);
     write_sentry_stacks(output, report);
 }

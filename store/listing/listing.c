@@ -52,7 +52,7 @@ static bool summarize_whole(const char *path, struct report_summary *summary)
     return report != NULL;
 }
 
-/* One place can fail in several ways, which the diagnosis tells apart by these. */
+/* One instruction can fail in several ways, so the key adds what the diagnosis depends on. */
 static uint64_t make_duplicate_key(const struct report_summary *summary)
 {
     const struct report_signal *signal = &summary->signal;

@@ -158,7 +158,7 @@ TEST(what_a_later_release_wrote_is_refused_or_taken_strictly)
     sample_fill(&report, &arena, &cpu_x86_64);
     report.privacy = PRIVACY_STANDARD;
     struct file_view file = sample_write(&report);
-    struct md_own_start *start = (void *)arena_copy(&arena, file.bytes, file.size);
+    struct md_faultline_start *start = (void *)arena_copy(&arena, file.bytes, file.size);
 
     start->summary.consent[0] = start->summary.privacy[0] = 9;
     struct report *copy = report_load_bytes(start, file.size, "dump", NULL);

@@ -1,8 +1,9 @@
-#include "analysis/supplement.h"
+#include "analysis/foreign.h"
 
 #include "analysis/walk/stored_module.h"
 #include "base/bytes.h"
 #include "base/macros.h"
+#include "base/text.h"
 
 #include <signal.h>
 #include <string.h>
@@ -47,18 +48,15 @@ static void add_abort_message(struct report *report, struct symbols_module *file
         !report_read_memory(report, base + offset, word, cpu->word_size))
         return;
     uint64_t text = bytes_load(word, cpu->word_size, cpu->big_endian) + sizeof(uint32_t);
-    char message[MESSAGE_LIMIT];
-    size_t length = 0;
-    while (length < sizeof message &&
-           report_read_memory(report, text + length, &message[length], 1) && message[length])
-        length++;
-    length -= length > 0 && message[length - 1] == '\n';
-    const char *copy = arena_copy(report->arena, message, length);
-    if (copy)
-        report->abort_message = copy;
+    char *message = report_read_string(report, text, MESSAGE_LIMIT);
+    if (!message)
+        return;
+    if (text_ends_with(message, "\n"))
+        message[strlen(message) - 1] = '\0';
+    report->abort_message = message;
 }
 
-void supplement_report(struct report *report, struct symbols *symbols)
+void foreign_report_complete(struct report *report, struct symbols *symbols)
 {
     const struct report_thread *thread = report->crashed_thread;
     if (!report->is_foreign || !report->cpu || !thread ||
