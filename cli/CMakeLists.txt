@@ -1,8 +1,8 @@
-faultline_add_part(faultline-command SOURCES command.c locate.c USES faultline-store)
+faultline_add_part(faultline-command SOURCES common/command.c common/locate.c USES faultline-store)
 
 faultline_add_part(faultline-commands
-    SOURCES debug/*.c doctor/*.c import.c list.c program_path.c prune.c rm.c run/*.c selection.c
-            show.c symbolize/*.c
+    SOURCES common/program_path.c common/selection.c debug/*.c doctor/*.c import.c list.c prune.c
+            rm.c run/*.c show.c symbolize/*.c
     USES faultline-command faultline-render faultline-bundle faultline-live-cfi)
 
 add_executable(faultline-cli main.c)

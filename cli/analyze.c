@@ -1,7 +1,7 @@
 /* faultline-analyze, which `faultline serve` runs to symbolize reports within limits. */
 #include "collector/analyzer/child.h"
 
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "symbolizer/symbols.h"
 
 static uint64_t seconds, memory = UINT64_MAX;

@@ -2,7 +2,7 @@
 
 #include "analysis/listing.h"
 #include "base/macros.h"
-#include "cli/selection.h"
+#include "cli/common/selection.h"
 #include "render/list.h"
 
 #include <inttypes.h>

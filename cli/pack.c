@@ -1,5 +1,5 @@
 /* `faultline pack`: a program of its own, so that other commands need not load its libraries. */
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "uploader/bundle_file.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
 #include "base/macros.h"
-#include "cli/selection.h"
+#include "cli/common/selection.h"
 #include "render/printer.h"
 
 #define KEEP_UNSET UINT64_MAX

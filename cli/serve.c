@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "collector/collector.h"
 #include "collector/http/access.h"
 

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "store/scratch.h"
 
 #include <faultline/upload.h>

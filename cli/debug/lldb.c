@@ -1,6 +1,6 @@
 #include "cli/debug/lldb.h"
 
-#include "cli/program_path.h"
+#include "cli/common/program_path.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "cli/common/program_path.h"
 #include "cli/doctor/binary.h"
 #include "cli/doctor/libraries.h"
-#include "cli/program_path.h"
 #include "symbolizer/elf/build_id.h"
 
 #include <elfutils/libdwelf.h>

@@ -6,7 +6,7 @@
 #include "analysis/analysis.h"
 #include "base/file.h"
 #include "base/macros.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "cli/reporter/reporter_life.h"
 #include "render/printer.h"
 #include "render/render.h"

@@ -3,7 +3,7 @@
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/program_path.h"
+#include "cli/common/program_path.h"
 
 #include <gelf.h>
 

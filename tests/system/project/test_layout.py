@@ -46,7 +46,7 @@ def references():
         if name not in in_libc and kind not in "vw":
             (users if kind == "U" else definers)[name].add(source_of[output])
     pairs = {(user, used) for name in users for user in users[name] for used in definers[name]}
-    assert (Path("cli/main.c"), Path("cli/command.c")) in pairs
+    assert (Path("cli/main.c"), Path("cli/common/command.c")) in pairs
     return pairs
 
 

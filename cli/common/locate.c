@@ -1,5 +1,5 @@
 /* Finding what commands work on: the store, a report, and our other installed files. */
-#include "cli/command.h"
+#include "cli/common/command.h"
 
 #include "base/macros.h"
 #include "store/store.h"

@@ -1,6 +1,6 @@
 /* What every command of `faultline` is made of: its help, its options and its exit status. */
-#ifndef FAULTLINE_CLI_COMMAND_H
-#define FAULTLINE_CLI_COMMAND_H
+#ifndef FAULTLINE_CLI_COMMON_COMMAND_H
+#define FAULTLINE_CLI_COMMON_COMMAND_H
 
 #include "base/error.h"
 

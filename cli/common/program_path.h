@@ -1,6 +1,6 @@
 /* Finding a program as a shell does. */
-#ifndef FAULTLINE_CLI_PROGRAM_PATH_H
-#define FAULTLINE_CLI_PROGRAM_PATH_H
+#ifndef FAULTLINE_CLI_COMMON_PROGRAM_PATH_H
+#define FAULTLINE_CLI_COMMON_PROGRAM_PATH_H
 
 #include <limits.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "cli/selection.h"
+#include "cli/common/selection.h"
 
 #include "analysis/listing.h"
 #include "base/clock.h"

@@ -1,4 +1,4 @@
-#include "cli/program_path.h"
+#include "cli/common/program_path.h"
 
 #include "base/text.h"
 

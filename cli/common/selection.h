@@ -1,8 +1,8 @@
 /* The options with which `list` and `prune` choose reports. */
-#ifndef FAULTLINE_CLI_SELECTION_H
-#define FAULTLINE_CLI_SELECTION_H
+#ifndef FAULTLINE_CLI_COMMON_SELECTION_H
+#define FAULTLINE_CLI_COMMON_SELECTION_H
 
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "store/listing/listing.h"
 
 struct selection {
