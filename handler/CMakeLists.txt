@@ -34,10 +34,10 @@ set_property(SOURCE context/journal.c context/table.c threads/thread_start.c
 
 set(objects $<TARGET_OBJECTS:faultline-handler> $<TARGET_OBJECTS:faultline-handler-safe>)
 faultline_add_public_library(faultline
-    SOURCES signals/set_action.c ${objects} USES faultline-handler)
+    SOURCES api/dlclose.c signals/set_action.c ${objects} USES faultline-handler)
 # It holds the whole handler, so that a preloaded program loads one library and not two.
 faultline_add_public_library(faultline-preload
-    SOURCES api/preload.c signals/set_action.c ${objects} USES faultline-handler)
+    SOURCES api/dlclose.c api/preload.c signals/set_action.c ${objects} USES faultline-handler)
 foreach(library faultline faultline-preload)
     # No crash may wait for lazy binding, and no dlclose() may pull the handler away.
     target_link_options(${library} PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs)

@@ -1,7 +1,8 @@
 faultline_add_part(faultline-report-safe
-    SOURCES destination.c maps.c minidump/output.c minidump/write*.c report.c summary.c
+    SOURCES destination.c maps.c minidump/output.c minidump/write*.c mutex_wait.c perf_map.c
+            report.c summary.c
     USES faultline-unwinder-safe)
-faultline_keep_small(destination.c minidump/write_context.c summary.c)
+faultline_keep_small(destination.c minidump/write_context.c mutex_wait.c perf_map.c summary.c)
 
 if(NOT FAULTLINE_HANDLER_ONLY)
     faultline_require(libelf libelf)

@@ -1,6 +1,7 @@
 #include "report/condense.h"
 
 #include "base/macros.h"
+#include "report/mutex_wait.h"
 #include "report/startup_block.h"
 
 #include <string.h>
@@ -94,6 +95,9 @@ bool report_condense(struct report *report, struct condense_options options)
     for (size_t i = 0; i < report->thread_count; i++) {
         select_stack(&selection, &report->threads[i]);
         select_code(&selection, &report->threads[i]);
+        struct mutex_wait wait = mutex_wait_find(report, &report->threads[i]);
+        if (wait.holder_tid)
+            select_memory(&selection, wait.mutex, mutex_wait_memory(report, &report->threads[i]));
     }
     select_vdso(&selection);
     report->memory = selection.memory;

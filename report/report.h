@@ -57,6 +57,12 @@ struct report_module {
     uint64_t eh_frame_hdr; /* its address, in the live process only */
 };
 
+/* A library that dlclose() removed. */
+struct report_unloaded_module {
+    struct range range;
+    const char *path;
+};
+
 enum { MAPPING_READ = 1, MAPPING_WRITE = 2, MAPPING_EXECUTE = 4, MAPPING_SHARED = 8 };
 
 struct report_mapping {
@@ -149,6 +155,9 @@ struct report {
     size_t memory_count;
     struct report_code_name *code_names;
     size_t code_name_count;
+
+    struct report_unloaded_module *unloaded_modules; /* newest first */
+    size_t unloaded_module_count;
 
     struct report_pairs annotations;
     struct report_breadcrumb *breadcrumbs; /* oldest first */

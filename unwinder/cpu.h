@@ -56,7 +56,8 @@ struct cpu {
 
     const struct cpu_register *registers;
     uint8_t register_count;
-    uint8_t pc, sp; /* indexes of registers */
+    uint8_t pc, sp;               /* indexes of registers */
+    uint8_t syscall_arguments[3]; /* likewise: those that hold a system call's first arguments */
     struct cpu_minidump_layout minidump;
 
     const struct cpu_rules *rules; /* for the walker */

@@ -4,6 +4,7 @@
 #include "base/printable.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 struct diagnosis_context context_make(struct diagnosis *diagnosis, const struct report *report,
                                       const struct analysis_thread *thread, bool frames_only)
@@ -73,6 +74,13 @@ bool context_jumped_outside_code(const struct diagnosis_context *context)
     if (mapping && (mapping->permissions & MAPPING_EXECUTE))
         return false;
     return signal->access == ACCESS_EXECUTE || (context->has_pc && context->pc == signal->address);
+}
+
+bool context_hit_guard_region(const struct diagnosis_context *context)
+{
+    const struct report_signal *signal = context->signal;
+    const struct report_mapping *mapping = report_find_mapping(context->report, signal->address);
+    return signal->code == SEGV_MAPERR && mapping && (mapping->permissions & MAPPING_WRITE);
 }
 
 bool set_bad_return(const struct diagnosis_context *context, uint64_t target)

@@ -38,6 +38,10 @@ const char *context_signal_name(const struct diagnosis_context *context);
 /* Whether the fault came from running the fault address, and that address holds no code. */
 bool context_jumped_outside_code(const struct diagnosis_context *context);
 
+/* Whether the fault was in a guard region, which the memory map shows as part of a usable mapping.
+ */
+bool context_hit_guard_region(const struct diagnosis_context *context);
+
 /* Sets the cause to a return through an overwritten address. Returns true. */
 bool set_bad_return(const struct diagnosis_context *context, uint64_t target);
 

@@ -52,7 +52,8 @@ static bool diagnose_bad_operand(const struct diagnosis_context *context,
 bool diagnose_protection_fault(const struct diagnosis_context *context)
 {
     struct instruction instruction;
-    add_evidence(context, "The kernel gave no address, as for a general protection fault.");
+    if (context->signal->code == SI_KERNEL)
+        add_evidence(context, "The kernel gave no address, as for a general protection fault.");
     if (!decode_as_evidence(context, &instruction))
         return false;
     for (size_t i = 0; i < instruction.memory_count; i++) {
@@ -83,6 +84,14 @@ static bool diagnose_integer_division(const struct diagnosis_context *context)
     return set_cause(context, "division-by-zero", "integer division by zero");
 }
 
+/* For other tools' dumps that leave the signal's code at 0. */
+static bool faulted_at_integer_division(const struct diagnosis_context *context)
+{
+    struct instruction instruction;
+    return context->signal->address == context->pc && instruction_decode(context, &instruction) &&
+           instruction.role == ROLE_DIVIDE;
+}
+
 bool diagnose_arithmetic_error(const struct diagnosis_context *context)
 {
     static const char *const errors[] = {
@@ -93,7 +102,7 @@ bool diagnose_arithmetic_error(const struct diagnosis_context *context)
         [FPE_FLTINV] = "invalid floating-point operation",
     };
     int code = context->signal->code;
-    if (code == FPE_INTDIV)
+    if (code == FPE_INTDIV || (code == 0 && faulted_at_integer_division(context)))
         return diagnose_integer_division(context);
     if (code == FPE_FLTDIV)
         return set_cause(context, "division-by-zero", "floating-point division by zero");

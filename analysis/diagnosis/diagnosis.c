@@ -28,11 +28,13 @@ static const struct rule {
     unsigned events;
     bool (*apply)(const struct diagnosis_context *context);
 } rules[] = {
+    {NO_CRASH | SENT_SIGNAL | ABORT, diagnose_deadlock},
     {NO_CRASH, diagnose_report_without_crash},
     {SENT_SIGNAL, diagnose_sent_signal},
     {ABORT, diagnose_abort_message},
     {ABORT, diagnose_uncaught_exception},
     {ABORT, diagnose_abort_stack},
+    {PAGE_FAULT, diagnose_unloaded_library},
     {PAGE_FAULT, diagnose_bad_return},
     {PAGE_FAULT, diagnose_bad_jump},
     {PAGE_FAULT, diagnose_stack_fault},
@@ -56,13 +58,16 @@ static bool was_sent(const struct report *report)
            (signal->code == SI_USER && (signal->sender_pid != 0 || !report->is_foreign));
 }
 
-static enum event classify_memory_fault(const struct diagnosis_context *context)
+static unsigned classify_memory_fault(const struct diagnosis_context *context)
 {
     if (context->signal->code == SI_KERNEL)
         return PROTECTION_FAULT;
     if (context->frames_only && context->signal->address != context->pc)
         return WITHHELD_FAULT;
-    return context->signal->number == SIGBUS ? BUS_ERROR : PAGE_FAULT;
+    unsigned event = context->signal->number == SIGBUS ? BUS_ERROR : PAGE_FAULT;
+    /* Without its code, a protection fault looks like a fault at address 0. */
+    bool is_ambiguous = context->signal->code == 0 && context->signal->address == 0;
+    return is_ambiguous ? event | PROTECTION_FAULT : event;
 }
 
 /* Returns a set of events, which is empty for a signal that no rule knows. */

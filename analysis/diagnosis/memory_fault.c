@@ -103,6 +103,12 @@ bool diagnose_protected_memory(const struct diagnosis_context *context)
     const struct report_signal *signal = context->signal;
     if (!mapping)
         return false;
+    if (context_hit_guard_region(context)) {
+        add_evidence(context, "The memory map shows the address as usable, but the kernel had no "
+                              "page there, as after MADV_GUARD_INSTALL.");
+        return set_cause(context, "protected-memory", "%s a guard region (address 0x%" PRIx64 ")",
+                         access_with_preposition(signal->access), signal->address);
+    }
     describe_mapping(context, mapping);
     if (mapping->permissions & MAPPING_WRITE)
         return false;
@@ -110,7 +116,8 @@ bool diagnose_protected_memory(const struct diagnosis_context *context)
         return set_cause(context, "protected-memory",
                          "%s inaccessible memory, such as a guard page (address 0x%" PRIx64 ")",
                          access_with_preposition(signal->access), signal->address);
-    return signal->code == SEGV_ACCERR && signal->access != ACCESS_READ &&
+    /* Only a write faults on readable memory, so a dump without a signal code shows it too. */
+    return (signal->code == SEGV_ACCERR || signal->code == 0) && signal->access != ACCESS_READ &&
            set_cause(context, "write-to-read-only",
                      "write to read-only memory (address 0x%" PRIx64 ")", signal->address);
 }
@@ -126,7 +133,7 @@ bool diagnose_bus_error(const struct diagnosis_context *context)
         return set_cause(context, "hardware-error",
                          "the hardware found a memory error (address 0x%" PRIx64 ")",
                          signal->address);
-    if (signal->code != BUS_ADRERR || !mapping || mapping->path[0] != '/')
+    if ((signal->code != BUS_ADRERR && signal->code != 0) || !mapping || mapping->path[0] != '/')
         return false;
     add_evidence(context, "The kernel had no page there: the file is truncated, or its disk "
                           "is full or failing.");

@@ -8,6 +8,9 @@
 bool diagnose_report_without_crash(const struct diagnosis_context *context);
 bool diagnose_sent_signal(const struct diagnosis_context *context);
 
+/* deadlock.c */
+bool diagnose_deadlock(const struct diagnosis_context *context);
+
 /* abort.c */
 bool diagnose_abort_message(const struct diagnosis_context *context);
 bool diagnose_uncaught_exception(const struct diagnosis_context *context);
@@ -20,6 +23,9 @@ bool diagnose_protected_memory(const struct diagnosis_context *context);
 bool diagnose_unmapped_memory(const struct diagnosis_context *context);
 bool diagnose_withheld_address(const struct diagnosis_context *context);
 bool diagnose_bus_error(const struct diagnosis_context *context);
+
+/* unloaded_library.c */
+bool diagnose_unloaded_library(const struct diagnosis_context *context);
 
 /* stack_fault.c */
 bool diagnose_stack_fault(const struct diagnosis_context *context);

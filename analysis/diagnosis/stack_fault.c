@@ -4,6 +4,7 @@
 #include "analysis/frames.h"
 #include "analysis/recursion.h"
 #include "base/macros.h"
+#include "base/memory.h"
 #include "base/printable.h"
 #include "base/text.h"
 
@@ -107,6 +108,22 @@ static void describe_overflow(const struct diagnosis_context *context,
                  stack_capacity(context->report, stack) / KIB);
 }
 
+/* A stack grows into its guard from above, so the fault is just below sp or in the newest frame. A
+ * fault beyond the caller's frame is an overrun towards some other guard. */
+static bool diagnose_overflow_into_guard_region(const struct diagnosis_context *context)
+{
+    const struct stack *stack = &context->thread->thread->stack;
+    uint64_t address = context->signal->address;
+    uint64_t frame_end =
+        MAX(stack->count > 1 ? stack->frames[1].sp : 0, context->sp | (MEMORY_PAGE - 1));
+    if (address < context->sp ? context->sp - address > MEMORY_PAGE : address > frame_end)
+        return false;
+    add_evidence(context,
+                 "The fault at 0x%" PRIx64 " is in a guard region at the end of the stack.",
+                 address);
+    return set_overflow(context);
+}
+
 bool diagnose_stack_fault(const struct diagnosis_context *context)
 {
     const struct report *report = context->report;
@@ -115,6 +132,8 @@ bool diagnose_stack_fault(const struct diagnosis_context *context)
         return false;
     if (report->mapping_count == 0)
         return diagnose_overflow_without_map(context);
+    if (context_hit_guard_region(context))
+        return diagnose_overflow_into_guard_region(context);
     if (is_writable(report_find_mapping(report, address)) || (address < sp && !is_near_sp(context)))
         return false;
     const struct report_mapping *stack = find_stack(context);

@@ -2,6 +2,8 @@
 #include "base/file.h"
 #include "handler/capture/capture.h"
 #include "handler/context/journal.h"
+#include "handler/context/perf_map_file.h"
+#include "handler/context/unloaded_modules.h"
 
 #include <string.h>
 #include <sys/resource.h>
@@ -71,4 +73,6 @@ void capture_context(struct capture *capture)
         journal_read(journal_of_process(), journal_boot_time(), report);
     describe_limits(report);
     describe_invocation(capture);
+    unloaded_modules_read(report);
+    perf_map_file_read(report);
 }

@@ -6,6 +6,7 @@
 #include "handler/capture/live_walk.h"
 #include "handler/emulator.h"
 #include "handler/threads/threads.h"
+#include "report/mutex_wait.h"
 
 #include <sys/auxv.h>
 
@@ -111,13 +112,22 @@ static void keep_code(struct capture *capture, const struct report_thread *threa
              MIN(code->range.end, pc + CODE_AROUND_PC));
 }
 
+static void keep_awaited_mutex(struct report *report, const struct report_thread *thread)
+{
+    struct range mutex = mutex_wait_memory(report, thread);
+    if (writable_mapping(report, mutex.start))
+        keep(report, mutex.start, mutex.end);
+}
+
 void capture_stacks(struct capture *capture)
 {
     struct report *report = &capture->report;
     if (report->crashed_thread)
         keep_code(capture, report->crashed_thread);
-    for (size_t i = 0; i < report->thread_count; i++)
+    for (size_t i = 0; i < report->thread_count; i++) {
         keep_stack(capture, i);
+        keep_awaited_mutex(report, &report->threads[i]);
+    }
     report_sort(report);
     if (report->arena->exhausted)
         CAPTURE_OMIT(capture, "Memory ran out, so some stacks may be missing.");

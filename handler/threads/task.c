@@ -1,6 +1,7 @@
 #include "handler/threads/task.h"
 
 #include "base/file.h"
+#include "base/macros.h"
 #include "handler/arch/native.h"
 #include "handler/emulator.h"
 #include "handler/kernel.h"
@@ -58,20 +59,24 @@ void task_read_name(uint32_t tid, char name[THREAD_NAME_SIZE])
         text_print(name, THREAD_NAME_SIZE, "%.*s", (int)length - 1, line);
 }
 
-/* The line is "running", or ends in sp and pc. */
+/* The line is "running", or has a system call's number and six arguments, if any, then sp and pc.
+ */
 bool task_read_position(uint32_t tid, struct registers *registers)
 {
     char line[256];
     ssize_t length = read_task_file(tid, "syscall", line, sizeof line);
-    uint64_t sp = 0, pc = 0;
-    for (const char *at = line; length > 0 && (at = strstr(at, " 0x")) != NULL;) {
+    uint64_t values[8] = {0};
+    size_t count = 0;
+    for (const char *at = line;
+         length > 0 && count < COUNT(values) && (at = strstr(at, " 0x")) != NULL;) {
         at += strlen(" 0x");
-        sp = pc;
-        text_parse_number(&at, line + length, 16, &pc);
+        text_parse_number(&at, line + length, 16, &values[count++]);
     }
-    if (sp == 0 || pc == 0 || emulator_is_present)
+    if (count < 2 || values[count - 2] == 0 || values[count - 1] == 0 || emulator_is_present)
         return false;
-    registers_set(registers, native_cpu->sp, sp);
-    registers_set(registers, native_cpu->pc, pc);
+    registers_set(registers, native_cpu->sp, values[count - 2]);
+    registers_set(registers, native_cpu->pc, values[count - 1]);
+    for (size_t i = 0; count == COUNT(values) && i < COUNT(native_cpu->syscall_arguments); i++)
+        registers_set(registers, native_cpu->syscall_arguments[i], values[i]);
     return true;
 }

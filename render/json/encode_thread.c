@@ -2,6 +2,7 @@
 
 #include "analysis/frames.h"
 #include "render/source.h"
+#include "report/mutex_wait.h"
 
 static json_t *encode_variables(const struct inspected_scope *scope)
 {
@@ -117,6 +118,12 @@ static json_t *encode_overwritten(const struct analysis_thread *thread, bool fra
                       frames_only ? json_null() : encode_address(overwritten->found));
 }
 
+static json_t *encode_mutex_wait(struct mutex_wait wait)
+{
+    json_t *item = encode_put(json_object(), "mutex", encode_address(wait.mutex));
+    return encode_put(item, "holder_tid", json_integer(wait.holder_tid));
+}
+
 json_t *encode_thread(const struct analysis *analysis, const struct view_options *view,
                       const struct analysis_thread *thread)
 {
@@ -132,6 +139,9 @@ json_t *encode_thread(const struct analysis *analysis, const struct view_options
     item = encode_put(item, "frames",
                       encode_frames(analysis, thread, is_crashed && view->source,
                                     inspected ? &inspection : NULL));
+    struct mutex_wait wait = mutex_wait_find(analysis->report, thread->thread);
+    if (wait.holder_tid && !analysis->options.frames_only)
+        item = encode_put(item, "waits_for", encode_mutex_wait(wait));
     if (stack->omitted > 0)
         item = encode_put(item, "omitted_frames", encode_gap(thread));
     if (stack->overwritten.detected)

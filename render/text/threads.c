@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "base/text.h"
+#include "report/mutex_wait.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,9 +15,19 @@ struct member {
     size_t index;
 };
 
-static uint64_t hash_stack(const struct stack *stack)
+static struct mutex_wait find_wait(const struct text_output *output, size_t index)
 {
-    uint64_t ending[] = {stack->stop_reason, stack->omitted, stack->overwritten.detected};
+    struct mutex_wait wait = mutex_wait_find(output->report, &output->report->threads[index]);
+    return wait.holder_tid && !output->analysis->options.frames_only ? wait
+                                                                     : (struct mutex_wait){0};
+}
+
+/* Threads that wait for different mutexes are listed apart. */
+static uint64_t hash_stack(const struct text_output *output, size_t index)
+{
+    const struct stack *stack = &output->report->threads[index].stack;
+    uint64_t ending[] = {stack->stop_reason, stack->omitted, stack->overwritten.detected,
+                         find_wait(output, index).mutex};
     uint64_t hash = text_hash(TEXT_HASH_START, ending, sizeof ending);
     for (size_t i = 0; i < stack->count; i++) {
         hash = text_hash(hash, &stack->frames[i].pc, sizeof stack->frames[i].pc);
@@ -85,6 +96,11 @@ static void write_group(struct text_output *output, const struct member *group)
     bool inspected =
         group->group_size == 1 && view_inspect(output->analysis, output->view, thread, &inspection);
     write_members(output, group);
+    struct mutex_wait wait = find_wait(output, group->index);
+    if (wait.holder_tid)
+        printer_line(&output->printer, STYLE_PLAIN,
+                     "  Waiting for the mutex at 0x%" PRIx64 ", which thread %" PRIu32 " holds.",
+                     wait.mutex, wait.holder_tid);
     print_stack(output, thread, inspected ? &inspection : NULL);
 }
 
@@ -95,7 +111,7 @@ void print_other_threads(struct text_output *output)
     size_t count = 0;
     for (size_t i = 0; members && i < report->thread_count; i++) {
         if (&report->threads[i] != report->crashed_thread)
-            members[count++] = (struct member){hash_stack(&report->threads[i].stack), .index = i};
+            members[count++] = (struct member){hash_stack(output, i), .index = i};
     }
     if (count > 0)
         sort_into_groups(members, count);

@@ -196,6 +196,7 @@ enum md_faultline_tag {
     MD_TAG_FUNCTION,        /* likewise */
     MD_TAG_BREADCRUMB,      /* name: category; data: message; first: time */
     MD_TAG_ATTACHMENT,      /* name, data; first: its address, if it is memory */
+    MD_TAG_UNLOADED_MODULE, /* name: its path; first, second: its start and end */
 };
 
 /* The strings of a report that are stored as MD_TAG_TEXT. */

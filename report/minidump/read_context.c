@@ -131,6 +131,9 @@ static void apply_record(struct report *report, const struct record *record)
         APPEND(code_name, {record->first, record->second}, record->name,
                record->tag == MD_TAG_JIT_CODE);
         break;
+    case MD_TAG_UNLOADED_MODULE:
+        APPEND(unloaded_module, {record->first, record->second}, record->name);
+        break;
     case MD_TAG_BREADCRUMB:
         APPEND(breadcrumb, record->first, record->name, record->data);
         break;

@@ -215,6 +215,21 @@ static struct report_thread *find_thread(struct report *report, uint32_t tid)
     return NULL;
 }
 
+/* Breakpad stores si_addr for every signal. In one that was sent, those bytes hold the sender. */
+static void take_sender_from_address(const struct minidump_input *input,
+                                     struct report_signal *signal)
+{
+    const struct report *report = input->report;
+    bool was_sent = signal->code < 0 || (signal->code == 0 && signal->number == SIGABRT);
+    if (!report->is_foreign || !report->cpu || !was_sent || signal->sender_pid != 0)
+        return;
+    uint32_t low = (uint32_t)signal->address, high = (uint32_t)(signal->address >> 32);
+    bool has_uid = report->cpu->word_size == 8;
+    signal->sender_pid = has_uid && input->big_endian ? high : low;
+    signal->sender_uid = !has_uid ? UINT32_MAX : input->big_endian ? low : high;
+    signal->address = 0;
+}
+
 static void read_signal(const struct minidump_input *input, const struct md_exception *exception,
                         struct report_signal *signal)
 {
@@ -243,6 +258,7 @@ static void read_exception(struct minidump_input *input)
         read_signal(input, exception, &report->signal);
     else if (!input->has_summary && report->damage.count == 0)
         report->kind = REPORT_REQUESTED;
+    take_sender_from_address(input, &report->signal);
     if (!exception || !report->threads)
         return;
 

@@ -87,6 +87,12 @@ static void write_context_records(struct minidump_output *output, const struct r
                      (struct record){code->is_jit ? MD_TAG_JIT_CODE : MD_TAG_FUNCTION, code->name,
                                      .first = code->range.start, .second = code->range.end});
     }
+    for (size_t i = 0; i < report->unloaded_module_count; i++) {
+        const struct report_unloaded_module *module = &report->unloaded_modules[i];
+        write_record(output,
+                     (struct record){MD_TAG_UNLOADED_MODULE, module->path,
+                                     .first = module->range.start, .second = module->range.end});
+    }
     for (size_t i = 0; i < report->breadcrumb_count; i++) {
         const struct report_breadcrumb *crumb = &report->breadcrumbs[i];
         write_record(output, (struct record){MD_TAG_BREADCRUMB, crumb->category, crumb->message,

@@ -2,6 +2,7 @@
  *
  *   causes NAME [DEPTH] */
 #include <assert.h>
+#include <dlfcn.h>
 #include <fenv.h>
 #include <limits.h>
 #include <linux/filter.h>
@@ -16,6 +17,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define FRAME __attribute__((noipa)) static
@@ -230,6 +232,54 @@ FRAME void huge_frame(void)
     NO_TAIL_CALL();
 }
 
+/* Two stacks in one mapping, with a guard region below the second. Exits with 77 before Linux 6.13.
+ */
+FRAME char *map_guarded_stack(size_t size)
+{
+    enum { GUARD_INSTALL = 102 };
+    char *pool = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (madvise(pool + size, 4096, GUARD_INSTALL) != 0)
+        exit(77);
+    return pool + size;
+}
+
+FRAME void guard_region(void)
+{
+    sink = *(int *)map_guarded_stack(65536);
+}
+
+FRAME void guard_region_overflow(void)
+{
+    static ucontext_t fiber;
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = map_guarded_stack(65536), .ss_size = 65536};
+    makecontext(&fiber, cycle, 0);
+    setcontext(&fiber);
+}
+
+/* Loads and unloads ./libgone.so DEPTH more times first. */
+FRAME void *unloaded_symbol(const char *name)
+{
+    void *symbol = NULL;
+    for (int i = 0; i <= depth; i++) {
+        void *library = dlopen("./libgone.so", RTLD_NOW);
+        symbol = dlsym(library, name);
+        dlclose(library);
+    }
+    return symbol;
+}
+
+FRAME void unloaded_call(void)
+{
+    ((void (*)(void))unloaded_symbol("function"))();
+    NO_TAIL_CALL();
+}
+
+FRAME void unloaded_data(void)
+{
+    sink = *(int *)unloaded_symbol("variable");
+}
+
 FRAME void hostile_text(void)
 {
     pthread_setname_np(pthread_self(), "\033[2J\xff\xc2\x9b\n\x7f\xc3\xa9");
@@ -256,7 +306,8 @@ int main(int argc, char **argv)
         CAUSE(smashed_return),     CAUSE(wild_return),   CAUSE(fortified),
         CAUSE(invalid_free),       CAUSE(two_asserts),   CAUSE(seccomp),
         CAUSE(wait_for_signal),    CAUSE(cycle),         CAUSE(huge_frame),
-        CAUSE(hostile_text),
+        CAUSE(hostile_text),       CAUSE(guard_region),  CAUSE(guard_region_overflow),
+        CAUSE(unloaded_call),      CAUSE(unloaded_data),
     };
     depth = argc > 2 ? atoi(argv[2]) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof causes / sizeof *causes; i++) {

@@ -207,7 +207,8 @@ static const struct cpu_rules rules = {
 
 #define AARCH64                                                                                    \
     .name = "aarch64", .elf_machine = EM_AARCH64, .word_size = 8,                                  \
-    .register_count = COUNT(registers), .pc = PC, .sp = SP, .rules = &rules
+    .register_count = COUNT(registers), .pc = PC, .sp = SP, .syscall_arguments = {0, 1, 2},        \
+    .rules = &rules
 
 const struct cpu cpu_aarch64 = {
     AARCH64,

@@ -187,6 +187,7 @@ const struct cpu cpu_ia64 = {
     .register_count = COUNT(registers),
     .pc = IP,
     .sp = SP,
+    .syscall_arguments = {REGISTER_LIMIT}, /* they are stacked registers, which no report holds */
     .minidump = {.architecture = 6,
                  .context_size = 8 + 8 * COUNT(registers),
                  .flags_size = 4,

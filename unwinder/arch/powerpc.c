@@ -233,13 +233,15 @@ const struct cpu cpu_ppc = {
     .register_count = COUNT(registers_32),
     .pc = PC,
     .sp = SP,
+    .syscall_arguments = {3, 4, 5},
     .minidump = {.architecture = 3, .context_size = 1004, .flags_size = 4, .flags = 0x20000001},
     .rules = &rules_32,
 };
 
 #define PPC64                                                                                      \
     .elf_machine = EM_PPC64, .word_size = 8, .red_zone = 288, .registers = registers_64,           \
-    .register_count = COUNT(registers_64), .pc = PC, .sp = SP, .rules = &rules_64,                 \
+    .register_count = COUNT(registers_64), .pc = PC, .sp = SP, .syscall_arguments = {3, 4, 5},     \
+    .rules = &rules_64,                                                                            \
     .minidump = {                                                                                  \
         .architecture = 0x8002, .context_size = 1160, .flags_size = 8, .flags = 0x01000001}
 

@@ -252,6 +252,7 @@ const struct cpu cpu_riscv64 = {
     .register_count = COUNT(registers),
     .pc = PC,
     .sp = SP,
+    .syscall_arguments = {10, 11, 12},
     .minidump = {.architecture = 0x8006, .context_size = 528, .flags_size = 4, .flags = 0x08000001},
     .rules = &rules,
 };

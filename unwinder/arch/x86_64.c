@@ -88,6 +88,7 @@ const struct cpu cpu_x86_64 = {
     .register_count = COUNT(registers),
     .pc = X86_RIP,
     .sp = X86_RSP,
+    .syscall_arguments = {X86_RDI, X86_RSI, X86_RDX},
     .minidump = {.architecture = 9,
                  .context_size = 1232,
                  .flags_offset = 48,

@@ -2,12 +2,13 @@
 
 import os
 import signal
+import struct
 import subprocess
 
 import pytest
 
 from harness import PRELOAD, PROGRAMS, build_program, crashed_thread
-from reading import CAUSES_FLAGS
+from reading import CAUSES_FLAGS, stored_crash
 
 
 def diagnose(sandbox, *command):
@@ -91,6 +92,83 @@ def test_signal_from_another_process(sandbox, causes, number):
     assert f"pid {os.getpid()}," in report["diagnosis"]["message"]
     assert report["signal"]["sender_pid"] == os.getpid()
     assert not any("machinery" in frame for frame in crashed_thread(report)["frames"])
+
+
+@pytest.mark.parametrize("cause, kind, words", [
+    ("guard_region", "protected-memory", "read from a guard region"),
+    ("guard_region_overflow", "stack-overflow", "pang -> pong -> ping -> pang"),
+])
+def test_guard_regions(sandbox, causes, cause, kind, words):
+    if sandbox.crash(causes, cause).returncode == 77:
+        pytest.skip("guard regions need Linux 6.13")
+    diagnosis = sandbox.show()["diagnosis"]
+    assert diagnosis["kind"] == kind
+    assert words in diagnosis["message"]
+
+
+def test_an_unloaded_library(sandbox, causes):
+    """The symbols are in a dependency, which goes with the library that the program closes."""
+    source = sandbox.directory / "inner.c"
+    source.write_text("int variable = 1; void function(void) {}")
+    inner = build_program(sandbox.directory / "libinner.so", source, "-shared", "-fPIC")
+    build_program(sandbox.directory / "libgone.so", "-shared", "-Wl,--no-as-needed", inner)
+    listing = subprocess.check_output(["nm", inner], text=True)
+    offset = int(listing.split(" T function")[0].split()[-1], 16)
+
+    report = diagnose(sandbox, causes, "unloaded_call", 40)
+    assert report["title"] == "bad-call in unloaded_call"
+    assert "into libinner.so, a library that was unloaded" in report["diagnosis"]["message"]
+    assert f"was {inner}+{offset:#x} until" in report["diagnosis"]["evidence"][0]
+    diagnosis = diagnose(sandbox, causes, "unloaded_data")["diagnosis"]
+    assert "data of libinner.so, a library that was unloaded" in diagnosis["message"]
+    assert "unloaded" not in str(diagnose(sandbox, causes, "unmapped")["diagnosis"])
+
+    sandbox.run("gdb", "-batch", "-nx", "-readnever", "-ex=run", "-ex=gcore core", "--args", causes,
+                "unloaded_call")
+    assert "one that was unloaded" in sandbox.show("core")["diagnosis"]["evidence"][0]
+
+
+def as_old_breakpad_wrote_it(dump, sender=None):
+    """Without our streams, the signal's code or its parameters."""
+    data = bytearray(dump.read_bytes())
+    count, directory = struct.unpack_from("<II", data, 8)
+    for entry in range(directory, directory + 12 * count, 12):
+        stream, _, offset = struct.unpack_from("<III", data, entry)
+        if stream >> 16 in (0x464c, 0x5379):
+            struct.pack_into("<I", data, entry, 0x7777 + entry)
+        if stream == 6:
+            struct.pack_into("<I", data, offset + 12, 0)
+            struct.pack_into("<I", data, offset + 32, 0)
+            if sender:
+                struct.pack_into("<II", data, offset + 24, *sender)
+    copy = dump.parents[2] / "breakpad.dmp"
+    copy.write_bytes(data)
+    return copy
+
+
+@pytest.mark.parametrize("program, cause, kind", [
+    ("victim", "divide", "division-by-zero"),
+    ("victim", "bus", "truncated-file"),
+    ("causes", "division_overflow", "division-overflow"),
+    ("causes", "float_invalid", "unknown"),
+    ("causes", "read_only", "write-to-read-only"),
+    ("causes", "smashed_return", "stack-smashing"),
+    ("causes", "non_canonical", "non-canonical-address"),
+])
+def test_a_dump_without_a_signal_code(sandbox, request, program, cause, kind):
+    dump = stored_crash(sandbox, request.getfixturevalue(program), cause)
+    report = sandbox.show(as_old_breakpad_wrote_it(dump))
+    assert (report["signal"]["code"], report["diagnosis"]["kind"]) == (0, kind)
+
+
+def test_a_dump_with_the_sender_in_place_of_the_address(sandbox, victim):
+    dump = stored_crash(sandbox, victim, "abort")
+    pid = sandbox.show()["pid"]
+    for sender, kind in (pid, "abort"), (pid + 1, "external-signal"):
+        report = sandbox.show(as_old_breakpad_wrote_it(dump, (sender, 1000)))
+        assert report["diagnosis"]["kind"] == kind
+        fields = [report["signal"][name] for name in ("address", "sender_pid", "sender_uid")]
+        assert fields == ["0x0", sender, 1000]
 
 
 def test_exceptions(sandbox):

@@ -60,8 +60,8 @@ def test_signal_safe_code_calls_only_what_is_allowed():
 
 
 @pytest.mark.parametrize("library, header, more", [
-    ("libfaultline.so", "faultline.h", WRAPPED | {"sigaction", "signal"}),
-    ("libfaultline-preload.so", "faultline.h", WRAPPED | {"sigaction", "signal"}),
+    ("libfaultline.so", "faultline.h", WRAPPED | {"dlclose", "sigaction", "signal"}),
+    ("libfaultline-preload.so", "faultline.h", WRAPPED | {"dlclose", "sigaction", "signal"}),
     ("libfaultline.a", "faultline.h", WRAPPED),
     ("libfaultline-reports.so", "reports.h", set()),
     ("libfaultline-upload.so", "upload.h", set()),
