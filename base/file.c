@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -25,6 +26,16 @@ bool file_write_all(int fd, const void *bytes, size_t size)
         size -= (size_t)written;
     }
     return true;
+}
+
+bool file_wait(int fd, short event, uint64_t nanoseconds)
+{
+    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + nanoseconds;
+    struct pollfd watched = {fd, event};
+    for (uint64_t now; (now = clock_read(CLOCK_MONOTONIC)) < deadline;)
+        if (poll(&watched, 1, (int)((deadline - now) / MILLISECOND) + 1) > 0)
+            return !(watched.revents & (POLLERR | POLLNVAL));
+    return false;
 }
 
 static size_t read_until_full(int fd, char *buffer, size_t size)

@@ -11,6 +11,9 @@
 /* On failure errno says why. */
 bool file_write_all(int fd, const void *bytes, size_t size);
 
+/* Waits for a poll() event. Fails at the timeout, or if the descriptor is broken. */
+bool file_wait(int fd, short event, uint64_t nanoseconds);
+
 /* Reads the start of a file and terminates it. Returns the length, or -1 with errno set. */
 ssize_t file_read_start(const char *path, char *buffer, size_t capacity);
 

@@ -9,7 +9,7 @@ add_executable(faultline-cli main.c)
 target_link_libraries(faultline-cli PRIVATE faultline-commands)
 set_target_properties(faultline-cli PROPERTIES OUTPUT_NAME faultline)
 
-faultline_add_helper(faultline-reporter SOURCES reporter/reporter.c reporter/reporter_life.c
+faultline_add_helper(faultline-reporter SOURCES reporter/reporter.c reporter/lifetime.c
     USES faultline-render)
 faultline_add_helper(faultline-pack SOURCES pack.c USES faultline-command faultline-outgoing)
 # The public library has the target name that this program would take.

@@ -16,7 +16,7 @@
 #define ERASE_LINE "\r\033[K"
 
 static struct faultline_upload_options options = {.size = sizeof options};
-static bool dry_run, frames_only, retry, ignore_consent, automatic;
+static bool dry_run, frames_only, retry, ignore_consent, automatic, quiet;
 static uint64_t timeout;
 static size_t result_count;
 static uint64_t progress_drawn_at; /* 0 while no progress is on the screen */
@@ -92,6 +92,8 @@ static int run(struct argument_list reports)
 {
     static char directory[PATH_MAX], root[PATH_MAX];
     struct faultline_error error;
+    if (quiet && (!freopen("/dev/null", "w", stdout) || !freopen("/dev/null", "w", stderr)))
+        return EXIT_FAILED;
     if (options.save_directory && !dry_run)
         return command_usage_error("--save needs --dry-run");
     if (automatic && !command_store_option)
@@ -131,6 +133,7 @@ static const struct command_option command_options[] = {
      .number = &timeout},
     {"automatic", 0, NULL, "do as the library does, for the program's folder in --dir",
      .flag = &automatic},
+    {"quiet", 0, NULL, "print nothing", .flag = &quiet},
     COMMAND_STORE_OPTION,
     {NULL},
 };

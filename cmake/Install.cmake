@@ -5,7 +5,7 @@ set(generated "${PROJECT_BINARY_DIR}/install-files")
 
 # Installs <module>.pc, which links the library of that name.
 function(faultline_install_pkg_config module description)
-    cmake_parse_arguments(PARSE_ARGV 2 arg "" "CFLAGS;LIBS;STATIC_LIBS" "")
+    cmake_parse_arguments(PARSE_ARGV 2 arg "" "CFLAGS;STATIC_CFLAGS;LIBS;STATIC_LIBS" "")
     file(RELATIVE_PATH to_prefix "/${FAULTLINE_LIBDIR}/pkgconfig" /)
     string(REGEX REPLACE "/$" "" to_prefix "${to_prefix}")
     configure_file("${PROJECT_SOURCE_DIR}/cmake/faultline.pc.in" "${generated}/${module}.pc" @ONLY)
@@ -18,7 +18,8 @@ set_target_properties(faultline-return-ring-static PROPERTIES EXPORT_NAME return
 set(exported faultline faultline-static-installed faultline-preload faultline-return-stack
     faultline-return-stack-static faultline-return-ring faultline-return-ring-static)
 set(headers error.h faultline.h)
-faultline_install_pkg_config(faultline "${PROJECT_DESCRIPTION}" STATIC_LIBS "-ldl -lpthread")
+faultline_install_pkg_config(faultline "${PROJECT_DESCRIPTION}"
+    STATIC_CFLAGS -DFAULTLINE_EMBED_PREFIX STATIC_LIBS "-ldl -lpthread")
 faultline_install_pkg_config(faultline-return-stack "Keeps a return stack for Faultline's walks"
     CFLAGS -finstrument-functions LIBS -lfaultline-return-ring STATIC_LIBS -lpthread)
 

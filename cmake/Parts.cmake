@@ -28,7 +28,7 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 include_directories("${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 FAULTLINE_VERSION="${PROJECT_VERSION}"
     FAULTLINE_BINDIR="${FAULTLINE_BINDIR}" FAULTLINE_LIBDIR="${FAULTLINE_LIBDIR}"
-    FAULTLINE_HELPERDIR="${FAULTLINE_HELPERDIR}" FAULTLINE_NO_HEADER_PATH)
+    FAULTLINE_HELPERDIR="${FAULTLINE_HELPERDIR}")
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings
     -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
     $<$<BOOL:${FAULTLINE_WERROR}>:-Werror> -ffunction-sections -fdata-sections -fno-lto)

@@ -9,7 +9,7 @@ endif()
 # What may run during a crash.
 faultline_add_part(faultline-handler-safe
     SOURCES arch/${FAULTLINE_CPU}.c capture/*.c context/*.c launch/handover.c launch/helper_path.c
-            launch/spawn.c signals/crash*.c signals/earlier.c signals/fault.c
+            launch/spawn.c launch/stderr.c signals/crash*.c signals/earlier.c signals/fault.c
             signals/guard.c signals/private_signal.c signals/signals.c threads/alternate_stack.c
             threads/task.c threads/threads.c
     USES faultline-store-safe faultline-live-cfi)
@@ -75,4 +75,5 @@ add_static_twin(faultline-static "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}"
 add_dependencies(faultline-static faultline-build-tree)
 if(FAULTLINE_INSTALL)
     add_static_twin(faultline-static-installed "${CMAKE_CURRENT_BINARY_DIR}")
+    target_compile_definitions(faultline-static-installed INTERFACE FAULTLINE_EMBED_PREFIX)
 endif()

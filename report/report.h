@@ -45,6 +45,7 @@ struct report_thread {
     struct registers registers;
     struct range stack_memory; /* the captured memory at sp; part of report->memory */
     struct stack stack;        /* STOP_NOT_WALKED in other tools' dumps */
+    uint64_t stack_top;        /* at or above its outermost frame, in the live process only; or 0 */
 };
 
 struct report_module {
@@ -182,6 +183,8 @@ void report_generate_id(struct report *report);
 /* Adds a formatted sentence to report->omissions or report->damage, unless memory has run out. */
 __attribute__((format(printf, 3, 4))) void
 report_note(struct report *report, struct report_strings *list, const char *format, ...);
+
+#define REPORT_OMIT(report, ...) report_note(report, &(report)->omissions, __VA_ARGS__)
 
 /* Keeps the pointers, not copies. */
 bool report_add_pair(struct report *report, struct report_pairs *list, const char *key,

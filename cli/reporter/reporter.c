@@ -2,12 +2,12 @@
  *
  * Started by a dying process, with the dump on descriptor 3. It prints the crashed thread, lets the
  * process die, and only then resolves the other threads and keeps their frames with the dump.
- * With --after it may be started before the dump is complete, and waits for that process. */
+ * With --after it prints nothing, and lets that process end first. */
 #include "analysis/analysis.h"
 #include "base/file.h"
 #include "base/macros.h"
 #include "cli/common/command.h"
-#include "cli/reporter/reporter_life.h"
+#include "cli/reporter/lifetime.h"
 #include "render/printer.h"
 #include "render/render.h"
 #include "report/load.h"
@@ -44,8 +44,7 @@ static bool is_in_default_store(const char *path)
     return getenv("HOME") && store_default_root(root, NULL) && store_holds_path(root, path);
 }
 
-static void write_whereabouts(struct printer *printer, const struct report *report,
-                              const char *path)
+static void write_location(struct printer *printer, const struct report *report, const char *path)
 {
     if (!path) {
         printer_line(printer, STYLE_WARNING,
@@ -77,7 +76,7 @@ static bool print_trace(const struct analysis *analysis, const char *path)
     if (!printer.out)
         return false;
     bool made = render_text(analysis, &view, printer.out, NULL);
-    write_whereabouts(&printer, analysis->report, path);
+    write_location(&printer, analysis->report, path);
     made &= fclose(printer.out) == 0;
     if (made)
         write_to_stderr(bytes, size);
@@ -93,7 +92,7 @@ static void release_process(void)
         close(STDERR_FILENO);
     file_write_all(DONE_FD, "", 1);
     close(DONE_FD);
-    reporter_life_step_back();
+    lifetime_drop_priority();
 }
 
 static bool report_crash(struct report *report, bool print, const struct analysis_options *options)
@@ -129,11 +128,11 @@ int main(int argc, char **argv)
     }
     if (fcntl(EXECUTABLE_FD, F_GETFD) >= 0)
         options.executable_fd = EXECUTABLE_FD;
-    reporter_life_begin();
+    lifetime_begin();
     if (dying > 0 && options.dump_path) {
-        reporter_life_step_back();
-        reporter_life_await_death(dying, DUMP_FD);
-        reporter_life_await_turn(options.dump_path);
+        lifetime_drop_priority();
+        lifetime_wait_for_exit(dying);
+        lifetime_lock_folder(options.dump_path);
     }
     struct report *report = report_load_descriptor(DUMP_FD, "the dump", NULL);
     bool done = report && report_crash(report, print, &options);

@@ -5,6 +5,7 @@
 #include "handler/capture/abort_message.h"
 #include "handler/capture/live_walk.h"
 #include "handler/capture/run_file.h"
+#include "handler/capture/run_file_sweep.h"
 #include "handler/emulator.h"
 #include "handler/launch/handover.h"
 #include "handler/signals/crash.h"

@@ -11,33 +11,8 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <string.h>
 
-enum { REASON_LIMIT = 1024, BACKTRACE_LIMIT = 256 };
-
-static void resume_threads(struct capture *capture)
-{
-    (void)capture;
-    threads_resume();
-}
-
-static const struct capture_step live_steps[] = {
-    {"descriptors", capture_descriptor_count},
-    {"threads", capture_threads},
-    {"modules", capture_modules},
-    {"stacks", capture_stacks},
-    {"code names", capture_code_names},
-    {"frames", capture_frames},
-    {"commit", capture_commit},
-    {"resume", resume_threads},
-    {"context", capture_context},
-    {"attachments", capture_attachments},
-    {"complete", capture_complete},
-    {"quota", capture_enforce_quota},
-    {"reporter", capture_run_reporter},
-    {"upload", capture_upload},
-    {0},
-};
+enum { BACKTRACE_LIMIT = 256 };
 
 /* A handler of the application's might wait for a thread that we have parked. */
 static void hold_signals(sigset_t *before)
@@ -61,24 +36,7 @@ bool live_report_make(const struct live_request *request, char id[REPORT_ID_SIZE
     sigset_t mask;
     hold_signals(&mask);
 
-    struct arena arena = {.supplier = &arena_pages};
-    struct capture capture;
-    capture_begin(&capture, settings, &arena, request->kind);
-    capture.own_registers = request->registers;
-    capture.subject_tid = request->subject_tid;
-    capture.parking = request->parking;
-    const char *reason =
-        arena_copy(&arena, request->reason, strnlen(request->reason, REASON_LIMIT));
-    capture.report.reason = reason ? reason : "";
-    capture_run(&capture, live_steps);
-    bool stored = capture.path != NULL;
-    if (stored && id)
-        memcpy(id, capture.report.id, REPORT_ID_SIZE);
-    if (!stored && capture.store_error.status == FAULTLINE_OK)
-        error_out_of_memory(error);
-    else if (!stored && error)
-        *error = capture.store_error;
-    arena_release(&arena);
+    bool stored = live_capture(settings, request, id, error);
 
     crash_lock_release();
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
@@ -91,10 +49,11 @@ enum faultline_status faultline_capture_report(const char *reason, enum faultlin
                                                char id[FAULTLINE_ID_SIZE],
                                                struct faultline_error *error)
 {
-    struct live_request request = {REPORT_REQUESTED, reason ? reason : "",
-                                   capture == FAULTLINE_CAPTURE_PARKED ? PARK_ALL : PARK_NONE,
-                                   kernel_tid()};
-    native_current_registers(&request.registers);
+    struct live_request request = {
+        REPORT_REQUESTED,
+        reason ? reason : "",
+        {capture == FAULTLINE_CAPTURE_PARKED ? PARK_ALL : PARK_NONE, kernel_tid()}};
+    native_current_registers(&request.threads.own_registers);
     struct faultline_error own_error;
     if (!error)
         error = &own_error;

@@ -1,6 +1,7 @@
 #include "handler/api/settings.h"
 
 #include "base/macros.h"
+#include "handler/capture/own_process.h"
 #include "report/destination.h"
 
 #include <link.h>
@@ -269,6 +270,8 @@ bool settings_read(struct settings *settings, struct arena *arena,
     pass_on(settings->reporter_environment, arena, common_variables);
     settings->machine = machine_describe(arena);
     name_program(settings, arena, name_or_variable(arena, options.product, "FAULTLINE_PRODUCT"));
+    settings->layout = own_process_layout(settings->executable);
+    settings->startup_stderr = stderr_at_startup();
     return choose_store(settings, arena, options.directory, error) &&
            (!arena->exhausted || error_out_of_memory(error));
 }

@@ -4,6 +4,8 @@
 #define FAULTLINE_HANDLER_API_SETTINGS_H
 
 #include "handler/api/machine.h"
+#include "handler/launch/stderr.h"
+#include "report/process/process.h"
 #include "store/path.h"
 #include "store/quota.h"
 
@@ -27,6 +29,8 @@ struct settings {
     faultline_callback callback;
     void *callback_data;
     struct machine machine;
+    struct process_layout layout;
+    struct stderr_identity startup_stderr;
     bool is_set_uid;
     dev_t root_device; /* of "/", to notice a chroot */
     ino_t root_inode;

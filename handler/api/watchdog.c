@@ -29,8 +29,8 @@ static void report_stall(void)
 {
     char reason[64];
     text_print(reason, sizeof reason, "no heartbeat for %u ms", timeout_ms);
-    struct live_request request = {REPORT_HANG, reason, PARK_RUNNING, watched_tid};
-    native_current_registers(&request.registers);
+    struct live_request request = {REPORT_HANG, reason, {PARK_RUNNING, watched_tid}};
+    native_current_registers(&request.threads.own_registers);
     live_report_make(&request, NULL, NULL);
 }
 

@@ -1,7 +1,7 @@
 /* What glibc printed before it aborted: it keeps a copy for crash reporters. */
 #include "handler/capture/abort_message.h"
 
-#include "handler/capture/capture.h"
+#include "base/text.h"
 
 #include <signal.h>
 #include <string.h>
@@ -12,16 +12,14 @@ enum { MESSAGE_LIMIT = 2048 };
 extern void *__abort_msg __attribute__((weak, visibility("hidden")));
 const void *abort_message_variable = &__abort_msg;
 
-void capture_abort_message(struct capture *capture)
+void abort_message_read(struct report *report, struct memory_probe *probe)
 {
-    struct report *report = &capture->report;
     uintptr_t record; /* an unsigned size, and then the text */
     if (report->signal.number != SIGABRT ||
-        !memory_read(&capture->probe, (uintptr_t)abort_message_variable, &record, sizeof record))
+        !memory_read(probe, (uintptr_t)abort_message_variable, &record, sizeof record))
         return;
     char *message = arena_allocate(report->arena, MESSAGE_LIMIT, 1);
-    if (!message ||
-        !memory_read_string(&capture->probe, record + sizeof(unsigned), message, MESSAGE_LIMIT))
+    if (!message || !memory_read_string(probe, record + sizeof(unsigned), message, MESSAGE_LIMIT))
         return;
     if (text_ends_with(message, "\n"))
         message[strlen(message) - 1] = '\0';

@@ -1,7 +1,7 @@
-/* Counting the open descriptors, and taking some back from a dying process that has none left. */
+#include "handler/capture/descriptors.h"
+
 #include "base/file.h"
 #include "base/macros.h"
-#include "handler/capture/capture.h"
 #include "handler/capture/run_file.h"
 #include "handler/kernel.h"
 
@@ -30,9 +30,9 @@ static unsigned count_descriptors(const struct report *report)
     return count - 1;
 }
 
-void capture_descriptor_count(struct capture *capture)
+void descriptors_count(struct report *report)
 {
-    capture->report.descriptor_count = count_descriptors(&capture->report);
+    report->descriptor_count = count_descriptors(report);
 }
 
 static bool are_scarce(unsigned count, int limit)
@@ -45,11 +45,10 @@ static bool are_scarce(unsigned count, int limit)
     return false;
 }
 
-void capture_free_descriptors(struct capture *capture)
+void descriptors_make_room(struct report *report)
 {
-    struct report *report = &capture->report;
     struct rlimit limits;
-    if (!capture->is_fatal || getrlimit(RLIMIT_NOFILE, &limits) != 0 || limits.rlim_cur > INT_MAX ||
+    if (getrlimit(RLIMIT_NOFILE, &limits) != 0 || limits.rlim_cur > INT_MAX ||
         !are_scarce(report->descriptor_count, (int)limits.rlim_cur))
         return;
     /* In a table of this thread's own: the others still run, and must not write to our files. */

@@ -3,7 +3,7 @@
 #include "base/bytes.h"
 #include "base/macros.h"
 #include "handler/arch/function_pointer.h"
-#include "handler/capture/image.h"
+#include "report/process/image.h"
 
 #include <string.h>
 
@@ -69,20 +69,20 @@ static void find_table_in_memory(struct elf_symbols *table, const struct image *
                                              image_dynamic_value(image, probe, DT_STRSZ));
 }
 
-void elf_symbols_open(struct elf_symbols *table, struct capture *capture,
+void elf_symbols_open(struct elf_symbols *table, struct memory_probe *probe,
                       const struct report_module *module)
 {
     struct image image;
     *table = (struct elf_symbols){0};
-    if (!image_read(&image, &capture->probe, module->range.start))
+    if (!image_read(&image, probe, module->range.start))
         return;
     table->bias = image.bias;
     const char *path = module->is_executable && module->deleted ? "/proc/self/exe" : module->path;
-    if (file_map(path, &table->file, NULL) && is_same_file(&table->file, &image, &capture->probe) &&
+    if (file_map(path, &table->file, NULL) && is_same_file(&table->file, &image, probe) &&
         find_table_in_file(table))
         return;
     file_unmap(&table->file);
-    find_table_in_memory(table, &image, &capture->probe);
+    find_table_in_memory(table, &image, probe);
 }
 
 void elf_symbols_close(struct elf_symbols *table)
@@ -145,10 +145,9 @@ static void name_address(struct report *report, const struct elf_symbols *table,
     }
 }
 
-void elf_symbols_name_frames(struct capture *capture, const struct stack *stack,
-                             bool in_deleted_modules_only)
+void elf_symbols_name_frames(struct report *report, struct memory_probe *probe,
+                             const struct stack *stack, bool in_deleted_modules_only)
 {
-    struct report *report = &capture->report;
     const struct report_module *open_module = NULL;
     struct elf_symbols table = {0};
     for (uint32_t i = 0; i < stack->count; i++) {
@@ -160,7 +159,7 @@ void elf_symbols_name_frames(struct capture *capture, const struct stack *stack,
             continue;
         if (module != open_module) {
             elf_symbols_close(&table);
-            elf_symbols_open(&table, capture, open_module = module);
+            elf_symbols_open(&table, probe, open_module = module);
         }
         name_address(report, &table, address);
     }

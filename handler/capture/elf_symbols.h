@@ -4,7 +4,8 @@
 #define FAULTLINE_HANDLER_CAPTURE_ELF_SYMBOLS_H
 
 #include "base/file.h"
-#include "handler/capture/capture.h"
+#include "base/memory.h"
+#include "report/report.h"
 
 #include <link.h>
 
@@ -18,7 +19,7 @@ struct elf_symbols {
 };
 
 /* A module without a table gives an empty one. */
-void elf_symbols_open(struct elf_symbols *table, struct capture *capture,
+void elf_symbols_open(struct elf_symbols *table, struct memory_probe *probe,
                       const struct report_module *module);
 void elf_symbols_close(struct elf_symbols *table);
 
@@ -29,7 +30,7 @@ struct range elf_symbols_find(const struct elf_symbols *table, const char *name)
 void *elf_symbols_find_pointer(const struct elf_symbols *table, const char *name);
 
 /* Adds the names of a stack's functions to the report's code names. */
-void elf_symbols_name_frames(struct capture *capture, const struct stack *stack,
-                             bool in_deleted_modules_only);
+void elf_symbols_name_frames(struct report *report, struct memory_probe *probe,
+                             const struct stack *stack, bool in_deleted_modules_only);
 
 #endif

@@ -1,5 +1,7 @@
 /* The type and what() of an uncaught C++ exception, read by the Itanium C++ ABI from whichever
  * runtime the program has loaded. */
+#include "handler/capture/exception.h"
+
 #include "base/macros.h"
 #include "handler/capture/elf_symbols.h"
 #include "handler/signals/guard.h"
@@ -10,74 +12,74 @@
 
 enum { SEARCHED_FRAMES = 16, BASE_DEPTH_LIMIT = 16, TEXT_LIMIT = 2048 };
 
-static uintptr_t word_at(struct capture *capture, uintptr_t address, intptr_t index)
+static uintptr_t word_at(struct memory_probe *probe, uintptr_t address, intptr_t index)
 {
     uintptr_t word = 0;
-    memory_read(&capture->probe, address + (uintptr_t)index * sizeof word, &word, sizeof word);
+    memory_read(probe, address + (uintptr_t)index * sizeof word, &word, sizeof word);
     return word;
 }
 
-static const char *copy_string(struct capture *capture, uintptr_t address)
+static const char *copy_string(struct report *report, struct memory_probe *probe, uintptr_t address)
 {
-    char *copy = arena_allocate(capture->report.arena, TEXT_LIMIT, 1);
-    return copy && memory_read_string(&capture->probe, address, copy, TEXT_LIMIT) ? copy : "";
+    char *copy = arena_allocate(report->arena, TEXT_LIMIT, 1);
+    return copy && memory_read_string(probe, address, copy, TEXT_LIMIT) ? copy : "";
 }
 
-static bool type_is_named(struct capture *capture, uintptr_t type, const char *name)
+static bool type_is_named(struct memory_probe *probe, uintptr_t type, const char *name)
 {
     char found[64];
-    return memory_read_string(&capture->probe, word_at(capture, type, 1), found, sizeof found) &&
+    return memory_read_string(probe, word_at(probe, type, 1), found, sizeof found) &&
            strcmp(found, name) == 0;
 }
 
 /* Returns the address of the object's std::exception part, or 0. */
-static uintptr_t find_std_exception(struct capture *capture, uintptr_t type, uintptr_t object,
+static uintptr_t find_std_exception(struct memory_probe *probe, uintptr_t type, uintptr_t object,
                                     unsigned depth)
 {
     enum { IS_VIRTUAL = 1, OFFSET_SHIFT = 8 };
-    if (type_is_named(capture, type, "St9exception"))
+    if (type_is_named(probe, type, "St9exception"))
         return object;
-    uintptr_t kind = depth < BASE_DEPTH_LIMIT ? word_at(capture, word_at(capture, type, 0), -1) : 0;
-    if (type_is_named(capture, kind, "N10__cxxabiv120__si_class_type_infoE"))
-        return find_std_exception(capture, word_at(capture, type, 2), object, depth + 1);
+    uintptr_t kind = depth < BASE_DEPTH_LIMIT ? word_at(probe, word_at(probe, type, 0), -1) : 0;
+    if (type_is_named(probe, kind, "N10__cxxabiv120__si_class_type_infoE"))
+        return find_std_exception(probe, word_at(probe, type, 2), object, depth + 1);
     struct {
         uintptr_t virtual_table, name;
         unsigned flags, base_count;
     } several;
-    if (!type_is_named(capture, kind, "N10__cxxabiv121__vmi_class_type_infoE") ||
-        !memory_read(&capture->probe, type, &several, sizeof several))
+    if (!type_is_named(probe, kind, "N10__cxxabiv121__vmi_class_type_infoE") ||
+        !memory_read(probe, type, &several, sizeof several))
         return 0;
     uintptr_t found = 0, bases = type + sizeof several;
     for (intptr_t i = 0; !found && i < (intptr_t)MIN(several.base_count, 64); i++) {
-        intptr_t place = (intptr_t)word_at(capture, bases, 2 * i + 1);
+        intptr_t place = (intptr_t)word_at(probe, bases, 2 * i + 1);
         uintptr_t offset = (uintptr_t)(place >> OFFSET_SHIFT);
         if (place & IS_VIRTUAL)
-            offset = word_at(capture, word_at(capture, object, 0) + offset, 0);
-        found =
-            find_std_exception(capture, word_at(capture, bases, 2 * i), object + offset, depth + 1);
+            offset = word_at(probe, word_at(probe, object, 0) + offset, 0);
+        found = find_std_exception(probe, word_at(probe, bases, 2 * i), object + offset, depth + 1);
     }
     return found;
 }
 
 /* The runtime's header differs in size among runtimes. It ends in the unwinder's, which begins with
  * a class such as "GNUCC++\0", and the object follows. */
-static uintptr_t find_thrown_object(struct capture *capture, uintptr_t header)
+static uintptr_t find_thrown_object(struct memory_probe *probe, uintptr_t header)
 {
     enum { LANGUAGE = 'C' << 16 | '+' << 8 | '+', IS_DEPENDENT = 1, HEADER_LIMIT = 160 };
     for (uintptr_t at = header; at < header + HEADER_LIMIT; at += 8) {
         uint64_t class = 0;
-        memory_read(&capture->probe, at, &class, sizeof class);
+        memory_read(probe, at, &class, sizeof class);
         if ((class >> 8 & 0xffffff) != LANGUAGE)
             continue;
         if (!(class & IS_DEPENDENT))
             return at + sizeof(struct _Unwind_Exception);
-        uintptr_t primary = word_at(capture, header, 0); /* libc++abi pads in front of it */
-        return primary ? primary : word_at(capture, header, 1);
+        uintptr_t primary = word_at(probe, header, 0); /* libc++abi pads in front of it */
+        return primary ? primary : word_at(probe, header, 1);
     }
     return 0;
 }
 
-static void read_exception(struct capture *capture, const struct elf_symbols *runtime)
+static void read_exception(struct report *report, struct memory_probe *probe,
+                           const struct elf_symbols *runtime)
 {
     enum { WHAT_SLOT = 2 }; /* after the two destructors */
     uintptr_t (*current_type)(void) =
@@ -86,16 +88,15 @@ static void read_exception(struct capture *capture, const struct elf_symbols *ru
     uintptr_t type = current_type && globals ? current_type() : 0;
     if (!type)
         return;
-    const char *name = copy_string(capture, word_at(capture, type, 1));
-    capture->report.exception_type = name + (name[0] == '*'); /* marks a type without linkage */
+    const char *name = copy_string(report, probe, word_at(probe, type, 1));
+    report->exception_type = name + (name[0] == '*'); /* marks a type without linkage */
 
-    uintptr_t object = find_thrown_object(capture, word_at(capture, globals(), 0));
-    uintptr_t exception = object ? find_std_exception(capture, type, object, 0) : 0;
-    uintptr_t (*what)(uintptr_t) =
-        (void *)word_at(capture, word_at(capture, exception, 0), WHAT_SLOT);
+    uintptr_t object = find_thrown_object(probe, word_at(probe, globals(), 0));
+    uintptr_t exception = object ? find_std_exception(probe, type, object, 0) : 0;
+    uintptr_t (*what)(uintptr_t) = (void *)word_at(probe, word_at(probe, exception, 0), WHAT_SLOT);
     guard_fence_stack();
     if (what)
-        capture->report.exception_what = copy_string(capture, what(exception));
+        report->exception_what = copy_string(report, probe, what(exception));
 }
 
 /* abort() within a catch block has a current exception too, but that one was caught. */
@@ -112,9 +113,8 @@ static bool is_terminating(const struct elf_symbols *runtime, const struct stack
     return false;
 }
 
-void capture_exception(struct capture *capture)
+void exception_read(struct report *report, struct memory_probe *probe)
 {
-    struct report *report = &capture->report;
     if (report->signal.number != SIGABRT || !report->crashed_thread || report->abort_message[0])
         return;
     const struct stack *stack = &report->crashed_thread->stack;
@@ -125,9 +125,9 @@ void capture_exception(struct capture *capture)
         if (!module || module == last)
             continue;
         struct elf_symbols runtime;
-        elf_symbols_open(&runtime, capture, last = module);
+        elf_symbols_open(&runtime, probe, last = module);
         if (elf_symbols_find(&runtime, "__cxa_get_globals").end && is_terminating(&runtime, stack))
-            read_exception(capture, &runtime);
+            read_exception(report, probe, &runtime);
         elf_symbols_close(&runtime);
     }
 }

@@ -1,11 +1,11 @@
 #ifndef FAULTLINE_HANDLER_CAPTURE_PLAIN_TRACE_H
 #define FAULTLINE_HANDLER_CAPTURE_PLAIN_TRACE_H
 
-#include "handler/capture/capture.h"
+#include "base/memory.h"
+#include "report/report.h"
 
-/* Prints one line on stderr, if the capture may, with control characters escaped.
- * Async-signal-safe. */
-__attribute__((format(printf, 2, 3))) void plain_trace_line(const struct capture *capture,
-                                                            const char *format, ...);
+/* Prints the cause and the crashed thread's frames on stderr, with the names that the modules'
+ * symbol tables have. Async-signal-safe, but run it as a guarded step. */
+void plain_trace_print(struct report *report, struct memory_probe *probe);
 
 #endif

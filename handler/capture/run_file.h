@@ -1,6 +1,6 @@
 /* A report's file that is opened at start-up. A crash can write to it from inside a jail, and until
  * then it holds the journal, so that a process that is killed leaves its breadcrumbs.
- * Async-signal-safe, but callers take turns. */
+ * Async-signal-safe, but callers hold the crash lock. */
 #ifndef FAULTLINE_HANDLER_CAPTURE_RUN_FILE_H
 #define FAULTLINE_HANDLER_CAPTURE_RUN_FILE_H
 
@@ -30,8 +30,5 @@ void run_file_void(void);
 
 /* -1 if there is none. */
 int run_file_descriptor(void);
-
-/* Turns the run files of this program's dead processes into reports. */
-void run_file_sweep(const struct settings *settings);
 
 #endif

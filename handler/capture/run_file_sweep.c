@@ -1,8 +1,9 @@
 /* What becomes of the run file of a process that has ended. */
-#include "handler/capture/run_file.h"
+#include "handler/capture/run_file_sweep.h"
 
 #include "base/file.h"
-#include "handler/capture/capture.h"
+#include "handler/capture/dump.h"
+#include "handler/capture/own_process.h"
 #include "handler/context/journal.h"
 #include "report/summary.h"
 #include "store/store.h"
@@ -14,25 +15,21 @@
 #include <unistd.h>
 
 /* A crash that was committed from inside a jail gets the name and the accounting that it lacks. */
-static void adopt_crash(struct capture *capture, const struct report_summary *summary,
-                        const char *run_path, uint64_t size)
+static void adopt_crash(const struct settings *settings, struct report *report,
+                        const struct report_summary *summary, const char *run_path, uint64_t size)
 {
     char path[PATH_MAX];
     text_print(path, sizeof path, "%.*s%s", (int)store_id_length(run_path), run_path,
                STORE_DUMP_SUFFIX);
-    memcpy(capture->report.id, summary->id, sizeof summary->id);
-    capture->report.kind = summary->kind;
+    memcpy(report->id, summary->id, sizeof summary->id);
+    report->kind = summary->kind;
     if (rename(run_path, path) == 0)
-        quota_add(capture->settings->folder, capture->settings->quota, &capture->report, size);
+        quota_add(settings->folder, settings->quota, report, size);
 }
 
-static bool record_missing_shutdown(struct capture *capture, struct journal *journal)
+static bool record_missing_shutdown(const struct settings *settings, struct report *report,
+                                    struct journal *journal)
 {
-    static const struct capture_step steps[] = {{"saving", capture_commit},
-                                                {"completing", capture_complete},
-                                                {"making room", capture_enforce_quota},
-                                                {0}};
-    struct report *report = &capture->report;
     const struct journal_owner *owner = &journal->owner;
     char version[sizeof owner->version + 1];
     text_print(version, sizeof version, "%.*s", (int)sizeof owner->version, owner->version);
@@ -44,25 +41,30 @@ static bool record_missing_shutdown(struct capture *capture, struct journal *jou
     report->time = report->breadcrumb_count > 0
                        ? report->breadcrumbs[report->breadcrumb_count - 1].time
                        : owner->start_time;
-    capture_run(capture, steps);
-    return capture->path != NULL;
+    struct dump dump;
+    dump_begin(&dump, settings, report);
+    dump_commit(&dump, false);
+    dump_complete(&dump);
+    dump_enforce_quota(&dump);
+    dump_end(&dump);
+    return dump.path != NULL;
 }
 
 static void sweep_dead_file(const struct settings *settings, int fd, const char *path)
 {
     struct arena arena = {.supplier = &arena_pages};
-    struct capture capture;
+    struct report report;
     struct report_summary summary;
     struct file_view file;
     if (!file_map_descriptor(fd, path, &file, NULL))
         return;
-    capture_begin(&capture, settings, &arena, REPORT_NO_SHUTDOWN);
+    own_process_begin_report(&report, settings, &arena, REPORT_NO_SHUTDOWN);
     bool is_journal = file.size == JOURNAL_SIZE &&
                       memcmp(file.bytes, JOURNAL_SIGNATURE, sizeof JOURNAL_SIGNATURE) == 0;
     if (report_summary_read(fd, &summary))
-        adopt_crash(&capture, &summary, path, file.size);
+        adopt_crash(settings, &report, &summary, path, file.size);
     else if (!is_journal ||
-             record_missing_shutdown(&capture, (struct journal *)(uintptr_t)file.bytes))
+             record_missing_shutdown(settings, &report, (struct journal *)(uintptr_t)file.bytes))
         unlink(path);
     file_unmap(&file);
     arena_release(&arena);

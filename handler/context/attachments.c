@@ -1,8 +1,12 @@
 /* Files and memory that the application wants in its reports. */
+#include "handler/context/attachments.h"
+
 #include "base/file.h"
 #include "base/macros.h"
-#include "handler/capture/capture.h"
+#include "base/text.h"
 #include "handler/context/table.h"
+
+#include <faultline/faultline.h>
 
 #include <fcntl.h>
 #include <string.h>
@@ -64,7 +68,7 @@ enum faultline_status faultline_detach(const char *name)
 }
 
 /* A log's end is the part that matters. Files in /proc claim to be empty, so size is no guide. */
-static bool read_file(struct capture *capture, const struct attachment *attachment,
+static bool read_file(struct report *report, const struct attachment *attachment,
                       struct report_attachment *result)
 {
     struct stat status;
@@ -73,27 +77,26 @@ static bool read_file(struct capture *capture, const struct attachment *attachme
         return false;
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
         if (status.st_size > (off_t)SIZE_LIMIT && lseek(fd, -(off_t)SIZE_LIMIT, SEEK_END) > 0)
-            CAPTURE_OMIT(capture, "Only the last 4 MiB of the attachment '%s' were kept.",
-                         attachment->name);
+            REPORT_OMIT(report, "Only the last 4 MiB of the attachment '%s' were kept.",
+                        attachment->name);
         result->bytes =
-            (const uint8_t *)file_read_rest(capture->report.arena, fd, SIZE_LIMIT, &result->size);
+            (const uint8_t *)file_read_rest(report->arena, fd, SIZE_LIMIT, &result->size);
     }
     close(fd);
     return result->bytes != NULL;
 }
 
-static bool read_memory(struct capture *capture, const struct attachment *attachment,
-                        struct report_attachment *result)
+static bool read_memory(struct report *report, struct memory_probe *probe,
+                        const struct attachment *attachment, struct report_attachment *result)
 {
-    uint8_t *bytes = arena_allocate(capture->report.arena, attachment->size, 1);
+    uint8_t *bytes = arena_allocate(report->arena, attachment->size, 1);
     *result =
         (struct report_attachment){result->name, bytes, attachment->size, attachment->address};
-    return bytes && memory_read(&capture->probe, attachment->address, bytes, attachment->size);
+    return bytes && memory_read(probe, attachment->address, bytes, attachment->size);
 }
 
-void capture_attachments(struct capture *capture)
+void attachments_read(struct report *report, struct memory_probe *probe)
 {
-    struct report *report = &capture->report;
     struct attachment attachment;
     for (size_t i = 0; in_use && i < ATTACHMENT_LIMIT; i++) {
         if (!table_read(TABLE_IN(attachments), i, &attachment))
@@ -101,10 +104,11 @@ void capture_attachments(struct capture *capture)
         struct report_attachment result = {
             arena_copy(report->arena, attachment.name, strlen(attachment.name))};
         if (result.name &&
-            (attachment.address ? read_memory : read_file)(capture, &attachment, &result) &&
+            (attachment.address ? read_memory(report, probe, &attachment, &result)
+                                : read_file(report, &attachment, &result)) &&
             ARENA_APPEND(report->arena, report->attachments, report->attachment_count))
             report->attachments[report->attachment_count - 1] = result;
         else
-            CAPTURE_OMIT(capture, "The attachment '%s' could not be read.", attachment.name);
+            REPORT_OMIT(report, "The attachment '%s' could not be read.", attachment.name);
     }
 }

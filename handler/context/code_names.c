@@ -1,7 +1,11 @@
 /* The ranges of generated code that the application has named. */
+#include "handler/context/code_names.h"
+
 #include "base/macros.h"
-#include "handler/capture/capture.h"
+#include "base/text.h"
 #include "handler/context/table.h"
+
+#include <faultline/faultline.h>
 
 #include <string.h>
 
@@ -30,9 +34,8 @@ enum faultline_status faultline_unregister_code(const void *start)
     return start ? table_remove(CODE_RANGES, (uintptr_t)start) : FAULTLINE_ERROR_ARGUMENT;
 }
 
-void capture_code_names(struct capture *capture)
+void code_names_read(struct report *report)
 {
-    struct report *report = &capture->report;
     struct code_range code;
     /* Most crashes need not touch the table's pages. */
     for (size_t i = 0; range_count != 0 && i < SLOT_COUNT; i++) {

@@ -1,84 +1,99 @@
 #include "handler/launch/helper_path.h"
 
 #include "base/macros.h"
-#include "handler/arch/native.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-/* The application defines it by including the public header. */
+/* An application defines it by compiling the public header with FAULTLINE_EMBED_PREFIX. */
 extern const char faultline_header_path[] __attribute__((weak, visibility("hidden")));
 
 struct search {
     char *path;
     const char *name;
     const struct settings *settings;
+    struct faultline_error *error; /* why the first helper that exists was refused */
 };
-
-/* The C library's own calls, which a sandbox is likely to allow, but without its errno. */
-
-static bool may_execute(const char *path)
-{
-#ifdef SYS_access
-    return native_syscall(SYS_access, (long)path, X_OK, 0, 0) == 0;
-#else
-    return native_syscall(SYS_faccessat, AT_FDCWD, (long)path, X_OK, 0) == 0;
-#endif
-}
-
-static bool read_status(const char *path, struct stat *status, int flags)
-{
-#ifdef SYS_newfstatat
-    const long number = SYS_newfstatat;
-#else
-    const long number = SYS_fstatat64;
-#endif
-    return native_syscall(number, AT_FDCWD, (long)path, (long)status, flags) == 0;
-}
 
 static bool is_owner_of(uid_t user, const char *path)
 {
     struct stat status;
-    return path && read_status(path, &status, 0) && status.st_uid == user;
+    return stat(path, &status) == 0 && status.st_uid == user;
 }
 
-/* Whoever owns the program or the library can already run code in this process. */
+/* In a user namespace, root is known only as the owner of "/". */
 static bool is_trusted(uid_t user, const struct settings *settings)
 {
     return user == 0 || user == geteuid() || is_owner_of(user, settings->executable) ||
-           is_owner_of(user, settings->library);
+           is_owner_of(user, "/");
 }
 
-/* Whether the path passes through a stranger's entry in a folder that anyone can write. */
-static bool may_be_planted(char *path, const struct settings *settings)
+static bool check_part(const char *part, struct stat *status, const struct search *search,
+                       struct faultline_error *error)
 {
-    bool in_open_folder = false;
-    for (char *end = path; *end;) {
-        end += 1 + strcspn(end + 1, "/");
-        char separator = *end;
+    if (lstat(part, status) != 0)
+        return error_from_errno(error, "cannot run %s", search->path);
+    if (!is_trusted(status->st_uid, search->settings))
+        return error_set(error, FAULTLINE_ERROR_SYSTEM, "%s is not run: %s belongs to user %u",
+                         search->name, part, status->st_uid);
+    bool is_sticky_folder = S_ISDIR(status->st_mode) && status->st_mode & S_ISVTX;
+    if (status->st_mode & S_IWOTH && !S_ISLNK(status->st_mode) && !is_sticky_folder)
+        return error_set(error, FAULTLINE_ERROR_SYSTEM, "%s is not run: anyone can write to %s",
+                         search->name, part);
+    return true;
+}
+
+/* Replaces the link that is the path's first `length` bytes by its target. */
+static bool expand_link(char path[PATH_MAX], size_t length)
+{
+    char link[PATH_MAX], target[PATH_MAX] = "";
+    text_print(link, sizeof link, "%.*s", (int)length, path);
+    if (readlink(link, target, sizeof target - 1) <= 0)
+        return false;
+    size_t kept = target[0] == '/' ? 0 : (size_t)text_folder_length(link);
+    return text_print(link + kept, sizeof link - kept, "%s%s", target, path + length) &&
+           text_print(path, PATH_MAX, "%s", link);
+}
+
+/* Checks each folder, link and file that the kernel would pass on its way to the helper. */
+static bool check_path(const struct search *search, struct faultline_error *error)
+{
+    enum { LINK_LIMIT = 40 };
+    char path[PATH_MAX];
+    text_print(path, sizeof path, "%s", search->path);
+    for (size_t end = 0, links = 0; path[end];) {
+        end += 1 + strcspn(path + end + 1, "/");
+        char separator = path[end];
         struct stat status;
-        *end = '\0';
-        bool safe = read_status(path, &status, AT_SYMLINK_NOFOLLOW) &&
-                    (!in_open_folder || is_trusted(status.st_uid, settings)) &&
-                    (!S_ISLNK(status.st_mode) || read_status(path, &status, 0));
-        *end = separator;
-        if (!safe)
-            return true;
-        in_open_folder = status.st_mode & S_IWOTH;
+        path[end] = '\0';
+        if (!check_part(path, &status, search, error))
+            return false;
+        path[end] = separator;
+        if (!S_ISLNK(status.st_mode))
+            continue;
+        if (++links > LINK_LIMIT || !expand_link(path, end))
+            return error_set(error, FAULTLINE_ERROR_SYSTEM, "cannot follow the links in %s",
+                             search->path);
+        end = 0;
     }
-    return false;
+    return true;
 }
 
 /* `file` may be NULL, and a folder's path ends in a slash. */
 static bool try_beside(const struct search *search, const char *file, const char *relative)
 {
-    return file && file[0] == '/' &&
-           text_print(search->path, PATH_MAX, "%.*s%s%s", text_folder_length(file), file, relative,
-                      search->name) &&
-           may_execute(search->path) && !may_be_planted(search->path, search->settings);
+    if (!file || file[0] != '/' ||
+        !text_print(search->path, PATH_MAX, "%.*s%s%s", text_folder_length(file), file, relative,
+                    search->name))
+        return false;
+    struct faultline_error *error =
+        search->error->status == FAULTLINE_ERROR_NOT_FOUND ? search->error : NULL;
+    if (access(search->path, X_OK) == 0)
+        return check_path(search, error);
+    return errno != ENOENT && errno != ENOTDIR &&
+           error_from_errno(error, "cannot run %s", search->path);
 }
 
 /* An install, a build tree, or everything in one folder. */
@@ -93,22 +108,22 @@ static bool try_layouts(const struct search *search, const char *file)
     return false;
 }
 
-/* A relative path starts where the compiler ran, which is often where the program still is. */
-static bool try_header(const struct search *search, const char *header)
+bool helper_path_find(char path[PATH_MAX], const char *name, const struct settings *settings,
+                      struct faultline_error *error)
 {
-    if (!header || header[0] == '/')
-        return try_beside(search, header, HELPERS_FROM_HEADER);
-    char relative[256];
-    return text_print(relative, sizeof relative, "%.*s%s", text_folder_length(header), header,
-                      HELPERS_FROM_HEADER) &&
-           try_beside(search, search->settings->executable, relative);
-}
-
-bool helper_path_find(char path[PATH_MAX], const char *name, const struct settings *settings)
-{
-    const struct search search = {path, name, settings};
-    return try_beside(&search, settings->reporter, "") || try_layouts(&search, settings->library) ||
-           try_layouts(&search, settings->executable) ||
-           try_beside(&search, helper_path_build_tree, "") ||
-           try_header(&search, faultline_header_path) || try_beside(&search, HELPERS_AT_PREFIX, "");
+    const struct search search = {path, text_base_name(name), settings, error};
+    error->status = FAULTLINE_ERROR_NOT_FOUND;
+    bool is_found = name[0] == '/'
+                        ? try_beside(&search, name, "")
+                        : try_beside(&search, settings->reporter, "") ||
+                              try_layouts(&search, settings->library) ||
+                              try_layouts(&search, settings->executable) ||
+                              try_beside(&search, helper_path_build_tree, "") ||
+                              try_beside(&search, faultline_header_path, HELPERS_FROM_HEADER) ||
+                              try_beside(&search, HELPERS_AT_PREFIX, "");
+    if (!is_found && error->status == FAULTLINE_ERROR_NOT_FOUND)
+        error_set(error, FAULTLINE_ERROR_NOT_FOUND, "cannot run %s: it was not found%s", name,
+                  name[0] == '/' ? ""
+                                 : " beside the library or the program, or in " HELPERS_AT_PREFIX);
+    return is_found;
 }

@@ -1,11 +1,10 @@
 #include "handler/launch/spawn.h"
 
+#include "base/file.h"
 #include "base/macros.h"
 #include "handler/arch/native.h"
-#include "handler/emulator.h"
 #include "handler/kernel.h"
 #include "handler/launch/helper_path.h"
-#include "handler/sanitizer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,22 +23,13 @@ extern __typeof__(clone) __clone;
 #endif
 
 struct launch {
-    _Alignas(16) char stacks[2][CHILD_STACK_SIZE]; /* for a grandchild, and for the child */
+    _Alignas(16) char helper_stack[CHILD_STACK_SIZE];
+    _Alignas(16) char intermediate_stack[CHILD_STACK_SIZE];
     struct spawn spawn;
-    pid_t child;
-    atomic_int shares_memory; /* the kernel clears it */
-    cpu_set_t cpus;
     char path[PATH_MAX];
+    pid_t helper;
+    int failure; /* an errno value */
 };
-enum generation { GRANDCHILD, CHILD };
-
-static bool find_program(struct launch *launch)
-{
-    const char **program = &launch->spawn.arguments[0];
-    if (**program != '/' && helper_path_find(launch->path, *program, launch->spawn.settings))
-        *program = launch->path;
-    return **program == '/';
-}
 
 /* The child shares our memory, errno included, so it makes bare system calls. */
 
@@ -69,108 +59,119 @@ static void arrange_descriptors(const int *wanted)
     close_from(SPAWN_DESCRIPTORS);
 }
 
+/* The application's handlers must not run in its memory, and a signal that was sent to its group
+ * is not for the helper. SIGSYS is left to whatever emulates a sandbox's trapped calls. */
+static void reset_signals(void)
+{
+    /* The kernel's struct sigaction begins with the handler. */
+    const uintptr_t by_default[8] = {(uintptr_t)SIG_DFL}, ignore[8] = {(uintptr_t)SIG_IGN};
+    static const sigset_t none;
+    sigset_t pending = none;
+    native_syscall(SYS_rt_sigpending, (long)&pending, KERNEL_SIGSET_SIZE, 0, 0);
+    for (int number = 1; number <= 8 * KERNEL_SIGSET_SIZE; number++) {
+        if (sigismember(&pending, number) == 1)
+            native_syscall(SYS_rt_sigaction, number, (long)ignore, 0, KERNEL_SIGSET_SIZE);
+        if (number != SIGSYS && number != SIGKILL && number != SIGSTOP)
+            native_syscall(SYS_rt_sigaction, number, (long)by_default, 0, KERNEL_SIGSET_SIZE);
+    }
+    kernel_mask_signals(SIG_SETMASK, &none, NULL);
+}
+
 static int run_program(void *argument)
 {
-    static const sigset_t none;
-    const struct spawn *spawn = &((const struct launch *)argument)->spawn;
+    struct launch *launch = argument;
+    const struct spawn *spawn = &launch->spawn;
     arrange_descriptors(spawn->descriptors);
     /* A Ctrl-C or a hang-up that ends the application must not end it too. */
     native_syscall(SYS_setsid, 0, 0, 0, 0);
     native_syscall(SYS_chdir, (long)"/", 0, 0, 0);
-    kernel_mask_signals(SIG_SETMASK, &none, NULL);
-    native_syscall(SYS_execve, (long)spawn->arguments[0], (long)spawn->arguments,
-                   (long)spawn->environment, 0);
+    reset_signals();
+    launch->failure = (int)-native_syscall(SYS_execve, (long)launch->path, (long)spawn->arguments,
+                                           (long)spawn->environment, 0);
     return 127;
 }
 
-/* With CLONE_VFORK it returns once the child has replaced its memory or has exited. */
-static pid_t start(int (*function)(void *), struct launch *launch, enum generation stack, int flags)
+/* Returns once the child has replaced its memory or has exited. */
+static pid_t start(int (*function)(void *), struct launch *launch, char *stack, int exit_signal)
 {
     sigset_t all, before;
     memset(&all, 0xff, sizeof all);
     sigdelset(&all, SIGSYS);
     kernel_mask_signals(SIG_BLOCK, &all, &before);
-    pid_t pid = clone(function, launch->stacks[stack] + CHILD_STACK_SIZE, CLONE_VM | flags, launch,
-                      NULL, NULL, &launch->shares_memory);
+    pid_t pid =
+        clone(function, stack + CHILD_STACK_SIZE, CLONE_VM | CLONE_VFORK | exit_signal, launch);
+    if (pid < 0)
+        launch->failure = errno;
     kernel_mask_signals(SIG_SETMASK, &before, NULL);
     return pid;
 }
 
-static struct launch *prepare(const struct spawn *spawn, struct arena *arena)
+static int start_helper(void *argument)
 {
-    struct launch *launch = ARENA_ARRAY(arena, struct launch, 1);
-    if (launch)
-        launch->spawn = *spawn;
-    return launch;
-}
-
-pid_t spawn_child(const struct spawn *spawn, struct arena *arena)
-{
-    struct launch *launch = prepare(spawn, arena);
-    return launch && find_program(launch) ? start(run_program, launch, CHILD, CLONE_VFORK | SIGCHLD)
-                                          : -1;
-}
-
-/* A sandbox might kill us for the attempt, and ThreadSanitizer and emulators cannot follow it. */
-bool spawn_may_go_ahead(void)
-{
-    return !emulator_is_present && !sanitizer_takes_locks() &&
-           native_syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0) == 0;
-}
-
-static int find_and_run_program(void *launch)
-{
-    return find_program(launch) ? run_program(launch) : 127;
-}
-
-static void place_child(const struct launch *launch, const cpu_set_t *cpus)
-{
-    native_syscall(SYS_sched_setaffinity, launch->child, sizeof *cpus, (long)cpus, 0);
-}
-
-struct launch *spawn_ahead(const struct spawn *spawn, struct arena *arena)
-{
-    struct launch *launch = prepare(spawn, arena);
-    unsigned own_cpu;
-    if (!launch || native_syscall(SYS_getcpu, (long)&own_cpu, 0, 0, 0) != 0 ||
-        native_syscall(SYS_sched_getaffinity, 0, sizeof launch->cpus, (long)&launch->cpus, 0) < 0 ||
-        CPU_COUNT(&launch->cpus) < 2)
-        return NULL;
-    launch->shares_memory = true;
-    launch->child = start(find_and_run_program, launch, CHILD, CLONE_CHILD_CLEARTID | SIGCHLD);
-    if (launch->child < 0)
-        return NULL;
-    /* The scheduler may have queued it behind us. */
-    cpu_set_t others = launch->cpus;
-    CPU_CLR(own_cpu, &others);
-    place_child(launch, &others);
-    return launch;
-}
-
-void spawn_await(struct launch *launch)
-{
-    /* It is usually about to finish, and waking from a sleep would take longer. */
-    uint64_t end = clock_read(CLOCK_MONOTONIC) + 300 * MICROSECOND;
-    while (launch->shares_memory && clock_read(CLOCK_MONOTONIC) < end)
-        continue;
-    place_child(launch, &launch->cpus);
-    while (launch->shares_memory)
-        kernel_wait(&launch->shares_memory, true, 100 * MICROSECOND);
-}
-
-static int leave_an_orphan(void *launch)
-{
-    start(run_program, launch, GRANDCHILD, CLONE_VFORK | SIGCHLD);
+    struct launch *launch = argument;
+    launch->helper = start(run_program, launch, launch->helper_stack, SIGCHLD);
     return 0;
 }
 
-void spawn_detached(const struct spawn *spawn, struct arena *arena)
+static void reap(pid_t child)
+{
+    while (child > 0 && waitpid(child, NULL, __WALL) < 0 && errno == EINTR)
+        continue;
+}
+
+/* exec() wakes us an instant before it drops our memory, which keeps the executable busy and mapped
+ * files locked. The child gets its new name after that. */
+static void wait_for_new_name(pid_t child)
+{
+    enum { ROUNDS = 2000, NAME_SIZE = 16 };
+    char path[32], ours[NAME_SIZE] = "", theirs[NAME_SIZE + 1];
+    prctl(PR_GET_NAME, ours);
+    text_print(path, sizeof path, "/proc/%d/comm", child);
+    for (long round = 1; round <= ROUNDS; round++) {
+        ssize_t length = file_read_start(path, theirs, sizeof theirs);
+        if (length != (ssize_t)strlen(ours) + 1 || memcmp(ours, theirs, strlen(ours)) != 0)
+            return;
+        kernel_wait(&(atomic_int){0}, 0, (uint64_t)round * MICROSECOND);
+    }
+}
+
+pid_t spawn_helper(const struct spawn *spawn, struct arena *arena, struct faultline_error *error)
+{
+    struct launch *launch = ARENA_ARRAY(arena, struct launch, 1);
+    if (!launch) {
+        error_set(error, FAULTLINE_ERROR_MEMORY, "no memory is left to run %s",
+                  spawn->arguments[0]);
+        return -1;
+    }
+    if (!helper_path_find(launch->path, spawn->arguments[0], spawn->settings, error))
+        return -1;
+    launch->spawn = *spawn;
+    launch->spawn.arguments[0] = launch->path;
+    if (spawn->parent == SPAWN_ORPHAN)
+        reap(start(start_helper, launch, launch->intermediate_stack, 0));
+    else
+        start_helper(launch);
+    if (launch->failure) {
+        if (spawn->parent == SPAWN_CHILD)
+            reap(launch->helper);
+        errno = launch->failure;
+        error_from_errno(error, "cannot run %s", launch->path);
+        return -1;
+    }
+    if (spawn->parent == SPAWN_CHILD)
+        wait_for_new_name(launch->helper);
+    return launch->helper;
+}
+
+bool spawn_adopts_orphans(void)
 {
     int is_subreaper = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
-    struct launch *launch = getpid() == 1 || is_subreaper ? NULL : prepare(spawn, arena);
-    pid_t go_between =
-        launch && find_program(launch) ? start(leave_an_orphan, launch, CHILD, CLONE_VFORK) : -1;
-    while (go_between > 0 && waitpid(go_between, NULL, (int)__WCLONE) < 0 && errno == EINTR)
-        continue;
+    return getpid() == 1 || is_subreaper;
+}
+
+void spawn_kill_and_reap(pid_t child)
+{
+    kill(child, SIGKILL);
+    reap(child);
 }

@@ -9,26 +9,25 @@
 
 enum { SPAWN_DESCRIPTORS = 6 };
 
+enum spawn_parent {
+    SPAWN_CHILD,
+    SPAWN_ORPHAN, /* this process gets no SIGCHLD, and its wait() sees no child */
+};
+
 struct spawn {
     const struct settings *settings;
     const char *arguments[8]; /* the first is a helper's name, or a program's absolute path */
     const char *const *environment;
     int descriptors[SPAWN_DESCRIPTORS]; /* what it gets as 0, 1...; -1 for nothing */
+    enum spawn_parent parent;
 };
 
-/* Returns the child's pid, or -1 if there is none or no such helper. A child that cannot run the
- * program exits at once. */
-pid_t spawn_child(const struct spawn *spawn, struct arena *arena);
+/* Returns the helper's pid once it holds none of this process's memory, or -1 and the reason. */
+pid_t spawn_helper(const struct spawn *spawn, struct arena *arena, struct faultline_error *error);
 
-/* For a process that is about to die, and has work to do first: the child starts on another CPU
- * meanwhile. Returns NULL if it did not start. Until spawn_await() returns, the child has the
- * process's memory, files and locks, and all that `spawn` points to must stay as it is. */
-bool spawn_may_go_ahead(void);
-struct launch *spawn_ahead(const struct spawn *spawn, struct arena *arena);
-void spawn_await(struct launch *launch);
+/* Whether an orphan would become this process's child again, as it does in PID 1. */
+bool spawn_adopts_orphans(void);
 
-/* For a process that lives on: its wait() sees no child, and it gets no SIGCHLD. In PID 1 and in
- * subreapers, which would inherit the helper, it starts nothing. */
-void spawn_detached(const struct spawn *spawn, struct arena *arena);
+void spawn_kill_and_reap(pid_t child);
 
 #endif

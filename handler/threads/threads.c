@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "handler/arch/native.h"
-#include "handler/capture/capture.h"
 #include "handler/emulator.h"
 #include "handler/kernel.h"
 #include "handler/sanitizer.h"
@@ -27,6 +26,19 @@ enum { ROOM_FOR_NEW_THREADS = 64, LISTING_ROUNDS = 8 };
 #define DELAY_LIMIT (50 * MILLISECOND)
 #define RUNNING_LIMIT SECOND
 
+struct thread_slot {
+    atomic_int state;
+    char name[THREAD_NAME_SIZE];
+};
+
+/* Parked threads may still look at it after threads_capture() has returned. */
+static struct capture {
+    struct report *report;
+    struct thread_slot *slots; /* one for each of the report's threads */
+    enum parking parking;
+    pid_t subject_tid;
+} current_capture;
+
 static struct capture *_Atomic parking; /* set while threads are to park */
 static atomic_int publishers;           /* threads that may be looking at *parking */
 static atomic_int awaited;              /* signalled threads that have not published */
@@ -46,13 +58,13 @@ void threads_present_as(const ucontext_t *context)
     presented_context = context;
 }
 
-static void describe_self(struct thread_slot *slot)
+static void describe_self(struct thread_slot *slot, struct report_thread *thread)
 {
     syscall(SYS_prctl, PR_GET_NAME, slot->name); /* we may have interrupted a sanitizer */
     /* The C library puts a thread's control block above its stack. */
-    slot->stack_top = (uintptr_t)pthread_self();
+    thread->stack_top = (uintptr_t)pthread_self();
     if (noted_stack_top)
-        slot->stack_top = MIN(slot->stack_top, noted_stack_top);
+        thread->stack_top = MIN(thread->stack_top, noted_stack_top);
 }
 
 static bool claim(struct thread_slot *slot)
@@ -85,12 +97,12 @@ void threads_on_signal(int slot_index, const ucontext_t *context)
     publishers++;
     struct capture *capture = parking;
     size_t index = (size_t)slot_index;
-    if (capture && index < capture->report.thread_count &&
-        capture->report.threads[index].tid == (uint32_t)kernel_tid() &&
+    if (capture && index < capture->report->thread_count &&
+        capture->report->threads[index].tid == (uint32_t)kernel_tid() &&
         claim(&capture->slots[index])) {
         native_read_context(presented_context ? presented_context : context,
-                            &capture->report.threads[index].registers);
-        describe_self(&capture->slots[index]);
+                            &capture->report->threads[index].registers);
+        describe_self(&capture->slots[index], &capture->report->threads[index]);
         settle(&capture->slots[index], SLOT_SETTLED);
     }
     publishers--;
@@ -136,7 +148,7 @@ struct roll_call {
 
 static void observe(struct capture *capture, size_t index)
 {
-    struct report_thread *thread = &capture->report.threads[index];
+    struct report_thread *thread = &capture->report->threads[index];
     task_read_name(thread->tid, capture->slots[index].name);
     task_read_position(thread->tid, &thread->registers);
 }
@@ -144,7 +156,7 @@ static void observe(struct capture *capture, size_t index)
 /* Rounds list threads in the same order, so a search that starts at the last match is short. */
 static bool is_known(struct roll_call *call, uint32_t tid)
 {
-    const struct report_thread *threads = call->capture->report.threads;
+    const struct report_thread *threads = call->capture->report->threads;
     for (size_t tried = 0; tried < call->earlier_count; tried++) {
         if (threads[call->hint].tid == tid)
             return true;
@@ -157,7 +169,7 @@ static void call_thread(void *argument, uint32_t tid)
 {
     struct roll_call *call = argument;
     struct capture *capture = call->capture;
-    struct report *report = &capture->report;
+    struct report *report = capture->report;
     if (is_known(call, tid))
         return;
     if (report->thread_count == call->capacity) {
@@ -184,10 +196,10 @@ static void call_thread(void *argument, uint32_t tid)
 /* A thread that still sleeps after the signal has it blocked: it is not waited for. */
 static void check_on_awaited(struct capture *capture, uint64_t quiet_time)
 {
-    for (size_t i = 1; i < capture->report.thread_count; i++) {
+    for (size_t i = 1; i < capture->report->thread_count; i++) {
         if (capture->slots[i].state != SLOT_SIGNALLED)
             continue;
-        enum task_state state = task_read_state(capture->report.threads[i].tid);
+        enum task_state state = task_read_state(capture->report->threads[i].tid);
         uint64_t limit = state == TASK_RUNNING   ? RUNNING_LIMIT
                          : state == TASK_DELAYED ? DELAY_LIMIT
                                                  : 0;
@@ -241,7 +253,7 @@ static bool call_listed_threads(struct roll_call *call)
 /* Threads that have not parked yet can start others, so it goes on until the count holds. */
 static void call_all_threads(struct roll_call *call)
 {
-    struct report *report = &call->capture->report;
+    struct report *report = call->capture->report;
     for (unsigned round = 0; round < LISTING_ROUNDS && call->left_out == 0; round++) {
         call->earlier_count = report->thread_count;
         /* Our own list is far cheaper than /proc's and usually whole. It also serves in a jail,
@@ -249,7 +261,7 @@ static void call_all_threads(struct roll_call *call)
         if (round == 0 && call->capture->parking == PARK_ALL)
             alternate_stack_list_threads(call_thread, call);
         else if (!call_listed_threads(call))
-            CAPTURE_OMIT(call->capture, "/proc could not be read, so threads may be missing.");
+            REPORT_OMIT(report, "/proc could not be read, so threads may be missing.");
         await_threads(call->capture);
         size_t present = 0;
         for (size_t i = 0; i < report->thread_count; i++)
@@ -259,13 +271,13 @@ static void call_all_threads(struct roll_call *call)
             break;
     }
     if (call->left_out > 0)
-        CAPTURE_OMIT(call->capture, "%zu threads were left out; there was room for %zu.",
-                     call->left_out, call->capacity);
+        REPORT_OMIT(report, "%zu threads were left out; there was room for %zu.", call->left_out,
+                    call->capacity);
 }
 
 static size_t allocate_slots(struct capture *capture, size_t wanted)
 {
-    struct report *report = &capture->report;
+    struct report *report = capture->report;
     for (size_t count = MIN(wanted, REPORT_THREAD_LIMIT); count > 0; count /= 2) {
         report->threads = arena_allocate(report->arena, count,
                                          sizeof(struct report_thread) + sizeof(struct thread_slot));
@@ -279,7 +291,7 @@ static size_t allocate_slots(struct capture *capture, size_t wanted)
 
 static void drop_gone_threads(struct capture *capture)
 {
-    struct report *report = &capture->report;
+    struct report *report = capture->report;
     size_t kept = 0;
     for (size_t i = 0; i < report->thread_count; i++) {
         if (capture->slots[i].state == SLOT_GONE)
@@ -296,17 +308,18 @@ static void drop_gone_threads(struct capture *capture)
     report->thread_count = kept;
 }
 
-void capture_threads(struct capture *capture)
+void threads_capture(struct report *report, const struct thread_request *request)
 {
-    struct report *report = &capture->report;
+    struct capture *capture = &current_capture;
+    *capture = (struct capture){report, NULL, request->parking, request->subject_tid};
     size_t count = count_threads();
     size_t wanted = count == 1 ? 1 : MAX(count, alternate_stack_count()) + ROOM_FOR_NEW_THREADS;
     struct roll_call call = {capture, allocate_slots(capture, wanted)};
     if (call.capacity > 0) {
         report->threads[report->thread_count++] = (struct report_thread){
-            (uint32_t)kernel_tid(), capture->slots[0].name, capture->own_registers};
+            (uint32_t)kernel_tid(), capture->slots[0].name, request->own_registers};
         report->crashed_thread = &report->threads[0];
-        describe_self(&capture->slots[0]);
+        describe_self(&capture->slots[0], &report->threads[0]);
     }
     if (call.capacity > 0 && count != 1) {
         if (capture->parking != PARK_NONE)

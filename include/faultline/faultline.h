@@ -141,9 +141,9 @@ FAULTLINE_API size_t faultline_backtrace(void **addresses, size_t capacity);
 FAULTLINE_API enum faultline_status faultline_watchdog(unsigned milliseconds);
 FAULTLINE_API void faultline_heartbeat(void); /* signal-safe */
 
-/* Not part of the API. A program that links the static library keeps no other trace of the prefix
- * that it was built against, where faultline-reporter is. */
-#ifndef FAULTLINE_NO_HEADER_PATH
+/* A program that links the static library keeps no other trace of the prefix that it was built
+ * against, where the helpers are. The CMake package and pkg-config define this for such a link. */
+#if defined(FAULTLINE_EMBED_PREFIX) && !defined(FAULTLINE_NO_HEADER_PATH)
 extern const char faultline_header_path[] __attribute__((weak, visibility("hidden")));
 const char faultline_header_path[] = __FILE__; /* NOLINT(misc-definitions-in-headers) */
 #endif

@@ -38,6 +38,14 @@ static void flush(struct minidump_output *output)
     output->buffered = 0;
 }
 
+void output_erase(struct minidump_output *output, uint32_t offset, size_t size)
+{
+    const uint8_t zeros[1024] = {0};
+    for (size_t done = 0; done < size && !output->failure; done += sizeof zeros)
+        if (pwrite(output->fd, zeros, MIN(size - done, sizeof zeros), (off_t)(offset + done)) < 0)
+            output->failure = errno;
+}
+
 /* Reserves room in the buffer for up to *size bytes. */
 static uint8_t *reserve(struct minidump_output *output, size_t *size)
 {

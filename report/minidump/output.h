@@ -30,6 +30,9 @@ uint32_t output_live_memory(struct minidump_output *output, struct range range);
 uint32_t output_utf16(struct minidump_output *output, const char *string);
 #define OUTPUT_STRUCT(output, structure) output_bytes(output, &(structure), sizeof(structure))
 
+/* Overwrites committed bytes with zeros. */
+void output_erase(struct minidump_output *output, uint32_t offset, size_t size);
+
 /* How many bytes output_utf16() writes. */
 uint32_t output_utf16_size(const char *string);
 

@@ -78,6 +78,19 @@ static void write_memory(struct minidump_output *output, const struct report *re
     output_end_stream(output, MD_MEMORY_LIST, stream);
 }
 
+void minidump_erase_memory(struct minidump_output *output, const struct report *report,
+                           struct range range)
+{
+    size_t i =
+        range_search(report->memory, report->memory_count, sizeof *report->memory, range.start);
+    for (; i < report->memory_count && report->memory[i].range.start < range.end; i++) {
+        const struct report_memory *memory = &report->memory[i];
+        uint64_t start = MAX(range.start, memory->range.start);
+        output_erase(output, memory->file_offset + (uint32_t)(start - memory->range.start),
+                     (size_t)(MIN(range.end, memory->range.end) - start));
+    }
+}
+
 static void write_threads(struct minidump_output *output, const struct report *report,
                           uint32_t contexts)
 {

@@ -14,6 +14,10 @@ void minidump_write_process(struct minidump_output *output, const struct report 
 void minidump_write_frames(struct minidump_output *output, const struct report *report);
 void minidump_write_context(struct minidump_output *output, const struct report *report);
 
+/* Overwrites with zeros what the first stage wrote of a range of memory. */
+void minidump_erase_memory(struct minidump_output *output, const struct report *report,
+                           struct range range);
+
 /* The part of the first stage that no standard stream has room for. */
 void minidump_write_facts(struct minidump_output *output, const struct report *report);
 

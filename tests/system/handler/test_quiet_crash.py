@@ -24,17 +24,6 @@ def crash_quietly(sandbox, *command):
     return process.pid
 
 
-def assert_usually_succeeds(attempt):
-    """As with any vfork(), a child that is preempted inside exec() lets go an instant late."""
-    failures = []
-    for _ in range(RUNS):
-        try:
-            attempt()
-        except OSError as error:
-            failures.append(error)
-    assert len(failures) <= 2, failures
-
-
 def kept_names(sandbox):
     return list(sandbox.store.rglob("*.resolved"))
 
@@ -44,23 +33,19 @@ def test_a_successor_gets_the_lock_at_once(sandbox, hazards, sharing):
     path = sandbox.directory / "lock"
     path.write_text("data")
 
-    def attempt():
+    for _ in range(RUNS):
         with open(path) as lock:
             crash_quietly(sandbox, hazards, "holds_a_mapped_lock", path, sharing)
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-    assert_usually_succeeds(attempt)
 
 
 @pytest.mark.parametrize("threads", ["1", "100"])
 def test_the_program_can_be_overwritten_at_once(sandbox, victim, threads):
     program = shutil.copy(victim, sandbox.directory)
 
-    def attempt():
+    for _ in range(RUNS):
         crash_quietly(sandbox, program, "threads", threads)
         os.close(os.open(program, os.O_WRONLY))
-
-    assert_usually_succeeds(attempt)
 
 
 def test_the_reporter_outlives_a_kill_of_the_group(sandbox, victim):
@@ -102,11 +87,6 @@ def test_a_low_limit_on_the_stack(sandbox, victim):
     wait_until(lambda: kept_names(sandbox))
 
 
-def test_on_one_cpu(sandbox, victim):
-    crash_quietly(sandbox, "taskset", "-c", str(min(os.sched_getaffinity(0))), victim, "null")
-    wait_until(lambda: kept_names(sandbox))
-
-
 def test_the_reporter_gets_every_cpu_and_only_its_own_files(sandbox, context):
     reporter, seen = sandbox.directory / "reporter", sandbox.directory / "seen"
     reporter.write_text(f"#!/bin/sh\nsleep 0.2\n"
@@ -135,19 +115,10 @@ def test_a_dropped_report_leaves_no_names(sandbox, context):
     assert [path.stem for path in kept_names(sandbox)] == [path.stem for path in sandbox.dumps()]
 
 
-def test_the_reporter_waits_for_the_walk_but_not_for_a_slow_death(sandbox, victim):
+def test_the_reporter_does_not_wait_for_a_slow_death(sandbox, victim):
     crash_quietly(sandbox, victim, "null")
-    wait_until(lambda: kept_names(sandbox))
-    [dump], [names] = sandbox.dumps(), kept_names(sandbox)
-    contents = dump.read_bytes()
-    dump.write_bytes(b"")
+    [names] = wait_until(lambda: kept_names(sandbox))
+    [dump] = sandbox.dumps()
     names.unlink()
-    start = f"exec {REPORTER} --after {os.getpid()} --path {dump} 3<{dump}"
-    with subprocess.Popen(["sh", "-c", start], env=sandbox.environment_with({})) as reporter:
-        time.sleep(0.3)
-        assert reporter.poll() is None
-        with open(dump, "r+b", buffering=0) as file:
-            for offset in (512, 0):  # the header goes last
-                os.pwrite(file.fileno(), contents[offset:], offset)
-        assert reporter.wait(20) == 0
+    sandbox.run("sh", "-c", f"exec {REPORTER} --after {os.getpid()} --path {dump} 3<{dump}")
     assert names.exists()

@@ -144,8 +144,6 @@ def test_a_reporter_shipped_with_the_program(sandbox, prefix, folder):
     assert "the shipped one" in trace_of(sandbox, program)
     if os.geteuid() == 0:  # who alone can make a stranger's file
         os.chown(sandbox.directory / folder / "faultline-reporter", 12345, 12345)
-        assert "the shipped one" in trace_of(sandbox, program)
-        (sandbox.directory / folder).chmod(0o1777)
         assert "the shipped one" not in trace_of(sandbox, program)
 
 

@@ -1,8 +1,7 @@
-#include "cli/reporter/reporter_life.h"
+#include "cli/reporter/lifetime.h"
 
 #include "base/macros.h"
 #include "base/text.h"
-#include "report/summary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { LIFE_SECONDS = 120, CRASH_LOCK_SECONDS = 10, DEATH_MILLISECONDS = 50, DEATH_ROUNDS = 1200 };
+enum { LIFE_SECONDS = 120, LOCK_SECONDS = 10, EXIT_MILLISECONDS = 50 };
 
 static void set_alarm(void (*handler)(int), unsigned seconds)
 {
@@ -30,7 +29,7 @@ static void lift_soft_limit(int resource, rlim_t needed)
         setrlimit(resource, &(struct rlimit){MIN(needed, limit.rlim_max), limit.rlim_max});
 }
 
-void reporter_life_begin(void)
+void lifetime_begin(void)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -43,29 +42,21 @@ void reporter_life_begin(void)
     lift_soft_limit(RLIMIT_NOFILE, 256);
 }
 
-void reporter_life_step_back(void)
+void lifetime_drop_priority(void)
 {
     int policy = sched_getscheduler(0);
     if (policy == SCHED_FIFO || policy == SCHED_RR)
         sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
 }
 
-static bool is_walked(int dump_fd)
-{
-    struct report_summary summary;
-    return report_summary_read(dump_fd, &summary) && summary.repeat_key != 0;
-}
-
 /* Ending many threads keeps every core busy, and a supervisor is waiting. A core dump can take
  * long, though. Before Linux 5.3 there is nothing to watch, and poll() merely sleeps. */
-void reporter_life_await_death(pid_t process, int dump_fd)
+void lifetime_wait_for_exit(pid_t process)
 {
     struct pollfd end = {(int)syscall(SYS_pidfd_open, process, 0), POLLIN};
     if (end.fd < 0 && errno == ESRCH)
         return;
-    for (int round = 0; round < DEATH_ROUNDS; round++)
-        if (poll(&end, 1, DEATH_MILLISECONDS) != 0 || is_walked(dump_fd))
-            break;
+    poll(&end, 1, EXIT_MILLISECONDS);
     if (end.fd >= 0)
         close(end.fd);
 }
@@ -77,14 +68,14 @@ static void interrupt(int number)
 
 /* In a crash loop they would all read the same debug information at once. One at a time, the later
  * ones find it in the cache. */
-void reporter_life_await_turn(const char *dump_path)
+void lifetime_lock_folder(const char *dump_path)
 {
     char path[PATH_MAX];
     text_print(path, sizeof path, "%.*s.", text_folder_length(dump_path), dump_path);
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return;
-    set_alarm(interrupt, CRASH_LOCK_SECONDS);
+    set_alarm(interrupt, LOCK_SECONDS);
     flock(folder, LOCK_EX);
     set_alarm(SIG_DFL, LIFE_SECONDS);
 }

@@ -1,4 +1,4 @@
-#include "handler/capture/image.h"
+#include "report/process/image.h"
 
 #include "base/macros.h"
 

@@ -1,6 +1,6 @@
 /* An ELF image as it is loaded in this process. Async-signal-safe. */
-#ifndef FAULTLINE_HANDLER_CAPTURE_IMAGE_H
-#define FAULTLINE_HANDLER_CAPTURE_IMAGE_H
+#ifndef FAULTLINE_REPORT_PROCESS_IMAGE_H
+#define FAULTLINE_REPORT_PROCESS_IMAGE_H
 
 #include "base/memory.h"
 #include "report/report.h"

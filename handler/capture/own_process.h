@@ -1,0 +1,24 @@
+/* The parts of a report that this process reads from itself, with or without a crash.
+ * Async-signal-safe, apart from own_process_layout(). */
+#ifndef FAULTLINE_HANDLER_CAPTURE_OWN_PROCESS_H
+#define FAULTLINE_HANDLER_CAPTURE_OWN_PROCESS_H
+
+#include "handler/api/settings.h"
+
+/* For start-up: a stack overflow can overwrite the auxiliary vector that it comes from. */
+struct process_layout own_process_layout(const char *executable);
+
+/* Makes an empty report with a new id, the time and what the settings say. */
+void own_process_begin_report(struct report *report, const struct settings *settings,
+                              struct arena *arena, enum report_kind kind);
+
+void own_process_list_modules(struct report *report, struct memory_probe *probe,
+                              const struct settings *settings);
+
+void own_process_walk_stacks(struct report *report, struct memory_probe *probe);
+
+/* The limits, annotations and breadcrumbs, and on request variables and the command line. */
+void own_process_read_context(struct report *report, struct memory_probe *probe,
+                              const struct settings *settings);
+
+#endif
