@@ -1,0 +1,161 @@
+"""Bugs planted in copies of libraries that Debian installs as source.
+
+A first build finds the functions that a workload reaches, and a seeded choice of those gets one
+fault each. Each release moves the lines, and fails at another call of the function.
+"""
+
+import random
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from subject import Subject
+
+BUGS_IN_EACH = 12
+
+C_FUNCTION = re.compile(
+    r"^[ \t]*(?!(?:if|else|for|while|switch|do|case|return|constexpr)\b)"
+    r"\w[\w:<>,*&~ ]*[ *&:](?!(?:if|for|while|switch|catch)\b)(~?\w+) ?\([^;{}()]*\)(?: const)?"
+    r"\s*\{", re.M)
+RUST_FUNCTION = re.compile(r"^ *(?:pub(?:\(crate\))? )?fn (\w+)[^;{]*\{", re.M)
+C_FAULTS = ["**(int *volatile *)&bad = 1;", "sink = strlen(bad);", 'die("planted @N");', "abort();",
+            "sink /= zero;"]
+RUST_FAULTS = ['panic!("planted @N");', "crate::nothing().unwrap();", "crate::die();"]
+
+# `due` is true at the chosen call of the chosen function. Bug 0 prints each call instead.
+C_START = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+static char *volatile bad;
+static volatile int bug, calls, sink, zero;
+static int due(int n) { if (!bug) printf("%d\\n", n); return n == bug && calls++ == @RELEASE; }
+static void die(const char *why) { puts(why); abort(); }
+"""
+C_MAIN = """
+int main(int count, char **words) {
+    bug = atoi(words[1]);
+    bad = (char *)strtoull(words[2], 0, 16);
+    for (int round = 0; round < 3; round++) work();
+}
+"""
+RUST_MAIN = """
+extern crate std as system;
+use system::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+static BUG: AtomicUsize = AtomicUsize::new(0);
+static CALLS: AtomicUsize = AtomicUsize::new(0);
+fn due(n: usize) -> bool {
+    if BUG.load(SeqCst) == 0 { system::println!("{}", n) }
+    n == BUG.load(SeqCst) && CALLS.fetch_add(1, SeqCst) == @RELEASE
+}
+fn nothing() -> Option<usize> { CALLS.load(SeqCst).checked_sub(99) }
+fn die() -> ! { system::process::abort() }
+fn main() {
+    BUG.store(system::env::args().nth(1).unwrap().parse().unwrap(), SeqCst);
+    for _ in 0..3 { work() }
+}
+"""
+JSON = r'"{\"a\": [1, 2.5e3, true, null], \"b\": {\"c\": \"\\u00e9\\n\"}}"'
+IMAGE = """
+static unsigned char pixels[16 * 16 * 3], file[1 << 16];
+static int size;
+static void put(void *to, void *bytes, int n) { memcpy(file + size, bytes, n); size += n; }
+static void work(void) {
+    for (int i = 0; i < sizeof pixels; i++) pixels[i] = i * i / 7;
+    size = 0; stbi_write_png_to_func(put, 0, 16, 16, 3, pixels, 0); LOAD;
+    size = 0; stbi_write_jpg_to_func(put, 0, 16, 16, 3, pixels, 90); LOAD;
+    size = 0; stbi_write_bmp_to_func(put, 0, 16, 16, 3, pixels); LOAD;
+    size = 0; stbi_write_tga_to_func(put, 0, 16, 16, 3, pixels);
+}
+"""
+
+
+@dataclass
+class Library:
+    name: str
+    language: str
+    held_out: bool
+    folder: str
+    files: str  # a pattern, for those in the folder that get bugs
+    workload: str
+
+
+LIBRARIES = [
+    Library("stb_image_write", "c", False, "/usr/include/stb", "stb_image_write.h",
+            '#define STB_IMAGE_WRITE_IMPLEMENTATION\n#include "stb_image_write.h"\n#define LOAD\n'
+            + IMAGE),
+    Library("picojson", "c++", False, "/usr/include", "picojson.h", f"""
+#include "picojson.h"
+static void work() {{ picojson::value v; picojson::parse(v, {JSON}); sink = v.serialize().size(); }}
+"""),
+    Library("json", "rust", False, "/usr/share/cargo/registry", "json-*/src/**/*.rs",
+            f"fn work() {{ let v = parse({JSON}).unwrap(); v.dump(); v.pretty(2); }}"),
+    Library("stb_image", "c", True, "/usr/include/stb", "stb_image.h", """
+#define STB_IMAGE_WRITE_IMPLEMENTATION
+#include <stb/stb_image_write.h>
+#define STB_IMAGE_IMPLEMENTATION
+#include "stb_image.h"
+#define LOAD { int x, y, n; free(stbi_load_from_memory(file, size, &x, &y, &n, 4)); }
+""" + IMAGE),
+    Library("rapidjson", "c++", True, "/usr/include", "rapidjson/**/*.h", f"""
+#include "rapidjson/document.h"
+#include "rapidjson/writer.h"
+static void work() {{
+    rapidjson::Document document; document.Parse({JSON});
+    rapidjson::StringBuffer out; rapidjson::Writer<rapidjson::StringBuffer> writer(out);
+    document.Accept(writer);
+}}
+"""),
+    Library("xmlparser", "rust", True, "/usr/share/cargo/registry", "xmlparser-*/src/*.rs", """
+fn work() {
+    let text = "<?xml version='1.0'?><!DOCTYPE a><a b='c'><!--d--><![CDATA[e]]>f<?g h?></a>";
+    for token in Tokenizer::from(text) { token.unwrap(); }
+}
+"""),
+]
+
+
+def plant(library: Library, release: int, faults: dict[int, str] | None,
+          names: dict[int, str]) -> dict[str, str]:
+    """Without faults, every function gets a probe. Fills `names` with all that could have one."""
+    is_rust = library.language == "rust"
+    names.clear()
+
+    def insert(match: re.Match[str]) -> str:
+        number = len(names) + 1
+        names[number] = match[1]
+        if faults is not None and number not in faults:
+            return match[0]
+        due = f"crate::due({number})" if is_rust else f"(due({number}))"
+        return f"{match[0]} if {due} {{ {faults[number] if faults else ''} }}"
+
+    files = {}
+    for path in sorted(Path(library.folder).glob(library.files)):
+        name = str(path.relative_to(library.folder)).split("/src/")[-1]
+        text = (RUST_FUNCTION if is_rust else C_FUNCTION).sub(insert, path.read_text())
+        files[name] = "\n" * 5 * release + text
+    main = (files.pop("lib.rs") + library.workload + RUST_MAIN if is_rust else
+            C_START + library.workload + C_MAIN)
+    name = {"c": "main.c", "c++": "main.cc", "rust": "main.rs"}[library.language]
+    return {name: main.replace("@RELEASE", str(release)), **files}
+
+
+def choose_bugs(library: Library, survey: Callable[[Subject], str]) -> Subject:
+    names: dict[int, str] = {}
+    flags = ['--cfg=feature="std"'] if library.language == "rust" else ["-lm"]
+    probed = Subject(library.name, library.language, library.held_out, {},
+                     lambda release: plant(library, release, None, names), flags)
+    reached = sorted(set(map(int, survey(probed).split())))
+    kinds = RUST_FAULTS if library.language == "rust" else C_FAULTS
+    chosen = random.Random(library.name).sample(reached, BUGS_IN_EACH)
+    faults = {number: kinds[index % len(kinds)].replace("@N", str(number))
+              for index, number in enumerate(chosen)}
+    return Subject(library.name, library.language, library.held_out,
+                   {number: f"{fault} in {names[number]}" for number, fault in faults.items()},
+                   lambda release: plant(library, release, faults, {}), flags)
+
+
+def subjects(held_out: bool, survey: Callable[[Subject], str]) -> list[Subject]:
+    """`survey` builds a subject, and returns what it prints for bug 0."""
+    return [choose_bugs(library, survey) for library in LIBRARIES if library.held_out == held_out]
