@@ -72,15 +72,12 @@ static bool consists_of(const char *text, const char *characters)
 }
 
 /* A report that was reduced to its frames has lost the evidence for its diagnosis, so it takes the
- * diagnosis and the signature from its resolved frames. */
+ * diagnosis from its resolved frames. */
 static void explain(struct analysis *analysis)
 {
     const struct resolver *resolver = analysis->resolver;
-    bool uses_resolved_cause =
-        analysis->options.frames_only &&
-        consists_of(resolver->resolved_cause, "abcdefghijklmnopqrstuvwxyz-") &&
-        consists_of(resolver->resolved_signature, "0123456789abcdef") &&
-        strlen(resolver->resolved_signature) == SIGNATURE_SIZE - 1;
+    bool uses_resolved_cause = analysis->options.frames_only &&
+                               consists_of(resolver->resolved_cause, "abcdefghijklmnopqrstuvwxyz-");
     analysis->diagnosis =
         diagnose(analysis->report, analysis->crashed_thread, analysis->options.frames_only);
     if (uses_resolved_cause && strcmp(analysis->diagnosis.kind, resolver->resolved_cause) != 0)
@@ -91,8 +88,6 @@ static void explain(struct analysis *analysis)
                                                 resolver->resolved_cause),
                                ""};
     signature_make(analysis);
-    if (uses_resolved_cause)
-        memcpy(analysis->signature, resolver->resolved_signature, SIGNATURE_SIZE);
 }
 
 static bool resolve_and_explain(struct analysis *analysis)

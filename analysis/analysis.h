@@ -12,7 +12,7 @@
 
 #include <stdio.h>
 
-enum { SIGNATURE_SIZE = 17 }; /* 16 hex digits */
+enum { SIGNATURE_SIZE = 17 /* 16 hex digits */, CALL_PATH_TEXT_LIMIT = 256 };
 
 struct analysis {
     struct report *report;
@@ -22,6 +22,9 @@ struct analysis {
     const struct analysis_frame *culprit; /* the frame most likely to hold the bug; may be NULL */
     char signature[SIGNATURE_SIZE];       /* the same for one bug, across runs and rebuilds */
     const char *title;                    /* "null-dereference in parse" */
+    const char *call_path;                /* the culprit and its callers: "parse < load < main" */
+    char call_path_key[SIGNATURE_SIZE];   /* a hash of that, before it was cut to fit */
+    uint64_t rules_stamp;                 /* of the grouping rules that were applied */
 
     struct analysis_options options;
     struct resolver *resolver;

@@ -17,6 +17,26 @@ const char *frame_label(struct arena *arena, const struct analysis_frame *frame)
     return frame->is_jit ? "<jit code>" : printable_format(arena, "0x%" PRIx64, frame->machine->pc);
 }
 
+const char *frame_short_label(struct arena *arena, const struct analysis_frame *frame)
+{
+    return frame->short_name ? frame->short_name : frame_label(arena, frame);
+}
+
+bool frames_have_same_name(const struct analysis_frame *a, const struct analysis_frame *b)
+{
+    return a->short_name && b->short_name ? strcmp(a->short_name, b->short_name) == 0
+                                          : a->short_name == b->short_name;
+}
+
+size_t frames_find_function(const struct analysis_frame *frames, size_t count,
+                            const struct analysis_frame *function)
+{
+    size_t i = 0;
+    while (i < count && !frames_have_same_name(&frames[i], function))
+        i++;
+    return i;
+}
+
 const char *frames_find_machinery(const struct analysis_thread *thread, const char *part)
 {
     for (size_t i = 0; i < thread->frame_count && thread->frames[i].is_machinery; i++) {

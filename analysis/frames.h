@@ -11,7 +11,8 @@ struct analysis_frame {
     const struct report_module *module; /* may be NULL */
     const char *function, *file;        /* NULL if unknown */
     uint32_t line;                      /* 0 if unknown */
-    uint64_t identity; /* equal for the frames of one function, as far as that is known */
+    uint64_t identity;      /* equal for the frames of one function, as far as that is known */
+    const char *short_name; /* as symbolizer/names/short_name.h has it; NULL like `function` */
     bool inlined;
     bool is_jit;
     bool is_machinery; /* runtime code that raises the signal, such as abort() and its callees */
@@ -25,6 +26,16 @@ struct analysis_thread {
 
 /* The function, or else module+offset, or else the address. */
 const char *frame_label(struct arena *arena, const struct analysis_frame *frame);
+
+/* The same with the function's short name. */
+const char *frame_short_label(struct arena *arena, const struct analysis_frame *frame);
+
+/* Compares short names. Frames without one count as equal. */
+bool frames_have_same_name(const struct analysis_frame *a, const struct analysis_frame *b);
+
+/* The index of the first of these frames that has the name of `function`; else `count`. */
+size_t frames_find_function(const struct analysis_frame *frames, size_t count,
+                            const struct analysis_frame *function);
 
 /* The name of the first `is_machinery` frame that has this text in its name, or NULL. */
 const char *frames_find_machinery(const struct analysis_thread *thread, const char *part);

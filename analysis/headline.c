@@ -23,6 +23,8 @@ struct headline headline_from_analysis(struct arena *arena, const struct analysi
     headline.cause = copy_field(arena, analysis->diagnosis.kind);
     headline.signature = copy_field(arena, analysis->signature);
     headline.top_frame =
-        analysis->culprit ? copy_field(arena, frame_label(arena, analysis->culprit)) : "";
+        analysis->culprit ? copy_field(arena, frame_short_label(arena, analysis->culprit)) : "";
+    headline.call_path = copy_field(arena, analysis->call_path);
+    headline.rules_stamp = analysis->rules_stamp;
     return headline;
 }

@@ -1,27 +1,47 @@
 #include "analysis/listing.h"
 
+#include "analysis/grouping/rules.h"
 #include "analysis/headline.h"
 #include "base/sort.h"
 #include "store/load.h"
 
 #include <search.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static void copy_analysis(struct headline *to, const struct headline *from)
 {
     to->cause = from->cause;
     to->top_frame = from->top_frame;
     to->signature = from->signature;
+    to->call_path = from->call_path;
+    to->rules_stamp = from->rules_stamp;
 }
 
-static void analyze_item(struct arena *arena, struct listing_item *item)
+/* A file that root wrote in a service's store would be unreadable to the service. */
+static bool is_users_own(const char *path)
 {
-    struct analysis_options options = {.crashed_thread_first = true};
-    struct report *report = store_load_report(item->entry->path, NULL);
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_uid == geteuid();
+}
+
+/* A report that is grouped again has its resolved frames updated, so that it is done only once. */
+static void analyze_item(struct listing *listing, struct listing_item *item)
+{
+    const char *path = item->entry->path;
+    bool has_frames = item->headline.cause[0], saves = has_frames && is_users_own(path);
+    struct analysis_options options = {.dump_path = has_frames ? path : NULL,
+                                       .store = listing->root,
+                                       .crashed_thread_first = !saves};
+    struct report *report = store_load_report(path, NULL);
     struct analysis *analysis = report ? analysis_create(report, &options, NULL) : NULL;
     if (analysis) {
-        struct headline headline = headline_from_analysis(arena, analysis);
+        struct headline headline = headline_from_analysis(&listing->scan.arena, analysis);
         copy_analysis(&item->headline, &headline);
-        analysis_save(analysis, NULL); /* with no dump_path, this saves the symbol cache alone */
+        if (!saves)
+            analysis->options.dump_path = NULL; /* which leaves the symbol cache to be saved */
+        analysis_save(analysis, NULL);
     } else {
         item->headline.cause = item->headline.signature = "unreadable";
     }
@@ -43,17 +63,24 @@ static void do_not_free(void *item)
 bool listing_analyze(struct listing *listing, size_t limit, struct faultline_error *error)
 {
     struct arena *arena = &listing->scan.arena;
+    struct grouping_rules rules;
+    if (!grouping_rules_load(&rules, arena, listing->root, error))
+        return false;
     void *analyzed = NULL;
     for (struct listing_item *item = listing->items; item < listing->items + listing->count;
          item++) {
-        if (item->headline.cause[0])
+        if (item->headline.cause[0]) {
+            if (item->headline.rules_stamp != rules.stamp &&
+                strcmp(item->headline.cause, "unreadable") != 0)
+                analyze_item(listing, item);
             continue;
+        }
         struct listing_item **duplicate = tfind(item, &analyzed, compare_duplicate_keys);
         if (duplicate) {
             copy_analysis(&item->headline, &(*duplicate)->headline);
         } else if (limit > 0) {
             limit--;
-            analyze_item(arena, item);
+            analyze_item(listing, item);
             /* If this fails, its duplicates are analyzed too. */
             if (item->duplicate_key != 0)
                 tsearch(item, &analyzed, compare_duplicate_keys);

@@ -5,7 +5,9 @@
 #include "store/listing/listing.h"
 
 /* Gives a cause and a signature to reports that have no resolved frames yet, newest first, with
- * at most `limit` analyses. Duplicates of a crash share one. */
+ * at most `limit` analyses. Duplicates of a crash share one. Reports that were grouped under other
+ * rules, or by an earlier release, are all grouped again. Fails if the store's rules have an error.
+ */
 bool listing_analyze(struct listing *listing, size_t limit, struct faultline_error *error);
 
 /* Drops the items that do not match, after analyzing them if the filter needs that. */

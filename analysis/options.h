@@ -10,6 +10,7 @@ struct analysis_options {
     const char *dump_path; /* its .resolved companion is used; may be NULL */
     const void *resolved;  /* or the bytes of such a companion, as from a bundle */
     size_t resolved_size;
+    const char *store; /* has the grouping rules; if NULL, the folder above the dump's */
 
     const char *const *symbol_paths; /* files and folders, ending in NULL; may be NULL */
     const char *sysroot;             /* may be NULL */

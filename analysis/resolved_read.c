@@ -3,6 +3,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "store/listing/headline.h"
+#include "symbolizer/names/short_name.h"
 
 #include <string.h>
 
@@ -39,6 +40,8 @@ static const char *next_optional_text(struct fields *fields, struct arena *arena
 struct resolved_file {
     struct report *report;
     struct headline headline;
+    struct cause_key cause_key;
+    struct evidence evidence;
     struct location *locations;
     size_t location_count;
     struct stack *stacks; /* one for each thread; STOP_NOT_WALKED unless the file has its stack */
@@ -62,6 +65,26 @@ static bool parse_location(struct resolved_file *file, struct fields *fields)
         positions[i].file = next_optional_text(fields, arena);
         positions[i].line = (uint32_t)next_number(fields, UINT32_MAX);
     }
+    /* The first release stored no short names. */
+    for (size_t i = 0; i < count; i++) {
+        if (fields->rest)
+            positions[i].short_name = next_optional_text(fields, arena);
+        else if (positions[i].function)
+            positions[i].short_name =
+                printable_copy(arena, short_name_from_demangled(arena, positions[i].function));
+    }
+    return true;
+}
+
+static bool parse_grouping(struct resolved_file *file, struct fields *fields)
+{
+    file->cause_key.hash = next_number(fields, UINT64_MAX);
+    file->cause_key.is_fingerprint = next_number(fields, 1);
+    uint64_t kind = next_number(fields, UINT64_MAX);
+    file->evidence.kind = kind < EVIDENCE_KIND_COUNT ? (enum evidence_kind)kind : EVIDENCE_NONE;
+    file->evidence.frame = next_number(fields, UINT64_MAX);
+    for (size_t i = 0; i < COUNT(file->evidence.addresses); i++)
+        file->evidence.addresses[i] = next_number(fields, UINT64_MAX - 1);
     return true;
 }
 
@@ -98,6 +121,8 @@ static bool parse_record(struct resolved_file *file, const char *type, struct fi
 {
     if (strcmp(type, "at") == 0)
         return parse_location(file, fields);
+    if (strcmp(type, "group") == 0)
+        return parse_grouping(file, fields);
     if (strcmp(type, "stack") == 0)
         return parse_stack(file, fields);
     if (strcmp(type, "settled") == 0)
@@ -127,10 +152,14 @@ static void adopt(struct resolver *resolver, const struct resolved_file *file)
     struct report *report = resolver->report;
     resolver->resolved_cause = file->headline.cause;
     resolver->resolved_signature = file->headline.signature;
+    resolver->resolved_stamp = file->headline.rules_stamp;
+    resolver->cause_key = file->cause_key;
+    resolver->evidence = file->evidence;
     resolver->locations = file->locations;
     resolver->location_count = file->location_count;
     for (size_t i = 0; i < report->module_count; i++)
-        resolver->modules[i].is_complete = file->is_complete[i] && !resolver->options->untrusted;
+        resolver->modules[i].is_complete =
+            file->is_complete[i] && !resolver->options->untrusted && resolver->resolved_stamp != 0;
     for (size_t i = 0; i < report->thread_count && !resolver->options->frames_only; i++) {
         if (file->stacks[i].stop_reason == STOP_NOT_WALKED)
             continue;

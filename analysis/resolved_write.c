@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static void write_location(const struct location *location, FILE *out)
@@ -16,6 +17,8 @@ static void write_location(const struct location *location, FILE *out)
     for (size_t i = location->position_count - count; i < location->position_count; i++)
         fprintf(out, "\t%s\t%s\t%x", positions[i].function ? positions[i].function : "",
                 positions[i].file ? positions[i].file : "", positions[i].line);
+    for (size_t i = location->position_count - count; i < location->position_count; i++)
+        fprintf(out, "\t%s", positions[i].short_name ? positions[i].short_name : "");
     fputc('\n', out);
 }
 
@@ -31,6 +34,14 @@ static void write_stack(size_t index, const struct stack *stack, FILE *out)
     fputc('\n', out);
 }
 
+static void write_grouping(const struct resolver *resolver, FILE *out)
+{
+    const struct evidence *evidence = &resolver->evidence;
+    fprintf(out, "group\t%" PRIx64 "\t%x\t%x\t%" PRIx64 "\t%" PRIx64 "\t%" PRIx64 "\n",
+            resolver->cause_key.hash, resolver->cause_key.is_fingerprint, evidence->kind,
+            evidence->frame, evidence->addresses[0], evidence->addresses[1]);
+}
+
 bool analysis_write_resolved(const struct analysis *analysis, FILE *out,
                              struct faultline_error *error)
 {
@@ -38,6 +49,7 @@ bool analysis_write_resolved(const struct analysis *analysis, FILE *out,
     const struct resolver *resolver = analysis->resolver;
     struct headline headline = headline_from_analysis(report->arena, analysis);
     headline_write(&headline, out);
+    write_grouping(resolver, out);
     for (size_t i = 0; i < report->module_count; i++) {
         if (resolver->modules[i].is_complete)
             fprintf(out, "settled\t%" PRIx64 "\n", report->modules[i].range.start);
@@ -93,8 +105,10 @@ static bool save_resolved_frames(const struct analysis *analysis, struct faultli
 bool analysis_save(const struct analysis *analysis, struct faultline_error *error)
 {
     const struct resolver *resolver = analysis->resolver;
-    bool needed =
-        analysis->options.dump_path && (!resolver->resolved_cause || resolver->has_new_results);
+    bool needed = analysis->options.dump_path &&
+                  (!resolver->resolved_cause || resolver->has_new_results ||
+                   resolver->resolved_stamp != analysis->rules_stamp ||
+                   strcmp(resolver->resolved_signature, analysis->signature) != 0);
     bool saved = !needed || save_resolved_frames(analysis, error);
     symbols_save_cache(resolver->symbols);
     return saved;

@@ -73,7 +73,8 @@ static unsigned location_detail(const struct location *location)
 }
 
 /* A location from the companion is replaced only by a more detailed one. If the report is
- * untrusted, then so is its companion, and an equally good answer replaces it too. */
+ * untrusted, then so is its companion, and an equally good answer replaces it too. So it
+ * does in a companion of the first release, whose short names are guesses. */
 static bool update_location(struct resolver *resolver, struct location *location,
                             const struct symbols_query *query)
 {
@@ -87,12 +88,12 @@ static bool update_location(struct resolver *resolver, struct location *location
         return false;
     for (size_t i = 0; i < found.position_count; i++) {
         const struct symbols_frame *frame = &query->frames[i];
-        found.positions[i] =
-            (struct source_position){printable_copy(arena, frame->function),
-                                     printable_copy(arena, frame->file), frame->line};
+        found.positions[i] = (struct source_position){
+            printable_copy(arena, frame->function), printable_copy(arena, frame->file), frame->line,
+            printable_copy(arena, frame->short_name)};
     }
     unsigned detail = location_detail(&found), old_detail = location_detail(location);
-    if (detail > old_detail ||
+    if (detail > old_detail || (detail == old_detail && resolver->resolved_stamp == 0) ||
         (resolver->options->untrusted && (detail == old_detail || found.positions->line))) {
         *location = found;
         resolver->has_new_results = true;

@@ -4,12 +4,14 @@
 #define FAULTLINE_ANALYSIS_RESOLVER_H
 
 #include "analysis/frames.h"
+#include "analysis/grouping/evidence.h"
 #include "analysis/options.h"
 #include "base/error.h"
 
 struct source_position {
     const char *function, *file; /* printable, or NULL */
     uint32_t line;
+    const char *short_name;
 };
 
 struct location {
@@ -24,6 +26,12 @@ struct resolver_module {
     const char *problem; /* what is missing and how to get it; may be NULL */
 };
 
+/* What a signature holds of the cause, or of the fingerprint that stands for cause and culprit. */
+struct cause_key {
+    uint64_t hash; /* 0 if unknown */
+    bool is_fingerprint;
+};
+
 struct resolver {
     struct report *report;
     const struct analysis_options *options;
@@ -33,9 +41,12 @@ struct resolver {
     size_t location_count;
     bool *walked_again; /* for each thread: its stack is no longer the dump's */
     const char *resolved_cause, *resolved_signature; /* NULL unless a companion was read */
-    bool has_companion;                              /* a .resolved file exists, readable or not */
-    bool has_new_results;                            /* more is known than the companion holds */
-    struct inspector *inspector;                     /* NULL until a thread is inspected */
+    uint64_t resolved_stamp; /* of the rules that it was grouped by; 0 if it has no short names */
+    struct evidence evidence;
+    struct cause_key cause_key;
+    bool has_companion;          /* a .resolved file exists, readable or not */
+    bool has_new_results;        /* more is known than the companion holds */
+    struct inspector *inspector; /* NULL until a thread is inspected */
 };
 
 struct resolver *resolver_open(struct report *report, const struct analysis_options *options,

@@ -4,6 +4,7 @@
 #include "base/printable.h"
 #include "base/text.h"
 #include "symbolizer/demangle.h"
+#include "symbolizer/names/short_name.h"
 
 #include <string.h>
 
@@ -13,8 +14,11 @@ static void name_from_report(struct report *report, struct analysis_frame *frame
     uint64_t address = frame_lookup_address(frame->machine);
     const struct report_code_name *name = report_find_code_name(report, address);
     const struct report_mapping *mapping = report_find_mapping(report, address);
-    if (name && name->name[0])
+    if (name && name->name[0]) {
         frame->function = printable_copy(report->arena, demangle_symbol(report->arena, name->name));
+        frame->short_name =
+            printable_copy(report->arena, short_name_from_symbol(report->arena, name->name));
+    }
     frame->is_jit =
         name ? name->is_jit : !frame->module && mapping && (mapping->permissions & MAPPING_EXECUTE);
 }
@@ -43,10 +47,17 @@ static void append_functions(const struct resolver *resolver, struct analysis_th
                                               ? location->positions[i]
                                               : (struct source_position){0};
         struct analysis_frame *frame = &thread->frames[thread->frame_count++];
-        *frame = (struct analysis_frame){machine,       module,        position.function,
-                                         position.file, position.line, .inlined = i + 1 < count};
+        *frame = (struct analysis_frame){machine,
+                                         module,
+                                         position.function,
+                                         position.file,
+                                         position.line,
+                                         .short_name = position.short_name,
+                                         .inlined = i + 1 < count};
         if (!frame->function && !frame->inlined)
             name_from_report(resolver->report, frame);
+        if (!frame->short_name || !frame->function)
+            frame->short_name = frame->function;
         frame->identity = identify(frame);
     }
 }

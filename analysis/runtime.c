@@ -1,9 +1,14 @@
 #include "analysis/runtime.h"
 
+#include "base/macros.h"
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <signal.h>
 #include <string.h>
+
+/* The program's frames that may lie between a fatal call and the signal: a handler of its own. */
+enum { HANDLER_DEPTH_LIMIT = 8 };
 
 /* Lists of names, each followed by a space. One that ends in '*' is a prefix. */
 static const char runtime_modules[] =
@@ -11,19 +16,39 @@ static const char runtime_modules[] =
     "libc++.so* libc++abi.so* libgcc_s* libunwind.so* libasan.so* libtsan.so* libubsan.so* "
     "libfaultline.so* libfaultline-preload.so* linux-vdso* linux-gate* [vdso] ";
 
+/* These may be at fault like any library, but not for a signal that they raise on request. */
+static const char logging_modules[] =
+    "libglog.so* libglog-* libabsl_* libabseil* libQt5Core.so* libQt6Core.so* libglib-2.0.so* ";
+
 /* The same code is known by name where it was linked statically. */
 static const char allocator_functions[] =
     "malloc calloc realloc free cfree __libc_malloc __libc_calloc __libc_realloc __libc_free "
     "_int_malloc _int_realloc _int_free* malloc_consolidate munmap_chunk unlink_chunk* sysmalloc ";
-static const char machinery_functions[] =
-    "abort raise gsignal kill tgkill pthread_kill __pthread_kill* __GI_* __restore_sigs __assert* "
-    "__libc_message* __libc_fatal __libc_assert_fail __malloc_assert malloc_printerr "
-    "__fortify_fail __chk_fail __stack_chk_fail* "
+static const char library_functions[] =
+    "__mem* __str* __stp* __wcs* __wmem* __vfprintf* __printf* _IO_* memcpy memmove memset memcmp "
+    "strlen strcmp strcpy printf fprintf snprintf __libc_start* start_thread __clone* _start ";
+
+/* Calls that end the process, and may first run a handler that the program has installed. */
+static const char reporting_calls[] =
+    "std::terminate __cxa_throw __cxa_rethrow core::panicking::* std::panicking::begin_panic "
+    "google::LogMessage* QMessageLogger::fatal g_log g_logv g_log_structured* ";
+/* The other calls whose one purpose is to end it. */
+static const char aborting_calls[] =
+    "abort raise gsignal kill tgkill pthread_kill __GI_abort __GI_raise __pthread_kill* "
+    "std::__throw_* std::__1::__throw_* std::rethrow_exception std::process::abort "
+    "std::rt::begin_panic* std::rt::panic_* core::intrinsics::abort g_abort ";
+/* An assertion says itself where it failed, so it is not among those. */
+static const char other_machinery[] =
+    "__GI_* __restore_sigs __assert* __libc_message* __libc_fatal __libc_assert_fail "
+    "__malloc_assert malloc_printerr __fortify_fail __chk_fail __stack_chk_fail* "
     "__cxa_* __cxxabiv1::* __gnu_cxx::__verbose* __gxx_personality* __clang_call_terminate "
-    "_Unwind_* std::terminate* std::__throw_* std::__glibcxx_assert* std::rethrow_exception* "
-    "std::sys::* std::sys_common::* std::panicking::* std::process::abort* core::panicking::* "
-    "core::result::unwrap_failed* core::option::expect_failed* panic_abort::* rust_panic* "
-    "rust_begin_unwind __rust* __sanitizer* __asan* __tsan* __ubsan* faultline_* ";
+    "_Unwind_* std::__glibcxx_assert* std::sys::* std::sys_common::* std::panicking::* "
+    "core::result::unwrap_failed core::option::expect_failed core::option::unwrap_failed "
+    "panic_abort::* rust_panic* rust_begin_unwind __rust* "
+    "__sanitizer* __asan* __tsan* __ubsan* faultline_* ";
+static const char logging_functions[] =
+    "google::glog_internal* google::logging_fail absl::* QMessageLogger::* qt_message* qt_assert* "
+    "qAbort* qTerminate* qBadAlloc* _g_log_* g_log_* g_assertion_message* ";
 
 /* Accepts a NULL name. */
 static bool is_listed(const char *name, const char *list)
@@ -31,41 +56,64 @@ static bool is_listed(const char *name, const char *list)
     for (const char *end; name && (end = strchr(list, ' ')) != NULL; list = end + 1) {
         bool is_prefix = end[-1] == '*';
         size_t length = (size_t)(end - list) - is_prefix;
-        if (strncmp(name, list, length) == 0 && (is_prefix || name[length] == '\0'))
+        if (name[0] == list[0] && strncmp(name, list, length) == 0 &&
+            (is_prefix || name[length] == '\0'))
             return true;
     }
     return false;
 }
 
-static bool in_runtime_module(const struct analysis_frame *frame)
+static bool function_is_listed(const struct analysis_frame *frame, const char *list)
 {
-    return frame->module && is_listed(text_base_name(frame->module->path), runtime_modules);
+    /* A C++ function may have the short name of a C function, as raise(std::string) has. */
+    return is_listed(frame->short_name, list) &&
+           (strpbrk(frame->short_name, ":_ABCDEFGHIJKLMNOPQRSTUVWXYZ") ||
+            !strchr(frame->function, '('));
 }
 
-/* How many of the innermost frames are the runtime's, with what was inlined into them. */
-static size_t count_runtime_frames(const struct analysis_thread *thread)
+static bool module_is_listed(const struct analysis_frame *frame, const char *list)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < thread->frame_count; i++) {
-        const struct analysis_frame *frame = &thread->frames[i];
-        if (in_runtime_module(frame) || is_listed(frame->function, machinery_functions) ||
-            is_listed(frame->function, allocator_functions))
-            count = i + 1;
-        else if (!frame->inlined)
+    return frame->module && is_listed(text_base_name(frame->module->path), list);
+}
+
+static bool is_runtime(const struct analysis_frame *frame)
+{
+    return module_is_listed(frame, runtime_modules) ||
+           function_is_listed(frame, allocator_functions) ||
+           function_is_listed(frame, library_functions) ||
+           function_is_listed(frame, reporting_calls) ||
+           function_is_listed(frame, aborting_calls) || function_is_listed(frame, other_machinery);
+}
+
+static bool is_runtime_or_logging(const struct analysis_frame *frame)
+{
+    return is_runtime(frame) || module_is_listed(frame, logging_modules) ||
+           function_is_listed(frame, logging_functions);
+}
+
+/* Returns the end of the matching frames that begin at `start`, with what was inlined into them. */
+static size_t skip_frames(const struct analysis_thread *thread, size_t start,
+                          bool (*matches)(const struct analysis_frame *))
+{
+    for (size_t i = start; i < thread->frame_count; i++) {
+        if (matches(&thread->frames[i]))
+            start = i + 1;
+        else if (!thread->frames[i].inlined)
             break;
     }
-    return count;
+    return start;
 }
 
 bool runtime_is_in_allocator(const struct analysis_thread *thread)
 {
-    for (size_t i = 0, count = count_runtime_frames(thread); i < count; i++) {
-        if (is_listed(thread->frames[i].function, allocator_functions))
+    for (size_t i = 0, count = skip_frames(thread, 0, is_runtime); i < count; i++) {
+        if (function_is_listed(&thread->frames[i], allocator_functions))
             return true;
     }
     return false;
 }
 
+/* GLib ends a fatal error with a breakpoint, and a sanitizer with no signal at all. */
 static bool raised_by_thread(const struct report *report)
 {
     const struct report_signal *signal = &report->signal;
@@ -73,22 +121,49 @@ static bool raised_by_thread(const struct report *report)
         return report->kind == REPORT_REQUESTED;
     if (signal->code <= 0 && signal->sender_pid != 0)
         return signal->sender_pid == report->pid;
-    return signal->number == SIGABRT || signal->code == SI_TKILL;
+    return signal->number == SIGABRT || signal->number == SIGTRAP || signal->number == 0 ||
+           signal->code == SI_TKILL;
+}
+
+static size_t count_machinery(const struct analysis_thread *thread)
+{
+    size_t count = skip_frames(thread, 0, is_runtime_or_logging);
+    for (size_t i = count; i < MIN(thread->frame_count, count + HANDLER_DEPTH_LIMIT); i++) {
+        if (function_is_listed(&thread->frames[i], reporting_calls) ||
+            function_is_listed(&thread->frames[i], "__cxxabiv1::__terminate std::__terminate "
+                                                   "std::panicking::rust_panic_with_hook "
+                                                   "std::panicking::panic_with_hook "))
+            count = skip_frames(thread, i, is_runtime_or_logging);
+    }
+    return count;
 }
 
 void runtime_mark_machinery(const struct report *report, struct analysis_thread *thread)
 {
-    size_t count = raised_by_thread(report) ? count_runtime_frames(thread) : 0;
+    size_t count = raised_by_thread(report) ? count_machinery(thread) : 0;
     for (size_t i = 0; i < count; i++)
         thread->frames[i].is_machinery = true;
 }
 
+bool runtime_is_fatal_call(const struct analysis_frame *frame)
+{
+    /* Abseil's names have a namespace that changes with each release. */
+    if (function_is_listed(frame, "absl::* "))
+        return strstr(frame->short_name, "log_internal::") ||
+               strstr(frame->short_name, "logging_internal::");
+    return function_is_listed(frame, reporting_calls) || function_is_listed(frame, aborting_calls);
+}
+
 static bool is_standard_library(const struct analysis_frame *frame)
 {
-    return is_listed(frame->function, "std::* ") ||
-           is_listed(frame->file,
-                     "/rustc/* /usr/include/* /usr/lib/gcc* /usr/lib/llvm* /usr/lib/clang/* ") ||
-           (frame->file && strstr(frame->file, "/include/c++/"));
+    return function_is_listed(frame, "std::* __gnu_cxx::* <std::* ") ||
+           is_listed(frame->file, "/rustc/* /rust/deps/* /usr/src/rustc-* /usr/include/* "
+                                  "/usr/lib/gcc* /usr/lib/llvm* /usr/lib/clang/* ") ||
+           (frame->file &&
+            (strstr(frame->file, "/include/c++/") || strstr(frame->file, "/rustlib/src/rust/"))) ||
+           /* C++ programs have such namespaces too, but their functions have parameters. */
+           (function_is_listed(frame, "core::* alloc::* <core::* <alloc::* ") &&
+            !strchr(frame->function, '('));
 }
 
 /* GCC ends a function with a jump to its hook, whose return then takes the fault. */
@@ -101,19 +176,26 @@ static bool is_return_stack_hook(const struct analysis_frame *frame)
 
 bool runtime_is_own_frame(const struct analysis_frame *frame)
 {
-    return (frame->module || frame->is_jit) && !frame->is_machinery && !in_runtime_module(frame) &&
+    return (frame->module || frame->is_jit) && !frame->is_machinery && !is_runtime(frame) &&
            !is_standard_library(frame) && !is_return_stack_hook(frame);
 }
 
-const struct analysis_frame *runtime_find_culprit(const struct analysis_thread *thread)
+bool runtime_is_named_like_helper(const struct analysis_frame *frame)
 {
-    const struct analysis_frame *fallback = NULL;
-    for (size_t i = 0; i < thread->frame_count; i++) {
-        const struct analysis_frame *frame = &thread->frames[i];
-        if (runtime_is_own_frame(frame))
-            return frame;
-        if (!fallback || (fallback->is_machinery && !frame->is_machinery))
-            fallback = frame;
+    static const char *const patterns[] = {"die",           "*_die",        "fail",
+                                           "*fatal*",       "*panic",       "*unreachable",
+                                           "*assert*fail*", "*check*fail*", "*assert*handler"};
+    const char *scope = frame->short_name ? strrchr(frame->short_name, ':') : NULL;
+    for (size_t i = 0; frame->short_name && i < COUNT(patterns); i++) {
+        if (fnmatch(patterns[i], scope ? scope + 1 : frame->short_name, FNM_CASEFOLD) == 0)
+            return true;
     }
-    return fallback;
+    return false;
+}
+
+bool runtime_is_named_like_check(const struct analysis_frame *frame)
+{
+    return is_listed(frame->short_name,
+                     "check require ensure expect verify assert_true assert_that "
+                     "Check Require Ensure Expect Verify Assert ");
 }

@@ -98,6 +98,16 @@ const struct report_module *report_executable(const struct report *report)
     return NULL;
 }
 
+const char *report_fingerprint(const struct report *report)
+{
+    for (size_t i = 0; i < report->annotations.count; i++) {
+        const struct report_pair *annotation = &report->annotations.items[i];
+        if (strcmp(annotation->key, REPORT_FINGERPRINT_KEY) == 0 && annotation->value[0])
+            return annotation->value;
+    }
+    return NULL;
+}
+
 uint64_t report_thread_sp(const struct report *report, const struct report_thread *thread)
 {
     bool known = report->cpu && registers_has(&thread->registers, report->cpu->sp);

@@ -18,6 +18,8 @@ enum {
     REPORT_MAPPING_LIMIT = 131072,
 };
 
+#define REPORT_FINGERPRINT_KEY "faultline_fingerprint" /* among the annotations */
+
 /* Stored reports hold the numbers of these enumerations: add to them, but never renumber. */
 enum report_kind {
     REPORT_CRASH,
@@ -198,6 +200,7 @@ const struct report_module *report_find_module(const struct report *report, uint
 const struct report_mapping *report_find_mapping(const struct report *report, uint64_t address);
 const struct report_code_name *report_find_code_name(const struct report *report, uint64_t address);
 const struct report_module *report_executable(const struct report *report);
+const char *report_fingerprint(const struct report *report); /* from faultline_set_fingerprint() */
 
 /* 0 if it is not known. */
 uint64_t report_thread_sp(const struct report *report, const struct report_thread *thread);

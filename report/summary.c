@@ -3,9 +3,10 @@
 #include "base/macros.h"
 #include "base/text.h"
 
+#include <string.h>
 #include <unistd.h>
 
-enum { REPEAT_KEY_FRAMES = 12 }; /* reaches past the C library's abort machinery */
+enum { REPEAT_KEY_FRAMES = 24 }; /* reaches past the machinery of a Rust panic or a logger */
 
 struct byte_order {
     bool big_endian;
@@ -28,7 +29,8 @@ static uint64_t repeat_key(const struct report *report)
         key = text_hash(text_hash(key, module->build_id, module->build_id_size), offset,
                         sizeof offset);
     }
-    return key;
+    const char *fingerprint = report_fingerprint(report);
+    return fingerprint ? text_hash(key, fingerprint, strlen(fingerprint)) : key;
 }
 
 static void copy_text(char to[SUMMARY_TEXT_SIZE], const char *from)

@@ -1,98 +1,118 @@
 #include "analysis/grouping/signature.h"
 
-#include "analysis/frames.h"
-#include "analysis/grouping/stable_name.h"
-#include "analysis/recursion.h"
-#include "analysis/runtime.h"
+#include "analysis/grouping/call_path.h"
+#include "analysis/resolver.h"
 #include "base/macros.h"
 #include "base/printable.h"
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
 #include <string.h>
 
-enum { SIGNATURE_FRAMES = 5 };
+/* One bug can show as any kind of its class, by the luck of a pointer's value or by the CPU. */
+static const char *const cause_classes[][2] = {
+    {"null-dereference", "bad pointer"},      {"unmapped-address", "bad pointer"},
+    {"non-canonical-address", "bad pointer"}, {"bad-call", "bad pointer"},
+    {"protected-memory", "bad pointer"},      {"write-to-read-only", "bad pointer"},
+    {"misaligned-access", "bad pointer"},     {"double-free", "heap-corruption"},
+    {"illegal-instruction", "trap"},
+};
 
 static uint64_t hash_string(uint64_t hash, const char *text)
 {
     return text_hash(hash, text, strlen(text) + 1);
 }
 
-static uint64_t hash_frame(struct arena *arena, const struct analysis_frame *frame)
+static uint64_t hash_cause(const struct analysis *analysis)
 {
-    char name[STABLE_NAME_SIZE];
-    if (frame->function)
-        return hash_string(TEXT_HASH_START, stable_name(frame->function, name));
-    /* An address outside every module differs from run to run. */
-    return hash_string(TEXT_HASH_START, frame->module ? frame_label(arena, frame) : "");
-}
-
-/* Each function counts once, so that the depth of a recursion does not. */
-struct function_set {
-    uint64_t hashes[RECURSION_CYCLE_LIMIT];
-    size_t count;
-};
-
-static void add_function(struct function_set *set, uint64_t hash)
-{
-    for (size_t i = 0; i < set->count; i++) {
-        if (set->hashes[i] == hash)
-            return;
+    const char *kind = analysis->diagnosis.kind, *subject = analysis->diagnosis.subject;
+    for (size_t i = 0; i < COUNT(cause_classes); i++) {
+        if (strcmp(kind, cause_classes[i][0]) == 0)
+            return hash_string(TEXT_HASH_START, cause_classes[i][1]);
     }
-    set->hashes[set->count++] = hash;
+    /* Only the instruction shows a pointer to be non-canonical, and it may not be at hand. */
+    if (strcmp(kind, "unknown") == 0 && analysis->report->signal.number == SIGSEGV)
+        return hash_string(TEXT_HASH_START, "bad pointer");
+    return hash_string(hash_string(TEXT_HASH_START, kind), subject);
 }
 
-/* The runtime's frames are left out: their names vary with the machine, and with its symbols. */
-static struct function_set innermost_functions(const struct analysis *analysis)
+/* A report that was reduced to its frames has lost its annotations and its message. */
+static struct cause_key find_cause_key(const struct analysis *analysis)
 {
-    const struct analysis_thread *thread = analysis->crashed_thread;
+    const char *fingerprint = report_fingerprint(analysis->report);
+    if (fingerprint)
+        return (struct cause_key){hash_string(TEXT_HASH_START, fingerprint), true};
+    if (analysis->options.frames_only && analysis->resolver->cause_key.hash != 0)
+        return analysis->resolver->cause_key;
+    return (struct cause_key){hash_cause(analysis), false};
+}
+
+/* What was learnt from the code stays with the resolved frames, for when the binary is gone. */
+static void update_evidence(const struct analysis *analysis)
+{
+    struct resolver *resolver = analysis->resolver;
+    struct evidence evidence;
+    if (!evidence_gather(analysis, &evidence) && resolver->evidence.kind != EVIDENCE_NONE)
+        return;
+    resolver->evidence = evidence;
+}
+
+static void load_rules(const struct analysis *analysis, struct grouping_rules *rules)
+{
+    const char *store = analysis->options.store, *dump = analysis->options.dump_path;
+    char path[PATH_MAX];
+    if (!store && dump && text_print(path, sizeof path, "%.*s..", text_folder_length(dump), dump))
+        store = path;
+    /* A bad line must not cost a report. The commands that list a store complain of it. */
+    grouping_rules_load(rules, analysis->report->arena, store, NULL);
+}
+
+/* An address outside every module differs from run to run. */
+static const char *stable_label(struct arena *arena, const struct analysis_frame *frame)
+{
+    return frame->module || frame->is_jit || frame->function ? frame_short_label(arena, frame)
+                                                             : "?";
+}
+
+static void describe_path(struct analysis *analysis, const struct call_path *path)
+{
     struct arena *arena = analysis->report->arena;
-    struct function_set set = {0};
-    for (size_t i = 0; i < thread->frame_count && set.count < SIGNATURE_FRAMES; i++) {
-        const struct analysis_frame *frame = &thread->frames[i];
-        if (frame == analysis->culprit || runtime_is_own_frame(frame))
-            add_function(&set, hash_frame(arena, frame));
-        if (frame->function && strcmp(frame->function, "main") == 0)
-            break;
+    char buffer[CALL_PATH_TEXT_LIMIT];
+    struct text text = TEXT_IN(buffer);
+    uint64_t key = TEXT_HASH_START;
+    for (size_t i = 0; i < path->count; i++) {
+        const char *label = stable_label(arena, path->frames[i]);
+        key = hash_string(key, label);
+        text_append_string(&text, i > 0 ? " < " : "");
+        text_append_printable(&text, label, strlen(label));
     }
-    return set;
-}
-
-/* A stack runs out in whichever function comes last, so its cycle takes the blame. */
-static uint64_t hash_stack(struct analysis *analysis)
-{
-    struct recursion_cycle cycle = {0};
-    if (strcmp(analysis->diagnosis.kind, "stack-overflow") == 0)
-        cycle = recursion_find_cycle(analysis->crashed_thread);
-    uint64_t unordered = 0;
-    for (size_t i = cycle.count; i-- > 0;) {
-        if (runtime_is_own_frame(cycle.frames[i])) {
-            analysis->culprit = cycle.frames[i];
-            unordered += hash_frame(analysis->report->arena, cycle.frames[i]);
-        }
-    }
-    if (unordered != 0)
-        return unordered;
-    struct function_set set = innermost_functions(analysis);
-    return text_hash(TEXT_HASH_START, set.hashes, set.count * sizeof set.hashes[0]);
+    analysis->call_path = printable_copy(arena, buffer);
+    text_print(analysis->call_path_key, SIGNATURE_SIZE, "%016" PRIx64, key);
 }
 
 void signature_make(struct analysis *analysis)
 {
-    struct report *report = analysis->report;
-    const struct diagnosis *diagnosis = &analysis->diagnosis;
-    analysis->culprit =
-        analysis->crashed_thread ? runtime_find_culprit(analysis->crashed_thread) : NULL;
-    uint64_t stack = analysis->culprit ? hash_stack(analysis) : 0;
+    struct arena *arena = analysis->report->arena;
+    struct resolver *resolver = analysis->resolver;
+    struct grouping_rules rules;
+    load_rules(analysis, &rules);
+    struct call_path path = {0};
+    if (analysis->crashed_thread) {
+        update_evidence(analysis);
+        path = call_path_find(analysis, &rules);
+    }
+    const struct analysis_frame *culprit = analysis->culprit = path.frames[0];
+    describe_path(analysis, &path);
+    analysis->rules_stamp = rules.stamp;
+    analysis->title = culprit ? printable_format(arena, "%s in %s", analysis->diagnosis.kind,
+                                                 frame_short_label(arena, culprit))
+                              : analysis->diagnosis.kind;
 
-    uint64_t hash = text_hash(TEXT_HASH_START, &stack, sizeof stack);
-    hash = hash_string(hash, report->product);
-    hash = hash_string(hash, diagnosis->kind);
-    hash = hash_string(hash, diagnosis->subject);
-    text_print(analysis->signature, sizeof analysis->signature, "%016" PRIx64, hash);
-
-    analysis->title = analysis->culprit
-                          ? printable_format(report->arena, "%s in %s", diagnosis->kind,
-                                             frame_label(report->arena, analysis->culprit))
-                          : diagnosis->kind;
+    resolver->cause_key = find_cause_key(analysis);
+    uint64_t hash = hash_string(resolver->cause_key.hash, analysis->report->product);
+    if (!resolver->cause_key.is_fingerprint)
+        hash = hash_string(hash, culprit ? stable_label(arena, culprit) : "");
+    text_print(analysis->signature, SIGNATURE_SIZE, "%016" PRIx64, hash);
 }

@@ -66,6 +66,12 @@ enum faultline_status faultline_annotate(const char *key, const char *value)
     return table_set(table, table_key(key, key_length), &annotation, size);
 }
 
+enum faultline_status faultline_set_fingerprint(const char *fingerprint)
+{
+    return faultline_annotate(REPORT_FINGERPRINT_KEY,
+                              fingerprint && fingerprint[0] ? fingerprint : NULL);
+}
+
 void faultline_breadcrumb(const char *category, const char *message)
 {
     struct journal *journal = use_journal();

@@ -99,6 +99,11 @@ FAULTLINE_API enum faultline_status faultline_set_consent(bool given);
  * are cut at 511. */
 FAULTLINE_API enum faultline_status faultline_annotate(const char *key, const char *value);
 
+/* Puts this process's next reports in one group with all others of the product that have the same
+ * text, whatever their stacks. NULL or "" returns to the usual grouping. It takes one annotation.
+ */
+FAULTLINE_API enum faultline_status faultline_set_fingerprint(const char *fingerprint);
+
 /* Notes an event; reports hold the last 128. `category` may be NULL and is cut at 31 bytes, and
  * `message` is cut at 207. */
 FAULTLINE_API void faultline_breadcrumb(const char *category, const char *message);

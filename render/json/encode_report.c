@@ -165,6 +165,7 @@ static json_t *put_cause(json_t *root, const struct analysis *analysis)
     root = encode_put(root, "diagnosis", encode_diagnosis(&analysis->diagnosis));
     root = encode_put(root, "title", encode_text(analysis->title));
     root = encode_put(root, "signature", encode_text(analysis->signature));
+    root = encode_put(root, "call_path", encode_optional_text(analysis->call_path));
     root = encode_put(root, "reason", encode_optional_text(report->reason));
     root = encode_put(root, "abort_message", encode_optional_text(report->abort_message));
     return encode_put(root, "exception", encode_exception(report));

@@ -21,6 +21,7 @@ struct headline headline_from_summary(struct arena *arena, const struct report_s
         .cause = "",
         .top_frame = "",
         .signature = "",
+        .call_path = "",
     };
     if (summary->top_module[0] || summary->top_offset)
         headline.top_frame =
@@ -29,10 +30,10 @@ struct headline headline_from_summary(struct arena *arena, const struct report_s
     return headline;
 }
 
-static bool parse_time(const char *field, uint64_t *time)
+static bool parse_number(const char *field, uint64_t *number)
 {
     const char *end = field + strlen(field);
-    return text_parse_number(&field, end, 16, time) && field == end;
+    return text_parse_number(&field, end, 16, number) && field == end;
 }
 
 bool headline_parse(struct arena *arena, const char *bytes, size_t size, struct headline *headline)
@@ -44,7 +45,7 @@ bool headline_parse(struct arena *arena, const char *bytes, size_t size, struct 
     memcpy(line, bytes, (size_t)(end - bytes));
     line[end - bytes] = '\0';
     if (strcmp(strsep(&rest, "\t"), RESOLVED_MAGIC) != 0 || !rest ||
-        !parse_time(strsep(&rest, "\t"), &headline->time))
+        !parse_number(strsep(&rest, "\t"), &headline->time))
         return false;
     const char **texts[] = {&headline->kind,     &headline->product, &headline->version,
                             &headline->signal,   &headline->cause,   &headline->top_frame,
@@ -54,12 +55,16 @@ bool headline_parse(struct arena *arena, const char *bytes, size_t size, struct 
             return false;
         *texts[i] = printable_copy(arena, strsep(&rest, "\t"));
     }
-    return true;
+    /* The first release ended the line here. */
+    headline->call_path = rest ? printable_copy(arena, strsep(&rest, "\t")) : "";
+    headline->rules_stamp = 0;
+    return !rest || parse_number(strsep(&rest, "\t"), &headline->rules_stamp);
 }
 
 void headline_write(const struct headline *headline, FILE *out)
 {
-    fprintf(out, RESOLVED_MAGIC "\t%" PRIx64 "\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", headline->time,
-            headline->kind, headline->product, headline->version, headline->signal, headline->cause,
-            headline->top_frame, headline->signature);
+    fprintf(out, RESOLVED_MAGIC "\t%" PRIx64 "\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%" PRIx64 "\n",
+            headline->time, headline->kind, headline->product, headline->version, headline->signal,
+            headline->cause, headline->top_frame, headline->signature, headline->call_path,
+            headline->rules_stamp);
 }

@@ -20,6 +20,8 @@ struct headline {
     const char *cause;     /* the diagnosis's kind; "" for a report that was not analyzed */
     const char *top_frame; /* a function, or else module+offset */
     const char *signature; /* "" like the cause */
+    const char *call_path; /* that function and its callers; may be "" */
+    uint64_t rules_stamp;  /* of the grouping rules behind the last three; 0 if unknown */
 };
 
 /* The strings go into the arena, whose `exhausted` tells of failure. */

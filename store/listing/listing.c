@@ -143,7 +143,7 @@ static int compare_newest_first(const void *a, const void *b)
 
 bool listing_open(struct listing *listing, const char *root, struct faultline_error *error)
 {
-    *listing = (struct listing){0};
+    *listing = (struct listing){.root = root};
     if (!store_scan(root, &listing->scan, error))
         return false;
     listing->count = listing->scan.count;

@@ -13,6 +13,7 @@ struct listing_item {
 };
 
 struct listing {
+    const char *root;       /* the caller's string */
     struct store_scan scan; /* its arena and the workers' arenas hold everything here */
     struct arena worker_arenas[PARALLEL_WORKER_LIMIT];
     struct listing_item *items;

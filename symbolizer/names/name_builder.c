@@ -137,6 +137,10 @@ static void parse_rust_impl(struct name_builder *builder, const char *at, const 
         return;
     }
     const char *starts[] = {at, middle + strlen(separator)}, *ends[] = {middle, end};
+    if (builder->omits_self_type) {
+        append_rust_type(text, starts[!trait_first], ends[!trait_first], depth);
+        return;
+    }
     text_append_string(text, "<");
     append_rust_type(text, starts[trait_first], ends[trait_first], depth);
     text_append_string(text, " as ");

@@ -10,7 +10,8 @@ enum { SHORT_NAME_SIZE = 512 }; /* a longer name is cut */
 /* Start one as {TEXT_IN(buffer)}. */
 struct name_builder {
     struct text text;
-    bool in_closure; /* the last scope was a lambda's class, or another without a name */
+    bool in_closure;      /* the last scope was a lambda's class, or another without a name */
+    bool omits_self_type; /* Rust's `<Type as Trait>` is to give the trait alone */
 };
 
 /* Adds one scope or the function itself, outermost first. */

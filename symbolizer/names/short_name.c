@@ -78,6 +78,16 @@ static bool add_cxx(struct name_builder *builder, const char *symbol)
     return true;
 }
 
+/* Rust's v0 mangling tags with a Y the copy of a trait's default method for one type, which is
+ * like a template argument. Before it come I for generic arguments, and N with a namespace. */
+static bool is_rust_default_method(const char *symbol)
+{
+    const char *tag = symbol + strlen("_R");
+    while (*tag == 'I' || (*tag == 'N' && tag[1]))
+        tag += *tag == 'N' ? 2 : 1;
+    return symbol[1] == 'R' && *tag == 'Y';
+}
+
 /* The Rust demangler builds no tree, so its text is parsed. */
 static bool add_rust(struct name_builder *builder, const char *symbol)
 {
@@ -85,6 +95,7 @@ static bool add_rust(struct name_builder *builder, const char *symbol)
     struct text text = TEXT_IN(buffer);
     if (!demangle_print_rust(symbol, &text))
         return false;
+    builder->omits_self_type = is_rust_default_method(symbol);
     name_builder_parse(builder, buffer);
     return true;
 }

@@ -176,7 +176,7 @@ def test_exceptions(sandbox):
     thrown = diagnose(sandbox, program, "object")
     assert thrown["diagnosis"]["message"] == "uncaught exception of type shop::Sold: no apples left"
     assert thrown["exception"] == {"type": "shop::Sold", "what": "no apples left"}
-    assert thrown["title"].startswith("uncaught-exception in shop::buy(")
+    assert thrown["title"] == "uncaught-exception in shop::buy"
     number = diagnose(sandbox, program, "number")
     assert number["diagnosis"]["message"] == "uncaught exception of type int"
     assert number["signature"] != thrown["signature"]
@@ -218,5 +218,5 @@ def test_signature_ignores_depth_and_where_the_stack_ran_out(sandbox, causes, vi
 
 def test_signature_separates_bugs(sandbox, causes, victim):
     bugs = [(causes, "two_asserts", 1), (causes, "two_asserts", 2), (victim, "null"),
-            (victim, "callback"), (victim, "abort"), (victim, "assert")]
+            (victim, "divide"), (victim, "abort"), (victim, "assert")]
     assert len({signature(sandbox, *bug) for bug in bugs}) == len(bugs)

@@ -87,6 +87,8 @@ static void both_rust_manglings_agree_on_traits(void **state)
     for (size_t i = 0; i < COUNT(names); i++)
         assert_string_equal(short_name_from_demangled(&arena, names[i]),
                             "<shop::Cart as core::ops::Index>::index");
+    assert_string_equal(short_name_from_symbol(&arena, "_RNvYNtCs1234_4shop4CartNtB4_3Pay5total"),
+                        "shop::Pay::total");
 }
 
 static void damaged_names_stay_within_the_limit(void **state)

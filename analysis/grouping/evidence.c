@@ -1,0 +1,260 @@
+#include "analysis/grouping/evidence.h"
+
+#include "analysis/analysis.h"
+#include "analysis/grouping/arguments.h"
+#include "analysis/grouping/shared_functions.h"
+#include "analysis/runtime.h"
+#include "analysis/walk/stored_process.h"
+#include "base/macros.h"
+#include "base/text.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum { HELPER_LIMIT = 16, LOGGER_DEPTH_LIMIT = 4, LOOK_UP_LIMIT = 32 };
+
+struct search {
+    const struct analysis *analysis;
+    const struct analysis_frame *first, *end; /* of the crashed thread */
+    const struct walk_target *target;
+    struct stored_module module; /* the last that was asked for */
+    struct flow_code code;
+    bool lacks_code;
+    struct evidence evidence;
+};
+
+static const struct flow_code *open_code(struct search *search, const struct analysis_frame *frame)
+{
+    if (!frame->module)
+        return NULL;
+    if (search->module.module != frame->module) {
+        stored_module_close(&search->module);
+        search->module = (struct stored_module){0};
+        stored_module_open(&search->module, search->analysis->report,
+                           search->analysis->resolver->symbols, frame->module);
+    }
+    search->code = (struct flow_code){search->target, &search->module};
+    search->lacks_code |= !search->module.elf;
+    return search->module.elf ? &search->code : NULL;
+}
+
+/* The innermost function of the next machine frame, or `end`. */
+static const struct analysis_frame *find_caller(const struct analysis_frame *frame)
+{
+    while (frame->inlined)
+        frame++;
+    return frame + 1;
+}
+
+static const struct analysis_frame *find_own(const struct search *search,
+                                             const struct analysis_frame *frame)
+{
+    while (frame < search->end && !runtime_is_own_frame(frame))
+        frame++;
+    return frame;
+}
+
+static void conclude(struct search *search, enum evidence_kind kind,
+                     const struct analysis_frame *frame, uint64_t first, uint64_t second)
+{
+    search->evidence = (struct evidence){kind, frame->machine->pc, {first, second}};
+}
+
+static bool find_named_call(struct search *search, const struct analysis_frame *frame,
+                            struct effect *callee)
+{
+    const struct flow_code *code = NULL;
+    return frame < search->end && !(frame->machine->flags & FRAME_EXACT_PC) &&
+           (code = open_code(search, frame)) &&
+           flow_find_named_call(code, frame->machine->pc, callee);
+}
+
+/* The function of its own module that a frame is calling, or 0. */
+static uint64_t find_callee(struct search *search, const struct analysis_frame *frame)
+{
+    struct effect callee;
+    return find_named_call(search, frame, &callee) && callee.kind == EFFECT_SET &&
+                   !flow_is_in_plt(&search->code, (uint64_t)callee.offset)
+               ? (uint64_t)callee.offset
+               : 0;
+}
+
+/* GCC moves unlikely code to a symbol such as "parse.cold", which is not where a function begins.
+ */
+static uint64_t find_symbol_start(const struct stored_module *module, uint64_t address)
+{
+    uint64_t base = module->module->range.start;
+    struct symbols_function function;
+    if (!symbols_find_function(module->files, address - base, &function))
+        return 0;
+    const char *suffix = strstr(function.name, ".cold");
+    char whole[PATH_MAX];
+    if (suffix &&
+        (!text_print(whole, sizeof whole, "%.*s", (int)(suffix - function.name), function.name) ||
+         !symbols_find_function_named(module->files, whole, &function)))
+        return 0;
+    return base + function.offsets.start;
+}
+
+/* The caller's instruction is tried first: it needs no symbols, and shows a tail call too. */
+static struct flow_summary follow_frame(struct search *search, const struct analysis_frame *frame)
+{
+    uint64_t site = frame_lookup_address(frame->machine);
+    uint64_t entry = find_callee(search, find_caller(frame));
+    const struct flow_code *code = open_code(search, frame);
+    struct flow_summary flow = {0};
+    if (code && entry != 0 && range_contains(frame->module->range, entry))
+        flow = flow_follow(code, entry, site);
+    if (code && !flow.reaches_site && (entry = find_symbol_start(code->module, site)) != 0)
+        flow = flow_follow(code, entry, site);
+    return flow;
+}
+
+/* `frame` is the first of the program's own outside a library call, or a call to nowhere. */
+static bool find_tail_call(struct search *search, const struct analysis_frame *frame, bool is_fatal)
+{
+    const struct analysis_frame *inner = frame;
+    while (inner > search->first && inner->machine == frame->machine)
+        inner--;
+    uint64_t entry = inner->module != frame->module ? find_callee(search, frame) : 0;
+    if (entry == 0)
+        return false;
+    struct flow_summary flow = flow_follow(&search->code, entry, 0);
+    if (flow.tail_call_count == 0 || (is_fatal && !flow.returns && flow.tail_call_count == 1))
+        return false;
+    conclude(search, EVIDENCE_TAIL_CALL, frame,
+             flow.tail_call_count > 2 ? entry : flow.tail_calls[0], flow.tail_calls[1]);
+    return true;
+}
+
+/* A logger aborts only for some levels, but the function that gave it the fatal level may be about
+ * to make the same last call. Returns such a caller of `frame`, or NULL. */
+static const struct analysis_frame *find_fatal_wrapper(struct search *search,
+                                                       const struct analysis_frame *frame)
+{
+    struct effect callee;
+    const struct report_module *module = frame->module;
+    if (!find_named_call(search, frame, &callee))
+        return NULL;
+    for (unsigned depth = 0; depth < LOGGER_DEPTH_LIMIT; depth++) {
+        frame = find_caller(frame);
+        if (frame == search->end || frame->module != module)
+            break;
+        if ((!frame->function || runtime_is_named_like_helper(frame)) &&
+            flow_runs_into_call(&search->code, frame->machine->pc, &callee))
+            return frame;
+    }
+    return NULL;
+}
+
+/* A function that was reached through a table of commands or a virtual call was not chosen as a way
+ * to die, even if it always does. */
+static bool was_called_to_fail(struct search *search, const struct analysis_frame *frame)
+{
+    const struct analysis_frame *caller = find_caller(frame), *own = find_own(search, caller);
+    if (own == search->end)
+        return false;
+    if (own != caller) /* a signal handler is a helper, and any other callback is not */
+        return caller->machine->flags & FRAME_TRAMPOLINE;
+    return runtime_is_named_like_helper(caller - 1) ||
+           find_named_call(search, caller, &(struct effect){0}) ||
+           (open_code(search, caller) && flow_ends_at(&search->code, caller->machine->pc));
+}
+
+/* The branch that shares the most, or the fewest, of the functions at an address. */
+static uint64_t choose_branch(struct search *search, const struct flow_summary *flow,
+                              uint64_t address, bool most)
+{
+    uint64_t chosen = flow->decisions[0].branch;
+    size_t best = most ? 0 : SIZE_MAX;
+    for (size_t i = 0; flow->decision_count > 1 && i < MIN(flow->decision_count, LOOK_UP_LIMIT);
+         i++) {
+        uint64_t branch = flow->decisions[i].branch;
+        size_t shared =
+            shared_functions_find(search->analysis->resolver, address, branch).frame_count;
+        if (most ? shared > best : shared < best) {
+            best = shared;
+            chosen = branch;
+        }
+    }
+    return chosen;
+}
+
+/* A branch may lie in a test that was inlined, so a second address narrows it down: an argument of
+ * the call, or the call itself. A call that Clang has merged with others has no line, and then only
+ * what all its branches have in common is certain. */
+static void conclude_branch(struct search *search, const struct analysis_frame *frame,
+                            struct flow_summary *flow)
+{
+    uint64_t site = frame_lookup_address(frame->machine);
+    uint64_t argument = arguments_narrow_decisions(open_code(search, frame),
+                                                   search->analysis->report, frame->machine, flow);
+    uint64_t nearest = flow->decisions[0].branch;
+    if (frame->file && frame->line == 0 && flow->decision_count > 1)
+        conclude(search, EVIDENCE_BRANCH, frame, nearest,
+                 choose_branch(search, flow, nearest, false));
+    else if (argument != 0)
+        conclude(search, EVIDENCE_BRANCH, frame, nearest, argument);
+    else
+        conclude(search, EVIDENCE_BRANCH, frame, choose_branch(search, flow, site, true), site);
+}
+
+/* For a frame that has made a call which cannot return. Returns whether it is a helper, and may
+ * move it out to the last helper. */
+static bool examine_fatal_frame(struct search *search, const struct analysis_frame **frame)
+{
+    struct flow_summary flow = follow_frame(search, *frame);
+    if (flow.reaches_site && !flow.returns) {
+        conclude(search, EVIDENCE_UNCONDITIONAL, *frame, 0, 0);
+        return was_called_to_fail(search, *frame);
+    }
+    const struct analysis_frame *wrapper = find_fatal_wrapper(search, *frame);
+    if (wrapper && was_called_to_fail(search, wrapper)) {
+        *frame = wrapper;
+        return true;
+    }
+    if (flow.reaches_site && flow.decision_count > 0)
+        conclude_branch(search, *frame, &flow);
+    return false;
+}
+
+static bool is_trap(const struct diagnosis *diagnosis)
+{
+    return strcmp(diagnosis->kind, "trap") == 0 ||
+           strcmp(diagnosis->kind, "illegal-instruction") == 0;
+}
+
+static void examine_stack(struct search *search)
+{
+    const struct analysis_frame *start = search->first;
+    for (unsigned helpers = 0; helpers < HELPER_LIMIT; helpers++) {
+        const struct analysis_frame *frame = find_own(search, start);
+        if (frame == search->end)
+            return;
+        if (helpers > 0)
+            conclude(search, EVIDENCE_CALLER, frame, 0, 0);
+        bool is_fatal = frame != start ? runtime_is_fatal_call(frame - 1) &&
+                                             (helpers > 0 || search->first->is_machinery)
+                                       : helpers > 0 || is_trap(&search->analysis->diagnosis);
+        if ((frame != start && find_tail_call(search, frame, is_fatal)) || !is_fatal ||
+            !examine_fatal_frame(search, &frame))
+            return;
+        start = find_caller(frame);
+    }
+}
+
+bool evidence_gather(const struct analysis *analysis, struct evidence *evidence)
+{
+    const struct analysis_thread *thread = analysis->crashed_thread;
+    struct walk_target *target =
+        analysis->report->cpu ? stored_process_open(analysis->report, analysis->resolver->symbols)
+                              : NULL;
+    struct search search = {analysis, thread->frames, thread->frames + thread->frame_count, target,
+                            .lacks_code = !target};
+    if (target)
+        examine_stack(&search);
+    stored_module_close(&search.module);
+    stored_process_close(target);
+    *evidence = search.evidence;
+    return !search.lacks_code;
+}

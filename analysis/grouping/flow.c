@@ -1,0 +1,252 @@
+#include "analysis/grouping/flow.h"
+
+#include "base/macros.h"
+#include "base/sort.h"
+#include "symbolizer/table.h"
+#include "unwinder/methods/code.h"
+
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NODE_LIMIT = 32768, PASS_LIMIT = 64, STRAIGHT_RUN_LIMIT = 16 };
+#define UNREACHED UINT32_MAX
+
+/* An instruction. Nodes are numbered from 1, and node 0 stands for leaving the function. */
+struct node {
+    uint64_t address;
+    uint32_t next[2];
+    uint32_t distance; /* to the site, in instructions */
+    uint8_t next_count;
+    bool returns;
+};
+
+struct graph {
+    const struct flow_code *code;
+    uint64_t site;
+    struct code_window window;
+    struct node *nodes;
+    uint32_t count, visited;
+    struct table numbers; /* of nodes, by address */
+    uint64_t switch_jump; /* an indirect jump that stays in the function, or 0 */
+    struct flow_summary summary;
+};
+
+bool flow_is_in_plt(const struct flow_code *code, uint64_t address)
+{
+    Elf *elf = code->module->elf;
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+            address - code->module->bias - header.sh_addr >= header.sh_size)
+            continue;
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        return name && (strncmp(name, ".plt", 4) == 0 || strcmp(name, ".iplt") == 0);
+    }
+    return false;
+}
+
+/* A number for the CFI's rule for the frame's address, or 0 where there is no CFI. */
+static uint64_t identify_frame_rule(const struct flow_code *code, uint64_t address)
+{
+    Dwarf_Frame *rules = stored_module_find_cfi(code->module, address);
+    Dwarf_Op *operations;
+    size_t count;
+    uint64_t identity = 0;
+    if (rules && dwarf_frame_cfa(rules, &operations, &count) == 0 && count > 0)
+        identity = 1 + operations->number + (operations->number2 << 8);
+    free(rules);
+    return identity;
+}
+
+/* A call that returns leaves the frame as it was. What follows one that does not is padding or
+ * another function, unless it is another part of this one. */
+static bool call_falls_through(const struct flow_code *code, uint64_t return_address)
+{
+    return identify_frame_rule(code, return_address - 1) ==
+           identify_frame_rule(code, return_address);
+}
+
+bool flow_ends_at(const struct flow_code *code, uint64_t return_address)
+{
+    struct instruction next;
+    return !call_falls_through(code, return_address) ||
+           (code_decode(code->target, &(struct code_window){0}, return_address, &next) &&
+            next.flow == FLOW_TRAP);
+}
+
+static uint32_t find_node(struct graph *graph, uint64_t address)
+{
+    const void **number = table_place(&graph->numbers, address);
+    if (number && !*number && graph->count < NODE_LIMIT) {
+        graph->nodes[graph->count] = (struct node){address, .distance = UNREACHED};
+        *number = (const void *)(uintptr_t)graph->count++;
+    }
+    return number ? (uint32_t)(uintptr_t)*number : 0;
+}
+
+static void add_edge(struct node *node, uint32_t next)
+{
+    node->next[node->next_count++] = next;
+}
+
+static void add_jump(struct graph *graph, struct node *node, const struct effect *destination)
+{
+    const struct flow_code *code = graph->code;
+    struct flow_summary *summary = &graph->summary;
+    bool is_direct = destination->kind == EFFECT_SET && destination->base == REGISTER_NONE;
+    if (is_direct && !flow_is_in_plt(code, (uint64_t)destination->offset)) {
+        add_edge(node, find_node(graph, (uint64_t)destination->offset));
+        return;
+    }
+    /* A tail call comes after the frame has been taken down. */
+    if (!is_direct && identify_frame_rule(code, node->address) !=
+                          identify_frame_rule(code, graph->nodes[1].address)) {
+        graph->switch_jump = node->address;
+        add_edge(node, 0);
+        return;
+    }
+    if (summary->tail_call_count++ == 0)
+        summary->tail_calls[0] = node->address;
+    summary->tail_calls[1] = node->address;
+    if (graph->site != 0)
+        add_edge(node, 0);
+}
+
+static void visit(struct graph *graph, struct node *node)
+{
+    struct instruction instruction;
+    if (!code_decode(graph->code->target, &graph->window, node->address, &instruction) ||
+        instruction.flow == FLOW_RETURN) {
+        add_edge(node, 0);
+        return;
+    }
+    uint64_t end = node->address + instruction.size;
+    if (graph->site - node->address < instruction.size) {
+        node->distance = 0;
+        graph->summary.reaches_site = true;
+        return;
+    }
+    if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH)
+        add_jump(graph, node, &instruction.destination);
+    if (instruction.flow == FLOW_NEXT || instruction.flow == FLOW_BRANCH ||
+        (instruction.flow == FLOW_CALL && call_falls_through(graph->code, end)))
+        add_edge(node, find_node(graph, end));
+}
+
+static void explore(struct graph *graph, uint64_t address)
+{
+    find_node(graph, address);
+    while (graph->visited < graph->count)
+        visit(graph, &graph->nodes[graph->visited++]);
+}
+
+/* A switch's table is not read, so any instruction of the function may begin a case. */
+static void explore_cases(struct graph *graph)
+{
+    const struct walk_target *target = graph->code->target;
+    struct range function;
+    struct instruction instruction;
+    if (!target->accessors->find_function(target->context, graph->switch_jump, &function))
+        return;
+    for (uint64_t at = function.start; at < function.end && graph->count < NODE_LIMIT &&
+                                       code_decode(target, &graph->window, at, &instruction);
+         at += instruction.size)
+        explore(graph, at);
+}
+
+/* Successors mostly have higher numbers, so few passes are needed. */
+static void propagate(struct graph *graph)
+{
+    bool changed = true;
+    for (unsigned pass = 0; changed && pass < PASS_LIMIT; pass++) {
+        changed = false;
+        for (struct node *node = graph->nodes + graph->count; --node > graph->nodes;) {
+            struct node before = *node;
+            for (size_t i = 0; i < node->next_count; i++) {
+                const struct node *next = &graph->nodes[node->next[i]];
+                node->returns |= next->returns;
+                if (next->distance != UNREACHED)
+                    node->distance = MIN(node->distance, next->distance + 1);
+            }
+            changed |= node->returns != before.returns || node->distance != before.distance;
+        }
+    }
+}
+
+static int compare_distances(const void *a, const void *b)
+{
+    const struct flow_decision *first = a, *second = b;
+    int order = SORT_ORDER(first->distance, second->distance);
+    return order ? order : SORT_ORDER(first->branch, second->branch);
+}
+
+static void list_decisions(const struct graph *graph, struct flow_summary *summary)
+{
+    for (const struct node *node = graph->nodes + 1; node < graph->nodes + graph->count; node++) {
+        for (size_t i = 0; node->returns && i < node->next_count; i++) {
+            const struct node *next = &graph->nodes[node->next[i]];
+            if (!next->returns && next->distance != UNREACHED &&
+                summary->decision_count < FLOW_DECISION_LIMIT)
+                summary->decisions[summary->decision_count++] =
+                    (struct flow_decision){node->address, next->address, next->distance};
+        }
+    }
+    qsort(summary->decisions, summary->decision_count, sizeof *summary->decisions,
+          compare_distances);
+    if (summary->decision_count == 0 && graph->switch_jump != 0)
+        summary->decisions[summary->decision_count++].branch = graph->switch_jump;
+}
+
+struct flow_summary flow_follow(const struct flow_code *code, uint64_t entry, uint64_t site)
+{
+    struct graph graph = {code, site, .nodes = malloc(NODE_LIMIT * sizeof(struct node)), .count = 1,
+                          .visited = 1};
+    if (!graph.nodes)
+        return (struct flow_summary){.returns = true};
+    graph.nodes[0] = graph.nodes[1] = (struct node){.distance = UNREACHED, .returns = true};
+    explore(&graph, entry);
+    if (site != 0 && !graph.summary.reaches_site && graph.switch_jump != 0)
+        explore_cases(&graph);
+    propagate(&graph);
+    graph.summary.returns = graph.nodes[1].returns;
+    list_decisions(&graph, &graph.summary);
+    table_release(&graph.numbers);
+    free(graph.nodes);
+    return graph.summary;
+}
+
+bool flow_find_named_call(const struct flow_code *code, uint64_t return_address,
+                          struct effect *callee)
+{
+    for (const uint8_t *size = code->target->cpu->rules->call_sizes; *size != 0; size++) {
+        struct instruction call;
+        if (code_decode(code->target, &(struct code_window){0}, return_address - *size, &call) &&
+            call.flow == FLOW_CALL && call.size == *size &&
+            call.destination.base == REGISTER_NONE &&
+            range_contains(code->module->module->range, (uint64_t)call.destination.offset)) {
+            *callee = call.destination;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool flow_runs_into_call(const struct flow_code *code, uint64_t address,
+                         const struct effect *callee)
+{
+    struct code_window window = {0};
+    struct instruction next;
+    for (unsigned i = 0; i < STRAIGHT_RUN_LIMIT; i++, address += next.size) {
+        if (!code_decode(code->target, &window, address, &next) ||
+            (next.flow != FLOW_NEXT && next.flow != FLOW_CALL))
+            return false;
+        if (next.flow == FLOW_CALL && next.destination.base == REGISTER_NONE &&
+            next.destination.offset == callee->offset)
+            return true;
+    }
+    return false;
+}
