@@ -34,3 +34,10 @@ size_t utf8_encode(uint32_t code, char bytes[4])
     bytes[0] = (char)(size == 1 ? code : (0xf00U >> size) | code);
     return size;
 }
+
+uint32_t utf16_combine(uint32_t unit, uint32_t next)
+{
+    return (unit & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00
+               ? 0x10000 + ((unit & 0x3ff) << 10 | (next & 0x3ff))
+               : unit;
+}

@@ -13,4 +13,7 @@ uint32_t utf8_decode(const char *bytes, size_t length, size_t *size);
 /* Returns the number of bytes written. */
 size_t utf8_encode(uint32_t code, char bytes[4]);
 
+/* The character of a UTF-16 surrogate pair, which is over 0xffff, or else `unit`. */
+uint32_t utf16_combine(uint32_t unit, uint32_t next);
+
 #endif

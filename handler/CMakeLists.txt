@@ -8,7 +8,9 @@ endif()
 
 # What may run during a crash.
 faultline_add_part(faultline-handler-safe
-    SOURCES arch/${FAULTLINE_CPU}.c capture/*.c context/*.c launch/handover.c launch/helper_path.c
+    SOURCES arch/${FAULTLINE_CPU}.c capture/*.c context/*.c
+            message/fatal_message.c message/glib.c message/log_line.c message/search.c
+            launch/handover.c launch/helper_path.c
             launch/spawn.c launch/stderr.c signals/crash*.c signals/earlier.c signals/fault.c
             signals/guard.c signals/private_signal.c signals/signals.c threads/alternate_stack.c
             threads/task.c threads/threads.c
@@ -22,7 +24,7 @@ set_property(SOURCE launch/helper_path.c PROPERTY COMPILE_DEFINITIONS
 
 faultline_add_part(faultline-handler
     SOURCES api/fork.c api/init.c api/live_report.c api/machine.c api/settings.c api/watchdog.c
-            emulator.c threads/thread_start.c
+            emulator.c message/qt.c threads/thread_start.c
     USES faultline-handler-safe faultline-store-root ${CMAKE_DL_LIBS} pthread)
 
 # This code runs once, so its time goes in page faults: smaller is faster.

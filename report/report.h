@@ -141,7 +141,7 @@ struct report {
 
     struct report_signal signal;
     const char *reason;         /* why a report without a crash was made */
-    const char *abort_message;  /* what the C library said before it aborted */
+    const char *abort_message;  /* what a library said before it ended the program */
     const char *exception_type; /* of an uncaught C++ exception, mangled as typeid().name() is */
     const char *exception_what;
 

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <string.h>
 
 struct diagnosis_context context_make(struct diagnosis *diagnosis, const struct report *report,
                                       const struct analysis_thread *thread, bool frames_only)
@@ -67,6 +68,12 @@ const char *context_signal_name(const struct diagnosis_context *context)
     return name ? name : printable_format(context->report->arena, "signal %d", number);
 }
 
+bool context_may_be_abort(const struct diagnosis_context *context)
+{
+    int number = context->signal->number;
+    return number == SIGABRT || (number == SIGTRAP && context->report->abort_message[0]);
+}
+
 bool context_jumped_outside_code(const struct diagnosis_context *context)
 {
     const struct report_signal *signal = context->signal;
@@ -89,4 +96,16 @@ bool set_bad_return(const struct diagnosis_context *context, uint64_t target)
                      "stack smashing: a function returned through an overwritten return "
                      "address (0x%" PRIx64 ")",
                      target);
+}
+
+const char *context_fatal_message(const struct diagnosis_context *context)
+{
+    const struct report *report = context->report;
+    char line[PRINTABLE_FORMAT_LIMIT];
+    size_t length = strnlen(report->abort_message, sizeof line);
+    while (length > 0 && report->abort_message[length - 1] == '\n')
+        length--;
+    for (size_t i = 0; i < length; i++)
+        line[i] = (char)(report->abort_message[i] == '\n' ? ' ' : report->abort_message[i]);
+    return printable_format(report->arena, "%.*s", (int)length, line);
 }

@@ -35,6 +35,9 @@ bool context_read_word(const struct diagnosis_context *context, uint64_t address
 /* "SIGSEGV", or "signal 40" for one that has no name. */
 const char *context_signal_name(const struct diagnosis_context *context);
 
+/* Whether programs send themselves this signal to abort. GLib raises SIGTRAP after its message. */
+bool context_may_be_abort(const struct diagnosis_context *context);
+
 /* Whether the fault came from running the fault address, and that address holds no code. */
 bool context_jumped_outside_code(const struct diagnosis_context *context);
 
@@ -44,5 +47,8 @@ bool context_hit_guard_region(const struct diagnosis_context *context);
 
 /* Sets the cause to a return through an overwritten address. Returns true. */
 bool set_bad_return(const struct diagnosis_context *context, uint64_t target);
+
+/* The report's fatal message as one printable line, or "". */
+const char *context_fatal_message(const struct diagnosis_context *context);
 
 #endif

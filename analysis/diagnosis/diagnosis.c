@@ -18,6 +18,7 @@ enum event {
     ILLEGAL_INSTRUCTION = 1 << 8,
     TRAP = 1 << 9,
     BAD_SYSCALL = 1 << 10,
+    NO_SIGNAL = 1 << 11, /* a crash without one */
 };
 
 /* The rules for a report's event are tried in this order, until one sets the cause.
@@ -31,8 +32,9 @@ static const struct rule {
     {NO_CRASH | SENT_SIGNAL | ABORT, diagnose_deadlock},
     {NO_CRASH, diagnose_report_without_crash},
     {SENT_SIGNAL, diagnose_sent_signal},
-    {ABORT, diagnose_abort_message},
+    {NO_SIGNAL, diagnose_sanitizer_error},
     {ABORT, diagnose_uncaught_exception},
+    {ABORT | TRAP | ILLEGAL_INSTRUCTION, diagnose_fatal_message},
     {ABORT, diagnose_abort_stack},
     {PAGE_FAULT, diagnose_unloaded_library},
     {PAGE_FAULT, diagnose_bad_return},
@@ -76,8 +78,10 @@ static unsigned classify(const struct diagnosis_context *context)
     int number = context->signal->number;
     if (context->report->kind != REPORT_CRASH)
         return NO_CRASH;
-    if (number != 0 && was_sent(context->report))
-        return number == SIGABRT ? SENT_SIGNAL | ABORT : SENT_SIGNAL;
+    if (number == 0)
+        return NO_SIGNAL;
+    if (was_sent(context->report))
+        return context_may_be_abort(context) ? SENT_SIGNAL | ABORT : SENT_SIGNAL;
     switch (number) {
     case SIGSEGV:
     case SIGBUS:
@@ -97,6 +101,16 @@ static unsigned classify(const struct diagnosis_context *context)
     }
 }
 
+static bool apply_rules(const struct diagnosis_context *context)
+{
+    unsigned events = classify(context);
+    for (size_t i = 0; i < COUNT(rules); i++) {
+        if ((rules[i].events & events) && rules[i].apply(context))
+            return true;
+    }
+    return false;
+}
+
 static void set_unknown_cause(const struct diagnosis_context *context)
 {
     if (context->signal->number == 0) {
@@ -112,11 +126,10 @@ struct diagnosis diagnose(const struct report *report, const struct analysis_thr
 {
     struct diagnosis diagnosis = {.subject = ""};
     struct diagnosis_context context = context_make(&diagnosis, report, thread, frames_only);
-    unsigned events = classify(&context);
-    for (size_t i = 0; i < COUNT(rules); i++) {
-        if ((rules[i].events & events) && rules[i].apply(&context))
-            return diagnosis;
-    }
-    set_unknown_cause(&context);
+    if (!apply_rules(&context))
+        set_unknown_cause(&context);
+    if (report->abort_message[0] && !diagnosis.quotes_message && !frames_only)
+        add_evidence(&context, "The program's last fatal message was: %s",
+                     context_fatal_message(&context));
     return diagnosis;
 }

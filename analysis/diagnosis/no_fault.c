@@ -32,8 +32,8 @@ bool diagnose_sent_signal(const struct diagnosis_context *context)
     if (has_sender && !knows_sender && !report->is_foreign)
         return set_cause(context, "external-signal",
                          "%s was sent by another process, from outside this PID namespace", name);
-    if (signal->number == SIGABRT)
-        return false; /* this is how abort() works, and later rules say why it was called */
+    if (context_may_be_abort(context))
+        return false; /* later rules say why the program aborted */
     if (knows_sender)
         return set_cause(context, "raised-signal",
                          "the program sent %s to itself; no instruction faulted", name);

@@ -11,8 +11,11 @@ bool diagnose_sent_signal(const struct diagnosis_context *context);
 /* deadlock.c */
 bool diagnose_deadlock(const struct diagnosis_context *context);
 
+/* message.c */
+bool diagnose_fatal_message(const struct diagnosis_context *context);
+bool diagnose_sanitizer_error(const struct diagnosis_context *context);
+
 /* abort.c */
-bool diagnose_abort_message(const struct diagnosis_context *context);
 bool diagnose_uncaught_exception(const struct diagnosis_context *context);
 bool diagnose_abort_stack(const struct diagnosis_context *context);
 

@@ -8,6 +8,7 @@
 #include "handler/capture/run_file_sweep.h"
 #include "handler/emulator.h"
 #include "handler/launch/handover.h"
+#include "handler/message/qt.h"
 #include "handler/signals/crash.h"
 #include "handler/signals/crash_lock.h"
 #include "handler/signals/signals.h"
@@ -43,6 +44,7 @@ static void prepare_process(void)
         retire_preloaded_copy();
     if (!abort_message_variable)
         abort_message_variable = dlsym(RTLD_DEFAULT, "__abort_msg");
+    qt_watch_messages();
     emulator_detect();
     live_walk_prepare();
     dlerror(); /* the application must not find our failed look-ups */

@@ -14,6 +14,7 @@
 #include "handler/emulator.h"
 #include "handler/kernel.h"
 #include "handler/launch/handover.h"
+#include "handler/message/fatal_message.h"
 #include "handler/signals/guard.h"
 #include "handler/threads/threads.h"
 #include "unwinder/libunwind/live_cfi.h"
@@ -186,6 +187,7 @@ static const struct step {
     /* From here on, whatever goes wrong leaves a valid report. */
     {"walking the stacks", 1500, walk},
     {"reading the C++ exception", 250, .read = exception_read},
+    {"reading the fatal message", 250, .read = fatal_message_read},
     {"the application's callback", 500, run_callback},
     {"collecting the context", 1000, read_context},
     {"reading the attachments", 1000, .read = attachments_read},

@@ -90,21 +90,27 @@ void elf_symbols_close(struct elf_symbols *table)
     file_unmap(&table->file);
 }
 
+static bool is_defined(const struct elf_symbols *table, const ElfW(Sym) * symbol, unsigned type)
+{
+    return ELF64_ST_TYPE(symbol->st_info) == type && symbol->st_shndx != SHN_UNDEF &&
+           symbol->st_name < table->names_size;
+}
+
 /* The range is empty for anything but a function. */
 static struct range function_range(const struct elf_symbols *table, const ElfW(Sym) * symbol)
 {
-    if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF ||
-        symbol->st_name >= table->names_size)
+    if (!is_defined(table, symbol, STT_FUNC))
         return (struct range){0};
     uint64_t start = function_pointer_code(table->bias + symbol->st_value);
     return (struct range){start, start + symbol->st_size};
 }
 
-static const ElfW(Sym) * find_function(const struct elf_symbols *table, const char *name)
+static const ElfW(Sym) *
+    find_symbol(const struct elf_symbols *table, const char *name, unsigned type)
 {
     for (const ElfW(Sym) *symbol = table->symbols; symbol < table->symbols + table->count;
          symbol++) {
-        if (function_range(table, symbol).end &&
+        if (is_defined(table, symbol, type) &&
             strncmp(table->names + symbol->st_name, name, table->names_size - symbol->st_name) == 0)
             return symbol;
     }
@@ -113,13 +119,19 @@ static const ElfW(Sym) * find_function(const struct elf_symbols *table, const ch
 
 struct range elf_symbols_find(const struct elf_symbols *table, const char *name)
 {
-    const ElfW(Sym) *symbol = find_function(table, name);
+    const ElfW(Sym) *symbol = find_symbol(table, name, STT_FUNC);
     return symbol ? function_range(table, symbol) : (struct range){0};
+}
+
+uintptr_t elf_symbols_find_object(const struct elf_symbols *table, const char *name)
+{
+    const ElfW(Sym) *symbol = find_symbol(table, name, STT_OBJECT);
+    return symbol ? table->bias + symbol->st_value : 0;
 }
 
 void *elf_symbols_find_pointer(const struct elf_symbols *table, const char *name)
 {
-    const ElfW(Sym) *symbol = find_function(table, name);
+    const ElfW(Sym) *symbol = find_symbol(table, name, STT_FUNC);
     return symbol ? (void *)(table->bias + symbol->st_value) : NULL;
 }
 

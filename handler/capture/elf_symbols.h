@@ -26,6 +26,9 @@ void elf_symbols_close(struct elf_symbols *table);
 /* The range is empty if there is no such function. */
 struct range elf_symbols_find(const struct elf_symbols *table, const char *name);
 
+/* The address of a variable, or 0. */
+uintptr_t elf_symbols_find_object(const struct elf_symbols *table, const char *name);
+
 /* What to call that function through, or NULL. */
 void *elf_symbols_find_pointer(const struct elf_symbols *table, const char *name);
 

@@ -108,6 +108,11 @@ FAULTLINE_API enum faultline_status faultline_set_fingerprint(const char *finger
  * `message` is cut at 207. */
 FAULTLINE_API void faultline_breadcrumb(const char *category, const char *message);
 
+/* Says why the program is about to abort, for a logging library or a panic hook. The message is cut
+ * at 1023 bytes, and becomes the cause in the report. NULL withdraws it, if the program recovers.
+ */
+FAULTLINE_API void faultline_set_fatal_message(const char *message);
+
 /* Up to 16 attachments, read when a report is made: the last 4 MiB of a file, or up to 4 MiB of
  * memory. Names take up to 63 bytes, and an attachment replaces one of the same name. */
 FAULTLINE_API enum faultline_status faultline_attach_file(const char *name, const char *path);

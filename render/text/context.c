@@ -95,8 +95,8 @@ static void write_command_line(struct text_output *output)
     printer_end_line(&output->printer);
 }
 
-/* An abort's diagnosis has quoted these already. */
-static void write_exception_and_message(struct text_output *output)
+/* An uncaught exception's diagnosis has quoted it already. */
+static void write_exception(struct text_output *output)
 {
     const struct report *report = output->report;
     const char *kind = output->analysis->diagnosis.kind;
@@ -104,10 +104,6 @@ static void write_exception_and_message(struct text_output *output)
         write_label(output, "exception");
         printer_line(&output->printer, STYLE_PLAIN, "%s: %s",
                      demangle_type(report->arena, report->exception_type), report->exception_what);
-    }
-    if (report->abort_message[0] && report->signal.number != SIGABRT) {
-        write_label(output, "message");
-        printer_line(&output->printer, STYLE_PLAIN, "%s", report->abort_message);
     }
 }
 
@@ -167,7 +163,7 @@ void print_context(struct text_output *output)
         printer_line(&output->printer, STYLE_PLAIN, "%s", times_format_date(report->time).text);
     }
     write_signal(output);
-    write_exception_and_message(output);
+    write_exception(output);
     write_process(output);
     write_command_line(output);
     write_system(output);

@@ -83,12 +83,9 @@ const char *input_utf16(struct minidump_input *input, uint64_t offset)
     size_t count = bytes.size / sizeof *units, length = 0;
     char *string = arena_allocate(input->report->arena, count + 1, 3);
     for (size_t i = 0; string && i < count; i++) {
-        uint32_t code = MD_GET32(input, units[i]);
         uint32_t next = i + 1 < count ? MD_GET32(input, units[i + 1]) : 0;
-        if ((code & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-            code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
-            i++;
-        }
+        uint32_t code = utf16_combine(MD_GET32(input, units[i]), next);
+        i += code > UINT16_MAX;
         if (code >= 0xdc80 && code <= 0xdcff)
             string[length++] = (char)code; /* see output_utf16() */
         else

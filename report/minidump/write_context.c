@@ -11,6 +11,7 @@ const struct md_faultline_text md_faultline_texts[] = {
     {"cpu", offsetof(struct report, cpu_name), MD_FAULTLINE_FACTS},
     {"reason", offsetof(struct report, reason), MD_FAULTLINE_FACTS},
     {"abort", offsetof(struct report, abort_message), MD_FAULTLINE_FACTS},
+    {"abort", offsetof(struct report, abort_message), MD_FAULTLINE_CONTEXT}, /* if found later */
     {"cpu model", offsetof(struct report, cpu_model), MD_FAULTLINE_CONTEXT},
     {"distribution", offsetof(struct report, distribution), MD_FAULTLINE_CONTEXT},
     {"exception", offsetof(struct report, exception_type), MD_FAULTLINE_CONTEXT},
