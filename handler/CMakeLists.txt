@@ -75,7 +75,7 @@ target_compile_definitions(faultline-build-tree PRIVATE
 add_static_twin(faultline-static "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}"
     $<TARGET_OBJECTS:faultline-build-tree>)
 add_dependencies(faultline-static faultline-build-tree)
-if(FAULTLINE_INSTALL)
+if(FAULTLINE_INSTALL AND NOT FAULTLINE_INSTALL STREQUAL "RUNTIME")
     add_static_twin(faultline-static-installed "${CMAKE_CURRENT_BINARY_DIR}")
     target_compile_definitions(faultline-static-installed INTERFACE FAULTLINE_EMBED_PREFIX)
 endif()

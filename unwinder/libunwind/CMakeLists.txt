@@ -13,10 +13,11 @@ set(FAULTLINE_LIBUNWIND_PATH
 
 if(FAULTLINE_HAVE_LIBUNWIND)
     string(REGEX REPLACE "le$" "" processor "${CMAKE_SYSTEM_PROCESSOR}")
+    set(soname "libunwind-${processor}.so.8")
     faultline_add_part(faultline-live-cfi SOURCES library.c live_cfi.c private_copy.c query.c
         USES faultline-unwinder-safe ${CMAKE_DL_LIBS})
     target_compile_definitions(faultline-live-cfi PRIVATE
-        LIBUNWIND_SONAME="libunwind-${processor}.so.8"
+        LIBUNWIND_SONAME="${soname}"
         LIBUNWIND_FOLDERS="${FAULTLINE_LIBUNWIND_PATH}")
     faultline_keep_small(library.c private_copy.c query.c)
 else()

@@ -25,6 +25,10 @@ add_app(ringed-static Faultline::static Faultline::return-stack-static -static)
 add_app(split Faultline::faultline)
 faultline_split_debug(split)
 
+include(GNUInstallDirs)
+set_target_properties(shared PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+install(TARGETS shared)
+
 if(DEFINED EXAMPLES)
     add_executable(reader "${EXAMPLES}/read_reports.c")
     target_link_libraries(reader PRIVATE Faultline::reports)

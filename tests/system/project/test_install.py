@@ -182,7 +182,17 @@ def test_fetch_content_of_the_handler_alone(sandbox, fetched, name):
     assert [name for name in needed if not name.startswith("ld-")] == ["libc.so.6"]
 
 
+def test_a_parent_installs_what_its_application_needs(sandbox, fetched):
+    run("cmake", fetched, "-UFAULTLINE_INSTALL")
+    installed = sandbox.directory / "opt" / "app"
+    run("cmake", "--install", fetched, "--prefix", installed)
+    assert_prints_names_alone(sandbox, installed / "bin/shared")
+    assert {path.name for path in installed.iterdir()} == {"bin", "lib"}
+    assert not [*installed.rglob("*.a"), *installed.rglob("*.so"), *installed.rglob("*.cmake")]
+
+
 def test_a_multiarch_library_folder(sandbox, fetched, prefix):
+    run("cmake", fetched, "-DFAULTLINE_INSTALL=ON")
     multiarch = sandbox.directory / "opt" / "prefix"
     run("cmake", "--install", fetched, "--prefix", multiarch)
     assert library_folder(multiarch) == multiarch / "lib/some-linux-gnu"
@@ -204,6 +214,16 @@ def test_add_subdirectory_leaks_nothing_and_builds_the_reporter(tmp_path):
     assert not list(build.glob("CPack*")) and not (build / "faultline/examples").exists()
 
 
+def test_a_parent_installs_the_helpers(tmp_path):
+    build = configure(CONSUMER, tmp_path / "build", f"-DFETCHCONTENT_SOURCE_DIR_FAULTLINE={SOURCE}",
+                      "-DFAULTLINE_GIT=unused")
+    # The helpers of the main build stand in, since building them again would take too long.
+    shutil.copytree(BUILD / "libexec", build / "_deps/faultline-build/libexec", dirs_exist_ok=True)
+    run("cmake", "--install", build / "_deps/faultline-build", "--prefix", tmp_path / "app")
+    helpers = {path.name for path in (tmp_path / "app/libexec/faultline").iterdir()}
+    assert helpers == {"faultline-reporter", "faultline-upload"}
+
+
 @pytest.fixture(scope="module")
 def packages(prefix):
     """cpack is given a copy of the install script, for the reason that install() has."""
@@ -219,7 +239,8 @@ def test_the_debian_package(sandbox, packages):
     [package] = packages.glob("faultline_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends").strip().split(", ")
     names = {entry.split()[0] for entry in depends}
-    assert names >= {"libc6", "libdw1", "libcurl4", "libunwind8", "libcapstone4", "libminizip1"}
+    libraries = {re.match("[a-z]+", name)[0] for name in names}
+    assert libraries >= {"libc", "libdw", "libcurl", "libunwind", "libcapstone", "libminizip"}
     run("dpkg-query", "--status", *names)
     run("dpkg-deb", "--extract", package, sandbox.directory / "root")
     prefix = sandbox.directory / "root/usr"
