@@ -6,7 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { REPLY_BODY_LIMIT = 4096, REPLY_HEADER_LIMIT = 1024, REPLY_PAUSE_LIMIT = 24 * 60 * 60 };
+enum { REPLY_BODY_LIMIT = 4096, REPLY_HEADER_LIMIT = 1024 };
+
+/* In seconds. Newer versions of libcurl cut Retry-After to the same time. */
+enum { REPLY_PAUSE_LIMIT = 6 * 60 * 60 };
 
 /* Text is cut to fit, and terminated. */
 struct reply {

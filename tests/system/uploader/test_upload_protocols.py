@@ -108,7 +108,7 @@ def test_what_is_no_delivery(sandbox, server, dump, reply, state, cause):
     ("breakpad", 429, {"Retry-After": "120"}, 120),
     ("breakpad", 429, {}, 60),
     ("zip", 503, {"retry-after": "date"}, 300),
-    ("breakpad", 503, {"Retry-After": "999999999"}, 86400),
+    ("breakpad", 503, {"Retry-After": "999999999"}, 6 * 3600),
     ("sentry", 429, {"X-Sentry-Rate-Limits": "900:session:key, 200:error;default:org"}, 200),
     ("sentry", 200, {"X-Sentry-Rate-Limits": "99.5::organization"}, 100),
     ("sentry", 200, {"X-Sentry-Rate-Limits": "70:attachment:project"}, 70),
