@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct return_ring *_Atomic faultline_return_rings;
@@ -25,7 +26,7 @@ static void release(void *argument)
 static void keep_own_ring_only(void)
 {
     for (struct return_ring *ring = faultline_return_rings; ring; ring = ring->next)
-        ring->tid = ring == faultline_own_ring ? gettid() : 0;
+        ring->tid = ring == faultline_own_ring ? (pid_t)syscall(SYS_gettid) : 0;
 }
 
 __attribute__((constructor(101))) static void start(void)
@@ -63,7 +64,7 @@ struct return_ring *faultline_claim_ring(void)
     if (has_claimed || !has_exit_key)
         return NULL;
     has_claimed = true;
-    int saved_errno = errno, tid = gettid();
+    int saved_errno = errno, tid = (pid_t)syscall(SYS_gettid);
     struct return_ring *ring = reuse_ring(tid);
     if (!ring)
         ring = map_ring(tid);

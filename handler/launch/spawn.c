@@ -125,13 +125,14 @@ static void wait_for_new_name(pid_t child)
 {
     enum { ROUNDS = 2000, NAME_SIZE = 16 };
     char path[32], ours[NAME_SIZE] = "", theirs[NAME_SIZE + 1];
+    atomic_int never_changes = 0;
     prctl(PR_GET_NAME, ours);
     text_print(path, sizeof path, "/proc/%d/comm", child);
     for (long round = 1; round <= ROUNDS; round++) {
         ssize_t length = file_read_start(path, theirs, sizeof theirs);
         if (length != (ssize_t)strlen(ours) + 1 || memcmp(ours, theirs, strlen(ours)) != 0)
             return;
-        kernel_wait(&(atomic_int){0}, 0, (uint64_t)round * MICROSECOND);
+        kernel_wait(&never_changes, 0, (uint64_t)round * MICROSECOND);
     }
 }
 

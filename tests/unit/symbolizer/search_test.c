@@ -103,7 +103,7 @@ static void gives_bytes_and_symbols(void **state)
     assert_ptr_equal(symbols_module(symbols, own_path, own_id, own_id_size), module);
     uint64_t data = offset_of((uintptr_t)landmark());
     size_t size;
-    assert_string_equal(symbols_bytes(module, data, &size, NULL), "landmark");
+    assert_string_equal((const char *)symbols_bytes(module, data, &size, NULL), "landmark");
     struct symbols_function found;
     assert_false(symbols_find_function(module, data, &found));
     assert_true(symbols_find_object(module, data + 5, &found));
