@@ -8,7 +8,7 @@ import time
 import pytest
 
 from harness import (FAULTLINE, LINK_STATICALLY, PRELOAD, UNSHARE, build_program, crashed_thread,
-                     functions, own_functions, wait_until)
+                     functions, llvm_tool, own_functions, wait_until)
 
 
 @pytest.mark.parametrize("scenario, chain", [
@@ -33,7 +33,8 @@ def test_gives_one_report_with_the_exact_chain(sandbox, hazards, scenario, chain
 @pytest.mark.parametrize("scenario", ["overflow_fiber", "overflow_fiber_in_thread"])
 def test_an_overflowed_fiber_keeps_its_stack_for_other_readers(sandbox, hazards, scenario):
     sandbox.crash(hazards, scenario)
-    output = sandbox.run("lldb-16", "-x", "-b", hazards, "-c", *sandbox.dumps(), "-o", "bt").stdout
+    output = sandbox.run(llvm_tool("lldb"), "-x", "-b", hazards, "-c", *sandbox.dumps(),
+                         "-o", "bt").stdout
     assert output.count("hazards`recurse") > 100
 
 

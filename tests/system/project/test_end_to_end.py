@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from harness import BREAKPAD, BUILD, FAULTLINE, SOURCE, crashed_thread, functions
+from harness import BREAKPAD, BUILD, FAULTLINE, SOURCE, crashed_thread, functions, llvm_tool
 
 PYTHON_CRASH = ["/usr/bin/python3", "-c", "import ctypes; ctypes.string_at(0)"]
 
@@ -57,7 +57,7 @@ def threaded_dump(sandbox, victim):
 
 
 def test_lldb_reads_our_dump(sandbox, victim, threaded_dump):
-    output = sandbox.run("lldb-16", "-x", "-b", victim, "-c", threaded_dump,
+    output = sandbox.run(llvm_tool("lldb"), "-x", "-b", victim, "-c", threaded_dump,
                          "-o", "bt all", "-o", "image list").stdout
     stacks = [re.findall(r"frame #\d+: \w+ victim`(\w+)", thread)
               for thread in output.split("(lldb) bt all")[1].split("thread #")[1:]]

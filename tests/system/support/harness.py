@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -21,6 +22,11 @@ TOOLS = Path(os.environ.get("FAULTLINE_TOOLS", SOURCE / "build-tools"))
 BREAKPAD = TOOLS / "node_modules" / "minidump" / "bin" / "linux-x64"
 # Put before a command, this makes it root of a user namespace, unless it is root already.
 UNSHARE = ["unshare"] if os.geteuid() == 0 else ["unshare", "--map-root-user"]
+
+
+def llvm_tool(name):
+    """Debian 12's default LLVM is too old for the tests, and later releases have no version 16."""
+    return f"{name}-16" if shutil.which(f"{name}-16") else name
 
 
 def system_library(name):

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from harness import build_program
+from harness import build_program, llvm_tool
 
 SAMPLE = ["symbols_sample.c", "symbols_other.c", "-ffunction-sections", "-Wl,--gc-sections"]
 
@@ -36,7 +36,7 @@ def code_addresses(path):
 
 
 def symbol_address(path, name):
-    return int(re.search(rf"^(\w+) \w {name}$", tool("llvm-nm-16", path), re.M)[1], 16)
+    return int(re.search(rf"^(\w+) \w {name}$", tool(llvm_tool("llvm-nm"), path), re.M)[1], 16)
 
 
 def as_input(addresses):
@@ -58,7 +58,7 @@ def symbolize(sandbox, path, addresses, *options, **settings):
 
 
 def llvm_chains(path, addresses):
-    chains = parse_chains(tool("llvm-symbolizer-16", "-e", path, input=as_input(addresses)))
+    chains = parse_chains(tool(llvm_tool("llvm-symbolizer"), "-e", path, input=as_input(addresses)))
     return [[(name, place.rpartition(":")[0]) for name, place in chain] for chain in chains]
 
 

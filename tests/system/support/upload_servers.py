@@ -7,7 +7,9 @@ import io
 import json
 import re
 import socket
+import ssl
 import struct
+import subprocess
 import threading
 import zipfile
 from dataclasses import dataclass
@@ -163,6 +165,17 @@ class Server(ThreadingHTTPServer):
     def __exit__(self, *exception):
         self.shutdown()
         self.server_close()
+
+
+def start_tls_server(folder):
+    """Leaves its self-signed certificate in the folder, as ca.pem."""
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                    "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext",
+                    "subjectAltName=IP:127.0.0.1", "-keyout", "key.pem", "-out", "ca.pem"],
+                   cwd=folder, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "ca.pem", folder / "key.pem")
+    return Server(tls=context)
 
 
 def free_port():

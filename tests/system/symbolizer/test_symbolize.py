@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import FAULTLINE, LIBC, build_program
+from harness import FAULTLINE, LIBC, build_program, llvm_tool
 from symbols_support import (as_input, build_id, build_sample, code_addresses, has_full_information,
                              llvm_chains, names, parse_chains, places, split_debug, symbol_address,
                              symbolize, tool)
@@ -84,7 +84,7 @@ def test_split_dwarf(sandbox, tmp_path, compiler, version, sections):
 
     # Neither packager can read GCC's DWARF 5.
     if (compiler, version) != ("gcc", "-gdwarf-5"):
-        tool("llvm-dwp-16", *parts.iterdir(), "-o", tmp_path / "app.dwp")
+        tool(llvm_tool("llvm-dwp"), *parts.iterdir(), "-o", tmp_path / "app.dwp")
         assert symbolize(sandbox, program, addresses, "--no-cache") == (moved, "")
 
 

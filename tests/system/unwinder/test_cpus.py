@@ -11,7 +11,7 @@ import pytest
 
 from corpus import NAMES, OWN_FUNCTIONS, assert_true_chain, list_scenarios, own_frames
 from harness import (BREAKPAD, BUILD, SOURCE, TOOLS, build_program, crashed_thread, functions,
-                     printed_frames)
+                     llvm_tool, printed_frames)
 
 # qemu-user refuses seccomp filters and has no vDSO, and the limit on memory would be its own.
 # It announces a crash on stderr itself. Only x86 traps on a division by zero.
@@ -217,7 +217,8 @@ def test_authenticated_return_addresses(sandbox, machines, scenarios):
 def test_lldb_reads_aarch64(sandbox, machines, scenarios):
     machine = machines("aarch64")
     machine.run(sandbox, machine.victim, "null")
-    trace = sandbox.run("lldb-16", "-x", "-b", machine.victim, "-c", *sandbox.dumps(), "-o", "bt")
+    trace = sandbox.run(llvm_tool("lldb"), "-x", "-b", machine.victim, "-c", *sandbox.dumps(),
+                        "-o", "bt")
     assert "SIGSEGV" in trace.stdout
     assert re.findall(r"frame #\d+: \w+ victim`(\w+)", trace.stdout)[:5] == scenarios["null"].frames
 

@@ -6,14 +6,13 @@ import os
 import pty
 import random
 import re
-import ssl
 import subprocess
 
 import pytest
 
 from harness import FAULTLINE, TOOLS, wait_until
 from upload_fixtures import copy_report, crash, only_line, record, states
-from upload_servers import Server, free_port, is_listening
+from upload_servers import free_port, is_listening, start_tls_server
 
 MIB = 1 << 20
 
@@ -30,19 +29,14 @@ def running(*command, **options):
 
 @pytest.fixture
 def tls_server(sandbox):
-    sandbox.run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-                "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1",
-                "-keyout", "key.pem", "-out", "ca.pem", check=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(sandbox.directory / "ca.pem", sandbox.directory / "key.pem")
-    with Server(tls=context) as server:
+    with start_tls_server(sandbox.directory) as server:
         yield server
 
 
 def test_certificates_are_verified(sandbox, tls_server, dump):
     url, other_name = tls_server.url, tls_server.url.replace("127.0.0.1", "localhost")
     for arguments, cause in [([url], "self-signed"), ([url, "--ca-file", "none.pem"], "none.pem"),
-                             ([other_name, "--ca-file", "ca.pem"], "host name")]:
+                             ([other_name, "--ca-file", "ca.pem"], "localhost'")]:
         assert cause in only_line(sandbox.faultline("upload", "--url", *arguments, status=1).stderr)
     assert not tls_server.requests
     sandbox.faultline("upload", "--url", url, env={"FAULTLINE_CA_FILE": "ca.pem"})

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import BREAKPAD, crashed_thread, functions, wait_until
+from harness import BREAKPAD, crashed_thread, functions, llvm_tool, wait_until
 from upload_fixtures import crash, only_line, states
 from upload_servers import RULES
 
@@ -56,7 +56,8 @@ def test_other_tools_read_a_frames_only_dump(sandbox, server, dump, confidant):
     fields = sandbox.run(BREAKPAD / "minidump_dump", "sent.dmp").stdout
     registers = re.findall(r"^  (r\w\w?|eflags) += (\w+)", fields, re.MULTILINE)
     assert {name for name, value in registers if int(value, 16)} == {"rip"}
-    debugged = sandbox.run("lldb-16", "-x", "-b", confidant, "-c", "sent.dmp", "-o", "bt").stdout
+    debugged = sandbox.run(llvm_tool("lldb"), "-x", "-b", confidant, "-c", "sent.dmp",
+                           "-o", "bt").stdout
     assert "SIGSEGV" in debugged and "confidant.c" in debugged
 
 
