@@ -1,7 +1,7 @@
 /* Faults whose cause is found by decoding the faulting instruction. */
 #include "analysis/diagnosis/rules.h"
 
-#include "analysis/diagnosis/instruction.h"
+#include "analysis/diagnosis/instruction/instruction.h"
 #include "base/macros.h"
 
 #include <elf.h>

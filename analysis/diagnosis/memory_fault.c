@@ -1,7 +1,7 @@
 /* SIGSEGV and SIGBUS, from the faulting address and what the memory map has there. */
 #include "analysis/diagnosis/rules.h"
 
-#include "analysis/diagnosis/instruction.h"
+#include "analysis/diagnosis/instruction/instruction.h"
 #include "analysis/runtime.h"
 #include "base/macros.h"
 #include "base/memory.h"

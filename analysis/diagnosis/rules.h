@@ -40,6 +40,12 @@ bool diagnose_arithmetic_error(const struct diagnosis_context *context);
 bool diagnose_illegal_instruction(const struct diagnosis_context *context);
 bool diagnose_trap(const struct diagnosis_context *context);
 
+/* hardware_check.c */
+bool diagnose_tag_mismatch(const struct diagnosis_context *context);
+bool diagnose_shadow_stack_fault(const struct diagnosis_context *context);
+bool diagnose_branch_target_fault(const struct diagnosis_context *context);
+bool diagnose_authentication_failure(const struct diagnosis_context *context);
+
 /* syscall.c */
 bool diagnose_denied_syscall(const struct diagnosis_context *context);
 

@@ -156,6 +156,11 @@ static bool came_by_return(const struct diagnosis_context *context)
     const struct overwritten_return *overwritten = &context->thread->thread->stack.overwritten;
     if (overwritten->detected && overwritten->found == context->pc)
         return true;
+    /* On AArch64, a call would have left its own return address in the link register. */
+    enum { AARCH64_LR = 30, TAG_BITS = 8 };
+    if (context->registers && report->cpu->elf_machine == EM_AARCH64)
+        return registers_has(context->registers, AARCH64_LR) &&
+               (context->registers->value[AARCH64_LR] ^ context->pc) << TAG_BITS == 0;
     uint64_t below, top;
     if (!context->registers || report->cpu->elf_machine != EM_X86_64 ||
         !context_read_word(context, context->sp - 8, &below) || below != context->pc ||

@@ -280,6 +280,14 @@ FRAME void unloaded_data(void)
     sink = *(int *)unloaded_symbol("variable");
 }
 
+/* Few machines have shadow stacks, so this sends the signal that the kernel would. */
+FRAME void shadow_stack(void)
+{
+    siginfo_t info = {.si_signo = SIGSEGV, .si_code = 10};
+    syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), SIGSEGV, &info);
+    NO_TAIL_CALL();
+}
+
 FRAME void hostile_text(void)
 {
     pthread_setname_np(pthread_self(), "\033[2J\xff\xc2\x9b\n\x7f\xc3\xa9");
@@ -297,17 +305,39 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } causes[] = {
-        CAUSE(null_read),          CAUSE(null_far),      CAUSE(null_in_libc),
-        CAUSE(unmapped),           CAUSE(read_only),     CAUSE(guard_page),
-        CAUSE(call_data),          CAUSE(non_canonical), CAUSE(non_canonical_rbp),
-        CAUSE(non_canonical_call), CAUSE(misaligned),    CAUSE(privileged),
-        CAUSE(unexplained),        CAUSE(bad_opcode),    CAUSE(division_overflow),
-        CAUSE(float_division),     CAUSE(float_invalid), CAUSE(canary),
-        CAUSE(smashed_return),     CAUSE(wild_return),   CAUSE(fortified),
-        CAUSE(invalid_free),       CAUSE(two_asserts),   CAUSE(seccomp),
-        CAUSE(wait_for_signal),    CAUSE(cycle),         CAUSE(huge_frame),
-        CAUSE(hostile_text),       CAUSE(guard_region),  CAUSE(guard_region_overflow),
-        CAUSE(unloaded_call),      CAUSE(unloaded_data),
+        CAUSE(null_read),
+        CAUSE(null_far),
+        CAUSE(null_in_libc),
+        CAUSE(unmapped),
+        CAUSE(read_only),
+        CAUSE(guard_page),
+        CAUSE(call_data),
+        CAUSE(non_canonical),
+        CAUSE(non_canonical_rbp),
+        CAUSE(non_canonical_call),
+        CAUSE(misaligned),
+        CAUSE(privileged),
+        CAUSE(unexplained),
+        CAUSE(bad_opcode),
+        CAUSE(division_overflow),
+        CAUSE(float_division),
+        CAUSE(float_invalid),
+        CAUSE(canary),
+        CAUSE(smashed_return),
+        CAUSE(wild_return),
+        CAUSE(fortified),
+        CAUSE(invalid_free),
+        CAUSE(two_asserts),
+        CAUSE(seccomp),
+        CAUSE(wait_for_signal),
+        CAUSE(cycle),
+        CAUSE(huge_frame),
+        CAUSE(hostile_text),
+        CAUSE(shadow_stack),
+        CAUSE(guard_region),
+        CAUSE(guard_region_overflow),
+        CAUSE(unloaded_call),
+        CAUSE(unloaded_data),
     };
     depth = argc > 2 ? atoi(argv[2]) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof causes / sizeof *causes; i++) {

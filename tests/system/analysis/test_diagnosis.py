@@ -63,6 +63,7 @@ def test_victim(sandbox, victim, scenario, kind, words):
     ("canary", "stack-smashing", "stack smashing detected"),
     ("smashed_return", "stack-smashing", "0x4141414141414141"),
     ("wild_return", "stack-smashing", "0x41414141000"),
+    ("shadow_stack", "stack-smashing", "its copy on the shadow stack"),
     ("fortified", "buffer-overflow", "buffer overflow detected"),
     ("invalid_free", "heap-corruption", "free(): invalid pointer"),
     ("seccomp", "denied-syscall", "140 (getpriority)"),

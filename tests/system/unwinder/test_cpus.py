@@ -214,6 +214,30 @@ def test_authenticated_return_addresses(sandbox, machines, scenarios):
         assert [pc for pc, _, _ in frames] == machine_pcs(sandbox.show())
 
 
+@pytest.fixture(scope="module")
+def aarch64_causes(machines):
+    return machines("aarch64").build("causes", "aarch64_causes.c")
+
+
+@pytest.mark.parametrize("cause, kind, words", [
+    ("tag_now", "memory-tag-mismatch", "mismatch (address 0x"),
+    ("tag_later", "memory-tag-mismatch", "asynchronously"),
+    ("no_landing_pad", "bad-call", "(BTI)"),
+    ("undefined_after_landing_pad", "illegal-instruction", "cannot run"),
+    ("forged_return", "stack-smashing", "failed pointer authentication"),
+    ("wild_return 0x41414141000", "stack-smashing", "overwritten return address (0x41414141000)"),
+    ("wild_return 0x4141414141414141", "stack-smashing", "overwritten return address"),
+    ("null_far", "null-dereference", f"write through a null pointer (address {400000:#x})"),
+    ("null_member", "null-dereference", "read through a null pointer (address 0x18)"),
+    ("wild_read", "unmapped-address", "read from unmapped memory (address 0x41414141000)"),
+])
+def test_causes_on_aarch64(sandbox, machines, aarch64_causes, cause, kind, words):
+    machines("aarch64").run(sandbox, aarch64_causes, *cause.split())
+    diagnosis = sandbox.show()["diagnosis"]
+    assert diagnosis["kind"] == kind
+    assert words in diagnosis["message"]
+
+
 def test_lldb_reads_aarch64(sandbox, machines, scenarios):
     machine = machines("aarch64")
     machine.run(sandbox, machine.victim, "null")

@@ -1,8 +1,10 @@
-/* What the faulting instruction was doing. Operands are decoded only for x86-64. */
-#ifndef FAULTLINE_ANALYSIS_DIAGNOSIS_INSTRUCTION_H
-#define FAULTLINE_ANALYSIS_DIAGNOSIS_INSTRUCTION_H
+/* What the faulting instruction was doing. Operands are decoded for x86-64 and AArch64. */
+#ifndef FAULTLINE_ANALYSIS_DIAGNOSIS_INSTRUCTION_INSTRUCTION_H
+#define FAULTLINE_ANALYSIS_DIAGNOSIS_INSTRUCTION_INSTRUCTION_H
 
 #include "analysis/diagnosis/context.h"
+
+#include <capstone.h>
 
 enum instruction_role {
     ROLE_OTHER,
@@ -35,5 +37,11 @@ bool instruction_decode(const struct diagnosis_context *context, struct instruct
 /* The operand that covers an address, or NULL. */
 const struct memory_operand *instruction_operand_at(const struct instruction *instruction,
                                                     uint64_t address);
+
+/* The parts of instruction_decode() that depend on the CPU. */
+void x86_64_read_operands(const struct diagnosis_context *context, const cs_insn *code,
+                          struct instruction *instruction);
+void aarch64_read_operands(const struct diagnosis_context *context, const cs_insn *code,
+                           struct instruction *instruction);
 
 #endif

@@ -1,20 +1,16 @@
 /* Operands are read from Intel syntax, "qword ptr [rax + rbx*8 + 0x10]", in which registers have
  * the names that struct cpu gives them. */
-#include "analysis/diagnosis/instruction.h"
+#include "analysis/diagnosis/instruction/instruction.h"
 
-#include "analysis/variables/disassembler.h"
 #include "base/bytes.h"
 #include "base/macros.h"
-#include "base/text.h"
 
-#include <elf.h>
 #include <stdlib.h>
-
-enum { LONGEST_INSTRUCTION = 15 };
+#include <string.h>
 
 struct decoder {
     const struct diagnosis_context *context;
-    cs_insn code;
+    const cs_insn *code;
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -34,7 +30,7 @@ static bool register_value(const struct decoder *decoder, const char *name, size
         const char *full = cpu->registers[i].name;
         if (strlen(full) != stem || strncmp(full + 1, name + 1, stem - 1) != 0)
             continue;
-        *value = registers->value[i] + (i == cpu->pc ? decoder->code.size : 0);
+        *value = registers->value[i] + (i == cpu->pc ? decoder->code->size : 0);
         if (has_suffix || name[0] == 'e')
             *value &= UINT32_MAX;
         return registers_has(registers, i);
@@ -87,9 +83,9 @@ static bool parse_memory(const struct decoder *decoder, const char *text,
 
 static void parse_operands(const struct decoder *decoder, struct instruction *instruction)
 {
-    char operands[sizeof decoder->code.op_str];
-    char *rest = memcpy(operands, decoder->code.op_str, sizeof operands);
-    const char *mnemonic = decoder->code.mnemonic;
+    char operands[sizeof decoder->code->op_str];
+    char *rest = memcpy(operands, decoder->code->op_str, sizeof operands);
+    const char *mnemonic = decoder->code->mnemonic;
     bool stores = strstr(mnemonic, "mov") || strstr(mnemonic, "stos");
     for (bool is_first = true; rest && instruction->memory_count < COUNT(instruction->memory);
          is_first = false) {
@@ -105,7 +101,7 @@ static void parse_operands(const struct decoder *decoder, struct instruction *in
 static bool read_value(const struct decoder *decoder, struct instruction *instruction)
 {
     const struct diagnosis_context *context = decoder->context;
-    const char *operand = decoder->code.op_str;
+    const char *operand = decoder->code->op_str;
     if (instruction->role == ROLE_RETURN)
         return context_read_word(context, context->sp, &instruction->value);
     if (instruction->memory_count == 0)
@@ -145,40 +141,11 @@ static enum instruction_role x86_role(unsigned id)
     }
 }
 
-static bool disassemble(const struct diagnosis_context *context, cs_insn *code)
+void x86_64_read_operands(const struct diagnosis_context *context, const cs_insn *code,
+                          struct instruction *instruction)
 {
-    uint8_t bytes[LONGEST_INSTRUCTION];
-    size_t size = report_read_some(context->report, context->pc, bytes, sizeof bytes);
-    struct disassembler disassembler;
-    if (size == 0 || disassembler_open(&disassembler, context->report->cpu) != NULL)
-        return false;
-    bool decoded = disassembler_decode(&disassembler, bytes, size, context->pc, code);
-    disassembler_close(&disassembler);
-    return decoded;
-}
-
-bool instruction_decode(const struct diagnosis_context *context, struct instruction *instruction)
-{
-    struct decoder decoder = {context};
-    *instruction = (struct instruction){0};
-    if (!context->registers || !disassemble(context, &decoder.code))
-        return false;
-    text_print(instruction->text, sizeof instruction->text, "%s%s%s", decoder.code.mnemonic,
-               decoder.code.op_str[0] ? " " : "", decoder.code.op_str);
-    if (context->report->cpu->elf_machine == EM_X86_64) {
-        instruction->role = x86_role(decoder.code.id);
-        parse_operands(&decoder, instruction);
-        instruction->has_value = read_value(&decoder, instruction);
-    }
-    return true;
-}
-
-const struct memory_operand *instruction_operand_at(const struct instruction *instruction,
-                                                    uint64_t address)
-{
-    for (size_t i = 0; i < instruction->memory_count; i++) {
-        if (address - instruction->memory[i].address < instruction->memory[i].size)
-            return &instruction->memory[i];
-    }
-    return NULL;
+    struct decoder decoder = {context, code};
+    instruction->role = x86_role(code->id);
+    parse_operands(&decoder, instruction);
+    instruction->has_value = read_value(&decoder, instruction);
 }
