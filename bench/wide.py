@@ -58,6 +58,7 @@ COMMANDS = [
     ("prune --all --dir NEW_STORE", STORE, LINEAR),
     ("symbolize --no-cache -e PROGRAM", {"functions": 1000, "addresses": 1000}, LINEAR),
     ("symbolize -e PROGRAM", {"functions": 1000, "addresses": 1000}, LINEAR),
+    ("symbolize --index -e PROGRAM", {"functions": 1000, "addresses": 1000}, LINEAR),
     ("import --dir EMPTY CORE", CORES, LINEAR),
     ("import --dir NEW_STORE DUMP", STORE, LINEAR),
     ("debug --lldb true DUMP", STACKS, LINEAR),

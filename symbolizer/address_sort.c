@@ -80,3 +80,16 @@ bool address_sort_apart(struct buffer *buffer, size_t size)
     buffer->size = kept * size;
     return true;
 }
+
+const void *address_find(const void *array, size_t count, size_t size, uint64_t address,
+                         uint64_t *end)
+{
+    size_t index = range_search(array, count, size, address);
+    if (index == count)
+        return NULL;
+    const struct range *range = (const void *)((const char *)array + index * size);
+    bool holds = range->start <= address;
+    if (end)
+        *end = MIN(*end, holds ? range->end : range->start);
+    return holds ? range : NULL;
+}

@@ -32,7 +32,8 @@ static bool find_symbol(struct symbols_module *module, enum symbol_kind kind, ui
 {
     module_prepare(module);
     uint64_t base = module->link_base;
-    const struct symbol *symbol = module_find_symbol(module, kind, base + offset);
+    const struct symbol *symbol =
+        symbol_table_find(module_symbols_table(&module->symbols, kind), base + offset);
     if (symbol)
         *found = (struct symbols_function){
             {symbol->addresses.start - base, symbol->addresses.end - base}, symbol->name};
@@ -50,10 +51,10 @@ static const void **place_of_name(struct symbols_module *module, const char *nam
     return table_place(&module->functions_by_name, text_hash(TEXT_HASH_START, name, strlen(name)));
 }
 
-static void index_names(struct symbols_module *module)
+static void hash_names(struct symbols_module *module)
 {
     module_prepare(module);
-    const struct symbol_table *table = module_symbol_table(module, SYMBOL_FUNCTION);
+    const struct symbol_table *table = module_symbols_table(&module->symbols, SYMBOL_FUNCTION);
     for (size_t i = 0; i < table->count; i++) {
         const void **place = place_of_name(module, table->symbols[i].name);
         if (place)
@@ -65,7 +66,7 @@ bool symbols_find_function_named(struct symbols_module *module, const char *name
                                  struct symbols_function *function)
 {
     if (module->functions_by_name.capacity == 0)
-        index_names(module);
+        hash_names(module);
     const void **place = place_of_name(module, name);
     const struct symbol *symbol = place ? *place : NULL;
     return symbol && strcmp(symbol->name, name) == 0 &&
@@ -81,7 +82,7 @@ bool symbols_find_object(struct symbols_module *module, uint64_t offset,
 bool symbols_find_object_named(struct symbols_module *module, const char *name, uint64_t *offset)
 {
     module_prepare(module);
-    const struct symbol_table *table = module_symbol_table(module, SYMBOL_OBJECT);
+    const struct symbol_table *table = module_symbols_table(&module->symbols, SYMBOL_OBJECT);
     size_t length = strlen(name);
     for (size_t i = 0; i < table->count; i++) {
         const struct symbol *symbol = &table->symbols[i];
@@ -95,14 +96,16 @@ bool symbols_find_object_named(struct symbols_module *module, const char *name, 
 
 Dwarf *symbols_dwarf(struct symbols_module *module)
 {
-    module_inflate(module);
     /* libdw would follow references to a DWARF 5 supplementary file to the wrong entries. */
+    module_prepare(module);
+    const struct elf_file *file = module->files.roles[ROLE_DWARF];
     struct elf_section link;
-    if (module->info.own.file && elf_file_find_section(module->info.own.file, ".debug_sup", &link))
-        return NULL;
-    sections_inflate(&module->info.own, SECTIONS_ALL);
-    sections_inflate(&module->info.shared, SECTIONS_ALL);
-    return debug_reader_whole(&module->full_reader);
+    struct faultline_error error;
+    if (!module->dwarf && file && !elf_file_find_section(file, ".debug_sup", &link) &&
+        module_load_dwarf(module, SECTIONS_ALL) &&
+        !(module->dwarf = debug_info_open(&module->info, &error)))
+        module_note_error(module, &error);
+    return module->dwarf;
 }
 
 /* Variables need libdw's own link from a split unit to its skeleton, which it makes only when it
@@ -120,25 +123,25 @@ static bool enter_split_unit(struct symbols_module *module, Dwarf_Die *unit)
 bool symbols_find_unit(struct symbols_module *module, uint64_t offset, Dwarf_Die *unit)
 {
     Dwarf *dwarf = symbols_dwarf(module);
-    Dwarf_Off start, next;
-    size_t header_size;
-    return dwarf && unit_map_find(&module->units, module->link_base + offset, &start) &&
-           dwarf_next_unit(dwarf, start, &next, &header_size, NULL, NULL, NULL, NULL, NULL, NULL) ==
-               0 &&
-           dwarf_offdie(dwarf, start + header_size, unit) &&
+    Dwarf_Off root =
+        dwarf ? unit_map_find(&module->units, module->link_base + offset, NULL) : UNIT_NONE;
+    return root != UNIT_NONE && dwarf_offdie(dwarf, root, unit) &&
            (!split_unit_name(unit) || enter_split_unit(module, unit));
 }
 
+/* The frames get an image of their own, since a walk needs none of the larger sections. */
 Dwarf_CFI *symbols_debug_frame(struct symbols_module *module)
 {
     module_prepare(module);
-    struct sections *own = &module->info.own;
-    const struct elf_file *binary = module->files.roles[ROLE_BINARY];
-    if (!own->file && binary)
-        sections_find(own, binary, false);
-    if (!module->frame_view && own->stored[SECTION_FRAME].bytes.size > 0) {
-        sections_inflate(own, SECTION_BIT(SECTION_FRAME));
-        module->frame_view = dwarf_view_open(own);
+    struct elf_file *const *roles = module->files.roles;
+    const struct elf_file *file = roles[ROLE_DWARF] ? roles[ROLE_DWARF] : roles[ROLE_BINARY];
+    struct debug_image *image = &module->frame_image;
+    if (file && !image->source.file) {
+        struct sections all = sections_find(file, false);
+        image->source = (struct sections){file, {[SECTION_FRAME] = all.stored[SECTION_FRAME]}};
+        if (all.stored[SECTION_FRAME].inflated_size > 0 &&
+            debug_image_load(image, SECTIONS_ALL, NULL))
+            module->frame_dwarf = handle_open(image);
     }
-    return dwarf_getcfi(module->frame_view);
+    return dwarf_getcfi(module->frame_dwarf);
 }

@@ -1,4 +1,5 @@
 #include "symbolizer/module.h"
+#include "symbolizer/symbols.h"
 
 static enum symbols_level find_level(const struct module_files *files)
 {
@@ -32,21 +33,21 @@ static void explain(struct text *text, const struct symbols_module *module,
                     enum symbols_level level)
 {
     const struct module_files *files = &module->files;
-    if (level != SYMBOLS_LINES && files->obstacle.status != FAULTLINE_OK)
+    if (level != SYMBOLS_LINES && files->open_error.status != FAULTLINE_OK)
         text_format(text, "%s lacks its lines: %s", text_base_name(files->path),
-                    files->obstacle.message);
+                    files->open_error.message);
     else if (level != SYMBOLS_LINES)
         explain_no_dwarf(text, files, level);
-    else if (module->is_damaged)
-        text_format(text, "the debug information in %s is damaged", files->roles[ROLE_DWARF]->path);
+    else if (module->error.status != FAULTLINE_OK)
+        text_append_string(text, module->error.message);
     else if (files->missing_shared)
         text_format(text,
                     "%s lacks some names: its dwz file %s was not found; look for build id %s",
                     text_base_name(files->path), files->missing_shared, files->shared_id.hex);
-    else if (module->missing_split)
+    else if (module->splits.missing)
         text_format(
             text, "%s lacks inlined functions: neither %s nor a .dwp file of this build was found",
-            text_base_name(files->path), module->missing_split);
+            text_base_name(files->path), module->splits.missing);
 }
 
 static const char *path_of(const struct elf_file *file)

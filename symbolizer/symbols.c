@@ -1,6 +1,7 @@
 #include "symbolizer/symbols.h"
 
-#include "symbolizer/module.h"
+#include "symbolizer/cache/folder.h"
+#include "symbolizer/module_cache.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -50,13 +51,19 @@ void symbols_close(struct symbols *symbols)
 
 void symbols_save_cache(struct symbols *symbols)
 {
-    if (!symbols->finder.search.use_cache)
-        return;
     bool wrote = false;
     for (struct symbols_module *module = symbols->newest; module; module = module->older)
-        wrote |= module_save_cache(module);
+        wrote |= module_cache_save(module);
     if (wrote)
         cache_trim();
+}
+
+bool symbols_index_module(struct symbols_module *module, struct faultline_error *error)
+{
+    if (!module_cache_write_index(module, NULL, error))
+        return false;
+    cache_trim();
+    return true;
 }
 
 static struct symbols_module *add_module(struct symbols *symbols, const char *path,
@@ -93,7 +100,7 @@ struct symbols_module *symbols_module_from_file(struct symbols *symbols, const c
     if (!file)
         return NULL;
     struct symbols_module *module = NULL;
-    if (file->header.e_type != ET_EXEC && file->header.e_type != ET_DYN)
+    if (!elf_file_is_module(file))
         error_set(error, FAULTLINE_ERROR_FORMAT, "%s is not a program or a shared library", path);
     else if (elf_file_is_cut_short(file))
         error_set(error, FAULTLINE_ERROR_FORMAT, "%s is cut short", path);

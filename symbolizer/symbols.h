@@ -7,30 +7,8 @@
 #define FAULTLINE_SYMBOLIZER_SYMBOLS_H
 
 #include "base/error.h"
-
-#include <stddef.h>
-#include <stdint.h>
-
-/* Where to look. All zero means the given paths alone. What it points to must outlast the session.
- */
-struct symbols_search {
-    const char *const *paths; /* files, and folders to search to any depth */
-    size_t path_count;
-    const int *descriptors; /* open ELF files, such as a deleted executable; they stay open */
-    size_t descriptor_count;
-    const char *sysroot; /* holds the crashed machine's files, in place of "/"; may be NULL */
-    /* When the process ended, in nanoseconds since 1970, or 0. A module without a build id does not
-     * match a file at its path that was written later. */
-    uint64_t crash_time;
-
-    /* Open a module's own path, and the paths that files name (debug links, .dwo and dwz files).
-     * Leave it off for strangers' reports: then only `paths`, `descriptors` and the build-id
-     * folder are searched. */
-    bool trust_paths;
-    bool use_cache;      /* read the user's cache; only symbols_save_cache() writes it */
-    bool use_debuginfod; /* ask the servers in $DEBUGINFOD_URLS for what is not on this machine */
-    bool show_progress;  /* of those downloads, on stderr */
-};
+#include "symbolizer/find/search.h"
+#include "symbolizer/frame.h"
 
 struct symbols;
 struct symbols_module;
@@ -42,9 +20,9 @@ void symbols_close(struct symbols *symbols); /* accepts NULL */
 /* Stores what has been looked up, if the search uses the cache. Failure costs only speed. */
 void symbols_save_cache(struct symbols *symbols);
 
-/* Leaves a child at low priority to index the large modules that earlier sessions looked into and
- * this one asked new things of. For the end of a program that has no other threads. */
-void symbols_index_in_background(struct symbols *symbols);
+/* Reads all of a module's debug information and stores its index in the cache, so that later
+ * sessions read none. Fails if some of it is missing or cannot be read. */
+bool symbols_index_module(struct symbols_module *module, struct faultline_error *error);
 
 /* The module that a process loaded from `path`; the same one for the same arguments. Nothing is
  * opened until it is needed, and never a file with another build id. A module without a build id
@@ -60,21 +38,6 @@ struct symbols_module *symbols_module_from_file(struct symbols *symbols, const c
 
 /* The module made before the given one, or with NULL the newest. */
 struct symbols_module *symbols_next_module(struct symbols *symbols, struct symbols_module *module);
-
-struct symbols_frame {
-    const char *function;    /* demangled; NULL if unknown */
-    const char *file;        /* NULL if unknown */
-    uint32_t line, column;   /* 0 if unknown */
-    uint64_t function_start; /* the offset of the outermost function; 0 if unknown */
-    const char *short_name;  /* as names/short_name.h describes it; NULL if unknown */
-};
-
-struct symbols_query {
-    uint64_t offset; /* within the instruction: for a return address, subtract 1 */
-    /* The answer: inlined frames from the innermost, then their host. None if nothing is known. */
-    const struct symbols_frame *frames;
-    size_t frame_count;
-};
 
 /* Answers queries, in any order and with repeats. One call for all is much faster than one each.
  * Fails only if memory ran out. */

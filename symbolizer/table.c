@@ -42,6 +42,11 @@ const void **table_place(struct table *table, uint64_t key)
     return &slot->value;
 }
 
+const void *table_find(const struct table *table, uint64_t key)
+{
+    return table->slots ? probe(table, key)->value : NULL;
+}
+
 void table_release(struct table *table)
 {
     free(table->slots);

@@ -16,6 +16,8 @@ struct table {
 
 /* Where the key's value is, or is to be put, until the next call. NULL if memory ran out. */
 const void **table_place(struct table *table, uint64_t key);
+/* The key's value, or NULL. */
+const void *table_find(const struct table *table, uint64_t key);
 void table_release(struct table *table);
 
 #endif

@@ -13,30 +13,18 @@ static bool holds_address(Dwarf_Die *die, Dwarf_Addr address)
     return (dwarf_lowpc(die, &start) != 0 || start != 0) && dwarf_haspc(die, address) == 1;
 }
 
-/* A unit's header may claim more than its section holds. */
-static const void *find_unit_end(Dwarf_Die *unit)
+static const struct scopes *list_functions(const struct process *process, Dwarf_Die *unit)
 {
-    Dwarf *dwarf = dwarf_cu_getdwarf(unit->cu);
-    Dwarf_Off offset = dwarf_dieoffset(unit), end;
-    Dwarf_Die last;
-    bool is_whole = dwarf_next_unit(dwarf, offset - dwarf_cuoffset(unit), &end, NULL, NULL, NULL,
-                                    NULL, NULL, NULL, NULL) == 0 &&
-                    end > offset && dwarf_offdie(dwarf, end - 1, &last);
-    return (const char *)unit->addr + (is_whole ? end - offset : 0);
+    struct scopes listed = {process->arena, *unit};
+    scopes_list_functions(&listed, SCOPES_ALL);
+    struct scopes copy = listed;
+    copy.functions.bytes =
+        (void *)arena_copy(process->arena, listed.functions.bytes, listed.functions.size);
+    scopes_release(&listed);
+    return copy.functions.bytes ? (void *)arena_copy(process->arena, &copy, sizeof copy) : NULL;
 }
 
-static const struct buffer *list_functions(const struct process *process, Dwarf_Die *unit)
-{
-    struct buffer functions = {0}, *copy = ARENA_ARRAY(process->arena, struct buffer, 1);
-    struct scope_search search = {.unit_end = find_unit_end(unit)};
-    if (copy && scopes_list_functions(&search, unit, &functions))
-        *copy = (struct buffer){(void *)arena_copy(process->arena, functions.bytes, functions.size),
-                                functions.size};
-    buffer_release(&functions);
-    return copy && copy->bytes ? copy : NULL;
-}
-
-static const struct buffer *functions_of(const struct process *process, Dwarf_Die *unit)
+static const struct scopes *functions_of(const struct process *process, Dwarf_Die *unit)
 {
     const void **known = table_place(&process->cache->unit_functions, (uintptr_t)unit->addr);
     if (known && !*known)
@@ -92,16 +80,18 @@ static struct code_info *read_code_info(const struct process *process,
     struct symbols_module *files = process_files(process, module);
     struct code_info *code = files ? ARENA_ARRAY(process->arena, struct code_info, 1) : NULL;
     uint64_t address = frame_lookup_address(frame);
-    Dwarf_Die unit, scope;
+    Dwarf_Die unit;
     if (!code || !symbols_find_unit(files, address - module->range.start, &unit))
         return code;
     code->bias = module->range.start - symbols_link_base(files);
     address -= code->bias;
-    const struct buffer *functions = functions_of(process, &unit);
+    const struct scopes *functions = functions_of(process, &unit);
     if (!functions)
         return NULL;
-    if (!scopes_find_function(functions, address, &scope))
+    const struct function_range *found = scopes_find_function(functions, address, NULL);
+    if (!found)
         return code;
+    Dwarf_Die scope = found->function->entry;
     code->in_prologue =
         frame_lookup_address(frame) == frame->pc && is_in_prologue(&unit, &scope, address);
     Dwarf_Die *added;

@@ -8,7 +8,7 @@
 
 static const char *file, *sysroot;
 static struct argument_list symbol_paths;
-static bool no_cache;
+static bool no_cache, make_index;
 
 static void print_problems(const struct filter *filter)
 {
@@ -44,12 +44,14 @@ static bool symbolize(struct symbols *symbols, struct argument_list addresses,
                       struct faultline_error *error)
 {
     struct filter filter = {.symbols = symbols, .chosen_path = file, .output = stdout};
-    if ((file && !(filter.chosen = symbols_module_from_file(symbols, file, error))) ||
-        !filter_input(&filter, addresses, error))
+    if (file && !(filter.chosen = symbols_module_from_file(symbols, file, error)))
+        return false;
+    if (make_index)
+        return symbols_index_module(filter.chosen, error);
+    if (!filter_input(&filter, addresses, error))
         return false;
     print_problems(&filter);
     symbols_save_cache(symbols);
-    symbols_index_in_background(symbols);
     if (file && !filter.saw_trace && filter.first_unread_line > 0)
         return error_set(error, FAULTLINE_ERROR_FORMAT, "line %zu holds no address",
                          filter.first_unread_line);
@@ -73,6 +75,8 @@ static int run(struct argument_list addresses)
 {
     if (addresses.count > 0 && !file)
         return command_usage_error("addresses need -e FILE");
+    if (make_index && (!file || addresses.count > 0 || no_cache))
+        return command_usage_error("--index needs -e FILE, and takes no addresses or --no-cache");
     static char output_buffer[64 * KIB];
     setvbuf(stdout, output_buffer, _IOFBF, sizeof output_buffer);
     /* libdw allocates and frees every row of every line table: keep the pages between tables. */
@@ -112,6 +116,8 @@ const struct command command_symbolize = {
             {"symbols", 's', "PATH", "a file or folder with symbols; may be repeated",
              .list = &symbol_paths},
             {"sysroot", 0, "DIR", "a copy of the crashed machine's files", .string = &sysroot},
+            {"index", 0, NULL, "index the file in the cache for fast look-ups, and exit",
+             .flag = &make_index},
             {"no-cache", 0, NULL, "neither read nor write the cache", .flag = &no_cache},
             {0},
         },

@@ -1,21 +1,29 @@
 #include "symbolizer/cache/answer_writer.h"
 
+#include "base/macros.h"
+#include "base/range.h"
+#include "symbolizer/address_sort.h"
+
 #include <libdeflate.h>
 #include <string.h>
+
+struct run {
+    struct range offsets;
+    size_t first_span, span_count;
+};
 
 /* Returns where the bytes went, plus 1. */
 static uint32_t append(struct answer_writer *writer, struct buffer *to, const void *bytes,
                        size_t size)
 {
-    size_t total = writer->spans.size + writer->frames.size + writer->strings.size;
-    writer->has_failed |= total + size > CACHE_ENTRY_SIZE_LIMIT || !buffer_append(to, bytes, size);
-    return writer->has_failed ? 0 : (uint32_t)(to->size - size + 1);
+    writer->out_of_memory |= to->size + size >= UINT32_MAX || !buffer_append(to, bytes, size);
+    return writer->out_of_memory ? 0 : (uint32_t)(to->size - size + 1);
 }
 
 static const void **place_in(struct answer_writer *writer, struct table *table, uint64_t key)
 {
-    const void **place = writer->has_failed ? NULL : table_place(table, key);
-    writer->has_failed |= !place;
+    const void **place = writer->out_of_memory ? NULL : table_place(table, key);
+    writer->out_of_memory |= !place;
     return place;
 }
 
@@ -44,60 +52,73 @@ static uint32_t add_string(struct answer_writer *writer, const char *string)
     return place ? (uint32_t)(uintptr_t)*place : 0;
 }
 
-static uint32_t add_frame(struct answer_writer *writer, const struct symbols_frame *frame,
-                          uint32_t host)
+/* Adds a frame that is inlined at `caller`, and returns where it is itself. */
+static struct stored_span add_frame(struct answer_writer *writer, const struct symbols_frame *frame,
+                                    struct stored_span caller)
 {
     struct stored_frame stored = {add_string(writer, frame->function),
                                   add_string(writer, frame->short_name),
                                   add_string(writer, frame->file),
-                                  frame->line,
-                                  frame->column,
-                                  host};
+                                  (uint32_t)frame->function_start,
+                                  caller.frame,
+                                  caller.line};
     uint32_t position =
         append_once(writer, &writer->frames, &writer->frames_by_fields, &stored, sizeof stored);
-    return position / (uint32_t)sizeof stored + 1;
+    return (struct stored_span){caller.start, position / (uint32_t)sizeof stored + 1, frame->line};
 }
 
-static bool continues(const struct stored_span *last, const struct stored_span *next)
+/* Returns the run that ends at an offset, which is a new one unless the last does. */
+static struct run *continue_run(struct answer_writer *writer, uint64_t offset)
 {
-    if (last->into_function == STORED_UNKNOWN || next->into_function == STORED_UNKNOWN)
-        return last->innermost == next->innermost && last->into_function == next->into_function;
-    return last->innermost == next->innermost &&
-           last->start - last->into_function == next->start - next->into_function;
-}
-
-static void add_span(struct answer_writer *writer, struct stored_span span)
-{
-    const struct stored_span *spans = (const void *)writer->spans.bytes;
-    size_t count = BUFFER_COUNT(&writer->spans, span);
-    if (count == 0 || !continues(&spans[count - 1], &span))
-        append(writer, &writer->spans, &span, sizeof span);
-}
-
-void answer_writer_add_unknown(struct answer_writer *writer, uint64_t offset)
-{
-    add_span(writer, (struct stored_span){offset, STORED_UNKNOWN, STORED_UNKNOWN});
+    struct buffer *runs = &writer->runs;
+    struct run fresh = {{offset, offset}, BUFFER_COUNT(&writer->spans, struct stored_span)};
+    if (runs->size == 0 || ((struct run *)(runs->bytes + runs->size))[-1].offsets.end != offset)
+        append(writer, runs, &fresh, sizeof fresh);
+    return writer->out_of_memory ? NULL : (struct run *)(runs->bytes + runs->size) - 1;
 }
 
 void answer_writer_add(struct answer_writer *writer, const struct symbols_query *answer)
 {
-    struct stored_span span = {answer->offset, 0, STORED_UNKNOWN};
+    struct run *run =
+        answer->offset < STORED_OFFSET_LIMIT ? continue_run(writer, answer->offset) : NULL;
+    if (!run)
+        return;
+    struct stored_span span = {(uint32_t)answer->offset};
     for (size_t i = answer->frame_count; i-- > 0;)
-        span.innermost = add_frame(writer, &answer->frames[i], span.innermost);
-    uint64_t function_start = answer->frame_count > 0 ? answer->frames[0].function_start : 0;
-    if (function_start != 0)
-        span.into_function = (uint32_t)MIN(answer->offset - function_start, STORED_UNKNOWN);
-    add_span(writer, span);
+        span = add_frame(writer, &answer->frames[i], span);
+    const struct stored_span *last =
+        run->span_count > 0 ? (struct stored_span *)(writer->spans.bytes + writer->spans.size) - 1
+                            : NULL;
+    if (!last || last->frame != span.frame || last->line != span.line)
+        run->span_count += append(writer, &writer->spans, &span, sizeof span) != 0;
+    run->offsets.end = MIN(answer->end, STORED_OFFSET_LIMIT);
 }
 
-void answer_writer_let_go(struct answer_writer *writer)
+/* Puts the runs in order, and marks the gaps between them. */
+static bool sort_spans(struct answer_writer *writer)
 {
-    table_release(&writer->strings_by_address);
-    table_release(&writer->frames_by_fields); /* distant code shares few frames */
+    const struct run *runs = (const void *)writer->runs.bytes;
+    size_t count = BUFFER_COUNT(&writer->runs, *runs);
+    if (!address_sort(writer->runs.bytes, count, sizeof *runs))
+        return false;
+    const struct stored_span *spans = (const void *)writer->spans.bytes;
+    struct buffer sorted = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct stored_span gap = {(uint32_t)runs[i].offsets.end, STORED_ABSENT};
+        buffer_append(&sorted, spans + runs[i].first_span, runs[i].span_count * sizeof *spans);
+        if (i + 1 == count || runs[i + 1].offsets.start > gap.start)
+            BUFFER_APPEND(&sorted, gap);
+    }
+    buffer_release(&writer->spans);
+    writer->spans = sorted;
+    return !sorted.has_failed;
 }
 
-bool answer_writer_finish(struct answer_writer *writer, struct file_view parts[ANSWER_WRITER_PARTS])
+bool answer_writer_finish(struct answer_writer *writer, struct file_view parts[ANSWER_WRITER_PARTS],
+                          struct faultline_error *error)
 {
+    if (writer->out_of_memory || !sort_spans(writer))
+        return error_out_of_memory(error);
     writer->counts =
         (struct stored_counts){(uint32_t)BUFFER_COUNT(&writer->spans, struct stored_span),
                                (uint32_t)BUFFER_COUNT(&writer->frames, struct stored_frame),
@@ -106,13 +127,15 @@ bool answer_writer_finish(struct answer_writer *writer, struct file_view parts[A
     parts[1] = buffer_view(&writer->spans);
     parts[2] = buffer_view(&writer->frames);
     parts[3] = buffer_view(&writer->strings);
-    return !writer->has_failed;
+    return true;
 }
 
 void answer_writer_release(struct answer_writer *writer)
 {
-    answer_writer_let_go(writer);
+    table_release(&writer->strings_by_address);
     table_release(&writer->strings_by_text);
+    table_release(&writer->frames_by_fields);
+    buffer_release(&writer->runs);
     buffer_release(&writer->spans);
     buffer_release(&writer->frames);
     buffer_release(&writer->strings);

@@ -10,21 +10,18 @@
 struct answer_writer {
     struct stored_counts counts;
     struct buffer spans, frames, strings;
+    struct buffer runs; /* of spans that follow each other without a gap */
     struct table strings_by_text, strings_by_address, frames_by_fields;
-    bool has_failed; /* memory ran out, or the cache would not take so much */
+    bool out_of_memory;
 };
 
-/* These are called in order of offset. Each holds from its offset up to the next one's. */
+/* Answers may come in any order, but must not overlap. Their strings must outlast the writer. */
 void answer_writer_add(struct answer_writer *writer, const struct symbols_query *answer);
-void answer_writer_add_unknown(struct answer_writer *writer, uint64_t offset);
 
-/* Call it before the strings of the answers so far are freed. */
-void answer_writer_let_go(struct answer_writer *writer);
-
-/* The entry, in pieces that last as long as the writer. Fails if the writer has. */
+/* The contents of the file, in parts that last as long as the writer. */
 enum { ANSWER_WRITER_PARTS = 4 };
-bool answer_writer_finish(struct answer_writer *writer,
-                          struct file_view parts[ANSWER_WRITER_PARTS]);
+bool answer_writer_finish(struct answer_writer *writer, struct file_view parts[ANSWER_WRITER_PARTS],
+                          struct faultline_error *error);
 void answer_writer_release(struct answer_writer *writer);
 
 #endif

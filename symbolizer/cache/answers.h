@@ -2,8 +2,7 @@
 #ifndef FAULTLINE_SYMBOLIZER_CACHE_ANSWERS_H
 #define FAULTLINE_SYMBOLIZER_CACHE_ANSWERS_H
 
-#include "symbolizer/cache/stored_answers.h"
-#include "symbolizer/table.h"
+#include "symbolizer/cache/answer_writer.h"
 
 /* Start one as {.arena = arena}. */
 struct answers {
@@ -12,15 +11,13 @@ struct answers {
     struct table fresh; /* of struct symbols_query, by offset */
 };
 
-/* Returns whether the cache has such answers. */
-bool answers_load(struct answers *answers, const struct cache_key *key);
+/* The answer to a query, which may be the query itself. *is_new means that there was none, and that
+ * the caller is to fill in the blank one returned. NULL if memory ran out. */
+struct symbols_query *answers_get(struct answers *answers, struct symbols_query *query,
+                                  bool *is_new);
 
-/* The answer for an offset. *is_new means that there was none, and that the caller is to fill in
- * the blank one returned. NULL if memory ran out. */
-struct symbols_query *answers_get(struct answers *answers, uint64_t offset, bool *is_new);
-
-/* Stores old and new answers together. Returns whether there were new ones. */
-bool answers_save(struct answers *answers, const struct cache_key *key);
+/* Gives the writer the new answers, and as many old ones as its limit leaves room for. */
+void answers_write(struct answers *answers, struct answer_writer *writer);
 void answers_release(struct answers *answers);
 
 #endif

@@ -2,6 +2,8 @@
 #ifndef FAULTLINE_SYMBOLIZER_DWARF_DIE_H
 #define FAULTLINE_SYMBOLIZER_DWARF_DIE_H
 
+#include "base/range.h"
+
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <stdbool.h>
@@ -25,6 +27,12 @@ static inline bool die_number(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
 {
     Dwarf_Attribute attribute;
     return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), value) == 0;
+}
+
+static inline const char *die_string(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 static inline bool die_flag(Dwarf_Die *die, unsigned name)
@@ -77,6 +85,12 @@ static inline Dwarf_Die die_origin(Dwarf_Die die)
 static inline bool die_has_code(Dwarf_Die *die)
 {
     return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
+}
+
+/* Linkers leave the ranges of the code that they discard at address 0, or in .debug_ranges at 1. */
+static inline bool range_is_live(struct range range)
+{
+    return range.start > 1 && range.end > range.start;
 }
 
 /* Compilers leave such blocks behind, and what they hold belongs to the scope around them. */

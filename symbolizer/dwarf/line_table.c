@@ -1,59 +1,95 @@
 #include "symbolizer/dwarf/line_table.h"
 
-#include <dwarf.h>
+#include "symbolizer/dwarf/die.h"
+#include "symbolizer/dwarf/discarded_lines.h"
+
+#include <errno.h>
 #include <stdlib.h>
 
-/* The lines of code that the linker discarded start at address 0, and can reach into the live code
- * of a PIE. libdw sorts all rows together, so those are first moved to where no code is. */
-static bool move_discarded(struct line_table *table, struct file_view *bytes,
-                           const struct elf_file *file)
+static Dwarf_Word read_number(Dwarf_Die *entry, unsigned name, Dwarf_Word otherwise)
 {
-    uint8_t width = file->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
-    const uint8_t start_at_zero[3 + 8] = {0, (uint8_t)(width + 1), DW_LNE_set_address};
-    size_t size = 3 + (size_t)width;
-    if (!memmem(bytes->bytes, bytes->size, start_at_zero, size))
-        return true;
-    if (!(table->copy = malloc(bytes->size)))
-        return false;
-    bytes->bytes = memcpy(table->copy, bytes->bytes, bytes->size);
-    for (uint8_t *at = table->copy, *end = at + bytes->size;
-         (at = memmem(at, (size_t)(end - at), start_at_zero, size)); at += size)
-        at[elf_file_is_big_endian(file) ? 3 : size - 1] = 0xf8;
-    return true;
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr(entry, name, &attribute), &number) == 0 ? number : otherwise;
 }
 
-bool line_table_open(struct line_table *table, const struct debug_info *info, uint64_t offset)
+bool line_table_open(struct line_table *table, const struct debug_image *image, Dwarf_Die *root,
+                     struct arena *arena, struct faultline_error *error)
 {
-    const struct sections *sections = &info->own;
-    *table = (struct line_table){0};
-    struct sections alone = {
-        .file = sections->file,
-        .bytes = {[SECTION_LINE] = debug_info_piece_at(info, SECTION_LINE, offset),
-                  [SECTION_STR] = sections->bytes[SECTION_STR],
-                  [SECTION_LINE_STR] = sections->bytes[SECTION_LINE_STR]}};
-    struct file_view *bytes = &alone.bytes[SECTION_LINE];
-    Dwarf_Off next;
-    Dwarf_CU *unit = NULL;
-    return bytes->size > 0 && move_discarded(table, bytes, sections->file) &&
-           (table->dwarf = dwarf_view_open(&alone)) &&
-           dwarf_next_lines(table->dwarf, 0, &next, &unit, &table->files, &table->file_count,
-                            &table->rows, &table->row_count) == 0;
+    struct line_table read = {arena, die_string(root, DW_AT_comp_dir)};
+    *table = read;
+    if (!dwarf_hasattr(root, DW_AT_stmt_list))
+        return true;
+    if (!discarded_lines_move(image, read_number(root, DW_AT_stmt_list, UINT64_MAX)))
+        return error_out_of_memory(error);
+    errno = 0;
+    if (dwarf_getsrclines(root, &read.rows, &read.row_count) != 0 ||
+        dwarf_getsrcfiles(root, &read.files, &read.file_count) != 0)
+        return handle_fail(image, error);
+    if (!(read.paths = calloc(read.file_count + 1, sizeof *read.paths)))
+        return error_out_of_memory(error);
+    *table = read;
+    return true;
 }
 
 void line_table_close(struct line_table *table)
 {
-    dwarf_view_close(table->dwarf);
-    free(table->copy);
+    free(table->paths);
 }
 
-/* libdw sorts the rows by address. */
+size_t line_table_memory(const struct line_table *table)
+{
+    enum { ROW_SIZE = 64 };
+    return table->row_count * ROW_SIZE;
+}
+
+/* libdw has put the compiler's folder before some names already, and it may be relative too. */
+static bool needs_folder(const char *name, const char *folder)
+{
+    size_t length = folder ? strlen(folder) : 0;
+    return name[0] != '/' && length > 0 &&
+           (strncmp(name, folder, length) != 0 || name[length] != '/');
+}
+
+static const char *make_path(const struct line_table *table, const char *name)
+{
+    if (!needs_folder(name, table->folder))
+        return arena_copy(table->arena, name, strlen(name));
+    size_t length = strlen(table->folder), size = length + strlen(name) + 2;
+    char *path = arena_allocate(table->arena, size, 1);
+    if (path)
+        text_print(path, size, "%s%s%s", table->folder, table->folder[length - 1] == '/' ? "" : "/",
+                   name);
+    return path;
+}
+
+static const char *path_of_file(struct line_table *table, uint64_t index)
+{
+    if (index >= table->file_count)
+        return NULL;
+    if (!table->paths[index]) {
+        const char *name = dwarf_filesrc(table->files, (size_t)index, NULL, NULL);
+        /* Before DWARF 5, file 0 means none, and libdw calls it this. */
+        if (name && strcmp(name, "???") != 0)
+            table->paths[index] = make_path(table, name);
+    }
+    return table->paths[index];
+}
+
+/* Past the last row it is the highest address. */
+static uint64_t row_address(Dwarf_Lines *rows, size_t index)
+{
+    Dwarf_Addr address;
+    return dwarf_lineaddr(dwarf_onesrcline(rows, index), &address) == 0 ? address : UINT64_MAX;
+}
+
+/* libdw sorts the rows by address for dwarf_getsrc_die(), which cannot say where a row ends. */
 size_t line_rows_through(Dwarf_Lines *rows, size_t count, uint64_t address)
 {
     size_t low = 0;
     while (low < count) {
         size_t middle = low + (count - low) / 2;
-        Dwarf_Addr start;
-        if (dwarf_lineaddr(dwarf_onesrcline(rows, middle), &start) == 0 && start <= address)
+        if (row_address(rows, middle) <= address)
             low = middle + 1;
         else
             count = middle;
@@ -61,18 +97,42 @@ size_t line_rows_through(Dwarf_Lines *rows, size_t count, uint64_t address)
     return low;
 }
 
-Dwarf_Line *line_table_find(const struct line_table *table, uint64_t address)
+static size_t count_rows_through(struct line_table *table, uint64_t address)
 {
-    size_t count = line_rows_through(table->rows, table->row_count, address);
-    Dwarf_Line *last = count > 0 ? dwarf_onesrcline(table->rows, count - 1) : NULL;
-    bool is_end;
-    return dwarf_lineendsequence(last, &is_end) == 0 && !is_end ? last : NULL;
+    enum { NEARBY = 16 };
+    size_t at = table->last_found;
+    if (at > 0 && row_address(table->rows, at - 1) <= address)
+        for (size_t limit = MIN(at + NEARBY, table->row_count); at < limit; at++)
+            if (row_address(table->rows, at) > address)
+                return table->last_found = at;
+    return table->last_found = line_rows_through(table->rows, table->row_count, address);
 }
 
-void line_table_list_addresses(const struct line_table *table, struct buffer *addresses)
+/* The row that ends a sequence has no line. */
+static struct source_line read_row(struct line_table *table, size_t index)
 {
-    Dwarf_Addr address;
-    for (size_t i = 0; i < table->row_count; i++)
-        if (dwarf_lineaddr(dwarf_onesrcline(table->rows, i), &address) == 0)
-            BUFFER_APPEND(addresses, address);
+    Dwarf_Line *row = dwarf_onesrcline(table->rows, index);
+    Dwarf_Files *files;
+    size_t file;
+    int line;
+    bool is_end;
+    if (dwarf_lineendsequence(row, &is_end) != 0 || is_end ||
+        dwarf_line_file(row, &files, &file) != 0 || dwarf_lineno(row, &line) != 0)
+        return (struct source_line){0};
+    return (struct source_line){path_of_file(table, file), (uint32_t)line};
+}
+
+struct source_line line_table_find(struct line_table *table, uint64_t address, uint64_t *end)
+{
+    size_t next = count_rows_through(table, address);
+    if (next < table->row_count)
+        *end = MIN(*end, row_address(table->rows, next));
+    return next > 0 ? read_row(table, next - 1) : (struct source_line){0};
+}
+
+struct source_line line_table_find_call(struct line_table *table, Dwarf_Die *inlined)
+{
+    return (struct source_line){
+        path_of_file(table, read_number(inlined, DW_AT_call_file, UINT64_MAX)),
+        (uint32_t)read_number(inlined, DW_AT_call_line, 0)};
 }

@@ -1,29 +1,38 @@
-/* One unit's line table, parsed by libdw. */
+/* One unit's source files and lines, parsed by libdw. */
 #ifndef FAULTLINE_SYMBOLIZER_DWARF_LINE_TABLE_H
 #define FAULTLINE_SYMBOLIZER_DWARF_LINE_TABLE_H
 
-#include "symbolizer/buffer.h"
-#include "symbolizer/dwarf/debug_info.h"
+#include "symbolizer/dwarf/handle.h"
 
 struct line_table {
-    Dwarf *dwarf;
-    uint8_t *copy;
+    struct arena *arena; /* for the paths */
+    const char *folder;  /* where the compiler ran; may be NULL */
     Dwarf_Files *files;
     Dwarf_Lines *rows;
     size_t file_count, row_count;
+    const char **paths; /* of the files, once needed */
+    size_t last_found;  /* look-ups often come in order */
 };
 
-/* Reads the table at an offset in .debug_line. On failure it is empty. Close it either way. */
-bool line_table_open(struct line_table *table, const struct debug_info *info, uint64_t offset);
+struct source_line {
+    const char *file; /* NULL if unknown */
+    uint32_t line;    /* 0 if unknown */
+};
+
+/* Reads the table of a unit in `image`. On failure it is empty. Close it either way. */
+bool line_table_open(struct line_table *table, const struct debug_image *image, Dwarf_Die *root,
+                     struct arena *arena, struct faultline_error *error);
 void line_table_close(struct line_table *table);
+
+/* Roughly how much memory libdw holds for it. */
+size_t line_table_memory(const struct line_table *table);
+
+/* Lowers *end to where the answer changes. */
+struct source_line line_table_find(struct line_table *table, uint64_t address, uint64_t *end);
+/* Where an inlined call was made. */
+struct source_line line_table_find_call(struct line_table *table, Dwarf_Die *inlined);
 
 /* How many of the rows begin at or before an address. */
 size_t line_rows_through(Dwarf_Lines *rows, size_t count, uint64_t address);
-
-/* The row that covers an address, or NULL. */
-Dwarf_Line *line_table_find(const struct line_table *table, uint64_t address);
-
-/* Appends each row's address, as uint64_t. */
-void line_table_list_addresses(const struct line_table *table, struct buffer *addresses);
 
 #endif

@@ -22,9 +22,8 @@ static uint64_t row_start(const struct index *index, uint64_t row)
     return HEADER_SIZE + 12 * index->slots + 4 * row * index->columns;
 }
 
-static bool open_index(struct index *index, const struct sections *sections)
+static bool open_index(struct index *index, const struct sections *sections, struct file_view bytes)
 {
-    struct file_view bytes = sections->bytes[SECTION_CU_INDEX];
     *index = (struct index){bytes.bytes, elf_file_is_big_endian(sections->file)};
     if (bytes.size < HEADER_SIZE)
         return false;
@@ -64,20 +63,47 @@ static enum section section_of_column(const struct index *index, uint64_t column
     }
 }
 
-bool package_select(struct sections *sections, uint64_t unit_id)
+bool package_select(struct sections *sections, struct file_view table, uint64_t unit_id)
 {
     struct index index;
-    uint64_t row = open_index(&index, sections) ? find_row(&index, unit_id) : 0;
+    uint64_t row = open_index(&index, sections, table) ? find_row(&index, unit_id) : 0;
     for (uint64_t column = 0; row > 0 && column < index.columns; column++) {
         enum section section = section_of_column(&index, column);
         if (section == SECTION_COUNT)
             continue;
-        struct file_view *bytes = &sections->bytes[section];
+        struct file_view *bytes = &sections->stored[section].bytes;
         uint64_t offset = read_word(&index, row_start(&index, row) + 4 * column, 4);
         uint64_t size = read_word(&index, row_start(&index, index.units + row) + 4 * column, 4);
         if (!bytes_within(offset, size, bytes->size))
             return false;
-        *bytes = (struct file_view){size > 0 ? bytes->bytes + offset : NULL, (size_t)size};
+        sections->stored[section] =
+            packed_plain((struct file_view){size > 0 ? bytes->bytes + offset : NULL, (size_t)size});
     }
     return row > 0;
+}
+
+void package_select_strings(struct sections *sections, unsigned version, size_t offset_size,
+                            struct buffer *copy)
+{
+    struct file_view offsets = sections->stored[SECTION_STR_OFFSETS].bytes;
+    struct file_view strings = sections->stored[SECTION_STR].bytes;
+    bool big_endian = elf_file_is_big_endian(sections->file);
+    if (offsets.size == 0 || !buffer_append(copy, offsets.bytes, offsets.size))
+        return;
+    size_t header_size = version >= 5 ? 2 * offset_size : 0;
+    for (size_t at = header_size; at + offset_size <= offsets.size; at += offset_size) {
+        uint64_t start = bytes_load(offsets.bytes + at, offset_size, big_endian);
+        size_t copied = copy->size - offsets.size;
+        const uint8_t *end = start < strings.size && copied <= strings.size
+                                 ? memchr(strings.bytes + start, 0, strings.size - (size_t)start)
+                                 : NULL;
+        if (!end || !buffer_append(copy, strings.bytes + start,
+                                   (size_t)(end + 1 - (strings.bytes + start))))
+            return;
+        bytes_store(copy->bytes + at, offset_size, big_endian, copied);
+    }
+    sections->stored[SECTION_STR_OFFSETS] =
+        packed_plain((struct file_view){copy->bytes, offsets.size});
+    sections->stored[SECTION_STR] =
+        packed_plain((struct file_view){copy->bytes + offsets.size, copy->size - offsets.size});
 }

@@ -1,207 +1,186 @@
 #include "symbolizer/dwarf/scopes.h"
 
+#include "base/macros.h"
 #include "base/sort.h"
 #include "symbolizer/address_sort.h"
 #include "symbolizer/dwarf/die.h"
-#include "symbolizer/dwarf/unit_map.h"
 
-#include <dwarf.h>
+#include <stdlib.h>
 
 enum { DEPTH_LIMIT = 512 };
 
+/* The innermost scope from an address up to the next step's; NULL for the function itself. */
+struct scope_step {
+    uint64_t start;
+    struct scope *scope;
+};
+
+/* A walk lists either a unit's functions, or the calls that are inlined into one. */
 struct walk {
-    const struct scope_search *search;
-    size_t unplaced; /* targets that are in no function yet */
+    const struct scopes *scopes;
+    struct buffer *found; /* of struct function_range, with callers before what they call */
+    bool lists_all;
     unsigned depth;
-    struct buffer *functions; /* if set, every function is added to it */
 };
 
-struct listed_function {
-    struct range range;
-    Dwarf_Die entry;
-};
-
-static int compare_with_address(const void *target, const void *address)
+/* Adds the entry's address ranges to the list. Returns its new scope, or NULL if it has no code. */
+static struct scope *add_scope(struct walk *walk, Dwarf_Die *entry, struct scope *caller)
 {
-    return SORT_ORDER(((const struct scope_target *)target)->address, *(const uint64_t *)address);
-}
-
-static struct scope_target *first_target_from(const struct scope_search *search, uint64_t address)
-{
-    return search->targets + sort_search(search->targets, search->target_count,
-                                         sizeof *search->targets, &address, compare_with_address);
-}
-
-/* Where siblings overlap the last one wins, so a target may have left its host already. */
-static bool is_within(const struct scope *scope, const struct scope *host)
-{
-    while (host && scope && scope != host)
-        scope = scope->host;
-    return scope == host;
-}
-
-/* Moves the host's targets in a range into the candidate, which becomes *scope with the first. */
-static void place_in_range(struct walk *walk, const struct scope *candidate, struct range range,
-                           struct scope **scope)
-{
-    const struct scope_target *end = walk->search->targets + walk->search->target_count;
-    for (struct scope_target *target = first_target_from(walk->search, range.start);
-         target < end && target->address < range.end; target++) {
-        if (!is_within(target->scope, candidate->host))
-            continue;
-        if (!*scope &&
-            !(*scope = (void *)arena_copy(walk->search->arena, candidate, sizeof *candidate)))
-            return;
-        if (!target->scope) {
-            target->function_start = range.start;
-            walk->unplaced--;
-        }
-        target->scope = *scope;
-    }
-}
-
-/* Start one as {entry, split_base}. */
-struct range_reader {
-    Dwarf_Die *entry;
-    uint64_t split_base;
-    ptrdiff_t at;
-    Dwarf_Addr base;
-};
-
-static bool next_range(struct range_reader *reader, struct range *range)
-{
-    bool has_list = dwarf_hasattr(reader->entry, DW_AT_ranges);
-    if (!has_list && !dwarf_hasattr(reader->entry, DW_AT_low_pc))
-        return false;
-    do {
-        reader->at =
-            dwarf_ranges(reader->entry, reader->at, &reader->base, &range->start, &range->end);
-        if (reader->at <= 0)
-            return false;
-        uint64_t shift = has_list && reader->base == 0 ? reader->split_base : 0;
-        *range = (struct range){range->start + shift, range->end + shift};
-    } while (!range_is_live(*range));
-    return true;
-}
-
-/* Returns a scope for the function if it holds any of its host's targets. */
-static struct scope *place_targets(struct walk *walk, Dwarf_Die *entry, struct scope *host)
-{
+    bool has_list = dwarf_hasattr(entry, DW_AT_ranges);
+    if (!has_list && !dwarf_hasattr(entry, DW_AT_low_pc))
+        return NULL;
     struct scope *scope = NULL;
-    struct range_reader reader = {entry, walk->search->split_base};
-    for (struct range range; next_range(&reader, &range);) {
-        if (walk->functions)
-            BUFFER_APPEND(walk->functions, ((struct listed_function){range, *entry}));
-        else
-            place_in_range(walk, &(struct scope){*entry, host}, range, &scope);
+    struct range range;
+    Dwarf_Addr base;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &range.start, &range.end)) > 0;) {
+        uint64_t shift = has_list && base == 0 ? walk->scopes->split_base : 0;
+        range = (struct range){range.start + shift, range.end + shift};
+        if (!range_is_live(range))
+            continue;
+        if (!scope && !(scope = ARENA_ARRAY(walk->scopes->arena, struct scope, 1)))
+            return NULL;
+        *scope = (struct scope){*entry, caller};
+        BUFFER_APPEND(walk->found, ((struct function_range){range, scope}));
     }
     return scope;
 }
 
-static void *walk_children(struct walk *walk, Dwarf_Die *parent, struct scope *function);
-
-/* Like walk_children(), but NULL too if the children were not worth walking. */
-static void *visit(struct walk *walk, Dwarf_Die *entry, struct scope *function)
+/* Returns whether the entry's children are worth visiting, and then their caller in *caller. */
+static bool visit(struct walk *walk, Dwarf_Die *entry, struct scope **caller)
 {
-    bool is_thorough = walk->search->is_thorough || walk->functions;
     switch (dwarf_tag(entry)) {
     case DW_TAG_subprogram:
-        function = place_targets(walk, entry, NULL);
-        return function || is_thorough ? walk_children(walk, entry, function) : NULL;
+        if (!*caller)
+            add_scope(walk, entry, NULL);
+        return walk->lists_all;
     case DW_TAG_inlined_subroutine:
-        function = function ? place_targets(walk, entry, function) : NULL;
-        return function ? walk_children(walk, entry, function) : NULL;
+        return *caller && (*caller = add_scope(walk, entry, *caller));
     case DW_TAG_namespace:
     case DW_TAG_module:
     case DW_TAG_lexical_block:
     case DW_TAG_try_block:
     case DW_TAG_catch_block:
-        return walk_children(walk, entry, function);
+        return true;
     case DW_TAG_class_type:
     case DW_TAG_structure_type:
     case DW_TAG_union_type:
     case DW_TAG_enumeration_type:
-        return is_thorough ? walk_children(walk, entry, NULL) : NULL;
+        return walk->lists_all;
     default:
-        return NULL;
+        return false;
     }
 }
 
-/* Visits an entry and moves to what follows it: a sibling, or the zero that ends the list. */
-static bool step(struct walk *walk, Dwarf_Die *entry, struct scope *function)
+/* Moves to the entry after a null entry, as dwarf_siblingof() would: 0 if that is a real one, 1 if
+ * it is null too, and -1 at the end of the unit. */
+static int step_over_null(const Dwarf_Die *sibling, uint8_t *null_entry, Dwarf_Die *next)
 {
-    Dwarf_Die next = {.addr = visit(walk, entry, function), .cu = entry->cu};
-    if (!function && walk->unplaced == 0)
-        return false;
-    if (!next.addr)
-        dwarf_siblingof(entry, &next);
-    *entry = next;
-    return next.addr && next.addr < walk->search->unit_end;
+    if (!dwarf_die_addr_die(dwarf_cu_getdwarf(sibling->cu), null_entry + 1, next) ||
+        next->cu != sibling->cu)
+        return -1;
+    return *(const uint8_t *)next->addr == 0;
 }
 
-/* Returns where the parent's children end, if that is known. Without it, finding the parent's
- * sibling would read them all again, and again at each level above. */
-static void *walk_children(struct walk *walk, Dwarf_Die *parent, struct scope *function)
+/* Returns the address of the null entry that ends the children, or NULL if it is not known. clang
+ * and rustc write no DW_AT_sibling, so without that address dwarf_siblingof() would read all the
+ * children again, and again at each level above. */
+static uint8_t *walk_children(struct walk *walk, Dwarf_Die *parent, struct scope *caller)
 {
-    Dwarf_Die entry;
+    Dwarf_Die entry, next = {0};
     if (walk->depth == DEPTH_LIMIT || dwarf_child(parent, &entry) != 0)
         return NULL;
     walk->depth++;
-    unsigned char *end = NULL;
-    while (!end && step(walk, &entry, function))
-        if (*(unsigned char *)entry.addr == 0)
-            end = (unsigned char *)entry.addr + 1;
+    int result;
+    do {
+        struct scope *inner = caller;
+        uint8_t *end = visit(walk, &entry, &inner) ? walk_children(walk, &entry, inner) : NULL;
+        result = end ? step_over_null(&entry, end, &next) : dwarf_siblingof(&entry, &next);
+        entry = next;
+    } while (result == 0);
     walk->depth--;
-    return end;
+    return result == 1 && next.addr && *(const uint8_t *)next.addr == 0 ? next.addr : NULL;
 }
 
-void scopes_find(const struct scope_search *search, Dwarf_Die *unit)
+void scopes_list_functions(struct scopes *scopes, enum scopes_depth depth)
 {
-    struct walk walk = {.search = search};
-    for (size_t i = 0; i < search->target_count; i++)
-        walk.unplaced += search->targets[i].scope == NULL;
-    walk_children(&walk, unit, NULL);
+    struct buffer *found = &scopes->functions;
+    found->size = 0;
+    walk_children(&(struct walk){scopes, found, depth == SCOPES_ALL}, &scopes->root, NULL);
+    if (!address_sort_apart(found, sizeof(struct function_range)) || found->has_failed)
+        scopes->arena->exhausted = true;
 }
 
-bool scopes_list_functions(const struct scope_search *search, Dwarf_Die *unit,
-                           struct buffer *functions)
+const struct function_range *scopes_find_function(const struct scopes *scopes, uint64_t address,
+                                                  uint64_t *end)
 {
-    walk_children(&(struct walk){search, SIZE_MAX, .functions = functions}, unit, NULL);
-    return address_sort_apart(functions, sizeof(struct listed_function)) && !functions->has_failed;
+    return ADDRESS_FIND(&scopes->functions, struct function_range, address, end);
 }
 
-bool scopes_find_function(const struct buffer *functions, uint64_t address, Dwarf_Die *function)
+static int compare_with_address(const void *step, const void *address)
 {
-    const struct listed_function *listed =
-        range_find(functions->bytes, BUFFER_COUNT(functions, *listed), sizeof *listed, address);
-    if (listed)
-        *function = listed->entry;
-    return listed != NULL;
+    return ((const struct scope_step *)step)->start <= *(const uint64_t *)address ? -1 : 1;
 }
 
-void scopes_find_among(const struct scope_search *search, const struct buffer *functions)
+/* How many of the steps begin at or before an address. */
+static size_t count_steps_through(const struct scope_step *steps, size_t count, uint64_t address)
 {
-    struct walk walk = {search, search->target_count};
-    Dwarf_Die function;
-    for (size_t i = 0; i < search->target_count; i++)
-        if (!search->targets[i].scope &&
-            scopes_find_function(functions, search->targets[i].address, &function))
-            visit(&walk, &function, NULL);
+    return sort_search(steps, count, sizeof *steps, &address, compare_with_address);
 }
 
-static void list_boundaries(Dwarf_Die *parent, uint64_t split_base, struct buffer *addresses,
-                            unsigned depth)
+/* Gives each step to the last call that covers it, which is the innermost. The calls are taken in
+ * reverse, and `skip` leads past steps that are taken, so deep nesting costs no extra time. */
+static void assign_steps(struct scope_step *steps, size_t *skip, size_t step_count,
+                         const struct function_range *calls, size_t call_count)
 {
-    DIE_FOR_EACH_CHILD (entry, parent) {
-        struct range_reader reader = {&entry, split_base};
-        for (struct range range; next_range(&reader, &range);)
-            BUFFER_APPEND(addresses, range);
-        if (depth < DEPTH_LIMIT)
-            list_boundaries(&entry, split_base, addresses, depth + 1);
+    while (call_count-- > 0) {
+        struct range addresses = calls[call_count].addresses;
+        size_t end = count_steps_through(steps, step_count, addresses.end) - 1;
+        for (size_t at = count_steps_through(steps, step_count, addresses.start) - 1; at < end;) {
+            if (!steps[at].scope)
+                steps[at].scope = calls[call_count].function;
+            size_t next = MAX(at + 1, skip[at]);
+            skip[at] = MAX(end, next);
+            at = next;
+        }
     }
 }
 
-void scopes_list_boundaries(Dwarf_Die *unit, uint64_t split_base, struct buffer *addresses)
+static bool map_inlined_calls(const struct scopes *scopes, struct scope *function)
 {
-    list_boundaries(unit, split_base, addresses, 0);
+    struct buffer found = {0};
+    walk_children(&(struct walk){scopes, &found}, &function->entry, function);
+    const struct function_range *calls = (const void *)found.bytes;
+    size_t call_count = BUFFER_COUNT(&found, *calls), count = 2 * call_count + 1;
+    struct scope_step *steps = ARENA_ARRAY(scopes->arena, struct scope_step, count);
+    size_t *skip = calloc(count, sizeof *skip);
+    for (size_t i = 0; steps && i < call_count; i++) {
+        steps[2 * i + 1].start = calls[i].addresses.start;
+        steps[2 * i + 2].start = calls[i].addresses.end;
+    }
+    if (steps && skip && !found.has_failed && address_sort(steps, count, sizeof *steps)) {
+        assign_steps(steps, skip, count, calls, call_count);
+        function->map = steps;
+        function->map_size = count;
+    }
+    free(skip);
+    buffer_release(&found);
+    return function->map != NULL;
+}
+
+struct scope *scopes_find_innermost(const struct scopes *scopes, struct scope *function,
+                                    uint64_t address, uint64_t *end)
+{
+    if (!function->map && !map_inlined_calls(scopes, function)) {
+        scopes->arena->exhausted = true;
+        return function;
+    }
+    size_t next = count_steps_through(function->map, function->map_size, address);
+    if (next < function->map_size)
+        *end = MIN(*end, function->map[next].start);
+    return function->map[next - 1].scope ? function->map[next - 1].scope : function;
+}
+
+void scopes_release(struct scopes *scopes)
+{
+    buffer_release(&scopes->functions);
 }

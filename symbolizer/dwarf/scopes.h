@@ -1,45 +1,50 @@
-/* The functions, inlined or not, that hold given addresses in one unit. */
+/* The functions of one unit, and the calls that are inlined into them. */
 #ifndef FAULTLINE_SYMBOLIZER_DWARF_SCOPES_H
 #define FAULTLINE_SYMBOLIZER_DWARF_SCOPES_H
 
 #include "base/arena.h"
+#include "base/range.h"
 #include "symbolizer/buffer.h"
 
 #include <elfutils/libdw.h>
 
+/* A function, or an inlined call of one. */
 struct scope {
     Dwarf_Die entry;
-    struct scope *host; /* that it was inlined into; NULL for the outermost */
+    struct scope *caller;         /* that it was inlined into; NULL for a function */
+    const struct scope_step *map; /* of a function's inlined calls, once it has been searched */
+    size_t map_size;
+    struct scope_details *details; /* for the user of this module to fill in */
 };
 
-struct scope_target {
-    uint64_t address;
-    struct scope *scope;     /* the innermost; NULL if none was found */
-    uint64_t function_start; /* of the outermost function's part that holds the address */
+struct function_range {
+    struct range addresses;
+    struct scope *function;
 };
 
-struct scope_search {
-    struct arena *arena;          /* for the scopes */
-    struct scope_target *targets; /* in order of address */
-    size_t target_count;
-    const void *unit_end;
-    uint64_t split_base; /* the skeleton's base address, which libdw lacks in a .dwo file */
-    /* Also look inside types and other functions, where GCC puts lambdas and the like. It takes
-     * several times as long. */
-    bool is_thorough;
+/* Start one as {arena, root, split_base}. If memory runs out, the arena says so. */
+struct scopes {
+    struct arena *arena;
+    Dwarf_Die root;
+    uint64_t split_base;     /* the skeleton's base address, which libdw lacks in a .dwo file */
+    struct buffer functions; /* of struct function_range, in order */
 };
 
-/* Finds the scopes of the targets that have none yet. */
-void scopes_find(const struct scope_search *search, Dwarf_Die *unit);
+enum scopes_depth {
+    SCOPES_OUTER, /* functions at the top and in namespaces */
+    SCOPES_ALL,   /* also those in types and other functions, where GCC puts lambdas; much slower */
+};
 
-/* For a unit that is searched often: fills an empty buffer with its functions, after which a search
- * need read only those that hold its targets. Fails if memory ran out. */
-bool scopes_list_functions(const struct scope_search *search, Dwarf_Die *unit,
-                           struct buffer *functions);
-bool scopes_find_function(const struct buffer *functions, uint64_t address, Dwarf_Die *function);
-void scopes_find_among(const struct scope_search *search, const struct buffer *functions);
+/* Fills `functions`, in place of what it held. */
+void scopes_list_functions(struct scopes *scopes, enum scopes_depth depth);
 
-/* Appends, as uint64_t, each address at which a scope begins or ends. */
-void scopes_list_boundaries(Dwarf_Die *unit, uint64_t split_base, struct buffer *addresses);
+/* These lower *end to where the answer changes. The first accepts a NULL `end`, and returns NULL if
+ * there is no function. */
+const struct function_range *scopes_find_function(const struct scopes *scopes, uint64_t address,
+                                                  uint64_t *end);
+struct scope *scopes_find_innermost(const struct scopes *scopes, struct scope *function,
+                                    uint64_t address, uint64_t *end);
+
+void scopes_release(struct scopes *scopes);
 
 #endif

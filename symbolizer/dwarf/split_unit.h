@@ -5,26 +5,31 @@
 #include "symbolizer/dwarf/debug_info.h"
 #include "symbolizer/find/module_files.h"
 
+#include <pthread.h>
+
 struct split_file {
     struct elf_file *file;
-    struct sections sections;
+    struct debug_image image;
 };
 
-void split_file_close(struct split_file *file);
-
-/* What a module's split units share. Start one with the first two members. */
+/* Where a module's split units come from. Threads may share it. Start one as
+ * {files, main, PTHREAD_MUTEX_INITIALIZER}. */
 struct split_source {
     const struct module_files *files;
-    const struct sections *main;
-    struct split_file package; /* close it when done */
+    const struct debug_image *main;
+    pthread_mutex_t lock;
+    struct split_file package;
     bool sought_package;
+    const char *missing; /* the name of a .dwo file that was not found */
+    struct faultline_error error;
 };
 
+void split_source_close(struct split_source *source);
+
 struct split_unit {
-    struct split_file own; /* unless it is in the package */
+    struct debug_image image; /* a copy of all that the unit needs */
     Dwarf *dwarf;
     Dwarf_Die root;
-    struct file_view bytes;
     uint64_t base; /* of its range lists */
 };
 

@@ -53,6 +53,12 @@ uint64_t elf_file_link_base(const struct elf_file *file);
 /* The bytes from an address to the end of its segment; empty if the file lacks them. */
 struct file_view elf_file_bytes_at(const struct elf_file *file, uint64_t address, bool *executable);
 
+/* A program or a shared library, or the debug file of one. */
+static inline bool elf_file_is_module(const struct elf_file *file)
+{
+    return file->header.e_type == ET_EXEC || file->header.e_type == ET_DYN;
+}
+
 static inline bool elf_file_is_big_endian(const struct elf_file *file)
 {
     return file->header.e_ident[EI_DATA] == ELFDATA2MSB;

@@ -6,18 +6,22 @@
 #include <lzma.h>
 #include <sys/mman.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define SIZE_LIMIT (UINT64_C(16) << 30)
-#define POPULATE_LIMIT (16 * MIB)
 #define XZ_MEMORY_LIMIT (256 * MIB)
 enum { RATIO_LIMIT = 4096, XZ_RATIO_LIMIT = 256 };
 enum { ELF_COMPRESSION_ZSTD = 2 }; /* which older <elf.h> lack */
+
+static const struct packed_bytes unknown = {COMPRESSION_UNKNOWN};
 
 static struct packed_bytes after_header(struct file_view bytes, size_t header_size,
                                         enum compression compression, uint64_t inflated_size)
 {
     struct file_view rest = {bytes.bytes + header_size, bytes.size - header_size};
-    return (struct packed_bytes){compression, rest, inflated_size};
+    if (inflated_size > MIN(SIZE_LIMIT, SIZE_MAX / 32) || inflated_size / RATIO_LIMIT > rest.size)
+        return unknown;
+    return (struct packed_bytes){compression, rest, (size_t)inflated_size};
 }
 
 static struct packed_bytes describe_standard(const struct elf_file *file,
@@ -27,7 +31,7 @@ static struct packed_bytes describe_standard(const struct elf_file *file,
     size_t header_size = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
     if (section->bytes.size < header_size || !gelf_getchdr(section->handle, &header) ||
         (header.ch_type != ELFCOMPRESS_ZLIB && header.ch_type != ELF_COMPRESSION_ZSTD))
-        return (struct packed_bytes){0};
+        return unknown;
     bool is_zlib = header.ch_type == ELFCOMPRESS_ZLIB;
     return after_header(section->bytes, header_size, is_zlib ? COMPRESSION_ZLIB : COMPRESSION_ZSTD,
                         header.ch_size);
@@ -37,7 +41,7 @@ static struct packed_bytes describe_standard(const struct elf_file *file,
 static struct packed_bytes describe_gnu(struct file_view bytes)
 {
     if (bytes.size < 12 || memcmp(bytes.bytes, "ZLIB", 4) != 0)
-        return (struct packed_bytes){0};
+        return unknown;
     return after_header(bytes, 12, COMPRESSION_ZLIB, bytes_load(bytes.bytes + 4, 8, true));
 }
 
@@ -49,57 +53,65 @@ struct packed_bytes inflate_describe(const struct elf_file *file, const struct e
     if (strncmp(section->name, ".zdebug", strlen(".zdebug")) == 0)
         return describe_gnu(bytes);
     if (strcmp(section->name, ".gnu_debugdata") == 0)
-        return (struct packed_bytes){COMPRESSION_XZ, bytes, (uint64_t)bytes.size * XZ_RATIO_LIMIT};
-    return (struct packed_bytes){COMPRESSION_NONE, bytes, bytes.size};
+        return after_header(bytes, 0, COMPRESSION_XZ, (uint64_t)bytes.size * XZ_RATIO_LIMIT);
+    return packed_plain(bytes);
 }
 
-static bool inflate_zlib(struct file_view from, void *to, size_t size)
+static enum inflate_result inflate_zlib(struct file_view from, void *to, size_t size)
 {
     struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
-    bool inflated = state && libdeflate_zlib_decompress(state, from.bytes, from.size, to, size,
-                                                        NULL) == LIBDEFLATE_SUCCESS;
+    if (!state)
+        return INFLATE_NO_MEMORY;
+    enum libdeflate_result result =
+        libdeflate_zlib_decompress(state, from.bytes, from.size, to, size, NULL);
     libdeflate_free_decompressor(state);
-    return inflated;
+    return result == LIBDEFLATE_SUCCESS ? INFLATE_DONE : INFLATE_DAMAGED;
 }
 
-static bool inflate_xz(struct file_view from, void *to, size_t size)
+static enum inflate_result inflate_zstd(struct file_view from, void *to, size_t size)
+{
+    size_t result = ZSTD_decompress(to, size, from.bytes, from.size);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        return INFLATE_NO_MEMORY;
+    return result == size ? INFLATE_DONE : INFLATE_DAMAGED;
+}
+
+static enum inflate_result inflate_xz(struct file_view from, void *to, size_t size)
 {
     uint64_t memory_limit = XZ_MEMORY_LIMIT;
     size_t read = 0, written = 0;
-    return lzma_stream_buffer_decode(&memory_limit, 0, NULL, from.bytes, &read, from.size, to,
-                                     &written, size) == LZMA_OK;
+    lzma_ret result = lzma_stream_buffer_decode(&memory_limit, 0, NULL, from.bytes, &read,
+                                                from.size, to, &written, size);
+    if (result == LZMA_MEM_ERROR)
+        return INFLATE_NO_MEMORY;
+    return result == LZMA_OK ? INFLATE_DONE : INFLATE_DAMAGED;
 }
 
-static bool inflate_into(const struct packed_bytes *packed, void *to, size_t size)
+enum inflate_result inflate_into(const struct packed_bytes *packed, void *to)
 {
     switch (packed->compression) {
+    case COMPRESSION_NONE:
+        if (packed->bytes.size > 0)
+            memcpy(to, packed->bytes.bytes, packed->bytes.size);
+        return INFLATE_DONE;
     case COMPRESSION_ZLIB:
-        return inflate_zlib(packed->bytes, to, size);
+        return inflate_zlib(packed->bytes, to, packed->inflated_size);
     case COMPRESSION_ZSTD:
-        return ZSTD_decompress(to, size, packed->bytes.bytes, packed->bytes.size) == size;
+        return inflate_zstd(packed->bytes, to, packed->inflated_size);
     case COMPRESSION_XZ:
-        return inflate_xz(packed->bytes, to, size);
+        return inflate_xz(packed->bytes, to, packed->inflated_size);
     default:
-        return false;
+        return INFLATE_UNSUPPORTED;
     }
 }
 
-struct file_view inflate_bytes(const struct packed_bytes *packed)
+struct file_view inflate_allocate(size_t size)
 {
-    uint64_t claimed = packed->inflated_size;
-    if (claimed > MIN(SIZE_LIMIT, SIZE_MAX) || claimed / RATIO_LIMIT > packed->bytes.size)
-        return (struct file_view){0};
-    size_t size = (size_t)claimed;
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages == MAP_FAILED)
         return (struct file_view){0};
-    /* Faulting pages in one by one would take a third as long as the inflating itself. */
+    /* Faulting small pages in would take a third as long as decompressing into them. */
     madvise(pages, size, MADV_HUGEPAGE);
-    if (packed->compression != COMPRESSION_XZ)
-        madvise(pages, MIN(size, POPULATE_LIMIT), MADV_POPULATE_WRITE);
-    struct file_view inflated = {pages, size};
-    if (!inflate_into(packed, pages, size))
-        file_unmap(&inflated);
-    return inflated;
+    return (struct file_view){pages, size};
 }

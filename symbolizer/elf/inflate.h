@@ -4,20 +4,36 @@
 
 #include "symbolizer/elf/elf_file.h"
 
-enum compression { COMPRESSION_NONE, COMPRESSION_ZLIB, COMPRESSION_ZSTD, COMPRESSION_XZ };
+enum compression {
+    COMPRESSION_NONE,
+    COMPRESSION_ZLIB,
+    COMPRESSION_ZSTD,
+    COMPRESSION_XZ,
+    COMPRESSION_UNKNOWN,
+};
 
 struct packed_bytes {
     enum compression compression;
     struct file_view bytes;
-    uint64_t inflated_size; /* for xz, the most that it may be */
+    size_t inflated_size; /* for xz, the most that it may be */
 };
 
-/* Reads a section's compression header, if it has one. The bytes are empty if it makes no sense. */
+static inline struct packed_bytes packed_plain(struct file_view bytes)
+{
+    return (struct packed_bytes){COMPRESSION_NONE, bytes, bytes.size};
+}
+
+/* Reads a section's compression header, if it has one. The compression is unknown if the header
+ * cannot be read, or claims more than 16 GiB or 4096 times the section's size. */
 struct packed_bytes inflate_describe(const struct elf_file *file,
                                      const struct elf_section *section);
 
-/* Inflates into memory for file_unmap(). The result is empty if the input is damaged, or claims to
- * hold more than 16 GiB or 4096 times its own size. */
-struct file_view inflate_bytes(const struct packed_bytes *packed);
+enum inflate_result { INFLATE_DONE, INFLATE_DAMAGED, INFLATE_UNSUPPORTED, INFLATE_NO_MEMORY };
+
+/* Decompresses, or copies, into `inflated_size` bytes. */
+enum inflate_result inflate_into(const struct packed_bytes *packed, void *to);
+
+/* Zeroed pages to decompress into, for file_unmap(). Empty if memory ran out. */
+struct file_view inflate_allocate(size_t size);
 
 #endif

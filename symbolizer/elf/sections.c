@@ -1,9 +1,5 @@
 #include "symbolizer/elf/sections.h"
 
-#include "base/parallel.h"
-
-#include <errno.h>
-
 const char *const section_names[SECTION_COUNT] = {
     [SECTION_INFO] = "info",
     [SECTION_LINE] = "line",
@@ -38,64 +34,16 @@ static enum section identify(const char *name, bool is_split)
     return SECTION_COUNT;
 }
 
-void sections_find(struct sections *sections, const struct elf_file *file, bool is_split)
+struct sections sections_find(const struct elf_file *file, bool is_split)
 {
-    *sections = (struct sections){.file = file, .is_split = is_split};
+    struct sections sections = {.file = file, .is_split = is_split, .is_plain_file = true};
     for (struct elf_section found = {0}; elf_file_next_section(file, &found);) {
-        enum section section = identify(found.name, is_split);
-        if (section == SECTION_COUNT || found.bytes.size == 0)
-            continue;
+        if ((found.header.sh_flags & SHF_COMPRESSED) || after_prefix(found.name, ".zdebug"))
+            sections.is_plain_file = false;
         /* Where a name repeats, GCC has put type units first and the code's unit last. */
-        struct packed_bytes stored = sections->stored[section] = inflate_describe(file, &found);
-        bool is_plain = stored.compression == COMPRESSION_NONE;
-        sections->is_damaged |= stored.bytes.size == 0;
-        sections->bytes[section] = is_plain ? stored.bytes : (struct file_view){0};
-        sections->pending &= ~SECTION_BIT(section);
-        sections->pending |= is_plain ? 0 : SECTION_BIT(section);
+        enum section section = identify(found.name, is_split);
+        if (section != SECTION_COUNT && found.bytes.size > 0)
+            sections.stored[section] = inflate_describe(file, &found);
     }
-}
-
-struct inflation {
-    struct sections *sections;
-    enum section tasks[SECTION_COUNT];
-    size_t count;
-    atomic_bool out_of_memory;
-};
-
-static void inflate_one(void *context, size_t task, size_t worker)
-{
-    (void)worker;
-    struct inflation *inflation = context;
-    enum section section = inflation->tasks[task];
-    errno = 0;
-    inflation->sections->bytes[section] = inflate_bytes(&inflation->sections->stored[section]);
-    if (!inflation->sections->bytes[section].bytes && errno == ENOMEM)
-        inflation->out_of_memory = true;
-}
-
-void sections_inflate(struct sections *sections, unsigned wanted)
-{
-    struct inflation inflation = {.sections = sections};
-    size_t total = 0;
-    for (enum section section = 0; section < SECTION_COUNT; section++) {
-        if (wanted & sections->pending & SECTION_BIT(section)) {
-            inflation.tasks[inflation.count++] = section;
-            total += sections->stored[section].bytes.size;
-        }
-    }
-    parallel_run_if_large(inflate_one, &inflation, inflation.count, total);
-    for (size_t task = 0; task < inflation.count; task++)
-        sections->is_damaged |= sections->bytes[inflation.tasks[task]].size == 0;
-    sections->out_of_memory |= inflation.out_of_memory;
-    sections->inflated |= wanted & sections->pending;
-    sections->pending &= ~wanted;
-}
-
-void sections_release(struct sections *sections)
-{
-    for (enum section section = 0; section < SECTION_COUNT; section++)
-        if (sections->inflated & SECTION_BIT(section))
-            file_unmap(&sections->bytes[section]);
-    cache_close(&sections->cached);
-    *sections = (struct sections){0};
+    return sections;
 }

@@ -1,8 +1,7 @@
-/* A file's DWARF sections, inflated only when they are asked for. */
+/* Where a file's DWARF sections are, and how they are compressed. */
 #ifndef FAULTLINE_SYMBOLIZER_ELF_SECTIONS_H
 #define FAULTLINE_SYMBOLIZER_ELF_SECTIONS_H
 
-#include "symbolizer/cache/cache.h"
 #include "symbolizer/elf/inflate.h"
 
 enum section {
@@ -34,20 +33,13 @@ enum section {
 extern const char *const section_names[SECTION_COUNT];
 
 struct sections {
-    const struct elf_file *file; /* NULL for an empty set */
+    const struct elf_file *file;
     struct packed_bytes stored[SECTION_COUNT];
-    struct file_view bytes[SECTION_COUNT]; /* empty if absent, damaged or not yet inflated */
-    unsigned pending;                      /* the sections that are still compressed */
-    unsigned inflated;                     /* those whose bytes are ours to release */
-    struct cache_entry cached;             /* holds some of the bytes */
-    bool is_damaged;                       /* one could not be inflated */
-    bool out_of_memory;                    /* and that was why */
-    bool is_split;                         /* their names end in ".dwo" */
+    bool is_split;      /* their names end in ".dwo" */
+    bool is_plain_file; /* they are all that the file has, and nothing in it is compressed */
 };
 
 /* Finds the sections of a file, or with `is_split` its .dwo sections. */
-void sections_find(struct sections *sections, const struct elf_file *file, bool is_split);
-void sections_inflate(struct sections *sections, unsigned wanted);
-void sections_release(struct sections *sections);
+struct sections sections_find(const struct elf_file *file, bool is_split);
 
 #endif

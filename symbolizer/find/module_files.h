@@ -24,7 +24,7 @@ struct module_files {
     bool saw_other_build;       /* the file at the path is not the one that was loaded */
     const char *missing_shared; /* the name of a dwz file that was not found */
     struct build_id shared_id;
-    struct faultline_error obstacle; /* why a file that may be the module's did not open */
+    struct faultline_error open_error; /* why a file that may be the module's did not open */
 };
 
 /* Takes a file that is known to belong to the module, and closes it if it adds nothing. */

@@ -16,7 +16,8 @@ static void pass_through(struct span text)
     if (!filter.saw_trace && (size != span_length(text) || memcmp(output, text.start, size) != 0))
         abort();
     const struct symbols_frame frames[] = {{"inner", "a.c", 1}, {"outer", .function_start = 8}};
-    filter_print_frame(filter.output, text, &(struct symbols_query){0, frames, COUNT(frames)});
+    filter_print_frame(filter.output, text,
+                       &(struct symbols_query){0, .frames = frames, .frame_count = COUNT(frames)});
     fclose(filter.output);
     free(output);
     symbols_close(filter.symbols);

@@ -104,7 +104,7 @@ def test_the_c_library_agrees_with_llvm(sandbox):
     chains, _ = symbolize(sandbox, LIBC, addresses)
     expected = llvm_chains(LIBC, addresses)
     assert sum(len(places(chain)) > 1 for chain in chains) > 100
-    assert sum(places(a) != places(b) for a, b in zip(chains, expected)) <= 3
+    assert [places(chain) for chain in chains] == [places(chain) for chain in expected]
 
 
 def test_function_descriptors_of_ppc64(sandbox, tmp_path):

@@ -1,15 +1,13 @@
 """The cache makes look-ups fast, and never changes an answer."""
 
-import fcntl
+import contextlib
 import os
 import random
-import shutil
-import struct
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import FAULTLINE, LIBC, build_program, wait_until
+from harness import FAULTLINE, LIBC, build_program
 from symbols_support import (build_sample, code_addresses, has_full_information, parse_chains,
                              symbolize)
 
@@ -29,26 +27,13 @@ def sample(path, seed, count=40):
     return random.Random(seed).sample(code_addresses(path), count)
 
 
-def runs_in_session(session):
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            state, _, _, its_session, *_ = (process / "stat").read_text().rpartition(")")[2].split()
-        except OSError:
-            continue
-        if int(its_session) == session and state != "Z":
-            return True
-    return False
+def visit(sandbox, path, seed):
+    addresses = sample(path, seed)
+    assert symbolize(sandbox, path, addresses) == symbolize(sandbox, path, addresses, "--no-cache")
 
 
-def visit(sandbox, path, seed, meanwhile=lambda: None):
-    """Looks up some addresses, and waits for what that leaves running."""
-    command = [FAULTLINE, "symbolize", "-e", path, *map(hex, sample(path, seed))]
-    with subprocess.Popen(command, env=sandbox.environment, stdout=subprocess.PIPE, text=True,
-                          start_new_session=True) as process:
-        chains = parse_chains(process.communicate()[0])
-    meanwhile()
-    wait_until(lambda: not runs_in_session(process.pid), seconds=100)
-    assert chains == symbolize(sandbox, path, sample(path, seed), "--no-cache")[0]
+def make_index(sandbox, path, **settings):
+    return sandbox.faultline("symbolize", "--index", "-e", path, **settings)
 
 
 def assert_answered_from_the_cache(sandbox, path, addresses):
@@ -60,23 +45,42 @@ def assert_answered_from_the_cache(sandbox, path, addresses):
 def test_addresses_seen_before(sandbox):
     symbolize(sandbox, LIBC, sample(LIBC, 0), "--no-cache")
     assert cache(sandbox) == {}
-    visit(sandbox, LIBC, 0)
-    assert sorted(cache(sandbox)) == [".answers", ".sections", ".units"]
-    assert_answered_from_the_cache(sandbox, LIBC, sample(LIBC, 0))
-
-
-def test_a_small_file_gets_no_index(sandbox, app):
-    for seed in range(3):
-        visit(sandbox, app, seed)
+    for seed in range(2):
+        visit(sandbox, LIBC, seed)
     assert list(cache(sandbox)) == [".answers"]
-    assert_answered_from_the_cache(sandbox, app, sample(app, 0) + sample(app, 1) + sample(app, 2))
+    assert_answered_from_the_cache(sandbox, LIBC, sample(LIBC, 0) + sample(LIBC, 1))
+
+
+def sessions():
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            yield os.getsid(int(process.name))
+
+
+def test_no_process_outlives_the_command(sandbox, app):
+    for options in ["0x1100"], ["0x1200"], ["--index"]:
+        with subprocess.Popen([FAULTLINE, "symbolize", "-e", app, *options], start_new_session=True,
+                              env=sandbox.environment, stdout=subprocess.DEVNULL) as process:
+            assert process.wait() == 0
+        assert process.pid not in sessions()
 
 
 def test_the_index_of_a_compressed_file(sandbox):
-    visit(sandbox, LIBC, 0)
-    visit(sandbox, LIBC, 1)
-    edges = [0, 1, 2**32, 2**64 - 1]
-    assert_answered_from_the_cache(sandbox, LIBC, [*edges, *sample(LIBC, 2, 30000)])
+    assert make_index(sandbox, LIBC).stdout == ""
+    assert list(cache(sandbox)) == [".index"]
+    addresses = [0, 1, 2**32 - 2, *sample(LIBC, 2, 30000)]
+    assert_answered_from_the_cache(sandbox, LIBC, addresses)
+    assert symbolize(sandbox, LIBC, [2**32, 2**64 - 1])[0] == [[("??", "??:0")]] * 2
+
+
+def test_an_index_that_cannot_be_made_says_why(sandbox, app):
+    stripped = build_sample(sandbox.directory / "stripped", "-s")
+    assert "has no debug information" in make_index(sandbox, stripped, status=1).stderr
+    split = build_sample(sandbox.directory / "split", "-gsplit-dwarf")
+    next(sandbox.directory.glob("*other.dwo")).unlink()
+    assert "other.dwo was not found" in make_index(sandbox, split, status=1).stderr
+    assert "set HOME" in make_index(sandbox, app, status=1, env={"HOME": None}).stderr
+    assert cache(sandbox) == {}
 
 
 @pytest.mark.parametrize("compiler, flags", [("g++", ["-no-pie"]), ("clang++", ["-gsplit-dwarf"])])
@@ -87,8 +91,7 @@ def test_the_index_holds_every_byte_of_inlined_code(sandbox, compiler, flags):
     subprocess.run([compiler, "-O2", "-g", "-c", *flags, source], cwd=sandbox.directory, check=True)
     program = build_program(source.with_suffix(""), source.with_suffix(".o"), *flags,
                             compiler=compiler)
-    visit(sandbox, program, 0)
-    visit(sandbox, program, 1)
+    make_index(sandbox, program)
     code = code_addresses(program)
     start = range(code.start - 500, code.start + 15000)
     end = range(code.stop - 500, code.stop + 500)
@@ -97,7 +100,7 @@ def test_the_index_holds_every_byte_of_inlined_code(sandbox, compiler, flags):
 
 def in_each_block(data):
     damaged = bytearray(data)
-    for at in range(5000, len(data) * 3 // 4, 97):
+    for at in range(100, len(data) * 3 // 4, 97):
         damaged[at] ^= 1
     return damaged
 
@@ -111,57 +114,26 @@ DAMAGE = {
 }
 
 
+@pytest.mark.parametrize("kind", [".answers", ".index"])
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_cache_is_ignored_and_replaced(sandbox, damage):
-    for seed in 0, 1:
-        visit(sandbox, LIBC, seed)
-        for file in cache(sandbox).values():
-            file.write_bytes(DAMAGE[damage](file.read_bytes()))
-        visit(sandbox, LIBC, seed)
-    visit(sandbox, LIBC, 2)
-    assert_answered_from_the_cache(sandbox, LIBC, sample(LIBC, 3, 3000))
+def test_a_damaged_cache_is_ignored_and_replaced(sandbox, app, damage, kind):
+    addresses = code_addresses(app)
+    expected = symbolize(sandbox, app, addresses)
+    if kind == ".index":
+        make_index(sandbox, app)
+    file = cache(sandbox)[kind]
+    file.write_bytes(DAMAGE[damage](file.read_bytes()))
+    assert symbolize(sandbox, app, addresses) == expected
+    assert_answered_from_the_cache(sandbox, app, addresses)
 
 
-def test_no_index_is_begun_while_another_is_being_made(sandbox):
+def test_an_index_that_is_damaged_far_from_its_start(sandbox):
+    make_index(sandbox, LIBC)
+    index = cache(sandbox)[".index"]
+    data = index.read_bytes()
+    index.write_bytes(data[:8192] + in_each_block(data[8192:]))
     visit(sandbox, LIBC, 0)
-    folder = os.open(cache(sandbox)[".answers"].parent, os.O_RDONLY)
-    fcntl.flock(folder, fcntl.LOCK_EX)
-    visit(sandbox, LIBC, 1)
-    os.close(folder)
-    assert ".index" not in cache(sandbox)
-    visit(sandbox, LIBC, 2)
-    assert_answered_from_the_cache(sandbox, LIBC, sample(LIBC, 3))
-
-
-def test_the_index_outlives_the_terminal(sandbox):
-    visit(sandbox, LIBC, 0)
-    command = f"{FAULTLINE} symbolize -e {LIBC} {sample(LIBC, 1)[0]:x}"
-    sandbox.run("script", "--quiet", "--command", command, "/dev/null", input="")
-    wait_until(lambda: cache(sandbox)[".index"].stat().st_size > 1000, seconds=100)
-
-
-def test_a_claim_stands_for_an_hour_unless_the_cache_is_deleted(sandbox):
-    visit(sandbox, LIBC, 0)
-    claims = []
-
-    def take_the_claim_and_delete_the_cache():
-        index = cache(sandbox)[".index"]
-        claims.append((index, index.read_bytes()))
-        shutil.rmtree(index.parent)
-
-    visit(sandbox, LIBC, 1, take_the_claim_and_delete_the_cache)
-    assert not (sandbox.directory / ".cache" / "faultline").exists()
-
-    [(index, claim)] = claims
-    visit(sandbox, LIBC, 0)
-    index.write_bytes(claim)
-    visit(sandbox, LIBC, 1)
-    assert index.read_bytes() == claim
-
-    [time] = struct.unpack_from("=Q", claim, HEADER_SIZE)
-    index.write_bytes(claim.replace(struct.pack("=Q", time), struct.pack("=Q", time - 3600)))
-    visit(sandbox, LIBC, 2)
-    assert_answered_from_the_cache(sandbox, LIBC, sample(LIBC, 3))
+    assert_answered_from_the_cache(sandbox, LIBC, sample(LIBC, 0))
 
 
 def test_concurrent_writers(sandbox):
@@ -173,7 +145,7 @@ def test_concurrent_writers(sandbox):
     expected = sandbox.faultline("symbolize", "--no-cache", "-e", LIBC, *addresses).stdout
     assert all(output and expected.startswith(output) for output in outputs)
     assert sandbox.faultline("symbolize", "-e", LIBC, *addresses).stdout == expected
-    wait_until(lambda: set(cache(sandbox)) <= {".answers", ".sections", ".units", ".index"})
+    assert list(cache(sandbox)) == [".answers"]
 
 
 def is_complete(sandbox, app, **settings):
@@ -185,12 +157,12 @@ def test_the_cache_is_bounded(sandbox, app):
     folder.mkdir(parents=True)
     (folder / "notes.txt").write_text("not the cache's")
     for age in range(10):
-        with open(folder / f"ab-{age:016x}.sections", "wb") as file:
+        with open(folder / f"ab-{age:016x}.index", "wb") as file:
             file.truncate(60 << 20)
         os.utime(file.name, (1000 - age, 1000 - age))
     assert is_complete(sandbox, app)
     kept = sorted(file.name for file in folder.iterdir() if file.suffix != ".answers")
-    assert kept == [f"ab-{age:016x}.sections" for age in range(4)] + ["notes.txt"]
+    assert kept == [f"ab-{age:016x}.index" for age in range(4)] + ["notes.txt"]
 
 
 def test_an_unusable_cache_costs_nothing_but_time(sandbox, app):

@@ -2,12 +2,14 @@
 
 import lzma
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
 
+import harness
 import pytest
-from harness import FAULTLINE
+from harness import FAULTLINE, build_program
 from symbols_support import (as_input, build_id, build_sample, code_addresses, has_full_information,
                              names, split_debug, symbol_address, symbolize, tool)
 
@@ -159,13 +161,24 @@ def test_damaged_sections_are_reported(sandbox, app):
     assert "damaged" in notes and "audit" in names(chains)
 
 
+def test_a_failure_of_libdw_is_not_called_damage(sandbox, tmp_path, app):
+    source = tmp_path / "refuse.c"
+    source.write_text("void *dwarf_begin_elf(void) { return 0; }\n")
+    library = build_program(tmp_path / "refuse.so", source, "-shared", "-fPIC")
+    chains, notes = symbolize(sandbox, app, code_addresses(app), env={"LD_PRELOAD": library})
+    assert re.search(rf"libdw 0\.\d+ cannot read all of {app}", notes) and "damaged" not in notes
+    assert "audit" in names(chains)
+    assert has_full_information(symbolize(sandbox, app, code_addresses(app))[0])
+
+
 def test_debuginfod(sandbox, tmp_path, app):
     split_debug(app, tmp_path / "served" / "app.debug")
     # The server listens on every address, so it gets a network of its own.
     result = sandbox.run("unshare", "--map-root-user", "--net", sys.executable,
                          Path(__file__).with_name("with_debuginfod.py"), tmp_path / "served",
                          build_id(app), FAULTLINE, "symbolize", "-e", app,
-                         input=as_input(code_addresses(app)))
+                         input=as_input(code_addresses(app)),
+                         env={"PYTHONPATH": Path(harness.__file__).parent})
     assert result.returncode == 0, result.stderr
     assert "settle\n" in result.stdout and "Downloading symbols for app" in result.stderr
 

@@ -1,0 +1,26 @@
+/* What a look-up asks, and what it answers. */
+#ifndef FAULTLINE_SYMBOLIZER_FRAME_H
+#define FAULTLINE_SYMBOLIZER_FRAME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct symbols_frame {
+    const char *function;    /* demangled; NULL if unknown */
+    const char *file;        /* NULL if unknown */
+    uint32_t line;           /* 0 if unknown */
+    uint64_t function_start; /* the offset of the outermost function; 0 if unknown */
+    const char *short_name;  /* as names/short_name.h describes it; NULL if unknown */
+};
+
+struct symbols_query {
+    uint64_t offset; /* within the instruction: for a return address, subtract 1 */
+    uint64_t end;    /* every offset from `offset` up to this one has the same answer */
+    /* The answer: inlined frames from the innermost, then the function that they are inlined into.
+     * None if nothing is known. */
+    const struct symbols_frame *frames;
+    size_t frame_count;
+};
+
+#endif
