@@ -123,6 +123,14 @@ static struct report_thread frames_of(const struct report *report, struct report
     return kept;
 }
 
+/* V8 names a compiled regular expression after its pattern, which may have been built from data. */
+static void drop_regexp_patterns(struct report *report)
+{
+    for (size_t i = 0; i < report->code_name_count; i++)
+        if (report->code_names[i].is_jit && strncmp(report->code_names[i].name, "RegExp", 6) == 0)
+            report->code_names[i].name = "RegExp";
+}
+
 /* Names what stays, so that a field added to reports later is left out until it is listed here. */
 void reduce_to_frames(struct report *report)
 {
@@ -130,6 +138,7 @@ void reduce_to_frames(struct report *report)
         report->threads[i] = frames_of(report, report->threads[i]);
     report->signal.address = only_if_code(report, report->signal.address);
     keep_code_mappings(report);
+    drop_regexp_patterns(report);
 
     struct report whole = *report;
     report_init(report, whole.arena);

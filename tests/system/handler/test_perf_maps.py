@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,17 @@ def test_a_map_that_is_not_this_processs_is_ignored(sandbox, jit, flaw):
          "fifo": lambda: os.mkfifo(map_path(pid))}[flaw]()
     thread, _ = crash_with_map(sandbox, jit, prepare=write)
     assert generated(thread) == [None]
+
+
+def test_frames_only_leaves_out_a_regular_expressions_pattern(sandbox, jit):
+    def write(pid, line):
+        map_path(pid).write_text(f"{line.strip()} 20 RegExp:hush+x\n")
+    thread, _ = crash_with_map(sandbox, jit, prepare=write)
+    assert generated(thread) == ["RegExp:hush+x"]
+    sandbox.faultline("pack", "latest", "--frames-only", "-o", "crash.zip")
+    with zipfile.ZipFile(sandbox.directory / "crash.zip") as bundle:
+        assert not [name for name in bundle.namelist() if b"hush" in bundle.read(name)]
+    assert generated(crashed_thread(sandbox.show("crash.zip"))) == ["RegExp"]
 
 
 def test_node(sandbox):
