@@ -129,6 +129,11 @@ static void consent(void)
     SUCCEED(faultline_set_consent(true));
 }
 
+static void set_fingerprint(void)
+{
+    SUCCEED(faultline_set_fingerprint(text));
+}
+
 static void annotate(void)
 {
     SUCCEED(faultline_annotate("user", text));
@@ -236,6 +241,7 @@ static const struct timed_case {
     {"protect_thread", protect_new_thread},
     {"set_consent", consent},
     {"annotate", annotate},
+    {"set_fingerprint", set_fingerprint},
     {"breadcrumb", leave_breadcrumb},
     {"attach_file,attach_memory,detach", attach},
     {"register_code,unregister_code", name_code},

@@ -80,6 +80,7 @@ CALLS = [
     ("set_consent NEW_STORE", STORE, FLAT),
     ("annotate", {"annotations": 6}, FLAT),
     ("annotate", {"characters": 50}, LINEAR),
+    ("set_fingerprint", {"characters": 50}, LINEAR),
     ("breadcrumb", {"characters": 20}, LINEAR),
     ("attach_file,attach_memory,detach", {"attachments": 1, "KiB": 400}, FLAT),
     ("register_code,unregister_code", {"ranges": 400}, FLAT),

@@ -12,7 +12,7 @@
 /* Analyzing a report that has no resolved frames takes milliseconds, so a plain list does few. */
 enum { ANALYSIS_LIMIT = 8 };
 
-static bool json, group;
+static bool json, group, paths;
 static uint64_t limit = UINT64_MAX;
 
 static bool write_groups(struct listing *listing, struct printer *printer,
@@ -27,6 +27,8 @@ static bool write_groups(struct listing *listing, struct printer *printer,
     count = (size_t)MIN(count, limit);
     if (json)
         render_groups_json(groups, count, printer);
+    else if (paths)
+        render_call_paths(listing, groups, count, printer);
     else if (count > 0)
         render_groups_table(listing, groups, count, printer);
     return true;
@@ -51,7 +53,7 @@ static bool write_list(struct listing *listing, const char *root, struct faultli
     if (!json && listing->count == 0)
         printer_line(&printer, STYLE_PLAIN, "No %sreports in %s",
                      selection_is_given() ? "such " : "", root);
-    if (!(group ? write_groups : write_reports)(listing, &printer, error))
+    if (!(group || paths ? write_groups : write_reports)(listing, &printer, error))
         return false;
     if (!json && listing->scan.dropped > 0)
         printer_line(&printer, STYLE_WARNING, "The store's quotas have dropped %" PRIu64 " more.",
@@ -71,6 +73,7 @@ static int run(struct argument_list operands)
 static const struct command_option options[] = {
     {"json", 0, NULL, "print JSON", .flag = &json},
     {"group", 'g', NULL, "count the reports of each bug", .flag = &group},
+    {"paths", 0, NULL, "group, and show the call paths that lead to each bug", .flag = &paths},
     {"limit", 'n', "COUNT", "print no more rows than this", .number = &limit},
     SELECTION_OPTIONS,
     COMMAND_STORE_OPTION,

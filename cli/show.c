@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "analysis/analysis.h"
+#include "analysis/grouping/rules.h"
 #include "base/printable.h"
 #include "base/text.h"
 #include "render/printer.h"
@@ -75,15 +76,17 @@ static bool show_bundle(struct file_view zip, const char *path, struct faultline
     return shown;
 }
 
-static bool show_file(const char *path, bool is_stored, struct faultline_error *error)
+/* `store` is NULL for a file outside it. */
+static bool show_file(const char *path, const char *store, struct faultline_error *error)
 {
+    bool is_stored = store != NULL;
     struct file_view file;
     char folder[PATH_MAX];
     if (!file_map(path, &file, error))
         return false;
     if (is_stored && text_print(folder, sizeof folder, "%s", path))
         view.dropped = quota_dropped(dirname(folder));
-    struct analysis_options options = {.dump_path = path};
+    struct analysis_options options = {.dump_path = path, .store = store};
     bool shown = bundle_recognize(file.bytes, file.size)
                      ? show_bundle(file, path, error)
                      : show_report(store_load_report(path, error), options, is_stored, error);
@@ -91,20 +94,27 @@ static bool show_file(const char *path, bool is_stored, struct faultline_error *
     return shown;
 }
 
-static bool is_in_store(const char *path)
+/* The report is shown all the same, grouped by the rules that are good. */
+static void warn_of_bad_rules(const char *store)
 {
-    char root[PATH_MAX];
-    return command_store_root(root, NULL) && store_holds_path(root, path);
+    struct arena arena = {.supplier = &arena_heap};
+    struct faultline_error error;
+    if (!grouping_rules_load(&(struct grouping_rules){0}, &arena, store, &error))
+        command_fail(&error);
+    arena_release(&arena);
 }
 
 static int run(struct argument_list operands)
 {
     struct faultline_error error;
-    char path[PATH_MAX];
+    char path[PATH_MAX], root[PATH_MAX];
     view.colour = printer_should_colour(STDOUT_FILENO);
-    bool shown = command_find_report(path, operands.count ? operands.items[0] : "latest", &error) &&
-                 show_file(path, is_in_store(path), &error);
-    return shown ? EXIT_OK : command_fail(&error);
+    if (!command_find_report(path, operands.count ? operands.items[0] : "latest", &error))
+        return command_fail(&error);
+    const char *store =
+        command_store_root(root, NULL) && store_holds_path(root, path) ? root : NULL;
+    warn_of_bad_rules(store);
+    return show_file(path, store, &error) ? EXIT_OK : command_fail(&error);
 }
 
 static const struct command_option options[] = {

@@ -10,6 +10,8 @@ void render_list_table(struct listing *listing, struct printer *printer);
 void render_list_json(struct listing *listing, struct printer *printer);
 void render_groups_table(struct listing *listing, const struct listing_group *groups, size_t count,
                          struct printer *printer);
+void render_call_paths(struct listing *listing, const struct listing_group *groups, size_t count,
+                       struct printer *printer);
 void render_groups_json(const struct listing_group *groups, size_t count, struct printer *printer);
 
 #endif

@@ -3,7 +3,7 @@
 #include "render/json/encode.h"
 #include "render/times.h"
 
-enum { DESCRIPTION_SIZE = 5, ITEM_SIZE_LIMIT = DESCRIPTION_SIZE + 7 };
+enum { DESCRIPTION_SIZE = 5, ITEM_SIZE_LIMIT = DESCRIPTION_SIZE + 8 };
 
 static const char *or_null(const char *text)
 {
@@ -20,6 +20,20 @@ static void describe(struct encode_member members[DESCRIPTION_SIZE],
     members[4] = (struct encode_member){"signature", or_null(headline->signature)};
 }
 
+static json_t *encode_call_paths(const struct listing_group *group)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < group->path_count; i++) {
+        const struct listing_group *path = &group->paths[i];
+        json_t *object = encode_put(json_object(), "call_path",
+                                    encode_optional_text(path->items->headline.call_path));
+        object = encode_put(object, "count", json_integer((json_int_t)path->count));
+        array =
+            encode_append(array, encode_put(object, "latest", encode_text(path->items->entry->id)));
+    }
+    return array;
+}
+
 static json_t *encode_group(const struct listing_group *group)
 {
     json_t *ids = json_array();
@@ -33,6 +47,7 @@ static json_t *encode_group(const struct listing_group *group)
     object =
         encode_put(object, "first_seen", encode_time(group->items[group->count - 1].headline.time));
     object = encode_put(object, "last_seen", encode_time(group->items->headline.time));
+    object = encode_put(object, "call_paths", encode_call_paths(group));
     return encode_put(object, "ids", ids);
 }
 
@@ -51,6 +66,7 @@ static const char *encode_line(struct arena *arena, const struct listing_item *i
     *next++ = (struct encode_member){"time", headline->time ? date.text : NULL};
     *next++ = (struct encode_member){"kind", headline->kind};
     *next++ = (struct encode_member){"version", or_null(headline->version)};
+    *next++ = (struct encode_member){"call_path", or_null(headline->call_path)};
     describe(next, headline);
     return encode_flat_object(arena, members, (size_t)(next - members) + DESCRIPTION_SIZE);
 }

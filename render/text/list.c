@@ -5,10 +5,11 @@
 #include "base/printable.h"
 #include "render/times.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { CELL_LIMIT = 56 /* bytes */, COLUMN_LIMIT = 8, COLUMN_GAP = 2, SHORT_ID_LENGTH = 8 };
+enum { CELL_LIMIT = 56 /* bytes */, COLUMN_LIMIT = 9, COLUMN_GAP = 2, SHORT_ID_LENGTH = 8 };
 
 struct table {
     size_t id_length; /* the digits that tell all the store's ids apart */
@@ -138,8 +139,8 @@ void render_list_table(struct listing *listing, struct printer *printer)
 void render_groups_table(struct listing *listing, const struct listing_group *groups, size_t count,
                          struct printer *printer)
 {
-    static const char *const titles[] = {"COUNT",     "SIGNATURE", "PROGRAM", "CAUSE",
-                                         "TOP FRAME", "FIRST",     "LAST",    "LATEST"};
+    static const char *const titles[] = {"COUNT", "SIGNATURE", "PROGRAM", "CAUSE", "TOP FRAME",
+                                         "PATHS", "FIRST",     "LAST",    "LATEST"};
     struct table table;
     bool begun = begin_table(&table, listing, titles, COUNT(titles), count);
     for (size_t i = 0; begun && i < count; i++) {
@@ -147,9 +148,30 @@ void render_groups_table(struct listing *listing, const struct listing_group *gr
         add_cell(&table, printable_format(table.arena, "%zu", groups[i].count));
         add_text(&table, latest->headline.signature);
         add_description(&table, &latest->headline);
+        add_cell(&table, printable_format(table.arena, "%zu", groups[i].path_count));
         add_age(&table, &latest[groups[i].count - 1]);
         add_age(&table, latest);
         add_id(&table, latest->entry->id);
     }
     write_table(&table, printer);
+}
+
+void render_call_paths(struct listing *listing, const struct listing_group *groups, size_t count,
+                       struct printer *printer)
+{
+    int id_length = (int)find_id_length(&listing->scan);
+    for (const struct listing_group *group = groups; group < groups + count; group++) {
+        const struct headline *latest = &group->items->headline;
+        if (group > groups)
+            printer_end_line(printer);
+        printer_line(printer, STYLE_BOLD, "%s  %s: %s%s%s", latest->signature, latest->product,
+                     latest->cause, latest->top_frame[0] ? " in " : "", latest->top_frame);
+        for (size_t i = 0; i < group->path_count; i++) {
+            const struct listing_item *item = group->paths[i].items;
+            const char *id = item->entry->id, *path = item->headline.call_path;
+            printer_line(printer, STYLE_PLAIN, "%7zu  %.*s  %s", group->paths[i].count,
+                         strlen(id) == REPORT_ID_SIZE - 1 ? id_length : INT_MAX, id,
+                         path[0] ? path : "-");
+        }
+    }
 }

@@ -59,6 +59,8 @@ void listing_filter_by_analysis(struct listing *listing, const struct listing_fi
 struct listing_group {
     const struct listing_item *items;
     size_t count;
+    const struct listing_group *paths; /* the same reports by call path, largest first */
+    size_t path_count;
 };
 
 /* Sorts the items by signature, and returns their groups, largest first, or NULL on failure. */

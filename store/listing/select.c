@@ -47,12 +47,24 @@ void listing_filter_by_analysis(struct listing *listing, const struct listing_fi
     keep_matching(listing, filter, analysis_matches);
 }
 
-static int compare_signatures(const void *a, const void *b)
+typedef const char *item_key(const struct listing_item *item);
+
+static const char *signature_of(const struct listing_item *item)
 {
-    const struct headline *first = &((const struct listing_item *)a)->headline;
-    const struct headline *second = &((const struct listing_item *)b)->headline;
-    int order = strcmp(first->signature, second->signature);
-    return order ? order : SORT_ORDER(second->time, first->time);
+    return item->headline.signature;
+}
+
+static const char *call_path_of(const struct listing_item *item)
+{
+    return item->headline.call_path;
+}
+
+static int compare_items(const void *a, const void *b, void *context)
+{
+    const struct listing_item *first = a, *second = b;
+    item_key *key = *(item_key **)context;
+    int order = strcmp(key(first), key(second));
+    return order ? order : SORT_ORDER(second->headline.time, first->headline.time);
 }
 
 static int compare_groups(const void *a, const void *b)
@@ -62,23 +74,45 @@ static int compare_groups(const void *a, const void *b)
     return order ? order : SORT_ORDER(second->items->headline.time, first->items->headline.time);
 }
 
-struct listing_group *listing_group(struct listing *listing, size_t *count,
-                                    struct faultline_error *error)
+/* Sorts the items by their keys, and returns a group for each key, or NULL if memory ran out. */
+static struct listing_group *group_by(item_key *key, struct arena *arena,
+                                      struct listing_item *items, size_t item_count, size_t *count)
 {
-    struct listing_item *items = listing->items;
-    struct listing_group *groups =
-        ARENA_ARRAY(&listing->scan.arena, struct listing_group, listing->count + 1);
-    if (!groups) {
-        error_out_of_memory(error);
+    struct listing_group *groups = ARENA_ARRAY(arena, struct listing_group, item_count + 1);
+    if (!groups)
         return NULL;
-    }
-    qsort(items, listing->count, sizeof *items, compare_signatures);
+    qsort_r(items, item_count, sizeof *items, compare_items, &key);
     *count = 0;
-    for (size_t i = 0; i < listing->count; i++) {
-        if (i == 0 || strcmp(items[i].headline.signature, items[i - 1].headline.signature) != 0)
+    for (size_t i = 0; i < item_count; i++) {
+        if (i == 0 || strcmp(key(&items[i]), key(&items[i - 1])) != 0)
             groups[(*count)++].items = &items[i];
         groups[*count - 1].count++;
     }
     qsort(groups, *count, sizeof *groups, compare_groups);
+    return groups;
+}
+
+static bool find_call_paths(struct arena *arena, struct listing_group *group)
+{
+    struct listing_item *items = ARENA_ARRAY(arena, struct listing_item, group->count);
+    if (!items)
+        return false;
+    memcpy(items, group->items, group->count * sizeof *items);
+    group->paths = group_by(call_path_of, arena, items, group->count, &group->path_count);
+    return group->paths != NULL;
+}
+
+struct listing_group *listing_group(struct listing *listing, size_t *count,
+                                    struct faultline_error *error)
+{
+    struct arena *arena = &listing->scan.arena;
+    struct listing_group *groups =
+        group_by(signature_of, arena, listing->items, listing->count, count);
+    for (size_t i = 0; groups && i < *count; i++) {
+        if (!find_call_paths(arena, &groups[i]))
+            groups = NULL;
+    }
+    if (!groups)
+        error_out_of_memory(error);
     return groups;
 }

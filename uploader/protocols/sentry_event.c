@@ -198,6 +198,9 @@ char *sentry_event_write(const struct report *report, bool with_stacks)
     event = with_texts(event, report);
     event = with(event, "tags", annotations_of(report, true));
     event = with(event, "extra", annotations_of(report, false));
+    const char *fingerprint = report_fingerprint(report);
+    if (fingerprint)
+        event = with(event, "fingerprint", json_pack("[o]", string_of(report, fingerprint)));
     event = with(event, "breadcrumbs", breadcrumbs_of(report));
     if (with_stacks) {
         event = with(event, "exception", exception_of(report));

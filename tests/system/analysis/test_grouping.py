@@ -1,0 +1,174 @@
+"""One bug is one group, in every build of a program that really crashes."""
+
+import json
+import shutil
+
+import pytest
+
+from harness import LINK_FAULTLINE, build_program, crashed_thread
+
+BUILDS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")]
+BLAMED = {
+    **{name: name for name in ["open_db", "parse_config", "calls_undeclared", "calls_trap",
+                               "calls_raise", "aborts_itself", "always_aborts"]},
+    "via_jump": "jumps_to_helper", "frees_twice": "release", "via_handler": "store",
+    "via_inlined": "calls_inlined",
+}
+
+
+@pytest.fixture(scope="module")
+def blame(tmp_path_factory):
+    return build_program(tmp_path_factory.mktemp("blame") / "blame", "blame.c")
+
+
+def crash(sandbox, *command, **options):
+    sandbox.crash(*command, **options)
+    return sandbox.list()[0]
+
+
+def groups(sandbox, *arguments):
+    return json.loads(sandbox.faultline("list", "--group", "--json", *arguments).stdout)
+
+
+def blamed(sandbox):
+    """The function and the size of each group."""
+    return sorted((group["top_frame"], group["count"]) for group in groups(sandbox))
+
+
+def test_helpers_and_tail_calls_in_every_build(sandbox):
+    for compiler, level in BUILDS:
+        program = build_program(sandbox.directory / "blame", "blame.c", level, compiler=compiler)
+        assert {bug: crash(sandbox, program, bug)["top_frame"] for bug in BLAMED} == BLAMED
+    assert blamed(sandbox) == sorted((name, len(BUILDS)) for name in BLAMED.values())
+
+
+def test_a_stripped_program_keeps_its_evidence_for_when_symbols_come(sandbox, blame):
+    stripped, debug = sandbox.directory / "blame", sandbox.directory / "debug"
+    sandbox.run("strip", "-o", stripped, blame, check=True)
+    sandbox.run("objcopy", "--only-keep-debug", blame, debug, check=True)
+    bugs = ["open_db", "parse_config", "via_inlined", "frees_twice"]
+    reports = [crash(sandbox, stripped, bug) for bug in bugs]
+    assert len({report["signature"] for report in reports}) == len(bugs)
+    stripped.unlink()
+    for bug, report in zip(bugs, reports):
+        shown = sandbox.show(report["id"], "--symbols", debug)
+        assert shown["title"].endswith(f" in {BLAMED[bug]}")
+    assert blamed(sandbox) == sorted((BLAMED[bug], 1) for bug in bugs)
+
+
+def test_short_names_in_every_build(sandbox):
+    names = ["Reader::run", "Writer::run", "Key::operator<", "Key::operator>", "Key::operator<<",
+             "Ui::wire", "start_disk", "render", "load"]
+    for compiler, flags, more in [("clang++", [], []), ("g++", ["-flto"], ["serve"])]:
+        program = build_program(sandbox.directory / "names", "short_names.cc", "-std=c++20", "-w",
+                                *flags, compiler=compiler)
+        assert [crash(sandbox, program, number)["top_frame"]
+                for number in range(len(names + more))] == names + more
+    assert blamed(sandbox) == sorted([(name, 2) for name in names] + [("serve", 1)])
+    assert crashed_thread(sandbox.show())["frames"][0]["function"].startswith("serve(")
+
+
+def test_logging_libraries(sandbox):
+    libraries = ["-labsl_raw_logging_internal", "-l:libglib-2.0.so.0", "-l:libQt5Core.so.5"]
+    code = build_program(sandbox.directory / "checks.o", "-c", "failed_checks.cc", compiler="g++")
+    program = build_program(sandbox.directory / "checks", code, "-lglog", *libraries,
+                            compiler="g++")
+    names = [f"{library}_{order}" for library in ["glog", "abseil", "glib", "qt"]
+             for order in ["first", "second"]]
+    assert [crash(sandbox, program, number)["top_frame"] for number in range(8)] == names
+    build_program(program, code, "-s", "-l:libglog.a", "-lgflags", "-lunwind", *libraries,
+                  compiler="g++")
+    assert len({crash(sandbox, program, number)["signature"] for number in range(2)}) == 2
+
+
+def test_one_bad_pointer_by_two_paths(sandbox, blame):
+    causes = [crash(sandbox, blame, "via_loader", pointer)["cause"]
+              for pointer in ["0", "41414141000", "deadbeefdeadbee0"]]
+    assert causes == ["null-dereference", "unmapped-address", "non-canonical-address"]
+    latest = crash(sandbox, blame, "via_saver")
+    [group] = groups(sandbox)
+    assert [(path["call_path"], path["count"]) for path in group["call_paths"]] == [
+        ("store < via_loader < main", 3), ("store < via_saver < main", 1)]
+    assert sandbox.show()["call_path"] == latest["call_path"] == "store < via_saver < main"
+    title, _, path = sandbox.faultline("list", "--paths").stdout.splitlines()
+    assert title == f"{latest['signature']}  blame: null-dereference in store"
+    assert path.split(None, 2) == ["1", latest["id"][:8], latest["call_path"]]
+
+
+def test_a_fingerprint_decides_even_without_frames_or_annotations(sandbox):
+    program = build_program(sandbox.directory / "blame", "blame.c", "-DFINGERPRINT",
+                            *LINK_FAULTLINE)
+    runs = [("open_db", "disk"), ("via_saver", "disk"), ("open_db", "net"), ("open_db", None)]
+    for bug, fingerprint in runs:
+        sandbox.run(program, bug, env={"FINGERPRINT": fingerprint})
+    found = groups(sandbox)
+    assert [group["count"] for group in found] == [2, 1, 1]
+    assert sandbox.show()["annotations"] == {}
+    bundle = sandbox.directory / "frames.zip"
+    sandbox.faultline("pack", "--frames-only", "-o", bundle, found[0]["ids"][0])
+    reduced = sandbox.show(bundle)
+    assert (reduced["annotations"], reduced["signature"]) == ({}, found[0]["signature"])
+    for companion in sandbox.store.rglob("*.resolved"):
+        companion.unlink()
+    assert groups(sandbox) == found
+
+
+@pytest.mark.parametrize("rule", [
+    "skip function log_at\n", "\ufeff# ours\r\n\r\n  SKIP\tFunction  'log_*'  # the logger\r\n"])
+def test_rules_regroup_a_store_whose_program_is_gone(sandbox, blame, rule):
+    program = shutil.copy(blame, sandbox.directory)
+    for bug in ["logs_first", "logs_second", "open_db"]:
+        sandbox.crash(program, bug)
+    before = blamed(sandbox)
+    assert before == [("log_at", 2), ("open_db", 1)]
+    rules = sandbox.store / "grouping.rules"
+    rules.write_bytes(rule.encode())
+    sandbox.crash(program, "logs_first")
+    (sandbox.directory / "blame").unlink()
+    assert blamed(sandbox) == [("logs_first", 2), ("logs_second", 1), ("open_db", 1)]
+    assert sandbox.show()["signature"] == groups(sandbox)[0]["signature"]
+    rules.unlink()
+    assert blamed(sandbox) == [("log_at", 3), ("open_db", 1)]
+
+
+def test_rules_skip_modules_and_files(sandbox):
+    source = sandbox.directory / "vendor" / "list.c"
+    source.parent.mkdir()
+    source.write_text("int first(int *list) { return *list; }")
+    library = build_program(sandbox.directory / "liblist.so.2", source, "-shared", "-fPIC")
+    (sandbox.directory / "app.c").write_text("int first(int *); int main() { return !first(0); }")
+    sandbox.crash(build_program(sandbox.directory / "app", sandbox.directory / "app.c", library))
+    for rule, function in [("module liblist.so*", "main"), ("module list.so*", "first"),
+                           ("file vendor/*", "main"), ("file endor/*", "first"),
+                           ("function *", "first")]:
+        (sandbox.store / "grouping.rules").write_text(f"skip {rule}")
+        assert blamed(sandbox) == [(function, 1)], rule
+
+
+def test_a_bad_rule_is_named_and_costs_no_report(sandbox, blame):
+    sandbox.store.mkdir()
+    for line, complaint in [("drop function x", 'begins with "skip"'), ("skip x", '"module"'),
+                            ("skip module # none", "is missing")]:
+        (sandbox.store / "grouping.rules").write_text(f"\n# ours\n{line}\nskip function log_at\n")
+        error = sandbox.faultline("list", status=1).stderr
+        assert "grouping.rules, line 3: " in error and complaint in error
+    sandbox.crash(blame, "logs_first")
+    shown = sandbox.faultline("show", "--json")
+    assert "line 3" in shown.stderr and json.loads(shown.stdout)["title"] == "abort in logs_first"
+
+
+def test_frames_of_the_first_release_are_grouped_again(sandbox):
+    source = sandbox.directory / "old.cc"
+    source.write_text("template <class T> __attribute__((noipa)) T get(T *p) { return *p; }\n"
+                      "int *volatile p; int main() { return get(p); }")
+    program = build_program(sandbox.directory / "old", source, compiler="g++")
+    report = crash(sandbox, program)
+    program.unlink()
+    [companion] = sandbox.store.rglob("*.resolved")
+    head, *records = [line.split("\t") for line in companion.read_text().splitlines()]
+    old = [head[:7] + ["int get<int>(int*)", "0123456789abcdef"]] + [
+        record[:3 + 3 * int(record[2], 16)] if record[0] == "at" else record
+        for record in records if record[0] != "group"]
+    companion.write_text("".join("\t".join(record) + "\n" for record in old))
+    assert sandbox.list() == [report] and report["top_frame"] == "get"
+    assert report["signature"] in companion.read_text()
