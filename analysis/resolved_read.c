@@ -158,7 +158,7 @@ static void adopt(struct resolver *resolver, const struct resolved_file *file)
     resolver->locations = file->locations;
     resolver->location_count = file->location_count;
     for (size_t i = 0; i < report->module_count; i++)
-        resolver->modules[i].is_complete =
+        resolver->modules[i].is_complete = resolver->modules[i].was_complete =
             file->is_complete[i] && !resolver->options->untrusted && resolver->resolved_stamp != 0;
     for (size_t i = 0; i < report->thread_count && !resolver->options->frames_only; i++) {
         if (file->stacks[i].stop_reason == STOP_NOT_WALKED)

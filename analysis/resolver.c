@@ -148,7 +148,7 @@ static bool needs_look_up(const struct resolver *resolver, const struct report_m
 {
     if (!resolver_find(resolver, address))
         return true;
-    return !resolver->modules[module - resolver->report->modules].is_complete &&
+    return !resolver->modules[module - resolver->report->modules].was_complete &&
            (module->build_id_size > 0 || analysis_options_name_files(resolver->options));
 }
 

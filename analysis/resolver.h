@@ -23,6 +23,7 @@ struct location {
 
 struct resolver_module {
     bool is_complete;    /* its locations came from complete debug information */
+    bool was_complete;   /* so did those in the companion, which need no second look-up */
     const char *problem; /* what is missing and how to get it; may be NULL */
 };
 
