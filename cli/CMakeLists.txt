@@ -1,7 +1,7 @@
 faultline_add_part(faultline-command SOURCES common/command.c common/locate.c USES faultline-store)
 
 faultline_add_part(faultline-commands
-    SOURCES common/program_path.c common/selection.c debug/*.c doctor/*.c import.c list.c prune.c
+    SOURCES common/program_path.c common/selection.c debug/*.c doctor/*.c import/*.c list.c prune.c
             rm.c run/*.c show.c symbolize/*.c
     USES faultline-command faultline-render faultline-bundle faultline-live-cfi)
 

@@ -7,8 +7,12 @@ faultline_keep_small(destination.c minidump/write_context.c mutex_wait.c perf_ma
 
 if(NOT FAULTLINE_HANDLER_ONLY)
     faultline_require(libelf libelf)
+    faultline_require(liblz4 liblz4)
+    faultline_require(liblzma liblzma)
+    faultline_require(libzstd libzstd)
     faultline_add_part(faultline-report
         SOURCES condense.c core/*.c form.c load.c minidump/input.c minidump/read*.c startup_block.c
-        USES faultline-report-safe faultline-base PkgConfig::libelf)
+        USES faultline-report-safe faultline-base PkgConfig::libelf PkgConfig::liblz4
+            PkgConfig::liblzma PkgConfig::libzstd)
     add_subdirectory(bundle)
 endif()

@@ -38,12 +38,20 @@ static void truncate_names(struct report *report)
         truncate_name(report, &report->code_names[i].name);
 }
 
-static bool read_any_format(struct report *report, const uint8_t *bytes, size_t size,
-                            const char *name, struct faultline_error *error)
+struct report *report_create(struct faultline_error *error)
 {
-    bool is_elf = size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0;
-    if (!(is_elf ? core_read : minidump_read)(report, bytes, size, name, error))
-        return false;
+    struct loaded_report *loaded = calloc(1, sizeof *loaded);
+    if (!loaded) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    loaded->arena.supplier = &arena_heap;
+    report_init(&loaded->report, &loaded->arena);
+    return &loaded->report;
+}
+
+bool report_finish_loading(struct report *report, struct faultline_error *error)
+{
     report_sort(report);
     truncate_names(report);
     const struct report_module *executable = report_executable(report);
@@ -55,16 +63,12 @@ static bool read_any_format(struct report *report, const uint8_t *bytes, size_t 
 struct report *report_load_bytes(const void *bytes, size_t size, const char *name,
                                  struct faultline_error *error)
 {
-    struct loaded_report *loaded = calloc(1, sizeof *loaded);
-    if (!loaded) {
-        error_out_of_memory(error);
-        return NULL;
-    }
-    loaded->arena.supplier = &arena_heap;
-    report_init(&loaded->report, &loaded->arena);
-    if (read_any_format(&loaded->report, bytes, size, name, error))
-        return &loaded->report;
-    report_free(&loaded->report);
+    struct report *report = report_create(error);
+    bool is_elf = size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0;
+    if (report && (is_elf ? core_read : minidump_read)(report, bytes, size, name, error) &&
+        report_finish_loading(report, error))
+        return report;
+    report_free(report);
     return NULL;
 }
 

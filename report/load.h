@@ -16,6 +16,10 @@ struct report *report_load_descriptor(int fd, const char *name, struct faultline
 struct report *report_load_bytes(const void *bytes, size_t size, const char *name,
                                  struct faultline_error *error);
 
+/* The first and last steps of loading, for a reader of another source. The report starts empty. */
+struct report *report_create(struct faultline_error *error);
+bool report_finish_loading(struct report *report, struct faultline_error *error);
+
 /* Accepts NULL. */
 void report_free(struct report *report);
 

@@ -7,6 +7,8 @@
 
 #include "report/report.h"
 
+enum { QUOTA_DEFAULT_REPORTS = 200, QUOTA_DEFAULT_BYTES = 256 * 1024 * 1024 };
+
 struct quota {
     uint64_t reports, bytes;
 };

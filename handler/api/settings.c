@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NAME_LIMIT = 255, DEFAULT_REPORTS = 200, DEFAULT_MIB = 256 };
+enum { NAME_LIMIT = 255 };
 enum { ALL_FLAGS = 2 * FAULTLINE_SEND_NO_SHUTDOWN - 1 };
 
 static const char *copy(struct arena *arena, const char *string)
@@ -253,8 +253,8 @@ bool settings_read(struct settings *settings, struct arena *arena,
     settings->flags = options.flags | flags_from_environment(arena);
     const char *version = name_or_variable(arena, options.version, "FAULTLINE_VERSION");
     settings->version = version ? version : "";
-    settings->quota.reports = options.max_reports ? options.max_reports : DEFAULT_REPORTS;
-    settings->quota.bytes = options.max_bytes ? options.max_bytes : DEFAULT_MIB * MIB;
+    settings->quota.reports = options.max_reports ? options.max_reports : QUOTA_DEFAULT_REPORTS;
+    settings->quota.bytes = options.max_bytes ? options.max_bytes : QUOTA_DEFAULT_BYTES;
     settings->reporter = absolute(arena, options.reporter);
     settings->callback = options.callback;
     settings->callback_data = options.callback_data;

@@ -1,8 +1,7 @@
-/* A core lists no modules. They follow from its mapped files, and from the ELF headers that it
- * keeps of them. */
-#include "report/core/parts.h"
+#include "report/core/modules.h"
 
 #include "base/macros.h"
+#include "report/core/notes.h"
 
 #include <limits.h>
 

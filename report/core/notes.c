@@ -1,6 +1,6 @@
 /* The notes of a core. Their layouts are the kernel's, and differ between the supported CPUs only
  * by word size. */
-#include "report/core/parts.h"
+#include "report/core/notes.h"
 
 #include "base/macros.h"
 #include "base/text.h"
@@ -129,6 +129,8 @@ static void read_auxiliary_vector(struct core *core, const struct core_note *not
             core->vdso = value;
         else if (type == AT_EXECFN)
             core->execfn = value;
+        else if (type == AT_SECURE)
+            core->is_privileged = value != 0;
     }
 }
 
