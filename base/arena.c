@@ -73,6 +73,20 @@ char *arena_copy(struct arena *arena, const void *bytes, size_t length)
     return copy && length > 0 ? memcpy(copy, bytes, length) : copy;
 }
 
+void *arena_resize(struct arena *arena, void *memory, size_t old_size, size_t new_size)
+{
+    char *start = memory;
+    if (start && start + ALIGN_UP(MAX(old_size, 1), ALIGNMENT) == arena->next &&
+        new_size < SIZE_MAX / 2 && ALIGN_UP(new_size, ALIGNMENT) <= (size_t)(arena->end - start)) {
+        arena->next = start + ALIGN_UP(MAX(new_size, 1), ALIGNMENT);
+        return memory;
+    }
+    if (start && new_size <= old_size)
+        return memory;
+    void *moved = arena_allocate(arena, new_size, 1);
+    return moved && start ? memcpy(moved, start, old_size) : moved;
+}
+
 void *arena_extend(struct arena *arena, void *array, size_t count, size_t size)
 {
     /* Capacities are powers of two, so the count tells when the array is full. */

@@ -28,6 +28,10 @@ void *arena_allocate(struct arena *arena, size_t count, size_t size);
 /* The copy is followed by a terminating zero. */
 char *arena_copy(struct arena *arena, const void *bytes, size_t length);
 
+/* Changes the size of the latest allocation, in place if it can. The part that is given up must
+ * still be zero. On failure the old allocation stays valid. */
+void *arena_resize(struct arena *arena, void *memory, size_t old_size, size_t new_size);
+
 /* Makes room for element `count` in an array that has grown through this function alone, and
  * returns the array, perhaps moved. On failure the old array stays valid. */
 void *arena_extend(struct arena *arena, void *array, size_t count, size_t size);

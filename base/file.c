@@ -70,14 +70,13 @@ char *file_read_rest(struct arena *arena, int fd, size_t limit, size_t *size)
 {
     char *contents = NULL;
     *size = 0;
-    for (size_t capacity = MIN(8 * KIB, limit);; capacity = MIN(capacity * 8, limit)) {
-        char *larger = arena_allocate(arena, capacity + 1, 1);
-        if (!larger)
+    for (size_t capacity = MIN(8 * KIB, limit);; capacity = MIN(capacity * 2, limit)) {
+        contents = arena_resize(arena, contents, *size + 1, capacity + 1);
+        if (!contents)
             return NULL;
-        contents = contents ? memcpy(larger, contents, *size) : larger;
         *size += read_until_full(fd, contents + *size, capacity - *size);
         if (*size < capacity || capacity == limit)
-            return contents;
+            return arena_resize(arena, contents, capacity + 1, *size + 1);
     }
 }
 

@@ -24,7 +24,7 @@ set_property(SOURCE launch/helper_path.c PROPERTY COMPILE_DEFINITIONS
 
 faultline_add_part(faultline-handler
     SOURCES api/fork.c api/init.c api/live_report.c api/machine.c api/settings.c api/watchdog.c
-            emulator.c message/qt.c threads/thread_start.c
+            emulator.c message/qt.c string_functions.c threads/thread_start.c
     USES faultline-handler-safe faultline-store-root ${CMAKE_DL_LIBS} pthread)
 
 # This code runs once, so its time goes in page faults: smaller is faster.
@@ -34,6 +34,8 @@ endforeach()
 set_property(SOURCE context/journal.c context/table.c threads/thread_start.c
     PROPERTY COMPILE_OPTIONS -O2)
 
+set_property(SOURCE string_functions.c PROPERTY COMPILE_OPTIONS -O2 -fno-builtin -fno-sanitize=all)
+
 set(objects $<TARGET_OBJECTS:faultline-handler> $<TARGET_OBJECTS:faultline-handler-safe>)
 faultline_add_public_library(faultline
     SOURCES api/dlclose.c signals/set_action.c ${objects} USES faultline-handler)
@@ -42,16 +44,23 @@ faultline_add_public_library(faultline-preload
     SOURCES api/dlclose.c api/preload.c signals/set_action.c ${objects} USES faultline-handler)
 foreach(library faultline faultline-preload)
     # No crash may wait for lazy binding, and no dlclose() may pull the handler away.
-    target_link_options(${library} PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs)
+    target_link_options(${library} PRIVATE LINKER:-z,now LINKER:-z,relro
+        LINKER:-z,nodelete LINKER:-z,defs)
     # Fewer mappings and fewer touched pages make the application start sooner.
     target_link_options(${library} PRIVATE LINKER:-z,noseparate-code LINKER:--sort-section=name)
+endforeach()
+
+set(shared_parts store-root store-safe live-cfi report-safe unwinder-safe base-safe)
+# In a static link, the PLT would need the lazy binder and a table that a crash can overwrite.
+foreach(part handler handler-safe ${shared_parts})
+    target_compile_options(faultline-${part} PRIVATE -fno-plt)
 endforeach()
 
 # A static twin is one object whose inner names are local, so that none can clash with the
 # application's. Further arguments are more objects for it.
 function(add_static_twin name directory)
     set(archives "")
-    foreach(part store-root store-safe live-cfi report-safe unwinder-safe base-safe)
+    foreach(part ${shared_parts})
         list(APPEND archives $<TARGET_FILE:faultline-${part}>)
     endforeach()
     separate_arguments(c_flags NATIVE_COMMAND "${CMAKE_C_FLAGS}")

@@ -10,22 +10,30 @@
 #include <string.h>
 #include <unistd.h>
 
-bool store_file_begin(struct store_file *file, const char *directory, struct faultline_error *error)
+bool store_file_begin_in(struct store_file *file, const struct store_folder *folder,
+                         struct faultline_error *error)
 {
+    const char *directory = folder->path;
+    file->folder_fd = folder->fd;
     /* Processes in different containers share pids, hence the clock. */
     do {
         text_print(file->partial_path, sizeof file->partial_path, "%s/%d-%llx%s", directory,
                    getpid(), (unsigned long long)clock_read(CLOCK_REALTIME), STORE_PARTIAL_SUFFIX);
-        file->fd = open(file->partial_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        file->fd = store_folder_open_file(folder, file->partial_path, O_RDWR | O_CREAT | O_EXCL);
     } while (file->fd < 0 && errno == EEXIST);
     return file->fd >= 0 || error_from_errno(error, "cannot write in %s", directory);
+}
+
+bool store_file_begin(struct store_file *file, const char *directory, struct faultline_error *error)
+{
+    return store_file_begin_in(file, STORE_FOLDER_BY_PATH(directory), error);
 }
 
 void store_file_discard(struct store_file *file)
 {
     if (file->fd < 0)
         return;
-    unlink(file->partial_path);
+    store_folder_unlink(&(struct store_folder){.fd = file->folder_fd}, file->partial_path);
     close(file->fd);
     file->fd = -1;
 }

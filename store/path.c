@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/macros.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,19 +31,6 @@ bool store_holds_path(const char *root, const char *path)
     return strncmp(path, root, length) == 0 && path[length] == '/';
 }
 
-bool store_remove(const char *dump_path, struct faultline_error *error)
-{
-    /* The dump goes first: without its companions it would count as unsent again. */
-    bool removed = unlink(dump_path) == 0 || error_from_errno(error, "cannot remove %s", dump_path);
-    if (!removed && errno != ENOENT)
-        return false;
-    char path[PATH_MAX];
-    for (enum store_companion companion = 0; companion < COMPANION_COUNT; companion++)
-        if (store_companion_path(path, dump_path, companion))
-            unlink(path);
-    return removed;
-}
-
 bool store_private_root(char root[STORE_PRIVATE_ROOT_SIZE], unsigned index)
 {
     static const char *const parents[] = {"/var/tmp", "/tmp"};
@@ -52,17 +38,30 @@ bool store_private_root(char root[STORE_PRIVATE_ROOT_SIZE], unsigned index)
            text_print(root, STORE_PRIVATE_ROOT_SIZE, "%s/faultline-%u", parents[index], geteuid());
 }
 
-bool store_check_root(const char *root, struct faultline_error *error)
+bool store_is_private_root(const char *root)
 {
     char private_root[STORE_PRIVATE_ROOT_SIZE];
-    for (unsigned i = 0; store_private_root(private_root, i); i++) {
-        struct stat status;
-        if (strcmp(root, private_root) == 0 && lstat(root, &status) == 0 &&
-            (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || status.st_mode & 077))
-            return error_set(error, FAULTLINE_ERROR_SYSTEM,
-                             "%s is not a private directory of this user", root);
-    }
-    return true;
+    for (unsigned i = 0; store_private_root(private_root, i); i++)
+        if (strcmp(root, private_root) == 0)
+            return true;
+    return false;
+}
+
+bool store_check_private_root(const char *root, const struct stat *status,
+                              struct faultline_error *error)
+{
+    if (status && S_ISDIR(status->st_mode) && status->st_uid == geteuid() &&
+        !(status->st_mode & 077))
+        return true;
+    return error_set(error, FAULTLINE_ERROR_SYSTEM, "%s is not a private directory of this user",
+                     root);
+}
+
+bool store_check_root(const char *root, struct faultline_error *error)
+{
+    struct stat status;
+    return !store_is_private_root(root) || lstat(root, &status) != 0 ||
+           store_check_private_root(root, &status, error);
 }
 
 bool store_create_root(const char *root, struct faultline_error *error)

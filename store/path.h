@@ -12,6 +12,7 @@
 #include "base/text.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 #define STORE_DUMP_SUFFIX ".dmp"
 #define STORE_RUN_SUFFIX ".run.dmp"
@@ -37,9 +38,6 @@ size_t store_id_length(const char *name);
 /* Whether a path is spelt as one below the root. */
 bool store_holds_path(const char *root, const char *path);
 
-/* Removes a report and its companions. Without a dump it fails, but the companions still go. */
-bool store_remove(const char *dump_path, struct faultline_error *error);
-
 /* Makes a path absolute, since the process may change its directory. */
 bool store_absolute_root(char root[PATH_MAX], const char *path, struct faultline_error *error);
 
@@ -51,7 +49,14 @@ bool store_default_root(char root[PATH_MAX], struct faultline_error *error);
 enum { STORE_PRIVATE_ROOT_SIZE = 32 };
 bool store_private_root(char root[STORE_PRIVATE_ROOT_SIZE], unsigned index);
 
-/* Refuses a private root that exists and is a link, someone else's, or open to others. */
+bool store_is_private_root(const char *root);
+
+/* Refuses a private root that is a link, someone else's, or open to others. `status` may be NULL.
+ */
+bool store_check_private_root(const char *root, const struct stat *status,
+                              struct faultline_error *error);
+
+/* The same for any root that exists, by its path. */
 bool store_check_root(const char *root, struct faultline_error *error);
 
 /* Creates the root if need be, and checks it. */

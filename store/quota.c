@@ -1,6 +1,7 @@
 #include "store/quota.h"
 
 #include "base/clock.h"
+#include "base/macros.h"
 #include "base/sort.h"
 #include "report/summary.h"
 #include "store/store.h"
@@ -29,11 +30,12 @@ static void ledger_read(struct ledger *ledger)
         ledger->valid = text_parse_number(&at, line + sizeof line, 16, &ledger->fields[i]);
 }
 
-static bool ledger_open(struct ledger *ledger, const char *folder, int flags)
+static bool ledger_open(struct ledger *ledger, const struct store_folder *folder, int flags)
 {
     char path[PATH_MAX];
-    text_print(path, sizeof path, "%s/ledger", folder);
-    *ledger = (struct ledger){open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600)};
+    text_print(path, sizeof path, "%s/ledger", folder->path);
+    *ledger =
+        (struct ledger){store_folder_open_file(folder, path, flags | O_NOFOLLOW | O_NONBLOCK)};
     return ledger->fd >= 0;
 }
 
@@ -59,18 +61,18 @@ static bool ledger_write(const struct ledger *ledger)
 }
 
 /* The order in which reports go. */
-enum worth {
-    WORTH_SENT,
-    WORTH_REPEAT,
-    WORTH_NEW_REPEAT,
-    WORTH_NO_CRASH,
-    WORTH_ONLY_COPY,
-    WORTH_NEW
+enum priority {
+    PRIORITY_SENT,
+    PRIORITY_REPEAT,
+    PRIORITY_NEW_REPEAT,
+    PRIORITY_NO_CRASH,
+    PRIORITY_ONLY_COPY,
+    PRIORITY_NEW
 };
 
 struct candidate {
     const struct store_entry *entry;
-    enum worth worth;
+    enum priority priority;
     uint64_t repeat_key, time, size;
 };
 
@@ -86,13 +88,14 @@ static uint64_t key_of_top(const struct report_summary *summary)
 /* Fails if another process has removed the report meanwhile, or is still walking its stacks: that
  * one will count it, and until then it cannot be told from another crash at the same instruction.
  */
-static bool assess(const struct store_entry *entry, struct candidate *candidate)
+static bool assess(const struct store_folder *folder, const struct store_entry *entry,
+                   struct candidate *candidate)
 {
-    *candidate = (struct candidate){entry, WORTH_ONLY_COPY,
+    *candidate = (struct candidate){entry, PRIORITY_ONLY_COPY,
                                     text_hash(TEXT_HASH_START, entry->id, strlen(entry->id))};
     struct report_summary summary;
     struct stat status;
-    int fd = open(entry->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = store_folder_open_file(folder, entry->path, O_RDONLY | O_NONBLOCK);
     if (fd < 0 && errno == ENOENT)
         return false;
     if (fd >= 0 && fstat(fd, &status) == 0)
@@ -103,20 +106,20 @@ static bool assess(const struct store_entry *entry, struct candidate *candidate)
             summary.repeat_key == 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
         candidate->repeat_key = summary.repeat_key ? summary.repeat_key : key_of_top(&summary);
         candidate->time = summary.time;
-        candidate->worth = summary.kind == REPORT_CRASH ? WORTH_ONLY_COPY : WORTH_NO_CRASH;
+        candidate->priority = summary.kind == REPORT_CRASH ? PRIORITY_ONLY_COPY : PRIORITY_NO_CRASH;
     }
     if (fd >= 0)
         close(fd);
     if (entry->state == STORE_SENT)
-        candidate->worth = WORTH_SENT;
+        candidate->priority = PRIORITY_SENT;
     return !is_unfinished;
 }
 
-static int by_worth_and_age(const void *a, const void *b)
+static int by_priority_and_age(const void *a, const void *b)
 {
     const struct candidate *first = a, *second = b;
-    return first->worth != second->worth ? SORT_ORDER(first->worth, second->worth)
-                                         : SORT_ORDER(first->time, second->time);
+    return first->priority != second->priority ? SORT_ORDER(first->priority, second->priority)
+                                               : SORT_ORDER(first->time, second->time);
 }
 
 static int by_repeat_key(const void *a, const void *b)
@@ -124,7 +127,7 @@ static int by_repeat_key(const void *a, const void *b)
     const struct candidate *first = a, *second = b;
     return first->repeat_key != second->repeat_key
                ? SORT_ORDER(first->repeat_key, second->repeat_key)
-               : by_worth_and_age(a, b);
+               : by_priority_and_age(a, b);
 }
 
 /* Processes that prune at once must agree on which copy stays, so being one's own does not make a
@@ -135,11 +138,11 @@ static void rank(struct candidate *candidates, size_t count, const char *new_id)
     for (size_t i = 0; i < count; i++) {
         bool is_repeat = i + 1 < count && candidates[i].repeat_key == candidates[i + 1].repeat_key;
         if (strcmp(candidates[i].entry->id, new_id) == 0)
-            candidates[i].worth = is_repeat ? WORTH_NEW_REPEAT : WORTH_NEW;
-        else if (is_repeat && candidates[i].worth != WORTH_SENT)
-            candidates[i].worth = WORTH_REPEAT;
+            candidates[i].priority = is_repeat ? PRIORITY_NEW_REPEAT : PRIORITY_NEW;
+        else if (is_repeat && candidates[i].priority != PRIORITY_SENT)
+            candidates[i].priority = PRIORITY_REPEAT;
     }
-    sort_in_place(candidates, count, sizeof *candidates, by_worth_and_age);
+    sort_in_place(candidates, count, sizeof *candidates, by_priority_and_age);
 }
 
 static bool exceeds(const struct ledger *ledger, struct quota quota)
@@ -149,51 +152,63 @@ static bool exceeds(const struct ledger *ledger, struct quota quota)
 }
 
 /* Returns how many it removed. */
-static uint64_t drop_until_within(struct ledger *ledger, struct quota quota,
-                                  const struct candidate *candidates, size_t count)
+static uint64_t drop_until_within(struct ledger *ledger, const struct store_folder *folder,
+                                  struct quota quota, const struct candidate *candidates,
+                                  size_t count)
 {
     /* Expendable reports go until there is room to spare, so that few crashes pay for a scan. */
     struct quota roomy = {quota.reports - quota.reports / 10, quota.bytes - quota.bytes / 10};
     uint64_t dropped = 0;
-    for (size_t i = 0; i < count && candidates[i].worth != WORTH_NEW; i++) {
-        if (!exceeds(ledger, candidates[i].worth <= WORTH_REPEAT ? roomy : quota))
+    for (size_t i = 0; i < count && candidates[i].priority != PRIORITY_NEW; i++) {
+        if (!exceeds(ledger, candidates[i].priority <= PRIORITY_REPEAT ? roomy : quota))
             break;
-        dropped += store_remove(candidates[i].entry->path, NULL);
+        dropped += store_folder_remove(folder, candidates[i].entry->path, NULL);
         ledger->fields[LEDGER_REPORTS]--;
         ledger->fields[LEDGER_BYTES] -= candidates[i].size;
     }
     return dropped;
 }
 
-static void recount(struct ledger *ledger, const char *folder, struct quota quota,
-                    const struct report *report)
+/* Returns NULL if the folder cannot be listed. */
+static struct candidate *list_candidates(const struct store_folder *folder, struct arena *arena,
+                                         size_t *count)
 {
     /* Borrows the report's arena, which has memory set aside. */
-    struct store_scan scan = {.arena = *report->arena};
+    struct store_scan scan = {.arena = *arena};
     scan.arena.exhausted = false;
     struct candidate *candidates = NULL;
     if (store_scan_folder(folder, &scan, NULL, NULL))
         candidates = ARENA_ARRAY(&scan.arena, struct candidate, scan.count);
-    *report->arena = scan.arena;
+    *arena = scan.arena;
+    *count = 0;
+    for (size_t i = 0; candidates && i < scan.count; i++)
+        *count += assess(folder, &scan.entries[i], &candidates[*count]);
+    return candidates;
+}
+
+static void recount(struct ledger *ledger, const struct store_folder *folder, struct quota quota,
+                    const struct report *report)
+{
+    size_t count;
+    struct candidate *candidates = list_candidates(folder, report->arena, &count);
     if (!candidates)
         return;
-    size_t count = 0;
     ledger->fields[LEDGER_BYTES] = 0;
-    for (size_t i = 0; i < scan.count; i++)
-        if (assess(&scan.entries[i], &candidates[count]))
-            ledger->fields[LEDGER_BYTES] += candidates[count++].size;
+    for (size_t i = 0; i < count; i++)
+        ledger->fields[LEDGER_BYTES] += candidates[i].size;
     ledger->fields[LEDGER_REPORTS] = count;
     uint64_t dropped = 0;
     if (exceeds(ledger, quota)) {
         rank(candidates, count, report->id);
-        dropped = drop_until_within(ledger, quota, candidates, count);
+        dropped = drop_until_within(ledger, folder, quota, candidates, count);
     }
     struct ledger latest = {ledger->fd};
     ledger_read(&latest);
     ledger->fields[LEDGER_DROPPED] = latest.fields[LEDGER_DROPPED] + dropped;
 }
 
-void quota_add(const char *folder, struct quota quota, const struct report *report, uint64_t size)
+void quota_add(const struct store_folder *folder, struct quota quota, const struct report *report,
+               uint64_t size)
 {
     struct ledger ledger;
     if (ledger_open(&ledger, folder, O_RDWR | O_CREAT))
@@ -209,10 +224,30 @@ void quota_add(const char *folder, struct quota quota, const struct report *repo
     }
 }
 
+uint64_t quota_room(const struct store_folder *folder, struct quota quota,
+                    const struct report *report, uint64_t size)
+{
+    struct ledger ledger;
+    if (ledger_open(&ledger, folder, O_RDONLY)) {
+        ledger_read(&ledger);
+        close(ledger.fd);
+    }
+    if (ledger.valid && ledger.fields[LEDGER_BYTES] + size <= quota.bytes)
+        return size;
+    size_t count;
+    struct candidate *candidates = list_candidates(folder, report->arena, &count);
+    rank(candidates, count, report->id);
+    uint64_t room = quota.bytes;
+    for (size_t i = 0; i < count; i++)
+        if (candidates[i].priority == PRIORITY_ONLY_COPY)
+            room -= MIN(room, candidates[i].size);
+    return MIN(room, size);
+}
+
 bool quota_take_crash_mark(const char *folder)
 {
     struct ledger ledger;
-    if (!ledger_open(&ledger, folder, O_RDWR))
+    if (!ledger_open(&ledger, STORE_FOLDER_BY_PATH(folder), O_RDWR))
         return false;
     ledger_read(&ledger);
     bool marked = ledger.valid && ledger.fields[LEDGER_CRASH_MARK];
@@ -228,7 +263,7 @@ bool quota_take_crash_mark(const char *folder)
 uint64_t quota_dropped(const char *folder)
 {
     struct ledger ledger;
-    if (!ledger_open(&ledger, folder, O_RDONLY))
+    if (!ledger_open(&ledger, STORE_FOLDER_BY_PATH(folder), O_RDONLY))
         return 0;
     ledger_read(&ledger);
     close(ledger.fd);

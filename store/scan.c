@@ -134,11 +134,11 @@ static bool is_folder(const struct folder *folder, const char *name, unsigned ch
     return fstatat(folder->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode);
 }
 
-bool store_scan_folder(const char *path, struct store_scan *scan, struct report_strings *folders,
-                       struct faultline_error *error)
+bool store_scan_folder(const struct store_folder *place, struct store_scan *scan,
+                       struct report_strings *folders, struct faultline_error *error)
 {
-    struct folder folder = {path, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), scan,
-                            scan->count};
+    const char *path = place->path;
+    struct folder folder = {path, store_folder_open_directory(place), scan, scan->count};
     if (folder.fd < 0)
         return errno == ENOENT || error_from_errno(error, "cannot read the store %s", path);
     struct directory_reader reader = {.fd = folder.fd};

@@ -22,14 +22,15 @@ bool store_scan(const char *directory, struct store_scan *scan, struct faultline
 {
     *scan = (struct store_scan){.arena.supplier = &arena_heap};
     struct report_strings folders = {0};
-    if (!store_check_root(directory, error) || !store_scan_folder(directory, scan, &folders, error))
+    if (!store_check_root(directory, error) ||
+        !store_scan_folder(STORE_FOLDER_BY_PATH(directory), scan, &folders, error))
         return false;
     scan->dropped = quota_dropped(directory);
     for (size_t i = 0; i < folders.count; i++) {
         /* In a shared store, other users' folders are closed to us. */
         if (access(folders.items[i], R_OK | X_OK) != 0)
             continue;
-        if (!store_scan_folder(folders.items[i], scan, &folders, error))
+        if (!store_scan_folder(STORE_FOLDER_BY_PATH(folders.items[i]), scan, &folders, error))
             return false;
         scan->dropped += quota_dropped(folders.items[i]);
     }

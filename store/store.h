@@ -3,6 +3,7 @@
 #define FAULTLINE_STORE_STORE_H
 
 #include "report/report.h"
+#include "store/folder.h"
 #include "store/path.h"
 
 enum store_state { STORE_PENDING, STORE_SENT, STORE_REJECTED };
@@ -31,8 +32,8 @@ void store_scan_release(struct store_scan *scan);
 
 /* Adds the reports of one folder to a scan that has an arena, and the paths of the folders in it
  * to `folders`, if given. It removes what writers that died over an hour ago left unfinished. */
-bool store_scan_folder(const char *folder, struct store_scan *scan, struct report_strings *folders,
-                       struct faultline_error *error);
+bool store_scan_folder(const struct store_folder *folder, struct store_scan *scan,
+                       struct report_strings *folders, struct faultline_error *error);
 
 /* Finds the entry for "latest", an id or an id's unique prefix, in any letter case. The first
  * search of a scan moves its entries. */
@@ -43,7 +44,8 @@ const struct store_entry *store_find_path(struct store_scan *scan, const char *p
 
 /* A file that appears under its name whole or not at all, for its owner alone. */
 struct store_file {
-    int fd; /* open for reading and writing */
+    int fd;        /* open for reading and writing */
+    int folder_fd; /* as in struct store_folder */
     char partial_path[PATH_MAX];
 };
 
@@ -55,6 +57,8 @@ enum store_commit_flag {
 /* Starts a file in a directory, which must exist. */
 bool store_file_begin(struct store_file *file, const char *directory,
                       struct faultline_error *error);
+bool store_file_begin_in(struct store_file *file, const struct store_folder *folder,
+                         struct faultline_error *error);
 /* Both close the file. A commit that fails discards it. */
 bool store_file_commit(struct store_file *file, const char *path, unsigned flags,
                        struct faultline_error *error);

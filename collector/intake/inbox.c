@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "collector/index/scan.h"
 #include "collector/log.h"
+#include "store/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,6 +4,7 @@
 #include "handler/api/fork.h"
 #include "handler/capture/abort_message.h"
 #include "handler/capture/live_walk.h"
+#include "handler/capture/own_process.h"
 #include "handler/capture/run_file.h"
 #include "handler/capture/run_file_sweep.h"
 #include "handler/emulator.h"
@@ -108,6 +109,7 @@ enum faultline_status faultline_init(const struct faultline_options *options)
     if (start(options, &last_error))
         last_error = (struct faultline_error){FAULTLINE_OK};
     enum faultline_status status = last_error.status;
+    own_process_wipe_startup_traces();
     crash_lock_release();
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;

@@ -97,6 +97,17 @@ void native_fail_syscall(ucontext_t *context)
     context->uc_mcontext.regs[0] = (uint64_t)-ENOSYS;
 }
 
+/* The low halves of v8 to v15 belong to the caller, and a move clears the rest. */
+FUNCTION(native_clear_vector_registers,
+         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, "
+         "30, 31\n"
+         "movi v\\n\\().2d, 0\n"
+         ".endr\n"
+         ".irp n, 8, 9, 10, 11, 12, 13, 14, 15\n"
+         "fmov d\\n, d\\n\n"
+         ".endr\n"
+         "ret\n");
+
 void native_cpu_model(struct text *model)
 {
     if (!(getauxval(AT_HWCAP) & HWCAP_CPUID))

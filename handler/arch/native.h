@@ -31,6 +31,9 @@ long native_syscall(long number, long a, long b, long c, long d);
 /* `top` is the aligned end of the stack. */
 void native_call_on_stack(void (*function)(void *), void *argument, void *top);
 
+/* Zeroes the vector registers that a call may change. */
+void native_clear_vector_registers(void);
+
 /* Appends the processor's model, if that can be had cheaply. */
 void native_cpu_model(struct text *model);
 

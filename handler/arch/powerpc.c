@@ -133,6 +133,23 @@ void native_fail_syscall(ucontext_t *context)
     }
 }
 
+FUNCTION(clear_vsx, ".machine push\n"
+                    ".machine power7\n"
+                    ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 32, 33, 34, 35, 36, 37, "
+                    "38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51\n"
+                    "xxlxor \\n, \\n, \\n\n"
+                    ".endr\n"
+                    ".machine pop\n"
+                    "blr\n");
+__attribute__((visibility("hidden"))) void clear_vsx(void);
+
+/* The C library uses vectors for strings only where the CPU has VSX. */
+void native_clear_vector_registers(void)
+{
+    if (getauxval(AT_HWCAP) & PPC_FEATURE_HAS_VSX)
+        clear_vsx();
+}
+
 void native_cpu_model(struct text *model)
 {
     const char *platform = (const char *)getauxval(AT_PLATFORM);

@@ -65,6 +65,9 @@ void native_fail_syscall(ucontext_t *context)
     context->uc_mcontext.__gregs[REG_A0] = (unsigned long)-ENOSYS;
 }
 
+/* Linux discards them at every system call. */
+void native_clear_vector_registers(void) {}
+
 void native_cpu_model(struct text *model)
 {
     (void)model;

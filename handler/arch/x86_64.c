@@ -92,6 +92,33 @@ void native_fail_syscall(ucontext_t *context)
     context->uc_mcontext.gregs[REG_RAX] = -ENOSYS;
 }
 
+FUNCTION(clear_sse, ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+                    "pxor %xmm\\n, %xmm\\n\n"
+                    ".endr\n"
+                    "ret\n");
+FUNCTION(clear_avx, "vzeroall\n"
+                    "ret\n");
+FUNCTION(clear_avx512, ".irp n, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31\n"
+                       "vpxord %zmm\\n, %zmm\\n, %zmm\\n\n"
+                       ".endr\n"
+                       "ret\n");
+__attribute__((visibility("hidden"))) void clear_sse(void), clear_avx(void), clear_avx512(void);
+
+void native_clear_vector_registers(void)
+{
+    enum { STATE_AVX = 0x6, STATE_AVX512 = 0xe0 };
+    unsigned enabled = 0, features, unused[3];
+    __cpuid(1, unused[0], unused[1], features, unused[2]);
+    if (features & bit_OSXSAVE)
+        __asm__ volatile("xgetbv" : "=a"(enabled), "=d"(unused[0]) : "c"(0));
+    if ((enabled & STATE_AVX512) == STATE_AVX512)
+        clear_avx512();
+    if ((enabled & STATE_AVX) == STATE_AVX)
+        clear_avx();
+    else
+        clear_sse();
+}
+
 void native_cpu_model(struct text *model)
 {
     unsigned brand[13] = {0};

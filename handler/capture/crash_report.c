@@ -163,7 +163,7 @@ static void start_upload(struct crash *crash)
 {
     struct handover handover = describe_handover(crash);
     if (!crash->dump.is_out_of_reach)
-        handover_start_upload(&handover, crash->dump.folder);
+        handover_start_upload(&handover, crash->dump.folder.path);
 }
 
 /* A step that faults or passes its deadline is abandoned, and the report says so. */

@@ -26,6 +26,14 @@ struct process_layout own_process_layout(const char *executable)
     return (struct process_layout){executable, getauxval(AT_PHDR), getauxval(AT_SYSINFO_EHDR), top};
 }
 
+void own_process_wipe_startup_traces(void)
+{
+    char used_stack[16 * KIB];
+    memset(used_stack, 0, sizeof used_stack);
+    __asm__ volatile("" : : "r"(used_stack) : "memory");
+    native_clear_vector_registers();
+}
+
 void own_process_begin_report(struct report *report, const struct settings *settings,
                               struct arena *arena, enum report_kind kind)
 {
@@ -124,7 +132,7 @@ void own_process_read_context(struct report *report, struct memory_probe *probe,
                               const struct settings *settings)
 {
     if (journal_is_used())
-        journal_read(journal_of_process(), journal_boot_time(), report);
+        journal_read(journal_of_process(), BREADCRUMB_LANES, journal_boot_time(), report);
     describe_limits(report);
     describe_invocation(report, probe, settings);
     unloaded_modules_read(report);

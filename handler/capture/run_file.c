@@ -71,12 +71,10 @@ static void move_above_standard_streams(struct store_file *file)
 /* The lock says that the process lives; the mapping holds it even if the descriptor is closed. The
  * file is written whole, so that a full disk cannot make a breadcrumb fault. */
 static void *create(struct run_file *next, const struct settings *settings,
-                    struct faultline_error *error)
+                    const struct store_folder *folder, struct faultline_error *error)
 {
     struct store_file file;
-    if (!store_create_root(settings->root, error) ||
-        !file_make_directories(settings->folder, error) ||
-        !store_file_begin(&file, settings->folder, error))
+    if (!store_file_begin_in(&file, folder, error))
         return NULL;
     move_above_standard_streams(&file);
     sign_journal(settings);
@@ -84,7 +82,8 @@ static void *create(struct run_file *next, const struct settings *settings,
     void *mapping = mmap(NULL, JOURNAL_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file.fd, 0);
     if (mapping == MAP_FAILED || flock(file.fd, LOCK_EX | LOCK_NB) != 0 ||
         !file_write_all(file.fd, journal_of_process(), JOURNAL_SIZE) ||
-        fstat(file.fd, &status) != 0 || rename(file.partial_path, next->path) != 0) {
+        fstat(file.fd, &status) != 0 ||
+        !store_folder_rename(folder, file.partial_path, next->path)) {
         error_from_errno(error, "cannot create the run file in %s", settings->folder);
         if (mapping != MAP_FAILED)
             munmap(mapping, JOURNAL_SIZE);
@@ -107,7 +106,11 @@ bool run_file_open(const struct settings *settings, struct faultline_error *erro
     void *next_spare = map_spare();
     if (next_spare == MAP_FAILED)
         return error_out_of_memory(error);
-    void *mapping = create(&next, settings, error);
+    struct store_folder folder;
+    void *mapping = store_folder_open(&folder, settings->root, settings->folder, true, error)
+                        ? create(&next, settings, &folder, error)
+                        : NULL;
+    store_folder_close(&folder);
     if (!mapping) {
         munmap(next_spare, JOURNAL_SIZE);
         return false;

@@ -24,16 +24,16 @@ static void adopt_crash(const struct settings *settings, struct report *report,
     memcpy(report->id, summary->id, sizeof summary->id);
     report->kind = summary->kind;
     if (rename(run_path, path) == 0)
-        quota_add(settings->folder, settings->quota, report, size);
+        quota_add(STORE_FOLDER_BY_PATH(settings->folder), settings->quota, report, size);
 }
 
 static bool record_missing_shutdown(const struct settings *settings, struct report *report,
-                                    struct journal *journal)
+                                    struct journal *journal, size_t lane_count)
 {
     const struct journal_owner *owner = &journal->owner;
     char version[sizeof owner->version + 1];
     text_print(version, sizeof version, "%.*s", (int)sizeof owner->version, owner->version);
-    journal_read(journal, owner->boot_time, report);
+    journal_read(journal, lane_count, owner->boot_time, report);
     report->version = version;
     report->pid = owner->pid;
     report->reason = "ended without shutdown";
@@ -59,12 +59,14 @@ static void sweep_dead_file(const struct settings *settings, int fd, const char 
     if (!file_map_descriptor(fd, path, &file, NULL))
         return;
     own_process_begin_report(&report, settings, &arena, REPORT_NO_SHUTDOWN);
-    bool is_journal = file.size == JOURNAL_SIZE &&
-                      memcmp(file.bytes, JOURNAL_SIGNATURE, sizeof JOURNAL_SIGNATURE) == 0;
+    size_t lane_count = journal_lanes_in_file(file.size);
+    bool is_journal =
+        lane_count > 0 && memcmp(file.bytes, JOURNAL_SIGNATURE, sizeof JOURNAL_SIGNATURE) == 0;
     if (report_summary_read(fd, &summary))
         adopt_crash(settings, &report, &summary, path, file.size);
     else if (!is_journal ||
-             record_missing_shutdown(settings, &report, (struct journal *)(uintptr_t)file.bytes))
+             record_missing_shutdown(settings, &report, (struct journal *)(uintptr_t)file.bytes,
+                                     lane_count))
         unlink(path);
     file_unmap(&file);
     arena_release(&arena);

@@ -7,6 +7,7 @@
 
 #include <faultline/faultline.h>
 
+#include <errno.h>
 #include <string.h>
 
 enum { CODE_RANGE_LIMIT = 4096, SLOT_COUNT = CODE_RANGE_LIMIT * TABLE_SLOTS_PER_KEY };
@@ -16,29 +17,45 @@ struct code_range {
     char name[80];
 };
 
-RARELY_TOUCHED static TABLE_OF(struct code_range, SLOT_COUNT) storage;
+typedef TABLE_OF(struct code_range, SLOT_COUNT) code_table;
+
+/* It takes 2 MiB and few programs generate code, so it is mapped when the first range is named. */
+static code_table *_Atomic storage;
 static atomic_int range_count;
-#define CODE_RANGES LARGE_TABLE_IN(storage, &range_count)
+#define CODE_RANGES LARGE_TABLE_IN(*storage, &range_count)
+
+static bool map_storage(void)
+{
+    int saved_errno = errno;
+    code_table *pages = storage ? NULL : arena_pages.acquire(sizeof *pages);
+    if (pages && !atomic_compare_exchange_strong(&storage, &(code_table *){NULL}, pages))
+        arena_pages.release(pages, sizeof *pages);
+    errno = saved_errno;
+    return storage != NULL;
+}
 
 enum faultline_status faultline_register_code(const void *start, size_t size, const char *name)
 {
     struct code_range code = {{(uintptr_t)start, (uintptr_t)start + size}};
     if (!start || !name || code.range.end <= code.range.start)
         return FAULTLINE_ERROR_ARGUMENT;
+    if (!map_storage())
+        return FAULTLINE_ERROR_MEMORY;
     text_print(code.name, sizeof code.name, "%s", name);
     return table_set(CODE_RANGES, (uintptr_t)start, &code, sizeof code);
 }
 
 enum faultline_status faultline_unregister_code(const void *start)
 {
-    return start ? table_remove(CODE_RANGES, (uintptr_t)start) : FAULTLINE_ERROR_ARGUMENT;
+    if (!start)
+        return FAULTLINE_ERROR_ARGUMENT;
+    return storage ? table_remove(CODE_RANGES, (uintptr_t)start) : FAULTLINE_ERROR_NOT_FOUND;
 }
 
 void code_names_read(struct report *report)
 {
     struct code_range code;
-    /* Most crashes need not touch the table's pages. */
-    for (size_t i = 0; range_count != 0 && i < SLOT_COUNT; i++) {
+    for (size_t i = 0; storage && range_count != 0 && i < SLOT_COUNT; i++) {
         const char *name = table_read(CODE_RANGES, i, &code)
                                ? arena_copy(report->arena, code.name, strlen(code.name))
                                : NULL;

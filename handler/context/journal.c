@@ -129,13 +129,15 @@ static int by_time(const void *a, const void *b)
                : SORT_ORDER((uintptr_t)first->message, (uintptr_t)second->message);
 }
 
-static void read_breadcrumbs(const struct journal *journal, uint64_t boot_time,
+static void read_breadcrumbs(const struct journal *journal, size_t lane_count, uint64_t boot_time,
                              struct report *report)
 {
-    for (size_t i = 0; i < BREADCRUMB_LANES; i++) {
+    const struct breadcrumb *ring =
+        (const void *)((const char *)journal + offsetof(struct journal, rings));
+    for (size_t i = 0; i < lane_count; i++, ring += BREADCRUMB_LIMIT) {
         unsigned count = journal->lanes[i].count;
         for (unsigned index = count - MIN(count, BREADCRUMB_LIMIT); index != count; index++)
-            read_breadcrumb(&journal->rings[i][index % BREADCRUMB_LIMIT], boot_time, report);
+            read_breadcrumb(&ring[index % BREADCRUMB_LIMIT], boot_time, report);
     }
     sort_in_place(report->breadcrumbs, report->breadcrumb_count, sizeof *report->breadcrumbs,
                   by_time);
@@ -145,8 +147,17 @@ static void read_breadcrumbs(const struct journal *journal, uint64_t boot_time,
     }
 }
 
-void journal_read(struct journal *journal, uint64_t boot_time, struct report *report)
+size_t journal_lanes_in_file(size_t size)
+{
+    size_t lane_size = BREADCRUMB_LIMIT * sizeof(struct breadcrumb);
+    return size < JOURNAL_SIZE
+               ? 0
+               : MIN((size - offsetof(struct journal, rings)) / lane_size, LANE_LIMIT);
+}
+
+void journal_read(struct journal *journal, size_t lane_count, uint64_t boot_time,
+                  struct report *report)
 {
     read_annotations(journal, report);
-    read_breadcrumbs(journal, boot_time, report);
+    read_breadcrumbs(journal, lane_count, boot_time, report);
 }

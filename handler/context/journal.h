@@ -8,7 +8,8 @@
 #include "report/report.h"
 
 enum { ANNOTATION_LIMIT = 64, ANNOTATION_KEY_SIZE = 64, ANNOTATION_VALUE_SIZE = 512 };
-enum { BREADCRUMB_LIMIT = 128, BREADCRUMB_LANES = 8 };
+enum { BREADCRUMB_LIMIT = 128, BREADCRUMB_LANES = 4 };
+enum { LANE_LIMIT = 8 /* which the run files of release 0.1.0 have */ };
 
 struct annotation {
     char text[ANNOTATION_KEY_SIZE + ANNOTATION_VALUE_SIZE]; /* key and value, each terminated */
@@ -31,16 +32,20 @@ struct journal_owner {
 
 struct journal {
     struct journal_owner owner;
-    /* Each CPU writes to a lane of its own, so threads do not fight over cache lines. */
+    /* CPUs write to different lanes, so that threads seldom fight over cache lines. */
     struct {
         _Alignas(128) atomic_uint count;
-    } lanes[BREADCRUMB_LANES];
+    } lanes[LANE_LIMIT];
     TABLE_OF(struct annotation, ANNOTATION_LIMIT) annotations;
     _Alignas(64) struct breadcrumb rings[BREADCRUMB_LANES][BREADCRUMB_LIMIT];
 };
 
-/* Whole pages on every CPU. */
+/* The largest page that the CPU can have. */
+#if defined(__x86_64__) || defined(__riscv)
+#define JOURNAL_ALIGNMENT (4 * KIB)
+#else
 #define JOURNAL_ALIGNMENT (64 * KIB)
+#endif
 #define JOURNAL_SIZE ALIGN_UP(sizeof(struct journal), JOURNAL_ALIGNMENT)
 
 struct journal *journal_of_process(void);
@@ -49,7 +54,11 @@ bool journal_is_used(void); /* if not, a crash need not touch its pages */
 /* The time since 1970 at which the clock of the breadcrumbs began. */
 uint64_t journal_boot_time(void);
 
-/* Copies the annotations and breadcrumbs into a report. The journal need not be sound. */
-void journal_read(struct journal *journal, uint64_t boot_time, struct report *report);
+/* How many lanes a run file of this size holds; 0 if it is no journal. */
+size_t journal_lanes_in_file(size_t size);
+
+/* Copies the annotations and breadcrumbs into a report. The journal may be damaged. */
+void journal_read(struct journal *journal, size_t lane_count, uint64_t boot_time,
+                  struct report *report);
 
 #endif

@@ -144,7 +144,7 @@ void handover_upload_pending(const struct settings *settings)
     struct store_scan scan = {.arena.supplier = &arena_pages};
     bool any_pending = false;
     if (store_check_root(settings->root, NULL) &&
-        store_scan_folder(settings->folder, &scan, NULL, NULL))
+        store_scan_folder(STORE_FOLDER_BY_PATH(settings->folder), &scan, NULL, NULL))
         for (size_t i = 0; i < scan.count; i++)
             any_pending |= scan.entries[i].state == STORE_PENDING;
     if (any_pending) {

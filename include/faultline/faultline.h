@@ -120,7 +120,8 @@ FAULTLINE_API enum faultline_status faultline_attach_memory(const char *name, co
                                                             size_t size);
 FAULTLINE_API enum faultline_status faultline_detach(const char *name);
 
-/* Names up to 4096 ranges of generated code. Names are cut at 79 bytes. */
+/* Names up to 4096 ranges of generated code. Names are cut at 79 bytes. The first call maps 2 MiB
+ * for them, and fails with FAULTLINE_ERROR_MEMORY if it cannot. */
 FAULTLINE_API enum faultline_status faultline_register_code(const void *start, size_t size,
                                                             const char *name);
 FAULTLINE_API enum faultline_status faultline_unregister_code(const void *start);

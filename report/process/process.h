@@ -31,8 +31,10 @@ struct range process_own_stack(const struct report *report, struct memory_probe 
 void process_select_memory(struct report *report, struct memory_probe *probe,
                            const struct process_layout *layout);
 
-/* What lies between the outermost frame of a walked stack and the stack's top: thread-local
- * variables and the C library's secrets. It is empty unless the walk is certain. */
-struct range process_stack_excess(const struct report *report, const struct report_thread *thread);
+/* Visits what a walked stack holds beside its frames, for the caller to erase: the vector registers
+ * in signal frames, which hold whatever text the program has compared or copied, and above the
+ * outermost frame the thread-local variables and the C library's secrets. */
+void process_visit_secrets(const struct report *report, const struct report_thread *thread,
+                           void (*visit)(void *context, struct range range), void *context);
 
 #endif

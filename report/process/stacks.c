@@ -78,7 +78,8 @@ static uint64_t end_of_callees(const struct cpu *cpu, const struct frame *frame)
     return frame->sp + (has_linkage_area ? 3U * cpu->word_size : 0);
 }
 
-struct range process_stack_excess(const struct report *report, const struct report_thread *thread)
+/* From the outermost frame to the top. It is empty unless the walk is certain. */
+static struct range above_frames(const struct report *report, const struct report_thread *thread)
 {
     const struct stack *stack = &thread->stack;
     if (stack->count == 0 || !stack_is_certain(stack) || !thread->stack_memory.end)
@@ -89,6 +90,19 @@ struct range process_stack_excess(const struct report *report, const struct repo
     return is_on_it ? (struct range){end, thread->stack_top} : (struct range){0};
 }
 
+/* A signal frame begins with the general registers, which unwinders need. */
+static uint64_t end_of_saved_registers(const struct cpu *cpu, const struct frame *trampoline)
+{
+    switch (cpu->elf_machine) {
+    case EM_X86_64:
+        return trampoline->sp + 432;
+    case EM_AARCH64:
+        return trampoline->sp + 592;
+    default:
+        return trampoline->sp + 768;
+    }
+}
+
 static bool is_on_same_stack(const struct frame *callee, const struct frame *caller, uint64_t limit)
 {
     enum { SIGNAL_FRAME_LIMIT = 16 * 1024 };
@@ -96,11 +110,29 @@ static bool is_on_same_stack(const struct frame *callee, const struct frame *cal
            (!(callee->flags & FRAME_TRAMPOLINE) || caller->sp - callee->sp < SIGNAL_FRAME_LIMIT);
 }
 
+void process_visit_secrets(const struct report *report, const struct report_thread *thread,
+                           void (*visit)(void *context, struct range range), void *context)
+{
+    enum { FRAME_RECORD_SIZE = 16 }; /* ends AArch64's signal frame */
+    const struct stack *stack = &thread->stack;
+    for (uint32_t i = 0; i + 1 < stack->count; i++) {
+        const struct frame *frame = &stack->frames[i];
+        if (!(frame->flags & FRAME_TRAMPOLINE) || !is_on_same_stack(frame, frame + 1, UINT64_MAX))
+            continue;
+        struct range vectors = {end_of_saved_registers(report->cpu, frame),
+                                frame[1].sp - report->cpu->red_zone - FRAME_RECORD_SIZE};
+        if (frame->sp && vectors.start < vectors.end)
+            visit(context, vectors);
+    }
+    struct range above = above_frames(report, thread);
+    if (above.end)
+        visit(context, above);
+}
+
 /* A fiber's or a signal's stack, as far as frames were found on it. It may lie in the heap. */
 static struct range walked_stack(const struct report *report, struct memory_probe *probe,
                                  const struct report_thread *thread)
 {
-    enum { SAVED_REGISTERS_SIZE = 768 }; /* of a signal frame */
     const struct stack *stack = &thread->stack;
     uint64_t start = stack->count ? readable_start(report, probe, stack->frames[0].sp) : 0;
     if (!start)
@@ -112,7 +144,7 @@ static struct range walked_stack(const struct report *report, struct memory_prob
         last++;
     uint64_t end = end_of_callees(report->cpu, last);
     if (last->flags & FRAME_TRAMPOLINE)
-        end += SAVED_REGISTERS_SIZE;
+        end = end_of_saved_registers(report->cpu, last);
     else if (stack->stop_reason != STOP_END_OF_STACK)
         end += report->cpu->word_size; /* what the frame was about to return to */
     return start < end ? (struct range){start, MIN(end, limit)} : (struct range){0};
@@ -122,7 +154,7 @@ static void keep_stack(struct report *report, struct report_thread *thread, stru
 {
     thread->stack_memory = stack;
     thread->stack_top = stack.end;
-    struct range excess = process_stack_excess(report, thread);
+    struct range excess = above_frames(report, thread);
     if (excess.end)
         thread->stack_top = stack.end = excess.start;
     uint64_t inner_size = thread == report->crashed_thread ? CRASHED_INNER_SIZE : INNER_SIZE;

@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct arena arena = {.supplier = &arena_heap};
     struct report report = {&arena};
     fill(&journal, size - 1 + 64 * (size_t)bytes[0], bytes + 1, size - 1);
-    journal_read(&journal, journal.owner.boot_time, &report);
+    journal_read(&journal, BREADCRUMB_LANES, journal.owner.boot_time, &report);
     check_limits(&report);
     arena_release(&arena);
     return 0;

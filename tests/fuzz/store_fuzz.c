@@ -52,7 +52,7 @@ static void check_quota(struct arena *arena)
 {
     struct report report = {arena, "new"};
     folder_write("new.dmp", "", 0);
-    quota_add(folder_root(), (struct quota){2, KIB}, &report, 0);
+    quota_add(STORE_FOLDER_BY_PATH(folder_root()), (struct quota){2, KIB}, &report, 0);
     if (access(folder_path("new.dmp"), F_OK) != 0 || !quota_take_crash_mark(folder_root()))
         abort();
 }

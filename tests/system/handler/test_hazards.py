@@ -154,6 +154,16 @@ def test_a_write_that_fails_halfway_leaves_no_file(sandbox, hazards):
     assert [path for path in sandbox.directory.rglob("*") if path.is_file()] == []
 
 
+def test_a_private_store_is_used_through_the_descriptor_that_was_checked(sandbox, victim):
+    trace = sandbox.directory / "trace"
+    sandbox.run(*sandbox.own_var_tmp(), "strace", "-o", trace, "-e", "trace=%file",
+                "-E", f"LD_PRELOAD={PRELOAD}", victim, "null",
+                env={"FAULTLINE_DIR": None, "HOME": None})
+    assert len(list((sandbox.directory / "var-tmp").rglob("*.dmp"))) == 1
+    calls = trace.read_text().partition('mkdirat(AT_FDCWD, "/var/tmp/faultline-0"')[2]
+    assert "renameat(" in calls and '"/var/tmp/faultline-0/' not in calls
+
+
 def test_a_service_without_a_home(sandbox, victim):
     result = in_mount_namespace(sandbox, "true", victim, "null",
                                 env={"FAULTLINE_DIR": None, "HOME": "/nonexistent"})

@@ -11,7 +11,8 @@ import pytest
 
 from collector_harness import FORM, foreign_dump, form
 from faults import both_kinds, check_ending
-from harness import FAULTLINE, SOURCE, crashed_thread, functions, wait_until
+from harness import (FAULTLINE, LINK_FAULTLINE, SOURCE, Sandbox, build_program, crashed_thread,
+                     functions, wait_until)
 from upload_fixtures import copy_report
 
 IA64 = SOURCE / "tests" / "data" / "ia64"
@@ -21,9 +22,10 @@ ERRORS = {"mmap": "ENOMEM", "mremap": "ENOMEM", "mkdir": "ENOSPC", "openat": "EN
 
 
 def calls_after_the_fault(trace):
-    """Each as its name, and its number among the process's calls of that name."""
+    """Up to the start of the reporter: each as its name, and its number among the process's calls
+    of that name."""
     counts, has_faulted = collections.Counter(), False
-    for name in re.findall(r"(?m)^(--- SIGSEGV|\w+(?=\())", trace):
+    for name in re.findall(r"(?m)^(--- SIGSEGV|\w+(?=\())", trace.partition("\nclone(")[0]):
         has_faulted |= name == "--- SIGSEGV"
         counts[name] += 1
         if has_faulted and name in ERRORS:
@@ -31,24 +33,25 @@ def calls_after_the_fault(trace):
 
 
 @pytest.mark.parametrize("run_file", [0, 1])
-def test_no_one_failure_costs_a_crash_its_report(sandbox, confidant, run_file):
-    trace = sandbox.directory / "trace"
+def test_no_one_failure_costs_a_crash_its_report(sandbox, run_file):
+    program = build_program(sandbox.directory / "program", "handover.c", *LINK_FAULTLINE)
 
-    def crash(*options):
-        for store in sandbox.store, sandbox.directory / "var-tmp":
-            while store.exists():  # the last crash's reporter may still be writing there
-                shutil.rmtree(store, ignore_errors=True)
-        return sandbox.run(*sandbox.own_var_tmp(), "strace", "-o", trace, *options, confidant,
-                           "null", env={"FAULTLINE_RUN_FILE": run_file})
+    def crash(label, *options):
+        """In a place of its own, since the last crash's reporter may still be writing."""
+        place = Sandbox(sandbox.directory / label)
+        place.directory.mkdir()
+        result = place.run(*place.own_var_tmp(), "strace", "-o", "trace", *options, program,
+                           "with_context", env={"FAULTLINE_RUN_FILE": run_file})
+        assert result.returncode == -signal.SIGSEGV
+        return place.directory, (place.directory / "trace").read_text()
 
-    # A thread that is slow to park is looked up in /proc, which the later runs may not do.
-    wait_until(lambda: crash() and "/task/" not in trace.read_text())
-    calls = list(calls_after_the_fault(trace.read_text()))
+    calls = list(calls_after_the_fault(crash("plain")[1]))
     assert {"write", "pwrite64", "rename"} <= {name for name, _ in calls}
     for name, number in calls:
-        result = crash("-e", f"inject={name}:error={ERRORS[name]}:when={number}")
-        assert result.returncode == -signal.SIGSEGV and "INJECTED" in trace.read_text()
-        [dump] = sandbox.directory.rglob("*.dmp")
+        place, trace = crash(f"{name}{number}", "-e",
+                             f"inject={name}:error={ERRORS[name]}:when={number}")
+        assert "INJECTED" in trace
+        [dump] = place.rglob("*.dmp")
         report = sandbox.show(dump)
         assert report["signal"]["name"] == "SIGSEGV" and report["damage"] == [], (name, number)
         assert "main" in functions(crashed_thread(report)), (name, number)

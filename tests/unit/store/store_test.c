@@ -78,7 +78,7 @@ static size_t add(char id, enum report_kind kind, unsigned place, struct quota q
     folder_write(name, file.bytes, size);
     file_unmap(&file);
     text_print(report.id, sizeof report.id, "%c", id);
-    quota_add(folder_root(), quota, &report, size);
+    quota_add(STORE_FOLDER_BY_PATH(folder_root()), quota, &report, size);
     return size;
 }
 
@@ -149,9 +149,9 @@ TEST(a_process_that_prunes_late_spares_a_newer_copy_of_its_crash)
     add('c', REPORT_CRASH, 2, plenty);
     add('d', REPORT_CRASH, 2, plenty);
     const struct report late = {.arena = &arena, .id = "b"};
-    quota_add(folder_root(), (struct quota){3, MIB}, &late, 0);
+    quota_add(STORE_FOLDER_BY_PATH(folder_root()), (struct quota){3, MIB}, &late, 0);
     assert_string_equal(listed(), "a b d");
-    quota_add(folder_root(), (struct quota){2, MIB}, &late, 0);
+    quota_add(STORE_FOLDER_BY_PATH(folder_root()), (struct quota){2, MIB}, &late, 0);
     assert_string_equal(listed(), "a d");
 }
 
@@ -161,8 +161,8 @@ TEST(a_report_that_has_vanished_takes_no_room)
     add('a', REPORT_CRASH, 1, plenty);
     assert_int_equal(symlink("gone", folder_path("x.dmp")), 0);
     add('b', REPORT_CRASH, 1, plenty);
-    quota_add(folder_root(), (struct quota){2, MIB}, &(struct report){.arena = &arena, .id = "b"},
-              0);
+    quota_add(STORE_FOLDER_BY_PATH(folder_root()), (struct quota){2, MIB},
+              &(struct report){.arena = &arena, .id = "b"}, 0);
     assert_true(exists("a.dmp") && exists("b.dmp"));
 }
 
