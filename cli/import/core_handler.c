@@ -123,8 +123,8 @@ static bool store_files(const char *root, const struct report *report, struct ha
         store_write_companion(path, COMPANION_RESOLVED, resolved.bytes, resolved.size,
                               STORE_KEEP_FIRST, error);
     if (stored)
-        quota_add(dirname(path), (struct quota){QUOTA_DEFAULT_REPORTS, QUOTA_DEFAULT_BYTES}, report,
-                  dump.size);
+        quota_add(STORE_FOLDER_BY_PATH(dirname(path)),
+                  (struct quota){QUOTA_DEFAULT_REPORTS, QUOTA_DEFAULT_BYTES}, report, dump.size);
     file_unmap(&dump);
     file_unmap(&resolved);
     return stored;
