@@ -59,9 +59,10 @@ size_t memory_readable_size(struct memory_probe *probe, uint64_t address, size_t
 }
 
 /* Not memcpy: sanitizers intercept that, and would object to the red zones in a stack. */
-__attribute__((no_sanitize("address", "thread"))) static void copy(char *to, uintptr_t from,
+__attribute__((no_sanitize("address", "thread"))) void memory_copy(void *buffer, uintptr_t from,
                                                                    size_t size)
 {
+    char *to = buffer;
     typedef uintptr_t __attribute__((may_alias, aligned(1))) any_word;
     for (; size >= sizeof(any_word); size -= sizeof(any_word)) {
         *(any_word *)to = *(const volatile any_word *)from;
@@ -83,7 +84,7 @@ bool memory_read(struct memory_probe *probe, uint64_t address, void *buffer, siz
     }
     if (memory_readable_size(probe, address, size) < size)
         return false;
-    copy(buffer, (uintptr_t)address, size);
+    memory_copy(buffer, (uintptr_t)address, size);
     return true;
 }
 

@@ -22,6 +22,9 @@ size_t memory_readable_size(struct memory_probe *probe, uint64_t address, size_t
 /* Copies all of the bytes, or fails. */
 bool memory_read(struct memory_probe *probe, uint64_t address, void *buffer, size_t size);
 
+/* Copies bytes that are known to be readable, unseen by sanitizers. */
+void memory_copy(void *buffer, uintptr_t from, size_t size);
+
 /* Copies a string, cut to fit. Fails if not even its first byte can be read. */
 bool memory_read_string(struct memory_probe *probe, uint64_t address, char *buffer,
                         size_t capacity);

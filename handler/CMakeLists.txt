@@ -11,9 +11,8 @@ faultline_add_part(faultline-handler-safe
     SOURCES arch/${FAULTLINE_CPU}.c capture/*.c context/*.c
             message/fatal_message.c message/glib.c message/log_line.c message/search.c
             launch/handover.c launch/helper_path.c
-            launch/spawn.c launch/stderr.c signals/crash*.c signals/earlier.c signals/fault.c
-            signals/guard.c signals/private_signal.c signals/signals.c threads/alternate_stack.c
-            threads/task.c threads/threads.c
+            launch/spawn.c launch/stderr.c signals/*.c
+            threads/alternate_stack.c threads/task.c threads/thread_state.c threads/threads.c
     USES faultline-store-safe faultline-live-cfi)
 set(helpers "/${FAULTLINE_HELPERDIR}")
 file(RELATIVE_PATH from_library "/${FAULTLINE_LIBDIR}" "${helpers}")
@@ -35,13 +34,18 @@ set_property(SOURCE context/journal.c context/table.c threads/thread_start.c
     PROPERTY COMPILE_OPTIONS -O2)
 
 set_property(SOURCE string_functions.c PROPERTY COMPILE_OPTIONS -O2 -fno-builtin -fno-sanitize=all)
+# Only the shared libraries can stand in front of the C library.
+file(GLOB wrapper_sources CONFIGURE_DEPENDS interpose/*.c)
+add_library(faultline-wrappers OBJECT ${wrapper_sources})
+target_compile_options(faultline-wrappers PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
+set(wrappers $<TARGET_OBJECTS:faultline-wrappers>)
 
 set(objects $<TARGET_OBJECTS:faultline-handler> $<TARGET_OBJECTS:faultline-handler-safe>)
 faultline_add_public_library(faultline
-    SOURCES api/dlclose.c signals/set_action.c ${objects} USES faultline-handler)
+    SOURCES ${wrappers} ${objects} USES faultline-handler)
 # It holds the whole handler, so that a preloaded program loads one library and not two.
 faultline_add_public_library(faultline-preload
-    SOURCES api/dlclose.c api/preload.c signals/set_action.c ${objects} USES faultline-handler)
+    SOURCES api/preload.c ${wrappers} ${objects} USES faultline-handler)
 foreach(library faultline faultline-preload)
     # No crash may wait for lazy binding, and no dlclose() may pull the handler away.
     target_link_options(${library} PRIVATE LINKER:-z,now LINKER:-z,relro

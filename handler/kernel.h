@@ -12,14 +12,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* glibc may allocate on first use of any other kind of thread-local variable; musl never does, and
- * cannot dlopen() a library that has this kind. */
-#ifdef __GLIBC__
-#define SAFE_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-#else
-#define SAFE_THREAD_LOCAL _Thread_local
-#endif
-
 enum { KERNEL_SIGSET_SIZE = 8 };
 
 static inline pid_t kernel_tid(void)
@@ -54,6 +46,13 @@ static inline void kernel_wait(atomic_int *word, int value, uint64_t nanoseconds
     syscall(SYS_futex, word, WAIT_PRIVATE, value, nanoseconds ? &timeout : NULL, NULL, 0);
 }
 #define KERNEL_FOREVER 0
+
+/* Unlike nanosleep(), this cannot cancel the thread. */
+static inline void kernel_sleep(uint64_t nanoseconds)
+{
+    atomic_int never_woken = 0;
+    kernel_wait(&never_woken, 0, nanoseconds);
+}
 
 static inline void kernel_wake(atomic_int *word)
 {

@@ -1,6 +1,6 @@
 #include "cli/debug/lldb.h"
 
-#include "cli/common/program_path.h"
+#include "base/program.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -18,9 +18,9 @@ const char *lldb_find(struct arena *arena, struct faultline_error *error)
 {
     enum { OLDEST_VERSION = 10, NEWEST_VERSION = 49 };
     char name[16], path[PATH_MAX];
-    bool found = program_path_find(path, "lldb");
+    bool found = program_find(path, "lldb");
     for (int version = NEWEST_VERSION; !found && version >= OLDEST_VERSION; version--)
-        found = text_print(name, sizeof name, "lldb-%d", version) && program_path_find(path, name);
+        found = text_print(name, sizeof name, "lldb-%d", version) && program_find(path, name);
     const char *copy = found ? arena_copy(arena, path, strlen(path)) : NULL;
     if (!found)
         error_set(error, FAULTLINE_ERROR_NOT_FOUND,

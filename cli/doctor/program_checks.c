@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/macros.h"
+#include "base/program.h"
 #include "base/text.h"
-#include "cli/common/program_path.h"
 #include "cli/doctor/binary.h"
 #include "cli/doctor/libraries.h"
 #include "symbolizer/elf/build_id.h"
@@ -185,7 +185,7 @@ static void check_libraries(const struct patient *patient, struct symbols *symbo
 
 static void resolve(char path[PATH_MAX], const char *name)
 {
-    if (strchr(name, '/') || access(name, F_OK) == 0 || !program_path_find(path, name))
+    if (strchr(name, '/') || access(name, F_OK) == 0 || !program_find(path, name))
         text_print(path, PATH_MAX, "%s", name);
 }
 

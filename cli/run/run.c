@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 
-#include "cli/run/loader.h"
+#include "base/program.h"
 #include "store/path.h"
 
 #include <stdio.h>
@@ -59,14 +59,14 @@ static bool pass_on_store(struct faultline_error *error)
 /* Another C library's loader would refuse to start the program with our library. */
 static bool preload_if_possible(const char *program, struct faultline_error *error)
 {
-    enum loader_kind loader = loader_of(program);
-    if (loader != LOADER_USUAL) {
+    enum program_kind kind = program_kind_of_command(program);
+    if (kind == PROGRAM_STATIC || kind == PROGRAM_FOREIGN) {
         error_set(error, FAULTLINE_ERROR_FORMAT,
                   "%s is %s, so it reports crashes only if it links Faultline", program,
-                  loader == LOADER_NONE ? "fully static" : "for another C library or CPU");
+                  kind == PROGRAM_STATIC ? "fully static" : "for another C library or CPU");
         command_fail(error);
     }
-    return loader == LOADER_FOREIGN || preload(error);
+    return kind == PROGRAM_FOREIGN || preload(error);
 }
 
 static int run(struct argument_list operands)
@@ -76,7 +76,7 @@ static int run(struct argument_list operands)
     if (!preload_if_possible(operands.items[0], &error) || !pass_on_store(&error) ||
         !export_option("FAULTLINE_PRODUCT", product, &error) ||
         !export_option("FAULTLINE_VERSION", release, &error) ||
-        !prepend("ASAN_OPTIONS", "verify_asan_link_order=0", &error))
+        !prepend("ASAN_OPTIONS", PROGRAM_ASAN_OPTION, &error))
         return command_fail(&error);
     execvp(operands.items[0], (char *const *)operands.items);
     error_from_errno(&error, "cannot run %s", operands.items[0]);

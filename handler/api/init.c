@@ -1,7 +1,9 @@
 /* Starting and stopping. This is the part that may allocate and lock. */
+#include "handler/api/init.h"
 #include "base/file.h"
 #include "base/macros.h"
 #include "handler/api/fork.h"
+#include "handler/api/watchdog.h"
 #include "handler/capture/abort_message.h"
 #include "handler/capture/live_walk.h"
 #include "handler/capture/own_process.h"
@@ -10,39 +12,31 @@
 #include "handler/emulator.h"
 #include "handler/launch/handover.h"
 #include "handler/message/qt.h"
-#include "handler/signals/crash.h"
 #include "handler/signals/crash_lock.h"
-#include "handler/signals/signals.h"
+#include "handler/signals/dispatch.h"
+#include "handler/signals/mask.h"
+#include "handler/signals/reserve.h"
 #include "handler/threads/thread_start.h"
+#include "handler/threads/thread_state.h"
 #include "store/store.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/auxv.h>
+#include <sys/mman.h>
 
-static struct faultline_error last_error;
+/* Room for every string of the settings, with the longest paths and credentials. */
+#define SETTINGS_SIZE (64 * KIB)
+
 static bool last_run_crashed;
 
-/* A handler may be reading replaced settings, so they are never freed. */
-static struct arena settings_arena = {.supplier = &arena_pages};
+/* Error messages are few, and the program may keep one, so they are never freed. */
+static struct arena messages = {.supplier = &arena_pages};
 
-/* A program that has its own copy of the library may also be run with the preloaded one. */
-static void retire_preloaded_copy(void)
-{
-    void (*other_shutdown)(void) = dlsym(RTLD_NEXT, "faultline_shutdown");
-    if (other_shutdown)
-        other_shutdown();
-}
-
-/* It takes the loader's lock, so it must not hold the turn, for which a crash would wait. */
+/* It takes the loader's lock, so it must not hold the crash lock, for which a crash would wait. */
 static void prepare_process(void)
 {
-    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-    bool is_in_program = getauxval(AT_PHDR) - (uintptr_t)__ehdr_start < 4 * KIB;
-    if (is_in_program)
-        retire_preloaded_copy();
     if (!abort_message_variable)
         abort_message_variable = dlsym(RTLD_DEFAULT, "__abort_msg");
     qt_watch_messages();
@@ -75,61 +69,115 @@ static void look_back(const struct settings *settings)
     handover_upload_pending(settings);
 }
 
-static bool start(const struct faultline_options *options, struct faultline_error *error)
+/* They get read-only pages, out of reach of the program's stray writes. A handler may be reading
+ * replaced settings, so those that have been in use are never unmapped. */
+static struct settings *read_settings(const struct faultline_options *options,
+                                      struct faultline_error *error)
 {
-    static _Alignas(16) char first_settings[3 * KIB];
-    if (!settings_arena.next)
-        arena_lend(&settings_arena, first_settings, sizeof first_settings);
-    struct settings *settings = ARENA_ARRAY(&settings_arena, struct settings, 1);
-    if (!settings)
-        return error_out_of_memory(error);
-    if (!settings_read(settings, &settings_arena, options, error) || !crash_prepare(error))
+    char *pages = arena_pages.acquire(SETTINGS_SIZE);
+    if (!pages) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    struct arena arena = {.supplier = &arena_pages};
+    arena_lend(&arena, pages, SETTINGS_SIZE);
+    struct settings *settings = ARENA_ARRAY(&arena, struct settings, 1);
+    if (!settings_read(settings, &arena, options, error)) {
+        arena_release(&arena);
+        munmap(pages, SETTINGS_SIZE);
+        return NULL;
+    }
+    size_t used = arena.blocks ? SETTINGS_SIZE : (size_t)(arena.next - pages);
+    used = ALIGN_UP(used, (size_t)getpagesize());
+    mprotect(pages, used, PROT_READ);
+    munmap(pages + used, SETTINGS_SIZE - used);
+    return settings;
+}
+
+static bool start(const struct faultline_options *options, enum signal_mode mode,
+                  struct faultline_error *error)
+{
+    const struct settings *settings = read_settings(options, error);
+    if (!settings || !reserve_prepare(error))
         return false;
-    if (!thread_protect(error) || !signals_install(error) ||
-        !set_up_run_file(settings, options, error)) {
+    /* Reporting first means going in front of the handlers that are there. */
+    if (settings->flags & FAULTLINE_REPORT_FIRST)
+        mode = SIGNALS_CHAINED;
+    if (!thread_protect(error) || !set_up_run_file(settings, options, error) ||
+        !actions_install(mode, &dispatch_entries, error)) {
         if (!settings_current) {
-            signals_uninstall();
+            run_file_close();
             thread_unprotect();
         }
         return false;
     }
     settings_current = settings;
+    mask_adopt();
     look_back(settings);
     return true;
 }
 
-enum faultline_status faultline_init(const struct faultline_options *options)
+enum faultline_status init_start(const struct faultline_options *options, enum signal_mode mode)
 {
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_process);
     crash_lock_acquire();
-    settings_arena.exhausted = false;
-    if (start(options, &last_error))
-        last_error = (struct faultline_error){FAULTLINE_OK};
-    enum faultline_status status = last_error.status;
+    struct faultline_error error;
+    if (start(options, mode, &error)) {
+        error.status = FAULTLINE_OK;
+        thread_state()->init_error = "";
+    } else if (strcmp(faultline_init_error(), error.message) != 0) {
+        const char *message = arena_copy(&messages, error.message, strlen(error.message));
+        thread_state()->init_error = message ? message : "out of memory";
+    }
     own_process_wipe_startup_traces();
     crash_lock_release();
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
-    return status;
+    return error.status;
+}
+
+/* A program that has its own copy of the library may also be run with the preloaded one. */
+static void retire_preloaded_copy(void)
+{
+    int saved_errno = errno;
+    void (*retire)(void *) = dlsym(RTLD_DEFAULT, "faultline_preload_retire");
+    if (retire)
+        retire(init_start);
+    else
+        dlerror(); /* the application must not find our failed look-up */
+    errno = saved_errno;
+}
+
+enum faultline_status faultline_init(const struct faultline_options *options)
+{
+    retire_preloaded_copy();
+    return init_start(options, SIGNALS_CHAINED);
 }
 
 const char *faultline_init_error(void)
 {
-    return last_error.message;
+    const char *message = thread_state()->init_error;
+    return message ? message : "";
 }
 
-void faultline_shutdown(void)
+void init_stop(void)
 {
-    faultline_watchdog(0);
+    watchdog_stop();
     crash_lock_acquire();
-    signals_uninstall();
+    actions_uninstall();
+    mask_release();
     settings_current = NULL;
     run_file_close();
     thread_unprotect();
     crash_lock_release();
+}
+
+void faultline_shutdown(void)
+{
+    init_stop();
 }
 
 /* The handler stays, since later destructors can crash too. */

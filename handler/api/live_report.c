@@ -6,23 +6,13 @@
 #include "handler/capture/live_walk.h"
 #include "handler/kernel.h"
 #include "handler/signals/crash_lock.h"
-#include "handler/signals/signals.h"
+#include "handler/signals/signal_set.h"
 #include "handler/threads/threads.h"
 
 #include <errno.h>
 #include <pthread.h>
 
 enum { BACKTRACE_LIMIT = 256 };
-
-/* A handler of the application's might wait for a thread that we have parked. */
-static void hold_signals(sigset_t *before)
-{
-    sigset_t held;
-    sigfillset(&held);
-    for (size_t i = 0; i < FATAL_SIGNAL_COUNT; i++)
-        sigdelset(&held, fatal_signals[i]);
-    pthread_sigmask(SIG_BLOCK, &held, before);
-}
 
 bool live_report_make(const struct live_request *request, char id[REPORT_ID_SIZE],
                       struct faultline_error *error)
@@ -33,13 +23,13 @@ bool live_report_make(const struct live_request *request, char id[REPORT_ID_SIZE
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     crash_lock_acquire();
-    sigset_t mask;
-    hold_signals(&mask);
+    /* A handler of the application's might wait for a thread that we have parked. */
+    signal_set mask = signal_set_mask(SIG_BLOCK, ALL_SIGNALS & ~FATAL_SIGNALS & ~LIBRARY_SIGNALS);
 
     bool stored = live_capture(settings, request, id, error);
 
     crash_lock_release();
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    signal_set_mask(SIG_SETMASK, mask);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
     return stored;

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum { NAME_LIMIT = 255 };
-enum { ALL_FLAGS = 2 * FAULTLINE_SEND_NO_SHUTDOWN - 1 };
+enum { ALL_FLAGS = 2 * FAULTLINE_NO_THREAD_STACKS - 1 };
 
 static const char *copy(struct arena *arena, const char *string)
 {
@@ -65,6 +65,7 @@ static unsigned long flags_from_environment(struct arena *arena)
         {"FAULTLINE_REPORT_FIRST", yes, FAULTLINE_REPORT_FIRST},
         {"FAULTLINE_FRAMES_ONLY", yes, FAULTLINE_FRAMES_ONLY},
         {"FAULTLINE_UPLOAD_NO_SHUTDOWN", yes, FAULTLINE_SEND_NO_SHUTDOWN},
+        {"FAULTLINE_THREAD_STACKS", no, FAULTLINE_NO_THREAD_STACKS},
     };
     unsigned long flags = 0;
     for (size_t i = 0; i < COUNT(switches); i++)

@@ -1,7 +1,6 @@
 /* The opt-in thread that reports a missed heartbeat. */
 #include "handler/api/watchdog.h"
 
-#include "handler/api/fork.h"
 #include "handler/api/live_report.h"
 #include "handler/arch/native.h"
 #include "handler/kernel.h"
@@ -60,26 +59,45 @@ static bool start(void)
     return is_running;
 }
 
-enum faultline_status faultline_watchdog(unsigned milliseconds)
+static void stop(void)
 {
-    if (milliseconds > 0 && !settings_current)
-        return FAULTLINE_ERROR_ARGUMENT;
-    if (milliseconds > 0)
-        fork_watch();
-    pthread_mutex_lock(&lock);
     if (atomic_exchange(&is_running, false)) {
         kernel_wake(&is_running);
         pthread_join(watcher, NULL);
     }
+}
+
+void watchdog_stop(void)
+{
+    pthread_mutex_lock(&lock);
+    stop();
+    pthread_mutex_unlock(&lock);
+}
+
+/* The child of a fork() has no watchdog thread. */
+static void forget(void)
+{
+    is_running = false;
+    pthread_mutex_init(&lock, NULL);
+}
+
+static void forget_after_fork(void)
+{
+    pthread_atfork(NULL, NULL, forget);
+}
+
+enum faultline_status faultline_watchdog(unsigned milliseconds)
+{
+    if (milliseconds > 0 && !settings_current)
+        return FAULTLINE_ERROR_ARGUMENT;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (milliseconds > 0)
+        pthread_once(&once, forget_after_fork);
+    pthread_mutex_lock(&lock);
+    stop();
     timeout_ms = milliseconds;
     watched_tid = kernel_tid();
     bool works = milliseconds == 0 || start();
     pthread_mutex_unlock(&lock);
     return works ? FAULTLINE_OK : FAULTLINE_ERROR_SYSTEM;
-}
-
-void watchdog_forget(void)
-{
-    is_running = false;
-    pthread_mutex_init(&lock, NULL);
 }

@@ -49,21 +49,51 @@ FUNCTION(native_call_on_stack, "stp x29, x30, [sp, -16]!\n"
                                ".cfi_restore x29, x30\n"
                                "ret\n");
 
-/* The kernel adds it to the records that follow the registers. Returns 0 if it has not. */
-static uint64_t find_syndrome(const ucontext_t *context)
+FUNCTION(native_enter_handler, "mov sp, x2\n"
+                               "mov x29, 0\n"
+                               "mov x30, x3\n"
+                               "mov x16, x0\n"
+                               "mov x0, x1\n"
+                               "br x16\n");
+
+/* One of the records that follow the registers, or NULL. */
+static void *find_record(const ucontext_t *context, uint32_t magic, size_t size)
 {
     const unsigned char *records = (const unsigned char *)context->uc_mcontext.__reserved;
-    struct esr_context record;
-    for (size_t at = 0; at + sizeof record <= sizeof context->uc_mcontext.__reserved;
-         at += record.head.size) {
-        memcpy(&record, records + at, sizeof record);
-        if (record.head.magic == ESR_MAGIC)
-            return record.esr;
-        if (record.head.size == 0)
+    struct _aarch64_ctx head;
+    for (size_t at = 0; at + size <= sizeof context->uc_mcontext.__reserved; at += head.size) {
+        memcpy(&head, records + at, sizeof head);
+        if (head.magic == magic)
+            return (void *)(records + at);
+        if (head.size == 0)
             break;
     }
-    return 0;
+    return NULL;
 }
+
+/* 0 if the kernel has not added it. */
+static uint64_t find_syndrome(const ucontext_t *context)
+{
+    const struct esr_context *record = find_record(context, ESR_MAGIC, sizeof *record);
+    return record ? record->esr : 0;
+}
+
+char *native_signal_frame(siginfo_t *info, ucontext_t *context, const void *return_address)
+{
+    const uint32_t load_sigreturn_number = 0xd2801168;
+    (void)context;
+    return *(const uint32_t *)return_address == load_sigreturn_number ? (char *)info : NULL;
+}
+
+void native_move_context(ucontext_t *context, uintptr_t distance)
+{
+    struct extra_context *record = find_record(context, EXTRA_MAGIC, sizeof *record);
+    if (record)
+        record->datap += distance;
+}
+
+/* A register holds it. */
+void native_repair_thread_pointer(void) {}
 
 static unsigned class_of(uint64_t syndrome)
 {

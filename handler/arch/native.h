@@ -33,6 +33,19 @@ void native_call_on_stack(void (*function)(void *), void *argument, void *top);
 
 /* Zeroes the vector registers that a call may change. */
 void native_clear_vector_registers(void);
+/* The stack pointer with which the kernel entered a handler that has these arguments. NULL if the
+ * return address shows that something else has called it. */
+char *native_signal_frame(siginfo_t *info, ucontext_t *context, const void *return_address);
+
+/* Corrects the pointers within a signal's frame, after a copy to an address `distance` higher. */
+void native_move_context(ucontext_t *context, uintptr_t distance);
+
+/* Jumps to the function as the kernel would to a handler with this frame. */
+_Noreturn void native_enter_handler(void (*function)(void *), void *argument, void *frame,
+                                    void *return_address);
+
+/* Makes thread-local variables reachable again, where an overflow can have cut them off. */
+void native_repair_thread_pointer(void);
 
 /* Appends the processor's model, if that can be had cheaply. */
 void native_cpu_model(struct text *model);

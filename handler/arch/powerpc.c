@@ -91,7 +91,40 @@ FUNCTION(native_call_on_stack,
          LOAD "0, " LINK_SLOT "(1)\n"
          "mtlr 0\n"
          "blr\n");
+
+FUNCTION(native_enter_handler,
+         "mr 1, 5\n"
+         "mtlr 6\n"
+         CALL_R3
+         "mtctr 12\n"
+         "mr 3, 4\n"
+         "bctr\n");
 /* clang-format on */
+
+/* The kernel leaves room under its frame for what a callee saves in its caller's. */
+char *native_signal_frame(siginfo_t *info, ucontext_t *context, const void *return_address)
+{
+    enum { POP_ROOM_64 = 0x38210080, LOAD_SIGRETURN_NUMBER = 0x380000ac };
+    uint32_t instruction = *(const uint32_t *)return_address;
+    if (sizeof(long) == 8)
+        return instruction == POP_ROOM_64 ? (char *)context - 128 : NULL;
+    return instruction == LOAD_SIGRETURN_NUMBER ? (char *)info - 80 : NULL;
+}
+
+#define MOVE(pointer) ((pointer) = (pointer) ? (void *)((uintptr_t)(pointer) + distance) : NULL)
+
+void native_move_context(ucontext_t *context, uintptr_t distance)
+{
+#ifdef __powerpc64__
+    MOVE(context->uc_mcontext.regs);
+    MOVE(context->uc_mcontext.v_regs);
+#else
+    MOVE(context->uc_mcontext.uc_regs);
+#endif
+}
+
+/* A register holds it. */
+void native_repair_thread_pointer(void) {}
 
 static unsigned long trap_of(const ucontext_t *context)
 {

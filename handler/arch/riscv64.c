@@ -2,6 +2,7 @@
 #include "handler/arch/common.h"
 
 #include <errno.h>
+#include <string.h>
 #include <ucontext.h>
 
 const struct cpu *const native_cpu = &cpu_riscv64;
@@ -47,6 +48,34 @@ FUNCTION(native_call_on_stack, "addi sp, sp, -16\n"
                                ".cfi_def_cfa sp, 0\n"
                                ".cfi_restore s0, ra\n"
                                "ret\n");
+
+FUNCTION(native_enter_handler, "mv sp, a2\n"
+                               "mv ra, a3\n"
+                               "mv t1, a0\n"
+                               "mv a0, a1\n"
+                               "jr t1\n");
+
+char *native_signal_frame(siginfo_t *info, ucontext_t *context, const void *return_address)
+{
+    static const uint8_t load_sigreturn_number[] = {0x93, 0x08, 0xb0, 0x08};
+    (void)context;
+    return memcmp(return_address, load_sigreturn_number, sizeof load_sigreturn_number) == 0
+               ? (char *)info
+               : NULL;
+}
+
+/* The header of the first extension is the last word of the registers. The vector extension's
+ * sixth word points to its data. */
+void native_move_context(ucontext_t *context, uintptr_t distance)
+{
+    enum { VECTOR_MAGIC = 0x53465457, VECTOR_DATA = 5 };
+    uint64_t *extension = (uint64_t *)(&context->uc_mcontext + 1);
+    if ((uint32_t)extension[-1] == VECTOR_MAGIC)
+        extension[VECTOR_DATA] += distance;
+}
+
+/* A register holds it. */
+void native_repair_thread_pointer(void) {}
 
 enum report_access native_fault_access(const ucontext_t *context, const siginfo_t *info)
 {

@@ -4,6 +4,7 @@
 #include <cpuid.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 enum { TRAP_OPCODE = 6, TRAP_PROTECTION = 13, TRAP_PAGE = 14 };
 enum { PAGE_WAS_PRESENT = 1, PAGE_WRITE = 2, PAGE_FETCH = 16 };
@@ -54,6 +55,58 @@ FUNCTION(native_syscall, "movq %rdi, %rax\n"
                          "movq %r8, %r10\n"
                          "syscall\n"
                          "ret\n");
+
+/* With a shadow stack, the return addresses of our own frames must go from there too. Without one,
+ * rdssp does nothing. */
+FUNCTION(native_enter_handler, "1: xorl %eax, %eax\n"
+                               "rdsspq %rax\n"
+                               "testq %rax, %rax\n"
+                               "jz 2f\n"
+                               "cmpq (%rax), %rcx\n"
+                               "je 2f\n"
+                               "movl $1, %eax\n"
+                               "incsspq %rax\n"
+                               "jmp 1b\n"
+                               "2: movq %rdx, %rsp\n"
+                               "xorl %ebp, %ebp\n"
+                               "xchgq %rdi, %rsi\n"
+                               "jmp *%rsi\n");
+
+char *native_signal_frame(siginfo_t *info, ucontext_t *context, const void *return_address)
+{
+    /* The kernel's ucontext has 8 bytes of mask, and the siginfo follows it. */
+    bool is_whole = (char *)info == (char *)&context->uc_sigmask + sizeof(uint64_t);
+    void **frame = (void **)context - 1;
+    return is_whole && *frame == return_address ? (char *)frame : NULL;
+}
+
+void native_move_context(ucontext_t *context, uintptr_t distance)
+{
+    if (context->uc_mcontext.fpregs)
+        context->uc_mcontext.fpregs = (void *)((uintptr_t)context->uc_mcontext.fpregs + distance);
+}
+
+/* Code finds the thread's block through its first word, which lies in the way of an overflow of
+ * the thread's stack. glibc keeps another copy in the third. */
+void native_repair_thread_pointer(void)
+{
+    enum { GET_FS = 0x1003, USER_ADDRESS_BITS = 57 };
+    uintptr_t first, second, base = 0;
+    __asm__ volatile("movq %%fs:0, %0" : "=r"(first));
+#ifdef __GLIBC__
+    __asm__ volatile("movq %%fs:16, %0" : "=r"(second));
+#else
+    second = first;
+#endif
+    if (first == second && first != 0 && first % sizeof first == 0 && !(first >> USER_ADDRESS_BITS))
+        return;
+    if (native_syscall(SYS_arch_prctl, GET_FS, (long)&base, 0, 0) != 0 || base == 0)
+        return;
+    __asm__ volatile("movq %0, %%fs:0" ::"r"(base) : "memory");
+#ifdef __GLIBC__
+    __asm__ volatile("movq %0, %%fs:16" ::"r"(base) : "memory");
+#endif
+}
 
 enum report_access native_fault_access(const ucontext_t *context, const siginfo_t *info)
 {

@@ -107,7 +107,6 @@ static void run_callback(struct crash *crash)
                                     report->signal.address, report->id};
     if (!settings->callback)
         return;
-    guard_fence_stack();
     crash->is_dropped = !settings->callback(&facts, settings->callback_data);
     if (crash->is_dropped)
         dump_discard(&crash->dump);

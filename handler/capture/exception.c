@@ -4,7 +4,6 @@
 
 #include "base/macros.h"
 #include "handler/capture/elf_symbols.h"
-#include "handler/signals/guard.h"
 
 #include <signal.h>
 #include <string.h>
@@ -94,7 +93,6 @@ static void read_exception(struct report *report, struct memory_probe *probe,
     uintptr_t object = find_thrown_object(probe, word_at(probe, globals(), 0));
     uintptr_t exception = object ? find_std_exception(probe, type, object, 0) : 0;
     uintptr_t (*what)(uintptr_t) = (void *)word_at(probe, word_at(probe, exception, 0), WHAT_SLOT);
-    guard_fence_stack();
     if (what)
         report->exception_what = copy_string(report, probe, what(exception));
 }

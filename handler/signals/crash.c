@@ -1,37 +1,19 @@
-/* The way of a crash. Everything from here on is async-signal-safe. */
 #include "handler/signals/crash.h"
 
-#include "base/macros.h"
 #include "handler/capture/crash_report.h"
+#include "handler/emulator.h"
 #include "handler/kernel.h"
+#include "handler/signals/actions.h"
 #include "handler/signals/crash_lock.h"
-#include "handler/signals/earlier.h"
 #include "handler/signals/guard.h"
+#include "handler/signals/mask.h"
 #include "handler/signals/private_signal.h"
-#include "handler/signals/signals.h"
+#include "handler/signals/reserve.h"
+#include "handler/threads/thread_state.h"
 #include "handler/threads/threads.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <string.h>
-
-const struct settings *_Atomic settings_current;
-
-/* Enough for some hundred threads when the process has no memory left to give. */
-#define RESERVE_SIZE (2 * MIB)
-static void *reserve;
-static struct arena arena = {.supplier = &arena_pages};
-
-bool crash_prepare(struct faultline_error *error)
-{
-    if (!reserve)
-        reserve = guard_prepare(RESERVE_SIZE);
-    if (!reserve)
-        return error_out_of_memory(error);
-    if (!arena.next)
-        arena_lend(&arena, reserve, RESERVE_SIZE);
-    return true;
-}
 
 struct crash {
     const struct settings *settings;
@@ -39,72 +21,133 @@ struct crash {
     bool is_fatal;
 };
 
-static void report_on_our_stack(void *argument)
+const struct settings *_Atomic settings_current;
+
+static const struct crash *_Atomic current_crash;
+static struct arena arena;
+static pid_t exit_reported_by;
+
+static void write_report(void *argument)
 {
     struct crash *crash = argument;
-    struct sigaction displaced[FATAL_SIGNAL_COUNT];
-    signals_seize(displaced);
+    struct displaced_actions displaced;
+    actions_seize(&displaced);
     if (crash->is_fatal)
         guard_kill_after(60 * SECOND);
-    fault_undo_reraise(&crash->fault);
+    siginfo_t original;
+    fault_undo_reraise(&crash->fault, &original);
     struct report_signal signal;
     fault_describe(&crash->fault, &signal);
+    arena = reserve_arena();
     crash_report_write(crash->settings, &signal, crash->fault.context, crash->is_fatal, &arena);
-    signals_hand_back(displaced);
+    actions_hand_back(&displaced);
 }
 
 /* A thread that crashes second waits here to be parked, and shows its own fault in the report. */
-static void wait_for_turn(const struct fault *fault)
+static void acquire_crash_lock(const struct fault *fault)
 {
-    sigset_t parkable, mask;
-    memset(&parkable, 0xff, sizeof parkable);
-    private_signal_remove_from(&parkable);
-    sigdelset(&parkable, SIGSYS);
-    threads_present_as(fault->context);
-    kernel_mask_signals(SIG_SETMASK, &parkable, &mask);
+    signal_set open = SIGNAL_BIT(PRIVATE_SIGNAL) | SIGNAL_BIT(SIGSYS);
+    thread_state()->presented_context = fault->context;
+    signal_set_mask(SIG_SETMASK, ALL_SIGNALS & ~open);
     crash_lock_acquire();
-    kernel_mask_signals(SIG_SETMASK, &mask, NULL);
-    threads_present_as(NULL);
+    signal_set_mask(SIG_BLOCK, SIGNAL_BIT(PRIVATE_SIGNAL));
+    thread_state()->presented_context = NULL;
 }
 
-static void report(const struct settings *settings, const struct fault *fault, bool is_fatal)
+/* It leaves the thread as it was but for its mask, since the child of a vfork() shares the rest
+ * with its parent. */
+static void report(const struct fault *fault, bool is_fatal)
 {
-    int cancel_state;
+    struct crash crash = {settings_current, *fault, is_fatal};
+    if (!crash.settings)
+        return;
+    int saved_errno = errno, cancel_state, cancel_type;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    wait_for_turn(fault);
-    guard_enter(report_on_our_stack, &(struct crash){settings, *fault, is_fatal});
-    if (is_fatal)
-        return;
-    threads_resume();
-    arena_release(&arena);
-    arena_lend(&arena, memset(reserve, 0, RESERVE_SIZE), RESERVE_SIZE);
-    crash_lock_release();
-    pthread_setcancelstate(cancel_state, NULL);
-}
-
-static void handle(struct fault *fault)
-{
-    const struct settings *settings = settings_current;
-    const struct fault *interrupted = earlier_interrupted_fault(fault);
-    bool reports_first = settings && settings->flags & FAULTLINE_REPORT_FIRST;
-    bool is_reported = reports_first && (interrupted || earlier_is_retrying(fault));
-
-    if (reports_first && !is_reported && earlier_handler_exists(fault->info.si_signo)) {
-        report(settings, fault, false);
-        is_reported = true;
+    pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &cancel_type);
+    acquire_crash_lock(fault);
+    current_crash = &crash;
+    guard_enter(write_report, &crash);
+    current_crash = NULL;
+    if (!is_fatal) {
+        threads_resume();
+        arena_release(&arena);
+        crash_lock_release();
     }
-    if (earlier_handler_survives(fault))
-        return;
-    if (settings && !is_reported)
-        report(settings, interrupted ? interrupted : fault, true);
-    guard_note_dying();
-    signals_die(fault);
+    pthread_setcancelstate(cancel_state, NULL);
+    if (!is_fatal) /* a dying thread must not act on a pending cancellation */
+        pthread_setcanceltype(cancel_type, NULL);
+    errno = saved_errno;
 }
 
-void crash_on_signal(int number, siginfo_t *info, void *context)
+void crash_report_and_go_on(const struct fault *fault)
+{
+    signal_set mask = signal_set_mask(SIG_BLOCK, 0);
+    report(fault, false);
+    signal_set_mask(SIG_SETMASK, mask);
+}
+
+/* The thread whose handler called kill() still has the fault, so it gets the signal. */
+static void leave_to_killer(const struct fault *fault)
+{
+    pid_t killer = fault_killer(fault);
+    if (!killer || killer == thread_id() || !kernel_signal_thread(killer, fault->info->si_signo))
+        return;
+    signal_set_mask(SIG_SETMASK, ALL_SIGNALS & ~SIGNAL_BIT(PRIVATE_SIGNAL));
+    kernel_sleep(emulator_stretch(SECOND));
+}
+
+void crash_report_and_die(const struct fault *fault)
 {
     int saved_errno = errno;
-    if (!signals_redeliver_if_stripped(number) && !guard_on_fault(info, context))
-        handle(&(struct fault){*info, context});
+    leave_to_killer(fault);
+    const struct fault *original = fault_interrupted(fault);
+    if (!exit_reported_by || exit_reported_by != getpid())
+        report(original ? original : fault, true);
+    crash_die(fault);
     errno = saved_errno;
+}
+
+/* The signal only serves to get a context. */
+static void on_exit_signal(int value, ucontext_t *context)
+{
+    (void)value;
+    report(&(struct fault){&(siginfo_t){0}, context}, true);
+}
+
+void crash_report_exit(void)
+{
+    if (exit_reported_by == getpid())
+        return;
+    private_signal_listen(PRIVATE_EXIT, on_exit_signal);
+    private_signal_send(PRIVATE_EXIT, getpid(), kernel_tid(), 0);
+    exit_reported_by = getpid();
+    threads_resume(); /* whatever exits next may need a lock that a parked thread holds */
+    crash_lock_release();
+}
+
+void crash_die(const struct fault *fault)
+{
+    int number = fault->info->si_signo;
+    guard_note_dying();
+    if (getpid() == 1)
+        _exit(128 + number); /* the kernel would drop the signal */
+    /* A handler that has called ours might go on after it returns, and undo the default action. */
+    signal_set_mask(fault->frame ? SIG_BLOCK : SIG_UNBLOCK, SIGNAL_BIT(number));
+    sigset_t *after_return = &fault->context->uc_sigmask;
+    signal_set_store(after_return, ALL_SIGNALS & ~SIGNAL_BIT(number));
+    actions_restore_default(number);
+    bool is_queued = !emulator_is_present && syscall(SYS_rt_tgsigqueueinfo, getpid(), kernel_tid(),
+                                                     number, fault->info) == 0;
+    if (!is_queued && !kernel_signal_thread(kernel_tid(), number) && kill(getpid(), number) != 0 &&
+        !fault_is_retried(fault))
+        _exit(128 + number);
+}
+
+bool crash_program_mask(signal_set *mask)
+{
+    const struct crash *crash = current_crash;
+    if (!crash || !guard_is_on_crash_stack())
+        return false;
+    *mask = mask_at(crash->fault.context);
+    return true;
 }

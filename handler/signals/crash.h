@@ -1,14 +1,23 @@
+/* Reporting a fault, one thread at a time, and dying by it. Async-signal-safe. */
 #ifndef FAULTLINE_HANDLER_SIGNALS_CRASH_H
 #define FAULTLINE_HANDLER_SIGNALS_CRASH_H
 
-#include "base/error.h"
+#include "handler/signals/fault.h"
+#include "handler/signals/signal_set.h"
 
-#include <signal.h>
+/* Has the signal end the process, as a rule just after the handler returns: a core dump then shows
+ * the fault's own context. */
+void crash_die(const struct fault *fault);
 
-/* At start-up: sets aside the memory that a crash needs. */
-bool crash_prepare(struct faultline_error *error);
+/* If the signal arose in a handler of another fault, that fault is the one reported. */
+void crash_report_and_die(const struct fault *fault);
+void crash_report_and_go_on(const struct fault *fault);
 
-/* The handler of every fatal signal. */
-void crash_on_signal(int number, siginfo_t *info, void *context);
+/* For a death without a signal, such as a sanitizer's exit: reports the caller, with signal number
+ * 0, and returns. If a signal follows, it is not reported again. */
+void crash_report_exit(void);
+
+/* If this thread is making a report, gives the program's signal mask at the fault. */
+bool crash_program_mask(signal_set *mask);
 
 #endif

@@ -1,26 +1,30 @@
 #include "handler/signals/fault.h"
 
+#include "base/macros.h"
 #include "base/memory.h"
 #include "handler/arch/native.h"
-#include "handler/signals/signals.h"
+#include "handler/threads/thread_state.h"
 
+#include <stdatomic.h>
 #include <unistd.h>
+
+static atomic_int given_up_by[SIGSYS + 1];
 
 bool fault_is_from_cpu(const struct fault *fault)
 {
-    bool is_advisory = fault->info.si_signo == SIGBUS && fault->info.si_code == BUS_MCEERR_AO;
-    return fault->info.si_code > 0 && !is_advisory;
+    bool is_advisory = fault->info->si_signo == SIGBUS && fault->info->si_code == BUS_MCEERR_AO;
+    return fault->info->si_code > 0 && !is_advisory;
 }
 
 bool fault_is_retried(const struct fault *fault)
 {
-    return fault_is_from_cpu(fault) && fault->info.si_signo != SIGTRAP &&
-           fault->info.si_signo != SIGSYS;
+    return fault_is_from_cpu(fault) && fault->info->si_signo != SIGTRAP &&
+           fault->info->si_signo != SIGSYS;
 }
 
 bool fault_is_self_sent(const struct fault *fault)
 {
-    return fault->info.si_code <= 0 && fault->info.si_pid == getpid();
+    return fault->info->si_code <= 0 && fault->info->si_pid == getpid();
 }
 
 uintptr_t fault_stack_pointer(const struct fault *fault)
@@ -36,6 +40,35 @@ bool fault_alternate_stack_holds(const struct fault *fault, uintptr_t address)
     return address - (uintptr_t)stack->ss_sp < stack->ss_size;
 }
 
+/* A handler that jumps away leaves its record behind, below the stack pointer or overwritten. */
+struct handler_call *fault_handler_call(uintptr_t sp)
+{
+    struct handler_call *call = thread_state()->handler_call;
+    uintptr_t at = (uintptr_t)call;
+    return at > sp && at - sp < MIB && memory_is_writable(at) && call->self == call ? call : NULL;
+}
+
+void fault_give_up(struct handler_call *call)
+{
+    call->has_given_up = true;
+    given_up_by[call->fault.info->si_signo] = thread_id();
+}
+
+pid_t fault_killer(const struct fault *fault)
+{
+    bool is_kill = fault->info->si_code == SI_USER && fault_is_self_sent(fault);
+    return is_kill ? given_up_by[fault->info->si_signo] : 0;
+}
+
+const struct fault *fault_interrupted(const struct fault *fault)
+{
+    uintptr_t sp = fault_stack_pointer(fault);
+    const struct handler_call *call = fault_handler_call(sp);
+    bool is_inside = call && fault_alternate_stack_holds(fault, (uintptr_t)call) ==
+                                 fault_alternate_stack_holds(fault, sp);
+    return is_inside ? &call->fault : NULL;
+}
+
 /* The kernel's first frame lies at the top of the alternate stack, and describes that stack. */
 static ucontext_t *find_outer_context(const struct fault *fault, uintptr_t sp)
 {
@@ -48,23 +81,24 @@ static ucontext_t *find_outer_context(const struct fault *fault, uintptr_t sp)
     return NULL;
 }
 
-void fault_undo_reraise(struct fault *fault)
+void fault_undo_reraise(struct fault *fault, siginfo_t *storage)
 {
     uintptr_t sp = fault_stack_pointer(fault);
     if (!fault_is_self_sent(fault))
         return;
-    struct fault original = {{.si_signo = fault->info.si_signo}};
+    *storage = (siginfo_t){.si_signo = fault->info->si_signo};
+    ucontext_t *original = NULL;
     if (fault_alternate_stack_holds(fault, sp))
-        original.context = find_outer_context(fault, sp);
-    else if (signals_was_given_up(fault->info.si_signo))
-        original.context = fault->context; /* it was held pending until that handler returned */
-    if (original.context && native_describe_fault(original.context, &original.info))
-        *fault = original;
+        original = find_outer_context(fault, sp);
+    else if (thread_state()->given_up == storage->si_signo)
+        original = fault->context; /* it was held pending until that handler returned */
+    if (original && native_describe_fault(original, storage))
+        *fault = (struct fault){storage, original};
 }
 
 void fault_describe(const struct fault *fault, struct report_signal *signal)
 {
-    const siginfo_t *info = &fault->info;
+    const siginfo_t *info = fault->info;
     *signal = (struct report_signal){.number = info->si_signo, .code = info->si_code};
     if (info->si_code <= 0) {
         signal->sender_pid = (uint32_t)info->si_pid;

@@ -1,4 +1,4 @@
-/* A fatal signal, as a handler receives it. */
+/* A signal, as a handler receives it. Async-signal-safe. */
 #ifndef FAULTLINE_HANDLER_SIGNALS_FAULT_H
 #define FAULTLINE_HANDLER_SIGNALS_FAULT_H
 
@@ -7,11 +7,20 @@
 #include <signal.h>
 
 struct fault {
-    siginfo_t info;
+    siginfo_t *info;
     ucontext_t *context;
+    /* Where the kernel's frame starts and what returns through it. The frame is NULL if another
+     * handler has called ours. */
+    char *frame;
+    void *return_address;
 };
 
-/* All async-signal-safe. */
+/* Lives on the stack while a handler of the program's runs for a fatal signal. */
+struct handler_call {
+    const struct handler_call *self;
+    struct fault fault;
+    bool has_given_up; /* it has restored the default action, or ours */
+};
 
 /* Whether the kernel raised it for an instruction, as opposed to anyone sending it. */
 bool fault_is_from_cpu(const struct fault *fault);
@@ -25,9 +34,24 @@ bool fault_is_self_sent(const struct fault *fault);
 uintptr_t fault_stack_pointer(const struct fault *fault);
 bool fault_alternate_stack_holds(const struct fault *fault, uintptr_t address);
 
-/* A handler installed after ours, such as Python's faulthandler, may log a fault and then raise
- * its signal again for us. This turns such a signal back into the fault. */
-void fault_undo_reraise(struct fault *fault);
+/* The handler that this thread is inside when its stack pointer is `sp`, or NULL. */
+struct handler_call *fault_handler_call(uintptr_t sp);
+
+/* Notes that the handler has restored the default action, or ours, for its signal. */
+void fault_give_up(struct handler_call *call);
+
+/* A handler that has given up may end with kill(), whose signal any thread can get. If this is
+ * such a signal, returns the thread of that handler, and otherwise 0. */
+pid_t fault_killer(const struct fault *fault);
+
+/* If this signal arose within a handler, as when the JVM's aborts: the fault that the handler was
+ * given. Otherwise NULL. */
+const struct fault *fault_interrupted(const struct fault *fault);
+
+/* A handler that we cannot see, such as Python's faulthandler after dlopen(), may log a fault and
+ * then raise its signal again for us. This turns such a signal back into the fault, whose
+ * description goes in `storage`. */
+void fault_undo_reraise(struct fault *fault, siginfo_t *storage);
 
 void fault_describe(const struct fault *fault, struct report_signal *signal);
 

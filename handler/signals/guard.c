@@ -1,19 +1,11 @@
 #include "handler/signals/guard.h"
 
-#include "base/macros.h"
-#include "handler/arch/native.h"
 #include "handler/kernel.h"
+#include "handler/signals/actions.h"
 #include "handler/signals/private_signal.h"
-#include "handler/signals/signals.h"
+#include "handler/signals/reserve.h"
 
 #include <setjmp.h>
-#include <string.h>
-#include <sys/mman.h>
-
-/* From low addresses to high. The fence is as large as any CPU's page. */
-#define RESCUE_STACK_SIZE (64 * KIB)
-#define FENCE_SIZE (64 * KIB)
-#define CRASH_STACK_SIZE (512 * KIB)
 
 #define TICK (50 * MILLISECOND)
 
@@ -22,31 +14,20 @@ struct timer {
     bool exists;
 };
 
-static char *stacks;
 static struct timer step_timer, kill_timer;
 static volatile uint64_t deadline;
-static SAFE_THREAD_LOCAL bool entered;
-static volatile pid_t dying_tid; /* not thread-local, which a vfork() child would leave behind */
-static SAFE_THREAD_LOCAL sigjmp_buf *volatile escape;
+static sigjmp_buf *volatile escape;
+/* Not thread-local: an overflow may have overwritten those, and a vfork() child shares them. */
+static volatile pid_t entered_tid, dying_tid;
 
-static char *crash_stack_top(void)
+static bool has_entered(void)
 {
-    return stacks + RESCUE_STACK_SIZE + FENCE_SIZE + CRASH_STACK_SIZE;
+    return entered_tid != 0 && entered_tid == kernel_tid();
 }
 
-void *guard_prepare(size_t extra)
+bool guard_is_on_crash_stack(void)
 {
-    char *memory = mmap(NULL, RESCUE_STACK_SIZE + FENCE_SIZE + CRASH_STACK_SIZE + extra,
-                        PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-    if (memory == MAP_FAILED)
-        return NULL;
-    stacks = memory;
-    return crash_stack_top();
-}
-
-void guard_fence_stack(void)
-{
-    mprotect(stacks + RESCUE_STACK_SIZE, FENCE_SIZE, PROT_NONE);
+    return reserve_crash_stack_holds(__builtin_frame_address(0));
 }
 
 /* The C library's timer_create() may allocate. */
@@ -86,12 +67,14 @@ void guard_kill_after(uint64_t nanoseconds)
 /* Lets in faults and our deadline, but none of the application's signals. */
 static void admit_our_signals(void)
 {
-    sigset_t blocked;
-    memset(&blocked, 0xff, sizeof blocked);
-    for (size_t i = 0; i < FATAL_SIGNAL_COUNT; i++)
-        sigdelset(&blocked, fatal_signals[i]);
-    private_signal_remove_from(&blocked);
-    kernel_mask_signals(SIG_SETMASK, &blocked, NULL);
+    signal_set_mask(SIG_SETMASK, ALL_SIGNALS & ~FATAL_SIGNALS & ~SIGNAL_BIT(PRIVATE_SIGNAL));
+}
+
+static void on_tick(int value, ucontext_t *context)
+{
+    (void)value, (void)context;
+    if (escape && has_entered() && clock_read(CLOCK_MONOTONIC) >= deadline)
+        siglongjmp(*escape, GUARD_TIMED_OUT);
 }
 
 struct call {
@@ -103,14 +86,14 @@ static void on_crash_stack(void *argument)
 {
     const struct call *call = argument;
     /* A nested signal would otherwise overwrite the first one's frame. */
-    stack_t rescue = {.ss_sp = stacks, .ss_size = RESCUE_STACK_SIZE};
+    stack_t rescue = reserve_rescue_stack();
     stack_t application_stack;
     syscall(SYS_sigaltstack, &rescue, &application_stack);
-    sigset_t mask;
-    kernel_mask_signals(SIG_BLOCK, NULL, &mask);
-    entered = true;
+    signal_set mask = signal_set_mask(SIG_BLOCK, 0);
+    escape = NULL;
+    entered_tid = kernel_tid();
     admit_our_signals();
-    private_signal_install();
+    private_signal_listen(PRIVATE_TICK, on_tick);
     step_timer = create_timer(PRIVATE_SIGNAL);
     set_timer(step_timer, TICK); /* setting it for each step would cost more than most steps */
 
@@ -118,19 +101,20 @@ static void on_crash_stack(void *argument)
 
     delete_timer(&step_timer);
     delete_timer(&kill_timer);
-    kernel_mask_signals(SIG_SETMASK, &mask, NULL);
-    entered = false;
+    signal_set_mask(SIG_SETMASK, mask);
+    entered_tid = 0;
     syscall(SYS_sigaltstack, &application_stack, NULL);
 }
 
 void guard_enter(void (*function)(void *), void *argument)
 {
-    native_call_on_stack(on_crash_stack, &(struct call){function, argument}, crash_stack_top());
+    native_call_on_stack(on_crash_stack, &(struct call){function, argument},
+                         reserve_crash_stack_top());
 }
 
 enum guard_outcome guard_run(void (*step)(void *), void *argument, uint64_t nanoseconds)
 {
-    if (!entered) {
+    if (!guard_is_on_crash_stack()) {
         step(argument);
         return GUARD_DONE;
     }
@@ -162,7 +146,7 @@ void guard_note_dying(void)
 bool guard_on_fault(const siginfo_t *info, ucontext_t *context)
 {
     bool is_trapped_call = info->si_signo == SIGSYS && info->si_code > 0;
-    if (!entered && !(is_trapped_call && dying_tid == kernel_tid()))
+    if (!has_entered() && !(is_trapped_call && dying_tid != 0 && dying_tid == kernel_tid()))
         return false;
     bool from_outside = info->si_code <= 0 && info->si_pid != getpid();
     if (is_trapped_call)
@@ -170,12 +154,6 @@ bool guard_on_fault(const siginfo_t *info, ucontext_t *context)
     else if (escape && !from_outside)
         siglongjmp(*escape, GUARD_FAULTED);
     else if (!from_outside)
-        signals_restore_default(info->si_signo); /* nothing is left to fall back on */
+        actions_restore_default(info->si_signo); /* nothing is left to fall back on */
     return true;
-}
-
-void guard_on_tick(void)
-{
-    if (escape && clock_read(CLOCK_MONOTONIC) >= deadline)
-        siglongjmp(*escape, GUARD_TIMED_OUT);
 }

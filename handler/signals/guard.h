@@ -7,15 +7,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Once, at start-up: sets aside the stacks that guard_enter() uses. Returns `extra` zeroed bytes
- * that lie next to them, or NULL. */
-void *guard_prepare(size_t extra);
-
-/* Calls the function on a stack of our own, since the application's alternate stack may be tiny. */
+/* Calls the function on the crash stack. */
 void guard_enter(void (*function)(void *), void *argument);
 
-/* Call this before the application's code runs on that stack, which it may overflow. */
-void guard_fence_stack(void);
+/* Whether the caller runs within guard_enter(), or in a child that was forked there. */
+bool guard_is_on_crash_stack(void);
 
 /* Within guard_enter(): kills the process unless that has returned in time. It is the last resort
  * against a stall that no other signal can end, such as on a dead network file system. */
@@ -32,6 +28,5 @@ void guard_note_dying(void);
 /* For the signal handlers: abandons the step that this thread is in, if any. A system call that a
  * sandbox traps fails instead. Returns whether the signal arose within guard_enter(). */
 bool guard_on_fault(const siginfo_t *info, ucontext_t *context);
-void guard_on_tick(void);
 
 #endif

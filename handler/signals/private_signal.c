@@ -1,8 +1,7 @@
 #include "handler/signals/private_signal.h"
 
 #include "handler/kernel.h"
-#include "handler/signals/guard.h"
-#include "handler/threads/threads.h"
+#include "handler/signals/actions.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,15 +12,20 @@ struct kernel_action {
     unsigned long rest[6];
 };
 
+/* Each use has a code of its own. The C library's is SI_TKILL. */
+static const int codes[PRIVATE_USE_COUNT] = {SI_TIMER, SI_QUEUE, SI_MESGQ};
+static private_listener *listeners[PRIVATE_USE_COUNT];
 static struct kernel_action library_action;
 
 static void on_private_signal(int number, siginfo_t *info, void *context)
 {
+    native_repair_thread_pointer();
     int saved_errno = errno;
-    if (info->si_code == SI_TIMER)
-        guard_on_tick();
-    else if (info->si_code == SI_QUEUE)
-        threads_on_signal(info->si_value.sival_int, context);
+    size_t use = 0;
+    while (use < PRIVATE_USE_COUNT && codes[use] != info->si_code)
+        use++;
+    if (use < PRIVATE_USE_COUNT && listeners[use])
+        listeners[use](info->si_value.sival_int, context);
     else if ((uintptr_t)library_action.handler > (uintptr_t)SIG_IGN)
         library_action.handler(number, info, context);
     errno = saved_errno;
@@ -39,8 +43,9 @@ static void ignore(int number, siginfo_t *info, void *context)
     (void)number, (void)info, (void)context;
 }
 
-void private_signal_install(void)
+void private_signal_listen(enum private_use use, private_listener *listener)
 {
+    listeners[use] = listener;
     struct kernel_action action = {0};
     kernel_sigaction(PRIVATE_SIGNAL, NULL, &action);
     if (action.handler == on_private_signal)
@@ -53,22 +58,16 @@ void private_signal_install(void)
                               .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     memset(&model.sa_mask, 0xff, sizeof model.sa_mask);
     struct sigaction before;
-    sigaction(SIGSTKFLT, &model, &before);
+    libc_sigaction(SIGSTKFLT, &model, &before);
     kernel_sigaction(SIGSTKFLT, NULL, &action);
-    sigaction(SIGSTKFLT, &before, NULL);
+    libc_sigaction(SIGSTKFLT, &before, NULL);
     action.handler = on_private_signal;
     kernel_sigaction(PRIVATE_SIGNAL, &action, NULL);
 }
 
-bool private_signal_send(pid_t pid, pid_t tid, int value)
+bool private_signal_send(enum private_use use, pid_t pid, pid_t tid, int value)
 {
-    siginfo_t info = {.si_signo = PRIVATE_SIGNAL, .si_code = SI_QUEUE};
+    siginfo_t info = {.si_signo = PRIVATE_SIGNAL, .si_code = codes[use]};
     info.si_value.sival_int = value;
     return syscall(SYS_rt_tgsigqueueinfo, pid, tid, PRIVATE_SIGNAL, &info) == 0;
-}
-
-void private_signal_remove_from(sigset_t *set)
-{
-    enum { WORD_BITS = 8 * sizeof(unsigned long), BIT = PRIVATE_SIGNAL - 1 };
-    ((unsigned long *)set)[BIT / WORD_BITS] &= ~(1UL << BIT % WORD_BITS);
 }

@@ -11,12 +11,13 @@
 
 enum { PRIVATE_SIGNAL = 33 };
 
-void private_signal_install(void);
+enum private_use { PRIVATE_TICK, PRIVATE_PARK, PRIVATE_EXIT, PRIVATE_USE_COUNT };
+typedef void private_listener(int value, ucontext_t *context);
 
-/* Has threads_on_signal() called in that thread, with `value`. On failure errno says why. */
-bool private_signal_send(pid_t pid, pid_t tid, int value);
+/* Has the listener called for each signal of this use. Ticks come from timers. */
+void private_signal_listen(enum private_use use, private_listener *listener);
 
-/* sigaddset() and sigdelset() refuse this signal. */
-void private_signal_remove_from(sigset_t *set);
+/* On failure errno says why. */
+bool private_signal_send(enum private_use use, pid_t pid, pid_t tid, int value);
 
 #endif

@@ -2,90 +2,89 @@
 
 #include "base/macros.h"
 #include "handler/kernel.h"
+#include "handler/threads/thread_state.h"
 
-#include <sys/auxv.h>
 #include <sys/mman.h>
 
-/* Earlier handlers run on it too, and the JVM's is deep. Only the pages that are used cost memory.
- * Stacks come in slabs so that they do not use up the process's allowance of mappings. */
-#define STACK_SIZE (128 * KIB)
-enum { SLAB_STACKS = 16 };
+/* With its entry in the pool, a stack takes less than 64 KiB. */
+#define MAPPING_SIZE (60 * KIB)
+#define LARGEST_GUARD (16 * KIB)
+
+/* A guard page costs two of the process's limited mappings, so only the stacks of the first slabs
+ * have one. Those are also the only ones that stay mapped when their thread has ended. */
+enum { SLAB_STACKS = 32, GUARDED_SLABS = 8 };
 
 struct slab {
-    char *_Atomic memory;
     atomic_uint taken; /* a bit for each stack */
     size_t number;
     struct slab *_Atomic next;
     struct alternate_stack stacks[SLAB_STACKS];
 };
 
-/* The stacks, and then the next slab: so a program with few threads touches none of it. */
-#define SLAB_SIZE (SLAB_STACKS * STACK_SIZE + sizeof(struct slab))
-
 static struct slab first_slab;
 static struct slab *_Atomic first_with_room = &first_slab; /* a hint */
-static atomic_size_t slab_count;
+static atomic_size_t slab_count = 1;
 
-/* Since Linux 6.13 a guard page needs no mapping of its own. */
-static void add_guard_page(char *stack)
+/* With the flags of a thread's stack, which a sandbox that allows threads lets through. */
+static void *map(size_t size)
 {
-    enum { GUARD_INSTALL = 102 };
-    madvise(stack, getauxval(AT_PAGESZ), GUARD_INSTALL);
-}
-
-static bool fill(struct slab *slab)
-{
-    if (slab->memory)
-        return true;
-    char *memory = mmap(NULL, SLAB_SIZE, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (memory == MAP_FAILED)
-        return false;
-    madvise(memory, SLAB_SIZE, MADV_NOHUGEPAGE);
-    if (atomic_compare_exchange_strong(&slab->memory, &(char *){NULL}, memory))
-        slab_count++;
-    else
-        munmap(memory, SLAB_SIZE);
-    return true;
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
 }
 
 static struct slab *next_of(struct slab *slab)
 {
-    struct slab *next = (struct slab *)(slab->memory + SLAB_STACKS * STACK_SIZE);
-    next->number = slab->number + 1;
-    slab->next = next;
-    return next;
+    struct slab *next = slab->next ? NULL : map(sizeof *next);
+    if (next) {
+        next->number = slab->number + 1;
+        if (atomic_compare_exchange_strong(&slab->next, &(struct slab *){NULL}, next))
+            slab_count++;
+        else
+            munmap(next, sizeof *next);
+    }
+    return slab->next;
 }
 
-static struct alternate_stack *take_from(struct slab *slab)
+static struct alternate_stack *take_entry(void)
 {
-    for (unsigned index; (index = (unsigned)__builtin_ctz(~slab->taken)) < SLAB_STACKS;) {
-        if (atomic_fetch_or(&slab->taken, 1U << index) & 1U << index)
-            continue;
-        struct alternate_stack *stack = &slab->stacks[index];
-        if (!stack->memory) {
-            stack->memory = slab->memory + (SLAB_STACKS - 1 - index) * STACK_SIZE;
-            stack->slab = slab;
-            add_guard_page(stack->memory);
+    for (struct slab *slab = first_with_room, *next; slab; slab = next) {
+        for (unsigned free; (free = ~slab->taken) != 0;) {
+            unsigned index = (unsigned)__builtin_ctz(free);
+            if (atomic_fetch_or(&slab->taken, 1U << index) & 1U << index)
+                continue;
+            slab->stacks[index].slab = slab;
+            return &slab->stacks[index];
         }
-        return stack;
+        if ((next = next_of(slab)) != NULL)
+            atomic_compare_exchange_strong(&first_with_room, &(struct slab *){slab}, next);
     }
     return NULL;
 }
 
-struct alternate_stack *alternate_stack_take(void)
+/* It is left out of every stack, so that all have one size. */
+static size_t guard_size(void)
 {
-    for (struct slab *slab = first_with_room, *next; fill(slab); slab = next) {
-        struct alternate_stack *stack = take_from(slab);
-        if (stack)
-            return stack;
-        next = next_of(slab);
-        atomic_compare_exchange_strong(&first_with_room, &(struct slab *){slab}, next);
-    }
-    return NULL;
+    size_t page = (size_t)getpagesize();
+    return page <= LARGEST_GUARD ? page : 0;
 }
 
-void alternate_stack_give_back(struct alternate_stack *stack)
+struct alternate_stack *alternate_stack_take(bool needs_memory)
+{
+    struct alternate_stack *stack = take_entry();
+    if (!stack || !needs_memory || stack->memory)
+        return stack;
+    stack->memory = map(MAPPING_SIZE);
+    if (!stack->memory) {
+        alternate_stack_give_back(stack);
+        return NULL;
+    }
+    if (stack->slab->number < GUARDED_SLABS && guard_size() > 0)
+        mprotect(stack->memory, guard_size(), PROT_NONE);
+    return stack;
+}
+
+static void free_entry(struct alternate_stack *stack)
 {
     struct slab *slab = stack->slab;
     stack->tid = 0;
@@ -94,30 +93,66 @@ void alternate_stack_give_back(struct alternate_stack *stack)
         first_with_room = slab;
 }
 
+void alternate_stack_give_back(struct alternate_stack *stack)
+{
+    if (stack->slab->number >= GUARDED_SLABS && stack->memory) {
+        munmap(stack->memory, MAPPING_SIZE);
+        stack->memory = NULL;
+    }
+    free_entry(stack);
+}
+
 /* The bare system call: this runs before a sanitizer has set the new thread up. */
 static bool swap(const stack_t *wanted, stack_t *before)
 {
-    return syscall(SYS_sigaltstack, wanted, before) == 0;
+    return native_syscall(SYS_sigaltstack, (long)wanted, (long)before, 0, 0) == 0;
+}
+
+static stack_t own_stack(void)
+{
+    return (stack_t){.ss_sp = thread_state()->alternate_stack,
+                     .ss_size = MAPPING_SIZE - guard_size()};
 }
 
 void alternate_stack_install(struct alternate_stack *stack)
 {
-    enum { LARGEST_SIGNAL_FRAME = 16 * 1024 };
-    stack_t before;
-    stack->tid = (unsigned)kernel_tid();
-    if (swap(&(stack_t){.ss_sp = stack->memory, .ss_size = STACK_SIZE}, &before) &&
-        !(before.ss_flags & SS_DISABLE) && before.ss_size >= LARGEST_SIGNAL_FRAME)
+    thread_state()->alternate_stack = stack->memory + guard_size();
+    stack_t ours = own_stack(), before;
+    if (swap(&ours, &before) && !(before.ss_flags & SS_DISABLE))
         swap(&before, NULL);
 }
 
-bool alternate_stack_uninstall(struct alternate_stack *stack)
+void alternate_stack_enable(void)
 {
+    stack_t ours = own_stack();
+    swap(&ours, NULL);
+}
+
+bool alternate_stack_uninstall(void)
+{
+    void *ours = thread_state()->alternate_stack;
     stack_t before;
+    if (!ours)
+        return true;
     if (!swap(&(stack_t){.ss_flags = SS_DISABLE}, &before))
         return false;
-    if (!(before.ss_flags & SS_DISABLE) && before.ss_sp != stack->memory)
+    if (!(before.ss_flags & SS_DISABLE) && before.ss_sp != ours)
         swap(&before, NULL);
+    thread_state()->alternate_stack = NULL;
     return true;
+}
+
+void alternate_stack_after_fork(void)
+{
+    const struct alternate_stack *own = thread_state()->pool_entry;
+    for (struct slab *slab = &first_slab; slab; slab = slab->next) {
+        for (struct alternate_stack *at = slab->stacks; at < slab->stacks + SLAB_STACKS; at++) {
+            if (at == own)
+                at->tid = (unsigned)thread_id();
+            else if (at->tid != 0)
+                free_entry(at);
+        }
+    }
 }
 
 size_t alternate_stack_count(void)

@@ -2,9 +2,10 @@
 
 #include "handler/api/fork.h"
 #include "handler/api/settings.h"
-#include "handler/kernel.h"
-#include "handler/signals/interpose.h"
+#include "handler/interpose/next.h"
+#include "handler/signals/mask.h"
 #include "handler/threads/alternate_stack.h"
+#include "handler/threads/thread_state.h"
 #include "handler/threads/threads.h"
 
 #include <errno.h>
@@ -17,14 +18,22 @@ typedef int create_function(pthread_t *, const pthread_attr_t *, void *(*)(void 
 static pthread_key_t stack_key;
 static bool has_key;
 
+static bool release(struct alternate_stack *stack)
+{
+    if (!alternate_stack_uninstall())
+        return false;
+    thread_state()->pool_entry = NULL;
+    alternate_stack_give_back(stack);
+    return true;
+}
+
 /* Other destructors may still overflow, so it lets them go first. */
 static void on_thread_exit(void *stack)
 {
-    static SAFE_THREAD_LOCAL bool has_waited;
-    if (!has_waited && pthread_setspecific(stack_key, stack) == 0)
-        has_waited = true;
-    else if (alternate_stack_uninstall(stack))
-        alternate_stack_give_back(stack);
+    if (!thread_state()->is_exiting && pthread_setspecific(stack_key, stack) == 0)
+        thread_state()->is_exiting = true;
+    else
+        release(stack);
 }
 
 static void create_key(void)
@@ -32,13 +41,16 @@ static void create_key(void)
     has_key = pthread_key_create(&stack_key, on_thread_exit) == 0;
 }
 
-static bool adopt(struct alternate_stack *stack)
+static bool adopt(struct alternate_stack *stack, bool installs)
 {
     if (pthread_setspecific(stack_key, stack) != 0) {
         alternate_stack_give_back(stack);
         return false;
     }
-    alternate_stack_install(stack);
+    thread_state()->pool_entry = stack;
+    stack->tid = (unsigned)thread_id();
+    if (installs && stack->memory)
+        alternate_stack_install(stack);
     return true;
 }
 
@@ -48,49 +60,56 @@ bool thread_protect(struct faultline_error *error)
     pthread_once(&once, create_key);
     if (!has_key)
         return error_set(error, FAULTLINE_ERROR_LIMIT, "no thread-specific key is left");
-    struct alternate_stack *stack = pthread_getspecific(stack_key);
-    if (!stack)
-        stack = alternate_stack_take();
-    return (stack && adopt(stack)) || error_out_of_memory(error);
+    mask_adopt();
+    if (thread_state()->alternate_stack)
+        return true;
+    thread_unprotect();
+    struct alternate_stack *stack = alternate_stack_take(true);
+    return (stack && adopt(stack, true)) || error_out_of_memory(error);
 }
 
 void thread_unprotect(void)
 {
-    struct alternate_stack *stack = has_key ? pthread_getspecific(stack_key) : NULL;
-    if (stack && alternate_stack_uninstall(stack)) {
+    struct alternate_stack *stack = thread_state()->pool_entry;
+    if (stack && release(stack))
         pthread_setspecific(stack_key, NULL);
-        alternate_stack_give_back(stack);
-    }
+}
+
+static bool gives_stacks(const struct settings *settings)
+{
+    return settings && !(settings->flags & FAULTLINE_NO_THREAD_STACKS);
+}
+
+/* Returns the routine's argument. */
+static void *begin_thread(struct alternate_stack *stack, const void *frame)
+{
+    void *argument = stack->argument;
+    stack->argument = NULL; /* or leak checkers would take it for a reference */
+    adopt(stack, gives_stacks(settings_current));
+    mask_adopt();
+    threads_note_stack_top(frame);
+    return argument;
 }
 
 /* These end in a tail call, which leaves no frame of ours under the application's. */
-static void *start_posix_thread(void *argument)
+static void *start_posix_thread(void *stack)
 {
-    struct alternate_stack *stack = argument;
-    void *(*routine)(void *) = stack->routine.posix;
-    argument = stack->argument;
-    stack->argument = NULL; /* or leak checkers would take it for a reference */
-    adopt(stack);
-    threads_note_stack_top(__builtin_frame_address(0));
-    return routine(argument);
+    void *(*routine)(void *) = ((struct alternate_stack *)stack)->routine.posix;
+    return routine(begin_thread(stack, __builtin_frame_address(0)));
 }
 
-static int start_c11_thread(void *argument)
+static int start_c11_thread(void *stack)
 {
-    struct alternate_stack *stack = argument;
-    int (*routine)(void *) = stack->routine.c11;
-    argument = stack->argument;
-    stack->argument = NULL;
-    adopt(stack);
-    threads_note_stack_top(__builtin_frame_address(0));
-    return routine(argument);
+    int (*routine)(void *) = ((struct alternate_stack *)stack)->routine.c11;
+    return routine(begin_thread(stack, __builtin_frame_address(0)));
 }
 
 /* A thread for which there is no stack starts all the same. */
 static struct alternate_stack *stack_for_new_thread(void *argument)
 {
     int saved_errno = errno;
-    struct alternate_stack *stack = settings_current ? alternate_stack_take() : NULL;
+    const struct settings *settings = settings_current;
+    struct alternate_stack *stack = settings ? alternate_stack_take(gives_stacks(settings)) : NULL;
     if (stack) {
         stack->argument = argument;
         fork_watch();
@@ -122,11 +141,13 @@ FAULTLINE_API int pthread_create(pthread_t *newthread, const pthread_attr_t *att
 {
     create_function *create = next_pthread_create();
     struct alternate_stack *stack = stack_for_new_thread(arg);
-    if (!stack)
-        return create(newthread, attr, start_routine, arg);
-    stack->routine.posix = start_routine;
-    int failure = create(newthread, attr, start_posix_thread, stack);
-    if (failure)
+    if (stack)
+        stack->routine.posix = start_routine;
+    struct mask_pause pause = mask_pause(); /* the thread inherits the program's mask */
+    int failure = stack ? create(newthread, attr, start_posix_thread, stack)
+                        : create(newthread, attr, start_routine, arg);
+    mask_resume(pause);
+    if (failure && stack)
         alternate_stack_give_back(stack);
     return failure;
 }
@@ -138,11 +159,12 @@ FAULTLINE_API int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
     static void *_Atomic known;
     int (*create)(thrd_t *, thrd_start_t, void *) = interpose_next(&known, "thrd_create");
     struct alternate_stack *stack = stack_for_new_thread(arg);
-    if (!stack)
-        return create(thr, func, arg);
-    stack->routine.c11 = func;
-    int result = create(thr, start_c11_thread, stack);
-    if (result != thrd_success)
+    if (stack)
+        stack->routine.c11 = func;
+    struct mask_pause pause = mask_pause();
+    int result = stack ? create(thr, start_c11_thread, stack) : create(thr, func, arg);
+    mask_resume(pause);
+    if (result != thrd_success && stack)
         alternate_stack_give_back(stack);
     return result;
 }

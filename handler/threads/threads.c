@@ -9,6 +9,7 @@
 #include "handler/signals/private_signal.h"
 #include "handler/threads/alternate_stack.h"
 #include "handler/threads/task.h"
+#include "handler/threads/thread_state.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,19 +44,11 @@ static struct capture *_Atomic parking; /* set while threads are to park */
 static atomic_int publishers;           /* threads that may be looking at *parking */
 static atomic_int awaited;              /* signalled threads that have not published */
 static atomic_int resumptions;
-static SAFE_THREAD_LOCAL const ucontext_t *presented_context;
-static SAFE_THREAD_LOCAL uintptr_t noted_stack_top;
-static SAFE_THREAD_LOCAL volatile sig_atomic_t deferrals, deferred_slot; /* slot 0 is never sent */
 
 void threads_note_stack_top(const void *frame)
 {
     enum { LIBRARY_FRAMES = 256 + sizeof(jmp_buf) + 64 * sizeof(long) };
-    noted_stack_top = (uintptr_t)frame + LIBRARY_FRAMES;
-}
-
-void threads_present_as(const ucontext_t *context)
-{
-    presented_context = context;
+    thread_state()->stack_top = (uintptr_t)frame + LIBRARY_FRAMES;
 }
 
 static void describe_self(struct thread_slot *slot, struct report_thread *thread)
@@ -63,8 +56,8 @@ static void describe_self(struct thread_slot *slot, struct report_thread *thread
     syscall(SYS_prctl, PR_GET_NAME, slot->name); /* we may have interrupted a sanitizer */
     /* The C library puts a thread's control block above its stack. */
     thread->stack_top = (uintptr_t)pthread_self();
-    if (noted_stack_top)
-        thread->stack_top = MIN(thread->stack_top, noted_stack_top);
+    if (thread_state()->stack_top)
+        thread->stack_top = MIN(thread->stack_top, thread_state()->stack_top);
 }
 
 static bool claim(struct thread_slot *slot)
@@ -87,10 +80,12 @@ static void stay_parked(int resumption)
         kernel_wait(&resumptions, resumption, KERNEL_FOREVER);
 }
 
-void threads_on_signal(int slot_index, const ucontext_t *context)
+/* In the thread that is being parked. It returns after threads_resume(). */
+static void park(int slot_index, ucontext_t *context)
 {
-    if (deferrals > 0) {
-        deferred_slot = slot_index;
+    struct thread_state *state = thread_state();
+    if (state->deferrals > 0) {
+        state->deferred_slot = slot_index;
         return;
     }
     int resumption = resumptions;
@@ -100,7 +95,7 @@ void threads_on_signal(int slot_index, const ucontext_t *context)
     if (capture && index < capture->report->thread_count &&
         capture->report->threads[index].tid == (uint32_t)kernel_tid() &&
         claim(&capture->slots[index])) {
-        native_read_context(presented_context ? presented_context : context,
+        native_read_context(state->presented_context ? state->presented_context : context,
                             &capture->report->threads[index].registers);
         describe_self(&capture->slots[index], &capture->report->threads[index]);
         settle(&capture->slots[index], SLOT_SETTLED);
@@ -112,16 +107,17 @@ void threads_on_signal(int slot_index, const ucontext_t *context)
 
 void threads_defer_parking(void)
 {
-    deferrals++;
+    thread_state()->deferrals++;
 }
 
 void threads_allow_parking(void)
 {
-    if (--deferrals > 0 || deferred_slot == 0)
+    struct thread_state *state = thread_state();
+    if (--state->deferrals > 0 || state->deferred_slot == 0)
         return;
-    int slot_index = deferred_slot;
-    deferred_slot = 0;
-    private_signal_send(getpid(), kernel_tid(), slot_index);
+    int slot_index = state->deferred_slot;
+    state->deferred_slot = 0;
+    private_signal_send(PRIVATE_PARK, getpid(), kernel_tid(), slot_index);
 }
 
 static void stop_publishing(void)
@@ -186,7 +182,8 @@ static void call_thread(void *argument, uint32_t tid)
 
     awaited++;
     slot->state = SLOT_SIGNALLED;
-    if (!private_signal_send((pid_t)report->pid, (pid_t)tid, (int)index) && claim(slot)) {
+    if (!private_signal_send(PRIVATE_PARK, (pid_t)report->pid, (pid_t)tid, (int)index) &&
+        claim(slot)) {
         bool is_gone = errno == ESRCH;
         observe(capture, index);
         settle(slot, is_gone ? SLOT_GONE : SLOT_SETTLED);
@@ -323,7 +320,7 @@ void threads_capture(struct report *report, const struct thread_request *request
     }
     if (call.capacity > 0 && count != 1) {
         if (capture->parking != PARK_NONE)
-            private_signal_install();
+            private_signal_listen(PRIVATE_PARK, park);
         awaited = 0;
         parking = capture;
         call_all_threads(&call);

@@ -27,12 +27,6 @@ void threads_capture(struct report *report, const struct thread_request *request
  * of reports. */
 void threads_note_stack_top(const void *frame);
 
-/* In the thread that is being parked. It returns after threads_resume(). */
-void threads_on_signal(int slot_index, const ucontext_t *context);
-
-/* Has this thread publish `context`, if not NULL, rather than where the parking finds it. */
-void threads_present_as(const ucontext_t *context);
-
 /* Between these, which may nest, the thread holds something that a report needs. */
 void threads_defer_parking(void);
 void threads_allow_parking(void);

@@ -18,13 +18,14 @@ extern "C" {
 /* ---- Starting and stopping ---- */
 
 enum faultline_flag {
-    FAULTLINE_QUIET = 1 << 0,           /* print nothing at a crash */
-    FAULTLINE_RUN_FILE = 1 << 1,        /* open the report's file now: for chroots and kills */
-    FAULTLINE_REPORT_FIRST = 1 << 2,    /* report before calling a handler installed earlier */
-    FAULTLINE_COMMAND_LINE = 1 << 3,    /* put the command line in reports */
-    FAULTLINE_REQUIRE_CONSENT = 1 << 4, /* upload only after faultline_set_consent(true) */
-    FAULTLINE_FRAMES_ONLY = 1 << 5,     /* upload no memory and no register contents */
-    FAULTLINE_SEND_NO_SHUTDOWN = 1 << 6 /* also upload the records of killed runs */
+    FAULTLINE_QUIET = 1 << 0,            /* print nothing at a crash */
+    FAULTLINE_RUN_FILE = 1 << 1,         /* open the report's file now: for chroots and kills */
+    FAULTLINE_REPORT_FIRST = 1 << 2,     /* report before calling a handler installed earlier */
+    FAULTLINE_COMMAND_LINE = 1 << 3,     /* put the command line in reports */
+    FAULTLINE_REQUIRE_CONSENT = 1 << 4,  /* upload only after faultline_set_consent(true) */
+    FAULTLINE_FRAMES_ONLY = 1 << 5,      /* upload no memory and no register contents */
+    FAULTLINE_SEND_NO_SHUTDOWN = 1 << 6, /* also upload the records of killed runs */
+    FAULTLINE_NO_THREAD_STACKS = 1 << 7  /* do not call sigaltstack() in new threads */
 };
 
 struct faultline_crash {
@@ -73,7 +74,8 @@ static inline struct faultline_options faultline_default_options(void)
 
 /* Installs the crash handler. `options` may be NULL. A second call replaces the options.
  *
- * On failure nothing has changed, and faultline_init_error() names the cause. */
+ * On failure nothing has changed, and faultline_init_error() names the cause. Its text
+ * is that of the calling thread's last faultline_init(), and stays valid. */
 FAULTLINE_API enum faultline_status faultline_init(const struct faultline_options *options);
 FAULTLINE_API const char *faultline_init_error(void);
 

@@ -23,15 +23,20 @@ BARE_SYSTEM_CALLS = """
     munmap pipe2 prctl pread pwrite sched_getaffinity sched_getcpu syscall"""
 NEITHER_ALLOCATE_NOR_LOCK = """
     __errno_location __sched_cpucount __sigsetjmp __stack_chk_fail _dl_find_object bcmp getauxval
+    getenv getpagesize getrusage pthread_getcpuclockid pthread_setcanceltype
     pthread_setcancelstate strerrordesc_np"""
 NEVER_CALLED = """
-    _GLOBAL_OFFSET_TABLE_ __abort_msg __libc_stack_end __tsan_init
+    _GLOBAL_OFFSET_TABLE_ __ehdr_start __abort_msg __libc_stack_end __tsan_init
     abort emulator_is_present environ faultline_return_rings
     faultline_header_path helper_path_build_tree"""
 ALLOWED = set(" ".join([ASYNC_SIGNAL_SAFE_BY_POSIX, BARE_SYSTEM_CALLS, NEITHER_ALLOCATE_NOR_LOCK,
                         NEVER_CALLED]).split())
 
 WRAPPED = {"pthread_create", "thrd_create"}
+WRAPPED_IF_SHARED = WRAPPED | set("""
+    dlclose sigaction signal bsd_signal ssignal sysv_signal __sysv_signal sigset sigaltstack
+    sigprocmask pthread_sigmask sigsuspend execve execv execvp execvpe execl execle execlp execveat
+    fexecve posix_spawn posix_spawnp system popen""".split())
 
 
 def output_of(*command):
@@ -61,8 +66,9 @@ def test_signal_safe_code_calls_only_what_is_allowed():
 
 
 @pytest.mark.parametrize("library, header, more", [
-    ("libfaultline.so", "faultline.h", WRAPPED | {"dlclose", "sigaction", "signal"}),
-    ("libfaultline-preload.so", "faultline.h", WRAPPED | {"dlclose", "sigaction", "signal"}),
+    ("libfaultline.so", "faultline.h", WRAPPED_IF_SHARED),
+    ("libfaultline-preload.so", "faultline.h",
+     WRAPPED_IF_SHARED | {"__gmon_start__", "faultline_preload_retire"}),
     ("libfaultline.a", "faultline.h", WRAPPED),
     ("libfaultline-reports.so", "reports.h", set()),
     ("libfaultline-upload.so", "upload.h", set()),

@@ -4,7 +4,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "handler/context/unloaded_modules.h"
-#include "handler/signals/interpose.h"
+#include "handler/interpose/next.h"
 
 #include <faultline/error.h>
 
