@@ -78,7 +78,7 @@ static bool module_is_listed(const struct analysis_frame *frame, const char *lis
 
 static bool is_runtime(const struct analysis_frame *frame)
 {
-    return module_is_listed(frame, runtime_modules) ||
+    return (frame->machine->flags & FRAME_TRAMPOLINE) || module_is_listed(frame, runtime_modules) ||
            function_is_listed(frame, allocator_functions) ||
            function_is_listed(frame, library_functions) ||
            function_is_listed(frame, reporting_calls) ||
@@ -154,16 +154,26 @@ bool runtime_is_fatal_call(const struct analysis_frame *frame)
     return function_is_listed(frame, reporting_calls) || function_is_listed(frame, aborting_calls);
 }
 
+/* Such as core::fmt::write, or <[T] as core::fmt::Debug>::fmt for a type that is in no crate. */
+static bool has_rust_library_name(const struct analysis_frame *frame)
+{
+    static const char crates[] = "core::* alloc::* std::* ";
+    const char *name = frame->short_name;
+    if (!name || name[0] != '<') /* C++ has such namespaces too, but its names have parameters */
+        return is_listed(name, crates) && !strchr(frame->function, '(');
+    const char *trait = strstr(name, " as ");
+    if (trait && !memchr(name, ':', (size_t)(trait - name)))
+        return is_listed(trait + strlen(" as "), crates);
+    return is_listed(name + 1, crates) && trait && is_listed(trait + strlen(" as "), crates);
+}
+
 static bool is_standard_library(const struct analysis_frame *frame)
 {
-    return function_is_listed(frame, "std::* __gnu_cxx::* <std::* ") ||
+    return function_is_listed(frame, "std::* __gnu_cxx::* ") || has_rust_library_name(frame) ||
            is_listed(frame->file, "/rustc/* /rust/deps/* /usr/src/rustc-* /usr/include/* "
                                   "/usr/lib/gcc* /usr/lib/llvm* /usr/lib/clang/* ") ||
            (frame->file &&
-            (strstr(frame->file, "/include/c++/") || strstr(frame->file, "/rustlib/src/rust/"))) ||
-           /* C++ programs have such namespaces too, but their functions have parameters. */
-           (function_is_listed(frame, "core::* alloc::* <core::* <alloc::* ") &&
-            !strchr(frame->function, '('));
+            (strstr(frame->file, "/include/c++/") || strstr(frame->file, "/rustlib/src/rust/")));
 }
 
 /* GCC ends a function with a jump to its hook, whose return then takes the fault. */

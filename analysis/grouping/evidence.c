@@ -16,7 +16,7 @@ enum { HELPER_LIMIT = 16, LOGGER_DEPTH_LIMIT = 4, LOOK_UP_LIMIT = 32 };
 struct search {
     const struct analysis *analysis;
     const struct analysis_frame *first, *end; /* of the crashed thread */
-    const struct walk_target *target;
+    struct walk_target *target;  /* NULL until code is read, which most crashes do not need */
     struct stored_module module; /* the last that was asked for */
     struct flow_code code;
     bool lacks_code;
@@ -25,13 +25,17 @@ struct search {
 
 static const struct flow_code *open_code(struct search *search, const struct analysis_frame *frame)
 {
-    if (!frame->module)
+    const struct report *report = search->analysis->report;
+    struct symbols *symbols = search->analysis->resolver->symbols;
+    if (!search->target && report->cpu)
+        search->target = stored_process_open(report, symbols);
+    search->lacks_code |= !search->target;
+    if (!frame->module || !search->target)
         return NULL;
     if (search->module.module != frame->module) {
         stored_module_close(&search->module);
         search->module = (struct stored_module){0};
-        stored_module_open(&search->module, search->analysis->report,
-                           search->analysis->resolver->symbols, frame->module);
+        stored_module_open(&search->module, report, symbols, frame->module);
     }
     search->code = (struct flow_code){search->target, &search->module};
     search->lacks_code |= !search->module.elf;
@@ -110,15 +114,30 @@ static struct flow_summary follow_frame(struct search *search, const struct anal
     return flow;
 }
 
+/* Where the library is in the same module, as a template or a static library is, the function that
+ * `frame` called is missing if it is the program's own. */
+static bool find_local_tail_call(struct search *search, const struct analysis_frame *frame,
+                                 uint64_t entry)
+{
+    uint64_t site = frame_lookup_address(frame->machine);
+    struct analysis_thread called = shared_functions_find(search->analysis->resolver, entry, site);
+    if (called.frame_count != 1 || !called.frames->function || !runtime_is_own_frame(called.frames))
+        return false;
+    conclude(search, EVIDENCE_TAIL_CALL, frame, entry, site);
+    return true;
+}
+
 /* `frame` is the first of the program's own outside a library call, or a call to nowhere. */
 static bool find_tail_call(struct search *search, const struct analysis_frame *frame, bool is_fatal)
 {
     const struct analysis_frame *inner = frame;
     while (inner > search->first && inner->machine == frame->machine)
         inner--;
-    uint64_t entry = inner->module != frame->module ? find_callee(search, frame) : 0;
+    uint64_t entry = inner->machine != frame->machine ? find_callee(search, frame) : 0;
     if (entry == 0)
         return false;
+    if (inner->module == frame->module)
+        return !is_fatal && find_local_tail_call(search, frame, entry);
     struct flow_summary flow = flow_follow(&search->code, entry, 0);
     if (flow.tail_call_count == 0 || (is_fatal && !flow.returns && flow.tail_call_count == 1))
         return false;
@@ -246,15 +265,10 @@ static void examine_stack(struct search *search)
 bool evidence_gather(const struct analysis *analysis, struct evidence *evidence)
 {
     const struct analysis_thread *thread = analysis->crashed_thread;
-    struct walk_target *target =
-        analysis->report->cpu ? stored_process_open(analysis->report, analysis->resolver->symbols)
-                              : NULL;
-    struct search search = {analysis, thread->frames, thread->frames + thread->frame_count, target,
-                            .lacks_code = !target};
-    if (target)
-        examine_stack(&search);
+    struct search search = {analysis, thread->frames, thread->frames + thread->frame_count};
+    examine_stack(&search);
     stored_module_close(&search.module);
-    stored_process_close(target);
+    stored_process_close(search.target);
     *evidence = search.evidence;
     return !search.lacks_code;
 }

@@ -56,6 +56,18 @@ template <class T> __attribute__((noinline)) std::string render(T)
     return "";
 }
 
+namespace std
+{
+__attribute__((noinline)) void clear_cell(int *cell)
+{
+    *cell = 0;
+}
+} // namespace std
+__attribute__((noinline)) void reset()
+{
+    std::clear_cell(nowhere);
+}
+
 [[noreturn]] void refuse()
 {
     throw 1;
@@ -115,6 +127,10 @@ int main(int, char **words)
         },
         [] { render(1.5); },
         load,
+        [] {
+            reset();
+            yes = 2;
+        },
 #ifndef __clang__
         [] { serve(1).handle.resume(); },
 #endif

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import LINK_FAULTLINE, build_program, crashed_thread
+from harness import LINK_FAULTLINE, build_program, crashed_thread, wait_until
 
 BUILDS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")]
 BLAMED = {
@@ -22,7 +22,9 @@ def blame(tmp_path_factory):
 
 
 def crash(sandbox, *command, **options):
+    """The new report's entry in the list, once the reporter has saved its frames."""
     sandbox.crash(*command, **options)
+    wait_until(lambda: all(dump.with_suffix(".resolved").exists() for dump in sandbox.dumps()))
     return sandbox.list()[0]
 
 
@@ -58,7 +60,7 @@ def test_a_stripped_program_keeps_its_evidence_for_when_symbols_come(sandbox, bl
 
 def test_short_names_in_every_build(sandbox):
     names = ["Reader::run", "Writer::run", "Key::operator<", "Key::operator>", "Key::operator<<",
-             "Ui::wire", "start_disk", "render", "load"]
+             "Ui::wire", "start_disk", "render", "load", "reset"]
     for compiler, flags, more in [("clang++", [], []), ("g++", ["-flto"], ["serve"])]:
         program = build_program(sandbox.directory / "names", "short_names.cc", "-std=c++20", "-w",
                                 *flags, compiler=compiler)
@@ -100,7 +102,7 @@ def test_a_fingerprint_decides_even_without_frames_or_annotations(sandbox):
                             *LINK_FAULTLINE)
     runs = [("open_db", "disk"), ("via_saver", "disk"), ("open_db", "net"), ("open_db", None)]
     for bug, fingerprint in runs:
-        sandbox.run(program, bug, env={"FINGERPRINT": fingerprint})
+        crash(sandbox, program, bug, env={"FINGERPRINT": fingerprint, "LD_PRELOAD": None})
     found = groups(sandbox)
     assert [group["count"] for group in found] == [2, 1, 1]
     assert sandbox.show()["annotations"] == {}
@@ -118,12 +120,11 @@ def test_a_fingerprint_decides_even_without_frames_or_annotations(sandbox):
 def test_rules_regroup_a_store_whose_program_is_gone(sandbox, blame, rule):
     program = shutil.copy(blame, sandbox.directory)
     for bug in ["logs_first", "logs_second", "open_db"]:
-        sandbox.crash(program, bug)
-    before = blamed(sandbox)
-    assert before == [("log_at", 2), ("open_db", 1)]
+        crash(sandbox, program, bug)
+    assert blamed(sandbox) == [("log_at", 2), ("open_db", 1)]
     rules = sandbox.store / "grouping.rules"
     rules.write_bytes(rule.encode())
-    sandbox.crash(program, "logs_first")
+    crash(sandbox, program, "logs_first")
     (sandbox.directory / "blame").unlink()
     assert blamed(sandbox) == [("logs_first", 2), ("logs_second", 1), ("open_db", 1)]
     assert sandbox.show()["signature"] == groups(sandbox)[0]["signature"]
