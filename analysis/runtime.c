@@ -16,8 +16,8 @@ static const char runtime_modules[] =
     "libc++.so* libc++abi.so* libgcc_s* libunwind.so* libasan.so* libtsan.so* libubsan.so* "
     "libfaultline.so* libfaultline-preload.so* linux-vdso* linux-gate* [vdso] ";
 
-/* These may be at fault like any library, but not for a signal that they raise on request. */
-static const char logging_modules[] =
+/* Libraries that programs use as they use the C library, and that abort on their behalf. */
+static const char base_modules[] =
     "libglog.so* libglog-* libabsl_* libabseil* libQt5Core.so* libQt6Core.so* libglib-2.0.so* ";
 
 /* The same code is known by name where it was linked statically. */
@@ -85,9 +85,14 @@ static bool is_runtime(const struct analysis_frame *frame)
            function_is_listed(frame, aborting_calls) || function_is_listed(frame, other_machinery);
 }
 
+bool runtime_is_in_base_library(const struct analysis_frame *frame)
+{
+    return module_is_listed(frame, base_modules);
+}
+
 static bool is_runtime_or_logging(const struct analysis_frame *frame)
 {
-    return is_runtime(frame) || module_is_listed(frame, logging_modules) ||
+    return is_runtime(frame) || runtime_is_in_base_library(frame) ||
            function_is_listed(frame, logging_functions);
 }
 

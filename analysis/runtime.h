@@ -11,6 +11,9 @@ void runtime_mark_machinery(const struct report *report, struct analysis_thread 
 /* False for the runtime and its headers, for machinery, and for a pc that is not in code. */
 bool runtime_is_own_frame(const struct analysis_frame *frame);
 
+/* Whether a frame is in the shared library of glog, Abseil, QtCore or GLib. */
+bool runtime_is_in_base_library(const struct analysis_frame *frame);
+
 /* Whether the thread's innermost runtime frames include malloc(), free() or their like. */
 bool runtime_is_in_allocator(const struct analysis_thread *thread);
 

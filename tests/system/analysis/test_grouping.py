@@ -75,9 +75,9 @@ def test_logging_libraries(sandbox):
     code = build_program(sandbox.directory / "checks.o", "-c", "failed_checks.cc", compiler="g++")
     program = build_program(sandbox.directory / "checks", code, "-lglog", *libraries,
                             compiler="g++")
-    names = [f"{library}_{order}" for library in ["glog", "abseil", "glib", "qt"]
+    names = [f"{library}_{order}" for library in ["glog", "abseil", "glib", "qt", "copy"]
              for order in ["first", "second"]]
-    assert [crash(sandbox, program, number)["top_frame"] for number in range(8)] == names
+    assert [crash(sandbox, program, number)["top_frame"] for number in range(10)] == names
     build_program(program, code, "-s", "-l:libglog.a", "-lgflags", "-lunwind", *libraries,
                   compiler="g++")
     assert len({crash(sandbox, program, number)["signature"] for number in range(2)}) == 2
