@@ -4,7 +4,7 @@
 
 #include "analysis/variables/activation.h"
 #include "analysis/variables/inspect.h"
-#include "analysis/variables/operand.h"
+#include "analysis/expression/operand.h"
 
 struct expression {
     Dwarf_Attribute attribute; /* that the operations came from */

@@ -1,6 +1,6 @@
 /* The values on a DWARF expression's stack, and the arithmetic on them. */
-#ifndef FAULTLINE_ANALYSIS_VARIABLES_OPERAND_H
-#define FAULTLINE_ANALYSIS_VARIABLES_OPERAND_H
+#ifndef FAULTLINE_ANALYSIS_EXPRESSION_OPERAND_H
+#define FAULTLINE_ANALYSIS_EXPRESSION_OPERAND_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "analysis/variables/operand.h"
+#include "analysis/expression/operand.h"
 
 #include "base/macros.h"
 #include "base/sort.h"
