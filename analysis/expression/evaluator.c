@@ -1,28 +1,22 @@
-#include "analysis/variables/expression.h"
+#include "analysis/expression/evaluator.h"
 
-#include "analysis/variables/call_site.h"
 #include "base/bytes.h"
 #include "base/macros.h"
+#include "symbolizer/dwarf/die.h"
+
+#include <string.h>
 
 enum { STACK_LIMIT = 64, STEP_LIMIT = 4096, NESTING_LIMIT = 16 };
 
-/* Shared by an expression and all those that it refers to. */
-struct budget {
-    unsigned steps, nesting;
-};
-
 struct machine {
-    const struct activation *activation;
+    const struct evaluator_frame *frame;
     const struct cpu *cpu;
     struct expression *expression;
-    struct budget *budget;
+    struct evaluator_budget *budget;
     size_t next; /* operation */
     struct operand stack[STACK_LIMIT];
     size_t height;
 };
-
-static enum value_state evaluate(struct expression *expression, const struct activation *activation,
-                                 struct budget *budget, struct operand *result);
 
 static enum value_state supported_if(bool condition)
 {
@@ -52,7 +46,8 @@ static bool find_type(struct machine *machine, const Dwarf_Op *op, struct operan
 {
     Dwarf_Die die;
     Dwarf_Word encoding, size;
-    if (dwarf_getlocation_die(&machine->expression->attribute, op, &die) != 0 ||
+    if (!machine->expression->attribute.cu ||
+        dwarf_getlocation_die(&machine->expression->attribute, op, &die) != 0 ||
         !die_number(&die, DW_AT_encoding, &encoding) || !die_number(&die, DW_AT_byte_size, &size) ||
         size == 0 || size > sizeof type->bits)
         return false;
@@ -65,13 +60,13 @@ static bool find_type(struct machine *machine, const Dwarf_Op *op, struct operan
 
 static enum value_state push_register(struct machine *machine, Dwarf_Word number, uint64_t addend)
 {
-    const struct activation *activation = machine->activation;
+    const struct evaluator_frame *frame = machine->frame;
     for (unsigned i = 0; i < machine->cpu->register_count; i++) {
         if (machine->cpu->registers[i].dwarf_number != (int64_t)MIN(number, INT16_MAX))
             continue;
-        if (registers_has(&activation->registers, i))
-            return push_generic(machine, activation->registers.value[i] + addend);
-        if (activation->has_all_preserved)
+        if (registers_has(frame->registers, i))
+            return push_generic(machine, frame->registers->value[i] + addend);
+        if (frame->has_all_preserved)
             return VALUE_OPTIMIZED_OUT; /* a callee was free to overwrite it */
     }
     return VALUE_NOT_CAPTURED;
@@ -88,40 +83,15 @@ static enum value_state push_typed_register(struct machine *machine, const Dwarf
     return push(machine, operand_like(type, machine->stack[--machine->height].bits));
 }
 
-/* Once an epilogue has restored the frame pointer, it points into the caller's frame. Some CPUs'
- * own frame pointer equals the CFA, but then their frame holds more than a return address. */
-static bool is_callers_frame_base(const struct machine *machine, uint64_t base)
-{
-    uint64_t cfa = machine->activation->cfa, frame_size = cfa - machine->activation->frame.sp;
-    return cfa && (base > cfa || (base == cfa && frame_size == machine->cpu->word_size));
-}
-
-static enum value_state push_frame_offset(struct machine *machine, uint64_t offset)
-{
-    const struct activation *activation = machine->activation;
-    struct expression expression;
-    Dwarf_Attribute attribute;
-    Dwarf_Word number;
-    struct operand base;
-    enum value_state state = expression_select(
-        &expression, dwarf_attr(activation->scopes, DW_AT_frame_base, &attribute), activation);
-    if (state == VALUE_KNOWN)
-        state = evaluate(&expression, activation, machine->budget, &base);
-    if (state != VALUE_KNOWN)
-        return state;
-    if (expression_is_register(&expression, &number) && is_callers_frame_base(machine, base.bits))
-        return VALUE_OPTIMIZED_OUT;
-    return push_generic(machine, base.bits + offset);
-}
-
 static enum value_state push_table_entry(struct machine *machine, const Dwarf_Op *op)
 {
     Dwarf_Attribute entry;
     uint64_t value;
-    if (dwarf_getlocation_attr(&machine->expression->attribute, op, &entry) != 0)
+    if (!machine->expression->attribute.cu ||
+        dwarf_getlocation_attr(&machine->expression->attribute, op, &entry) != 0)
         return VALUE_UNSUPPORTED;
     if (dwarf_formaddr(&entry, &value) == 0)
-        return push_generic(machine, value + machine->activation->bias);
+        return push_generic(machine, value + machine->frame->bias);
     return dwarf_formudata(&entry, &value) == 0 ? push_generic(machine, value) : VALUE_UNSUPPORTED;
 }
 
@@ -138,15 +108,15 @@ static enum value_state push_typed_constant(struct machine *machine, const Dwarf
     return push(machine, type);
 }
 
-static enum value_state push_passed_value(struct machine *machine, const Dwarf_Op *op)
+static enum value_state push_reference(struct machine *machine, const Dwarf_Op *op)
 {
-    struct expression passed;
+    const struct evaluator_frame *frame = machine->frame;
     struct operand value;
-    if (!call_site_find_value(machine->activation, &machine->expression->attribute, op, &passed))
-        return VALUE_OPTIMIZED_OUT;
+    if (!frame->evaluate_reference)
+        return VALUE_UNSUPPORTED;
     enum value_state state =
-        evaluate(&passed, machine->activation->caller, machine->budget, &value);
-    return state == VALUE_KNOWN ? push(machine, value) : VALUE_OPTIMIZED_OUT;
+        frame->evaluate_reference(frame->context, machine->expression, op, machine->budget, &value);
+    return state == VALUE_KNOWN ? push(machine, value) : state;
 }
 
 static enum value_state dereference(struct machine *machine, struct operand *top,
@@ -155,20 +125,22 @@ static enum value_state dereference(struct machine *machine, struct operand *top
     uint8_t bytes[sizeof top->bits];
     if (size == 0 || size > type.size)
         return VALUE_UNSUPPORTED;
-    if (!process_read(machine->activation->process, top->bits, bytes, (size_t)size))
+    if (!machine->frame->read(machine->frame->context, top->bits, bytes, (size_t)size))
         return VALUE_NOT_CAPTURED;
     *top = operand_like(type, bytes_load(bytes, (size_t)size, machine->cpu->big_endian));
     return VALUE_KNOWN;
 }
 
+/* The operation that libdw puts before a CFI expression has an offset of -1. */
 static enum value_state jump(struct machine *machine, const Dwarf_Op *op)
 {
     enum { JUMP_SIZE = 3 };
     const struct expression *expression = machine->expression;
-    uint64_t target = op->offset + JUMP_SIZE + (uint64_t)(int16_t)op->number;
+    int64_t target = (int64_t)op->offset + JUMP_SIZE + (int16_t)op->number;
     for (machine->next = 0; machine->next < expression->count; machine->next++) {
-        if (expression->operations[machine->next].offset >= target)
-            return supported_if(expression->operations[machine->next].offset == target);
+        int64_t offset = (int64_t)expression->operations[machine->next].offset;
+        if (offset >= target)
+            return supported_if(offset == target && target >= 0);
     }
     return VALUE_KNOWN;
 }
@@ -251,9 +223,10 @@ static enum value_state execute_on_top(struct machine *machine, const Dwarf_Op *
 
 static enum value_state execute(struct machine *machine, const Dwarf_Op *op)
 {
-    const struct activation *activation = machine->activation;
+    const struct evaluator_frame *frame = machine->frame;
     switch (op->atom) {
     case DW_OP_nop:
+    case DW_OP_stack_value: /* the caller tells a value from an address */
         return VALUE_KNOWN;
     case DW_OP_skip:
         return jump(machine, op);
@@ -262,7 +235,7 @@ static enum value_state execute(struct machine *machine, const Dwarf_Op *op)
     case DW_OP_const1u ... DW_OP_consts:
         return push_generic(machine, op->number);
     case DW_OP_addr:
-        return op->number ? push_generic(machine, op->number + activation->bias)
+        return op->number ? push_generic(machine, op->number + frame->bias)
                           : VALUE_OPTIMIZED_OUT; /* discarded by the linker */
     case DW_OP_addrx:
     case DW_OP_constx:
@@ -279,14 +252,13 @@ static enum value_state execute(struct machine *machine, const Dwarf_Op *op)
     case DW_OP_regval_type:
     case DW_OP_GNU_regval_type:
         return push_typed_register(machine, op);
-    case DW_OP_fbreg:
-        return push_frame_offset(machine, op->number);
     case DW_OP_call_frame_cfa:
-        return activation->cfa ? push_generic(machine, activation->cfa) : VALUE_NOT_CAPTURED;
+        return frame->cfa ? push_generic(machine, frame->cfa) : VALUE_NOT_CAPTURED;
+    case DW_OP_fbreg:
     case DW_OP_entry_value:
     case DW_OP_GNU_entry_value:
     case DW_OP_GNU_parameter_ref:
-        return push_passed_value(machine, op);
+        return push_reference(machine, op);
     case DW_OP_implicit_pointer:
     case DW_OP_GNU_implicit_pointer:
         return VALUE_OPTIMIZED_OUT;
@@ -312,32 +284,15 @@ static enum value_state run(struct machine *machine)
     return machine->height ? VALUE_KNOWN : VALUE_OPTIMIZED_OUT;
 }
 
-static enum value_state evaluate(struct expression *expression, const struct activation *activation,
-                                 struct budget *budget, struct operand *result)
+enum value_state evaluator_run(struct expression *expression, const struct evaluator_frame *frame,
+                               struct evaluator_budget *budget, struct operand *result)
 {
-    struct machine machine = {activation, activation->process->report->cpu, expression, budget};
+    struct machine machine = {frame, frame->cpu, expression, budget};
     enum value_state state = ++budget->nesting > NESTING_LIMIT ? VALUE_UNSUPPORTED : run(&machine);
     budget->nesting--;
     if (state == VALUE_KNOWN)
         *result = machine.stack[machine.height - 1];
     return state;
-}
-
-enum value_state expression_evaluate(struct expression *expression,
-                                     const struct activation *activation, struct operand *result)
-{
-    return evaluate(expression, activation, &(struct budget){0}, result);
-}
-
-enum value_state expression_select(struct expression *expression, Dwarf_Attribute *attribute,
-                                   const struct activation *activation)
-{
-    if (!attribute)
-        return VALUE_OPTIMIZED_OUT;
-    *expression = (struct expression){*attribute};
-    int found = dwarf_getlocation_addr(attribute, activation->address, &expression->operations,
-                                       &expression->count, 1);
-    return found == 0 ? VALUE_OPTIMIZED_OUT : supported_if(found > 0);
 }
 
 bool expression_is_register(const struct expression *expression, Dwarf_Word *number)

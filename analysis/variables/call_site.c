@@ -1,5 +1,7 @@
 #include "analysis/variables/call_site.h"
 
+#include "analysis/expression/evaluator.h"
+
 #include <string.h>
 
 enum { TAIL_CALL_LIMIT = 32 };
@@ -117,24 +119,17 @@ static bool is_named_by(const struct activation *callee, Dwarf_Die *declaration)
            strcmp(symbol.name, name) == 0;
 }
 
-static bool calls(Dwarf_Die *site, const struct activation *callee)
+static bool calls(Dwarf_Die *site, const struct activation *callee, call_target_finder *find_target)
 {
     Dwarf_Die origin;
     if (find_origin(site, &origin))
         return die_has_code(&origin) ? origin.addr == callee->scopes->addr
                                      : is_named_by(callee, &origin);
     Dwarf_Attribute attribute;
-    struct expression target;
-    struct operand address;
-    /* The target must not lead on to further callers, since it is evaluated on a new budget. */
-    struct activation caller = *callee->caller;
-    caller.caller = NULL;
-    return expression_select(&target,
-                             die_either_attribute(site, DW_AT_call_target,
-                                                  DW_AT_GNU_call_site_target, &attribute),
-                             &caller) == VALUE_KNOWN &&
-           expression_evaluate(&target, &caller, &address) == VALUE_KNOWN &&
-           address.bits == entry_address(callee);
+    uint64_t target = find_target(
+        die_either_attribute(site, DW_AT_call_target, DW_AT_GNU_call_site_target, &attribute),
+        callee->caller);
+    return target != 0 && target == entry_address(callee);
 }
 
 static bool names_register(Dwarf_Attribute *location, Dwarf_Word *number)
@@ -182,17 +177,17 @@ static bool may_be_reentered(const struct activation *callee)
 }
 
 bool call_site_find_value(const struct activation *callee, Dwarf_Attribute *attribute,
-                          const Dwarf_Op *op, struct expression *value)
+                          const Dwarf_Op *op, call_target_finder *find_target,
+                          Dwarf_Attribute *value)
 {
     const struct activation *caller = callee->caller;
     Dwarf_Die *site = caller && caller->scope_count ? find_own_site(caller) : NULL;
-    if (!site || !calls(site, callee) || may_be_reentered(callee))
+    if (!site || !calls(site, callee, find_target) || may_be_reentered(callee))
         return false;
     DIE_FOR_EACH_CHILD (parameter, site) {
-        Dwarf_Attribute passed;
         if (is_wanted(&parameter, attribute, op) &&
-            die_either_attribute(&parameter, DW_AT_call_value, DW_AT_GNU_call_site_value, &passed))
-            return expression_select(value, &passed, caller) == VALUE_KNOWN;
+            die_either_attribute(&parameter, DW_AT_call_value, DW_AT_GNU_call_site_value, value))
+            return true;
     }
     return false;
 }

@@ -5,18 +5,12 @@
 #ifndef FAULTLINE_ANALYSIS_VARIABLES_INSPECT_H
 #define FAULTLINE_ANALYSIS_VARIABLES_INSPECT_H
 
+#include "analysis/expression/value_state.h"
 #include "analysis/frames.h"
 
 enum {
     INSPECT_FRAME_LIMIT = 64,     /* the innermost machine frames that get variables */
     INSPECT_VARIABLE_LIMIT = 128, /* for each function */
-};
-
-enum value_state {
-    VALUE_KNOWN,
-    VALUE_OPTIMIZED_OUT, /* the program no longer held it */
-    VALUE_NOT_CAPTURED,  /* it was in memory or a register that the report does not have */
-    VALUE_UNSUPPORTED,   /* its type or location is of a kind that cannot be read */
 };
 
 /* "known", "optimized-out", "not-captured" or "unsupported". */

@@ -8,23 +8,23 @@
 /* Far more than any real report needs: it bounds the work that a crafted one can cause. */
 #define TIME_LIMIT (20 * SECOND)
 
-struct merit {
+struct quality {
     bool is_ended, used_return_stack;
-    uint32_t sound; /* frames that are more than likely */
+    uint32_t reliable; /* frames that are more certain than troll-likely */
     uint32_t likely, trolled;
 };
 
-static struct merit assess(const struct stack *stack)
+static struct quality measure_quality(const struct stack *stack)
 {
-    struct merit merit = {.is_ended = stack->stop_reason == STOP_END_OF_STACK,
-                          .sound = stack->omitted};
+    struct quality quality = {.is_ended = stack->stop_reason == STOP_END_OF_STACK,
+                              .reliable = stack->omitted};
     for (uint32_t i = 0; i < stack->count; i++) {
-        merit.used_return_stack |= stack->frames[i].trust == TRUST_RETURN_STACK;
-        merit.likely += stack->frames[i].trust == TRUST_TROLL_LIKELY;
-        merit.trolled += stack->frames[i].trust >= TRUST_TROLL_VALID;
+        quality.used_return_stack |= stack->frames[i].trust == TRUST_RETURN_STACK;
+        quality.likely += stack->frames[i].trust == TRUST_TROLL_LIKELY;
+        quality.trolled += stack->frames[i].trust >= TRUST_TROLL_VALID;
     }
-    merit.sound += stack->count - merit.likely;
-    return merit;
+    quality.reliable += stack->count - quality.likely;
+    return quality;
 }
 
 static bool continues(const struct stack *longer, const struct stack *shorter)
@@ -36,20 +36,21 @@ static bool continues(const struct stack *longer, const struct stack *shorter)
 }
 
 /* The handler could read what a dump lacks: generated code, the return stack and all of a deep
- * stack. So its word stands against new guesses, and against a walk that merely skips frames. */
+ * stack. So its walk is preferred to a new one that only guesses differently or skips frames. */
 static bool is_better(const struct stack *fresh, const struct stack *stored)
 {
     if (stored->stop_reason == STOP_NOT_WALKED)
         return true;
-    struct merit after = assess(fresh), before = assess(stored);
+    struct quality after = measure_quality(fresh), before = measure_quality(stored);
     if (before.used_return_stack || (before.is_ended && !after.is_ended))
         return false;
     if (stack_is_certain(fresh) || (!before.is_ended && continues(fresh, stored)))
         return true;
     if (after.likely != before.likely)
-        return after.likely < before.likely && (after.is_ended || after.sound >= before.sound);
+        return after.likely < before.likely &&
+               (after.is_ended || after.reliable >= before.reliable);
     return after.is_ended != before.is_ended ||
-           (after.sound == before.sound && after.trolled < before.trolled);
+           (after.reliable == before.reliable && after.trolled < before.trolled);
 }
 
 static bool walk_thread(struct report *report, struct walk_cursor *cursor, struct frame *buffer,

@@ -18,7 +18,7 @@ struct stored_process {
     bool knows_all_mappings;
     int64_t reads_left; /* of captured memory */
     struct cached_cfi {
-        uint64_t address;
+        uint64_t address, bias;
         Dwarf_Frame *rules;
     } cfi_cache[CFI_CACHE_SIZE];
     struct stored_module modules[]; /* as in the report */
@@ -35,8 +35,8 @@ static const struct stored_module *find_module(struct stored_process *process, u
     return stored;
 }
 
-/* Real threads have a stack each. Thousands that claim the same one would multiply the work. */
-static int64_t allow_reads(const struct report *report)
+/* Bounds the work of a crafted report in which thousands of threads share one large stack. */
+static int64_t read_limit(const struct report *report)
 {
     uint64_t reads = SPARE_READS;
     for (size_t i = 0; i < report->memory_count; i++)
@@ -49,7 +49,7 @@ static bool read_memory(void *context, uint64_t address, void *buffer, size_t si
     struct stored_process *process = context;
     if (report_read_memory(process->report, address, buffer, size)) {
         if (--process->reads_left == 0)
-            process->target.deadline = 1; /* long past */
+            process->target.deadline = 1; /* already passed, so every walk stops */
         return true;
     }
     const struct stored_module *module = find_module(process, address);
@@ -105,11 +105,13 @@ static enum step_result step_cfi(void *context, uint64_t address, const struct w
     if (cached->address != address) {
         const struct stored_module *module = find_module(process, address);
         free(cached->rules);
-        *cached =
-            (struct cached_cfi){address, module ? stored_module_find_cfi(module, address) : NULL};
+        *cached = module ? (struct cached_cfi){address, module->bias,
+                                               stored_module_find_cfi(module, address)}
+                         : (struct cached_cfi){address};
     }
-    return cached->rules ? dwarf_cfi_step(&process->target, cached->rules, callee, caller)
-                         : STEP_NONE;
+    return cached->rules
+               ? dwarf_cfi_step(&process->target, cached->rules, cached->bias, callee, caller)
+               : STEP_NONE;
 }
 
 static uint64_t find_stack_end(void *context, uint64_t address)
@@ -155,7 +157,7 @@ struct walk_target *stored_process_open(const struct report *report, struct symb
         return NULL;
     process->report = report;
     process->symbols = symbols;
-    process->reads_left = allow_reads(report);
+    process->reads_left = read_limit(report);
     process->knows_all_mappings = lists_a_stack(report);
     process->target = (struct walk_target){report->cpu,
                                            &accessors,

@@ -105,6 +105,15 @@ def test_debug_frame_makes_a_trolled_stack_certain(sandbox):
     assert [frame["trust"] for frame in frames] == ["context"] + ["cfi"] * 7
 
 
+def test_cfi_with_branches_swaps_and_comparisons(sandbox):
+    """A core file holds no frames, so the reader has to walk it."""
+    program = build_program(sandbox.directory / "program", "cfi_expressions.c")
+    sandbox.run("gdb", "-batch", "-nx", "-readnever", "-ex=run", "-ex=gcore core", program)
+    report = sandbox.show(sandbox.directory / "core")
+    assert own_functions(report, program) == ["fault", "computed_frame", "main", "_start"]
+    assert {frame["trust"] for frame in real_frames(report)[1:]} == {"cfi"}
+
+
 @pytest.mark.parametrize("scenario", ["no-cfi", "jit", "call-null", "call-wild", "clobbered-return",
                                       "bad-sp", "vdso", "in-signal", "overflow", "overflow-thread"])
 def test_victim_has_no_false_frame(sandbox, victim, scenario):
