@@ -11,8 +11,8 @@ list(TRANSFORM syscalls REPLACE "#define SYS_(.*)" "{SYS_\\1, \"\\1\"},\n")
 string(CONCAT syscalls ${syscalls})
 file(CONFIGURE OUTPUT syscall_names.inc CONTENT "${syscalls}")
 
-faultline_add_part(faultline-analysis SOURCES *.c diagnosis/*.c expression/*.c diagnosis/instruction/*.c
-    grouping/*.c variables/*.c walk/*.c
+faultline_add_part(faultline-analysis SOURCES *.c diagnosis/*.c diagnosis/instruction/*.c
+    expression/*.c grouping/*.c variables/*.c walk/*.c
     USES faultline-symbolizer faultline-listing ${CMAKE_DL_LIBS})
 target_include_directories(faultline-analysis SYSTEM PRIVATE
     "${CMAKE_CURRENT_BINARY_DIR}" ${capstone_INCLUDE_DIRS})

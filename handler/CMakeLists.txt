@@ -8,7 +8,7 @@ endif()
 
 # What may run during a crash.
 faultline_add_part(faultline-handler-safe
-    SOURCES arch/${FAULTLINE_CPU}.c capture/*.c context/*.c
+    SOURCES arch/${FAULTLINE_CPU}.c capture/*.c walk/*.c context/*.c
             message/fatal_message.c message/glib.c message/log_line.c message/search.c
             launch/handover.c launch/helper_path.c
             launch/spawn.c launch/stderr.c signals/*.c

@@ -5,7 +5,6 @@
 #include "handler/api/fork.h"
 #include "handler/api/watchdog.h"
 #include "handler/capture/abort_message.h"
-#include "handler/capture/live_walk.h"
 #include "handler/capture/own_process.h"
 #include "handler/capture/run_file.h"
 #include "handler/capture/run_file_sweep.h"
@@ -18,6 +17,7 @@
 #include "handler/signals/reserve.h"
 #include "handler/threads/thread_start.h"
 #include "handler/threads/thread_state.h"
+#include "handler/walk/live_walk.h"
 #include "store/store.h"
 
 #include <dlfcn.h>

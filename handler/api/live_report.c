@@ -3,11 +3,11 @@
 
 #include "base/macros.h"
 #include "handler/arch/native.h"
-#include "handler/capture/live_walk.h"
 #include "handler/kernel.h"
 #include "handler/signals/crash_lock.h"
 #include "handler/signals/signal_set.h"
 #include "handler/threads/threads.h"
+#include "handler/walk/live_walk.h"
 
 #include <errno.h>
 #include <pthread.h>

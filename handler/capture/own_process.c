@@ -4,11 +4,11 @@
 #include "base/file.h"
 #include "handler/arch/native.h"
 #include "handler/capture/elf_symbols.h"
-#include "handler/capture/live_walk.h"
 #include "handler/context/journal.h"
 #include "handler/context/perf_map_file.h"
 #include "handler/context/unloaded_modules.h"
 #include "handler/emulator.h"
+#include "handler/walk/live_walk.h"
 
 #include <string.h>
 #include <sys/auxv.h>

@@ -1,11 +1,11 @@
 #include "handler/signals/raise.h"
 
 #include "handler/arch/function_pointer.h"
-#include "handler/capture/live_walk.h"
 #include "handler/signals/crash_lock.h"
 #include "handler/signals/reserve.h"
 #include "handler/signals/signal_set.h"
 #include "handler/threads/thread_state.h"
+#include "handler/walk/live_walk.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Traps after every instruction of some work, and compares the handler's walk with that of the
  * compiler's unwinder. With the argument "cfi" the handler has CFI, and otherwise none at all.
  * Prints the number of steps, of walks that were whole, and of walks with a wrong frame. */
-#include "handler/capture/live_walk.h"
+#include "handler/walk/live_walk.h"
 
 #include <execinfo.h>
 #include <signal.h>

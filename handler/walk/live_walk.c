@@ -1,4 +1,4 @@
-#include "handler/capture/live_walk.h"
+#include "handler/walk/live_walk.h"
 
 #include "base/macros.h"
 #include "base/memory.h"

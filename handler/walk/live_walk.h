@@ -1,6 +1,6 @@
 /* Walking this process's own stacks. */
-#ifndef FAULTLINE_HANDLER_CAPTURE_LIVE_WALK_H
-#define FAULTLINE_HANDLER_CAPTURE_LIVE_WALK_H
+#ifndef FAULTLINE_HANDLER_WALK_LIVE_WALK_H
+#define FAULTLINE_HANDLER_WALK_LIVE_WALK_H
 
 #include "report/report.h"
 
