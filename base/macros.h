@@ -11,6 +11,14 @@
  * pages: every page that start-up touches costs time. */
 #define RARELY_TOUCHED __attribute__((section(".bss.zz_rarely_touched")))
 
+/* glibc may allocate on first use of any other kind of thread-local variable; musl never does, and
+ * cannot dlopen() a library that has this kind. */
+#ifdef __GLIBC__
+#define SAFE_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define SAFE_THREAD_LOCAL _Thread_local
+#endif
+
 /* `alignment` is a power of two. */
 #define ALIGN_DOWN(value, alignment) ((value) & ~((__typeof__(value))(alignment)-1))
 #define ALIGN_UP(value, alignment) ALIGN_DOWN((value) + (alignment)-1, alignment)

@@ -12,3 +12,12 @@ target_link_libraries(bench-calls PRIVATE
     faultline faultline-reports faultline-upload ${CMAKE_DL_LIBS} pthread)
 set_target_properties(bench-calls PROPERTIES
     OUTPUT_NAME calls RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+add_library(bench-backtrace-library MODULE backtrace.c)
+target_compile_definitions(bench-backtrace-library PRIVATE LIBRARY)
+add_executable(bench-backtrace backtrace.c)
+target_link_libraries(bench-backtrace PRIVATE faultline ${CMAKE_DL_LIBS})
+add_dependencies(bench-backtrace bench-backtrace-library)
+set_target_properties(bench-backtrace bench-backtrace-library PROPERTIES
+    PREFIX "" OUTPUT_NAME backtrace RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"
+    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

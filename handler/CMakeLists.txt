@@ -30,7 +30,8 @@ faultline_add_part(faultline-handler
 foreach(part handler handler-safe)
     target_compile_options(faultline-${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endforeach()
-set_property(SOURCE context/journal.c context/table.c threads/thread_start.c
+set_property(SOURCE context/journal.c context/table.c threads/thread_start.c walk/backtrace.c
+    walk/loaded_modules.c
     PROPERTY COMPILE_OPTIONS -O2)
 
 set_property(SOURCE string_functions.c PROPERTY COMPILE_OPTIONS -O2 -fno-builtin -fno-sanitize=all)

@@ -3,6 +3,7 @@
 #define FAULTLINE_HANDLER_KERNEL_H
 
 #include "base/clock.h"
+#include "base/macros.h"
 #include "handler/arch/native.h"
 
 #include <limits.h>

@@ -13,8 +13,13 @@ struct walk_cursor {
     enum stop_reason stop_reason; /* STOP_NOT_WALKED until the walk has stopped */
     struct overwritten_return overwritten;
 
-    const struct return_ring *return_ring; /* optional; set it after walk_begin() */
-    int return_age;                        /* the age of the ring's next unused entry */
+    /* These two are optional. Set at most one, after walk_begin(). */
+    const struct return_ring *return_ring;
+    const struct frame_cache *cache;
+
+    bool used_cache;    /* so some preserved registers are no longer known */
+    uint64_t module_id; /* see frame_cache_find() */
+    int return_age;     /* the age of the ring's next unused entry */
     uint32_t stack_switches;
     int64_t budget; /* how many more instructions and stack words may be examined */
     /* Hashes of the pairs of a callee's and a caller's pc that have passed the checks of CFI. */

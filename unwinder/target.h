@@ -25,6 +25,8 @@ enum code_kind {
     CODE_PRESENT /* it is executable, but its bytes may be unreadable */
 };
 
+struct cfi_rule;
+
 struct walk_accessors {
     /* Copies all of the bytes, or fails. */
     bool (*read)(void *context, uint64_t address, void *buffer, size_t size);
@@ -39,6 +41,8 @@ struct walk_accessors {
                                  struct walk_frame *caller);
     /* The end of the mapping that holds a stack address, or 0: another stack may lie beyond it. */
     uint64_t (*find_stack_end)(void *context, uint64_t address);
+    /* The rule that step_cfi() applies; never NULL. Only a cursor with a cache needs this. */
+    const struct cfi_rule *(*find_cfi_rule)(void *context, uint64_t address);
 };
 
 /* A process, live or stored. */

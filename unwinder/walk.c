@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "unwinder/methods/cached.h"
 #include "unwinder/methods/cfi.h"
 #include "unwinder/methods/code_analysis.h"
 #include "unwinder/methods/epilogue.h"
@@ -32,14 +33,6 @@ bool walk_begin(struct walk_cursor *cursor, const struct walk_target *target,
     return walk_restart(cursor, registers);
 }
 
-static void mark_trampoline(struct walk_cursor *cursor)
-{
-    struct walk_frame interrupted;
-    if (registers_has(&cursor->frame.registers, cursor->target->cpu->sp) &&
-        step_through_signal(cursor->target, &cursor->frame, &interrupted))
-        cursor->frame.flags |= FRAME_TRAMPOLINE;
-}
-
 bool walk_restart(struct walk_cursor *cursor, const struct registers *registers)
 {
     const struct cpu *cpu = cursor->target->cpu;
@@ -48,13 +41,16 @@ bool walk_restart(struct walk_cursor *cursor, const struct registers *registers)
     cursor->stop_reason = STOP_NOT_WALKED;
     cursor->overwritten = (struct overwritten_return){0};
     cursor->return_ring = NULL;
+    cursor->cache = NULL;
+    cursor->used_cache = false;
+    cursor->module_id = 0;
     cursor->return_age = -1;
     cursor->budget = BUDGET_LIMIT;
     if (!cpu || !cpu->rules)
         return stop(cursor, STOP_UNKNOWN_CPU);
     if (!registers_has(registers, cpu->pc))
         return stop(cursor, STOP_NO_REGISTERS);
-    mark_trampoline(cursor);
+    step_mark_trampoline(cursor->target, &cursor->frame);
     return true;
 }
 
@@ -130,6 +126,25 @@ static enum stop_reason find_stop_reason(const struct step *step)
     return is_cut_off ? STOP_UNREADABLE : STOP_LOST;
 }
 
+static bool step_by_methods(struct walk_cursor *cursor)
+{
+    struct step step;
+    step_begin(&step, cursor, &cursor->frame);
+    enum step_result result = find_caller(&step);
+    if (cursor->cache)
+        cached_add(&step, result);
+    if (result != STEP_CALLER)
+        return stop(cursor, result == STEP_OUTERMOST ? STOP_END_OF_STACK : find_stop_reason(&step));
+
+    /* Only a signal frame can move sp down, so counting those is enough to stop a loop. */
+    if (step.caller.flags & FRAME_EXACT_PC)
+        cursor->stack_switches += step_sp(&step, &step.caller) <= step_sp(&step, step.callee);
+    cursor->frame = step.caller;
+    cursor->depth++;
+    step_mark_trampoline(cursor->target, &cursor->frame);
+    return true;
+}
+
 bool walk_step(struct walk_cursor *cursor)
 {
     if (cursor->stop_reason != STOP_NOT_WALKED)
@@ -142,17 +157,12 @@ bool walk_step(struct walk_cursor *cursor)
         return stop(cursor, STOP_LIMIT);
     cursor->budget = MIN(cursor->budget + BUDGET_PER_STEP, BUDGET_LIMIT);
 
-    struct step step;
-    step_begin(&step, cursor, &cursor->frame);
-    enum step_result result = find_caller(&step);
-    if (result != STEP_CALLER)
-        return stop(cursor, result == STEP_OUTERMOST ? STOP_END_OF_STACK : find_stop_reason(&step));
-
-    /* Only a signal frame can move sp down, so counting those is enough to stop a loop. */
-    if (step.caller.flags & FRAME_EXACT_PC)
-        cursor->stack_switches += step_sp(&step, &step.caller) <= step_sp(&step, step.callee);
-    cursor->frame = step.caller;
+    enum step_result result = cursor->cache ? cached_step(cursor) : STEP_NONE;
+    if (result == STEP_NONE)
+        return step_by_methods(cursor);
+    if (result == STEP_OUTERMOST)
+        return stop(cursor, STOP_END_OF_STACK);
+    cursor->used_cache = true;
     cursor->depth++;
-    mark_trampoline(cursor);
     return true;
 }

@@ -53,8 +53,10 @@ void doctor_check_machine(struct doctor *doctor, const char *store, const char *
     else
         doctor_add_finding(doctor, VERDICT_NOTE, "reporter", "Install Faultline again.",
                            "not found, so a trace at the crash will have no source lines");
-    if (!live_cfi_load())
+    live_cfi_load();
+    if (live_cfi_problem())
         doctor_add_finding(doctor, VERDICT_NOTE, "libunwind",
-                           "Install it, or put its folder in LD_LIBRARY_PATH.",
-                           "not found, so only `faultline show` can use unwind tables");
+                           "Install libunwind 1.5 to 1.8, or put its folder in LD_LIBRARY_PATH.",
+                           "it %s, so the crashing process cannot use unwind tables",
+                           live_cfi_problem());
 }

@@ -1,4 +1,4 @@
-/* Looking at a healthy process: a report without a crash, and a backtrace. */
+/* A report of a healthy process, without a crash. */
 #include "handler/api/live_report.h"
 
 #include "base/macros.h"
@@ -7,12 +7,9 @@
 #include "handler/signals/crash_lock.h"
 #include "handler/signals/signal_set.h"
 #include "handler/threads/threads.h"
-#include "handler/walk/live_walk.h"
 
 #include <errno.h>
 #include <pthread.h>
-
-enum { BACKTRACE_LIMIT = 256 };
 
 bool live_report_make(const struct live_request *request, char id[REPORT_ID_SIZE],
                       struct faultline_error *error)
@@ -48,19 +45,4 @@ enum faultline_status faultline_capture_report(const char *reason, enum faultlin
     if (!error)
         error = &own_error;
     return live_report_make(&request, id, error) ? FAULTLINE_OK : error->status;
-}
-
-size_t faultline_backtrace(void **addresses, size_t capacity)
-{
-    int saved_errno = errno;
-    struct registers registers;
-    uint64_t pcs[BACKTRACE_LIMIT + 1]; /* the first is in this function */
-    native_current_registers(&registers);
-    threads_defer_parking(); /* libunwind takes a mutex */
-    size_t count = live_walk_self(&registers, native_cpu, pcs, MIN(capacity, BACKTRACE_LIMIT) + 1);
-    threads_allow_parking();
-    for (size_t i = 1; i < count; i++)
-        addresses[i - 1] = (void *)(uintptr_t)pcs[i];
-    errno = saved_errno;
-    return count > 0 ? count - 1 : 0;
 }

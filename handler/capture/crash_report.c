@@ -17,7 +17,6 @@
 #include "handler/message/fatal_message.h"
 #include "handler/signals/guard.h"
 #include "handler/threads/threads.h"
-#include "unwinder/libunwind/live_cfi.h"
 
 #include <string.h>
 
@@ -37,8 +36,6 @@ static void prepare(struct crash *crash)
     /* Now, because one of our own files is about to take the number of a closed stderr. */
     crash->may_print = !(crash->settings->flags & FAULTLINE_QUIET) &&
                        stderr_is_safe(&crash->settings->startup_stderr);
-    if (crash->is_fatal)
-        live_cfi_note_dying();
 }
 
 static void count_descriptors(struct crash *crash)

@@ -11,7 +11,8 @@ void live_walk_prepare(void);
  * CLOCK_MONOTONIC. The report must be sorted. Frames come from its arena. */
 void live_walk_threads(struct report *report, uint64_t deadline);
 
-/* Stores the pc in the registers and then its callers', as far as none is in doubt. Reentrant. */
+/* Stores the pc in the registers and then its callers', and stops where it would have to guess.
+ * Reentrant, and never waits. */
 size_t live_walk_self(const struct registers *registers, const struct cpu *cpu, uint64_t *pcs,
                       size_t capacity);
 

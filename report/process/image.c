@@ -48,8 +48,7 @@ uintptr_t image_dynamic_value(const struct image *image, struct memory_probe *pr
     return 0;
 }
 
-static void search_notes(struct memory_probe *probe, struct range notes, uint64_t alignment,
-                         struct report_module *module)
+static struct range search_notes(struct memory_probe *probe, struct range notes, uint64_t alignment)
 {
     struct {
         ElfW(Nhdr) header;
@@ -57,22 +56,32 @@ static void search_notes(struct memory_probe *probe, struct range notes, uint64_
     } note;
     for (uint64_t at = notes.start; at < notes.end && memory_read(probe, at, &note, sizeof note);) {
         uint64_t value = ALIGN_UP(at + sizeof note.header + note.header.n_namesz, alignment);
-        if (note.header.n_type == NT_GNU_BUILD_ID && memcmp(note.name, "GNU", 4) == 0 &&
-            note.header.n_descsz <= sizeof module->build_id &&
-            memory_read(probe, value, module->build_id, note.header.n_descsz))
-            module->build_id_size = (uint8_t)note.header.n_descsz;
+        if (note.header.n_type == NT_GNU_BUILD_ID && memcmp(note.name, "GNU", 4) == 0)
+            return (struct range){value, value + note.header.n_descsz};
         at = ALIGN_UP(value + note.header.n_descsz, alignment);
     }
+    return (struct range){0};
+}
+
+struct range image_find_build_id(const struct image *image, struct memory_probe *probe)
+{
+    struct range id = {0};
+    for (size_t i = 0; i < image->segment_count && range_size(id) == 0; i++) {
+        const ElfW(Phdr) *segment = &image->segments[i];
+        uint64_t start = image->bias + segment->p_vaddr;
+        if (segment->p_type == PT_NOTE)
+            id = search_notes(probe,
+                              (struct range){start, start + MIN(segment->p_filesz, MEMORY_PAGE)},
+                              segment->p_align == 8 ? 8 : 4);
+    }
+    return id;
 }
 
 void image_read_build_id(const struct image *image, struct memory_probe *probe,
                          struct report_module *module)
 {
-    for (size_t i = 0; i < image->segment_count; i++) {
-        const ElfW(Phdr) *segment = &image->segments[i];
-        uint64_t start = image->bias + segment->p_vaddr;
-        if (segment->p_type == PT_NOTE)
-            search_notes(probe, (struct range){start, start + MIN(segment->p_filesz, MEMORY_PAGE)},
-                         segment->p_align == 8 ? 8 : 4, module);
-    }
+    struct range id = image_find_build_id(image, probe);
+    if (range_size(id) <= sizeof module->build_id &&
+        memory_read(probe, id.start, module->build_id, (size_t)range_size(id)))
+        module->build_id_size = (uint8_t)range_size(id);
 }

@@ -23,6 +23,8 @@ bool image_read(struct image *image, struct memory_probe *probe, uint64_t header
 const ElfW(Phdr) * image_segment(const struct image *image, uint32_t type);
 uintptr_t image_dynamic_value(const struct image *image, struct memory_probe *probe, long tag);
 
+/* Where the build id lies. The range is empty if there is none. */
+struct range image_find_build_id(const struct image *image, struct memory_probe *probe);
 void image_read_build_id(const struct image *image, struct memory_probe *probe,
                          struct report_module *module);
 

@@ -2,20 +2,26 @@
 
 #include "base/macros.h"
 
-#include <fcntl.h>
-#include <stdint.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-/* DT_RELRSZ and DT_RELR, which older <elf.h> lack. */
-enum { TAG_PACKED_SIZE = 35, TAG_PACKED = 36 };
+/* Older <elf.h> lack these. */
+enum { SEGMENT_PROPERTY = 0x6474e553, SEGMENT_SFRAME = 0x6474e554 };
 
-/* Linkers put the segments' headers right after the file's. */
+/* Linkers put the program headers right after the file header. */
 struct headers {
     ElfW(Ehdr) file;
     ElfW(Phdr) segments[24];
+};
+
+struct layout {
+    size_t page_size;
+    size_t load_count;
+    const ElfW(Phdr) * loads[8]; /* in order of address */
+    const ElfW(Phdr) * dynamic, *relro, *property;
 };
 
 static bool read_headers(int fd, struct headers *headers)
@@ -28,143 +34,151 @@ static bool read_headers(int fd, struct headers *headers)
            file->e_phoff == sizeof *file && file->e_phnum <= COUNT(headers->segments);
 }
 
-/* Data is read rather than mapped: all of it is written to anyway, and a file that is cut short
- * then fails here and not with SIGBUS. */
-static bool read_data(const struct private_copy *copy, int fd, const ElfW(Phdr) * segment)
+static struct range pages_of(const struct layout *layout, const ElfW(Phdr) * segment)
 {
-    return pread(fd, copy->base + segment->p_vaddr, segment->p_filesz, (off_t)segment->p_offset) ==
-           (ssize_t)segment->p_filesz;
+    return (struct range){ALIGN_DOWN(segment->p_vaddr, layout->page_size),
+                          ALIGN_UP(segment->p_vaddr + segment->p_memsz, layout->page_size)};
 }
 
-static bool is_constant(const ElfW(Phdr) * segment)
+static size_t end_of(const struct layout *layout, size_t load_count)
 {
-    return segment->p_type == PT_LOAD && !(segment->p_flags & PF_W);
+    return load_count > 0 ? pages_of(layout, layout->loads[load_count - 1]).end : 0;
 }
 
-/* Neighbours that lie in the file as in memory share one mapping, which is faster. Moves *segment
- * to the last of them. */
-static bool map_constants(const struct private_copy *copy, int fd, const ElfW(Phdr) * *segment,
-                          const ElfW(Phdr) * end)
+static const char *add_load(struct layout *layout, const ElfW(Phdr) * segment, size_t file_size)
 {
-    const ElfW(Phdr) *first = *segment, *last = first;
-    while (last + 1 < end && is_constant(last + 1) &&
-           last[1].p_vaddr - last[1].p_offset == first->p_vaddr - first->p_offset)
-        last++;
-    *segment = last;
-    size_t page = getauxval(AT_PAGESZ), start = ALIGN_DOWN(first->p_vaddr, page);
-    return first->p_align >= page &&
-           mmap(copy->base + start, last->p_vaddr + last->p_filesz - start, PROT_READ | PROT_EXEC,
-                MAP_PRIVATE | MAP_FIXED, fd,
-                (off_t)ALIGN_DOWN(first->p_offset, page)) != MAP_FAILED;
-}
-
-static bool map_segments(struct private_copy *copy, int fd, const struct headers *headers)
-{
-    const ElfW(Phdr) *end = headers->segments + headers->file.e_phnum;
-    for (const ElfW(Phdr) *segment = headers->segments; segment < end; segment++)
-        if (segment->p_type == PT_LOAD)
-            copy->size = MAX(copy->size, segment->p_vaddr + segment->p_memsz);
-    char *base = mmap(NULL, copy->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (base == MAP_FAILED)
-        return false;
-    copy->base = base;
-    for (const ElfW(Phdr) *segment = headers->segments; segment < end; segment++) {
-        if (segment->p_type == PT_LOAD &&
-            !(is_constant(segment) ? map_constants(copy, fd, &segment, end)
-                                   : read_data(copy, fd, segment)))
-            return false;
-        if (segment->p_type == PT_DYNAMIC)
-            copy->dynamic = (const void *)(base + segment->p_vaddr);
-    }
-    return copy->dynamic != NULL;
-}
-
-static size_t value_of(const struct private_copy *copy, long tag)
-{
-    const ElfW(Dyn) *entry = copy->dynamic;
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_val : 0;
-}
-
-static const void *table_of(const struct private_copy *copy, long tag)
-{
-    return copy->base + value_of(copy, tag);
-}
-
-/* Apart from thread-local ones, a library's relocations all store a symbol's address, or its own
- * base, plus an addend. That holds on each CPU whose function pointers are plain addresses. */
-static bool relocate(const struct private_copy *copy, long tag, long size_tag,
-                     private_copy_importer *import)
-{
-    const ElfW(Sym) *symbols = table_of(copy, DT_SYMTAB);
-    const char *names = table_of(copy, DT_STRTAB);
-    const ElfW(Rela) *entry = table_of(copy, tag);
-    for (size_t left = value_of(copy, size_tag) / sizeof *entry; left > 0; left--, entry++) {
-        const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(entry->r_info)];
-        void *address = copy->base + symbol->st_value;
-        if (symbol != symbols && symbol->st_shndx == SHN_UNDEF &&
-            !import(names + symbol->st_name, &address) &&
-            ELF64_ST_BIND(symbol->st_info) != STB_WEAK)
-            return false;
-        if (entry->r_info != 0)
-            *(uintptr_t *)(copy->base + entry->r_offset) =
-                (uintptr_t)address + (uintptr_t)entry->r_addend;
-    }
-    return true;
-}
-
-/* An even entry is the place of a word to which the base is added, and an odd one a bitmap of the
- * words that follow. */
-static void relocate_packed(const struct private_copy *copy)
-{
-    const uintptr_t *entry = table_of(copy, TAG_PACKED);
-    uintptr_t *next = (uintptr_t *)copy->base;
-    for (size_t left = value_of(copy, TAG_PACKED_SIZE) / sizeof *entry; left > 0; left--, entry++) {
-        bool is_bitmap = *entry & 1;
-        uintptr_t *word = is_bitmap ? next : (uintptr_t *)(copy->base + *entry);
-        next = word + (is_bitmap ? 8 * sizeof *entry - 1 : 1);
-        for (uintptr_t bits = is_bitmap ? *entry >> 1 : 1; bits != 0; bits >>= 1, word++)
-            if (bits & 1)
-                *word += (uintptr_t)copy->base;
-    }
-}
-
-bool private_copy_open(struct private_copy *copy, const char *path, private_copy_importer *import)
-{
-    *copy = (struct private_copy){0};
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-    struct headers headers;
-    bool is_mapped = read_headers(fd, &headers) && map_segments(copy, fd, &headers);
-    close(fd);
-    if (is_mapped && value_of(copy, DT_GNU_HASH) && relocate(copy, DT_RELA, DT_RELASZ, import) &&
-        relocate(copy, DT_JMPREL, DT_PLTRELSZ, import)) {
-        relocate_packed(copy);
-        return true;
-    }
-    if (copy->base)
-        munmap(copy->base, copy->size);
-    return false;
-}
-
-void *private_copy_find(const struct private_copy *copy, const char *name)
-{
-    const struct {
-        uint32_t bucket_count, first_symbol, filter_size, filter_shift;
-        uintptr_t filter[];
-    } *table = table_of(copy, DT_GNU_HASH);
-    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_size);
-    const uint32_t *chains = buckets + table->bucket_count;
-    const ElfW(Sym) *symbols = table_of(copy, DT_SYMTAB);
-    const char *names = table_of(copy, DT_STRTAB);
-    uint32_t hash = 5381;
-    for (const char *at = name; *at; at++)
-        hash = 33 * hash + (uint8_t)*at;
-    for (uint32_t i = buckets[hash % table->bucket_count]; i != 0;
-         i = chains[i - table->first_symbol] & 1 ? 0 : i + 1)
-        if (strcmp(names + symbols[i].st_name, name) == 0)
-            return copy->base + symbols[i].st_value;
+    bool is_writable = segment->p_flags & PF_W;
+    if (segment->p_offset > file_size || segment->p_filesz > file_size - segment->p_offset)
+        return "is cut short";
+    if (layout->load_count == COUNT(layout->loads) || (is_writable && segment->p_flags & PF_X) ||
+        segment->p_memsz < segment->p_filesz ||
+        (!is_writable && segment->p_memsz > segment->p_filesz) ||
+        (segment->p_vaddr - segment->p_offset) % layout->page_size != 0 ||
+        pages_of(layout, segment).start < end_of(layout, layout->load_count))
+        return "has an unsupported layout of segments";
+    layout->loads[layout->load_count++] = segment;
     return NULL;
+}
+
+static const char *add_segment(struct layout *layout, const ElfW(Phdr) * segment, size_t file_size)
+{
+    switch (segment->p_type) {
+    case PT_LOAD:
+        return add_load(layout, segment, file_size);
+    case PT_DYNAMIC:
+        layout->dynamic = segment;
+        return NULL;
+    case PT_GNU_RELRO:
+        layout->relro = segment;
+        return NULL;
+    case SEGMENT_PROPERTY:
+        layout->property = segment;
+        return NULL;
+    case PT_GNU_STACK:
+        return segment->p_flags & PF_X ? "needs an executable stack" : NULL;
+    case PT_TLS: /* its relocations decide */
+    case PT_NULL:
+    case PT_PHDR:
+    case PT_NOTE:
+    case PT_GNU_EH_FRAME:
+    case SEGMENT_SFRAME:
+        return NULL;
+    default:
+        return "has an unsupported kind of segment";
+    }
+}
+
+/* PROT_BTI, if the CPU has branch target identification and the library was built for it. */
+static int find_code_protection(const struct layout *layout, int fd)
+{
+#ifdef __aarch64__
+    enum { CPU_HAS_BTI = 1 << 17, LIBRARY_HAS_BTI = 1, PROTECT_BRANCHES = 0x10 };
+    const uint32_t features = 0xc0000000; /* GNU_PROPERTY_AARCH64_FEATURE_1_AND */
+    uint32_t words[32];
+    ssize_t size = layout->property && getauxval(AT_HWCAP2) & CPU_HAS_BTI
+                       ? pread(fd, words, MIN(sizeof words, layout->property->p_filesz),
+                               (off_t)layout->property->p_offset)
+                       : 0;
+    /* After the note's header, each property has a type, a size and a padded value. */
+    for (size_t i = 4; (ssize_t)(4 * (i + 3)) <= size; i += 2 + ((size_t)words[i + 1] + 7) / 8 * 2)
+        if (words[i] == features && words[i + 2] & LIBRARY_HAS_BTI)
+            return PROT_EXEC | PROTECT_BRANCHES;
+#endif
+    (void)layout, (void)fd;
+    return PROT_EXEC;
+}
+
+/* Data is read and not mapped, because relocation writes to all of its pages anyway. */
+static bool map_segment(const struct layout *layout, const ElfW(Phdr) * segment, int fd, char *base)
+{
+    if (segment->p_flags & PF_W)
+        return pread(fd, base + segment->p_vaddr, segment->p_filesz, (off_t)segment->p_offset) ==
+               (ssize_t)segment->p_filesz;
+    struct range pages = pages_of(layout, segment);
+    int protection = PROT_READ | (segment->p_flags & PF_X ? find_code_protection(layout, fd) : 0);
+    return mmap(base + pages.start, range_size(pages), protection, MAP_PRIVATE | MAP_FIXED, fd,
+                (off_t)ALIGN_DOWN(segment->p_offset, layout->page_size)) != MAP_FAILED;
+}
+
+static bool protect_relro(const struct layout *layout, char *base)
+{
+    if (!layout->relro)
+        return true;
+    size_t start = ALIGN_DOWN(layout->relro->p_vaddr, layout->page_size);
+    size_t end = ALIGN_DOWN(layout->relro->p_vaddr + layout->relro->p_memsz, layout->page_size);
+    return end <= end_of(layout, layout->load_count) &&
+           mprotect(base + start, end - start, PROT_READ) == 0;
+}
+
+/* A library that is linked for 64 KiB pages has large gaps, which would count as address space. */
+static void unmap_gaps(const struct layout *layout, char *base)
+{
+    for (size_t i = 0; i < layout->load_count; i++) {
+        size_t start = end_of(layout, i), end = pages_of(layout, layout->loads[i]).start;
+        if (start < end)
+            munmap(base + start, end - start);
+    }
+}
+
+static const char *load(struct dynamic_section *library, const struct layout *layout, int fd,
+                        symbol_importer *import)
+{
+    /* Linkers put all writable segments last. */
+    library->writable = (struct range){0};
+    for (size_t i = 0; i < layout->load_count; i++) {
+        const ElfW(Phdr) *segment = layout->loads[i];
+        if (!map_segment(layout, segment, fd, library->base))
+            return "cannot be mapped";
+        library->writable.end = segment->p_vaddr + segment->p_memsz;
+        if (!(segment->p_flags & PF_W))
+            library->writable.start = pages_of(layout, segment).end;
+    }
+    library->entries = (const void *)(library->base + layout->dynamic->p_vaddr);
+    const char *problem = dynamic_section_relocate(library, import);
+    return problem || protect_relro(layout, library->base) ? problem : "cannot be protected";
+}
+
+const char *private_copy_open(struct dynamic_section *library, int fd, symbol_importer *import)
+{
+    struct headers headers;
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !read_headers(fd, &headers))
+        return "is not a library for this CPU";
+    struct layout layout = {.page_size = getauxval(AT_PAGESZ)};
+    const char *problem = NULL;
+    for (size_t i = 0; i < headers.file.e_phnum && !problem; i++)
+        problem = add_segment(&layout, &headers.segments[i], (size_t)status.st_size);
+    size_t size = end_of(&layout, layout.load_count);
+    if (problem || !layout.dynamic || layout.dynamic->p_vaddr >= size)
+        return problem ? problem : "has no dynamic section";
+
+    library->base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (library->base == MAP_FAILED)
+        return "cannot be mapped";
+    problem = load(library, &layout, fd, import);
+    if (problem)
+        munmap(library->base, size);
+    else
+        unmap_gaps(&layout, library->base);
+    return problem;
 }

@@ -1,25 +1,14 @@
-/* A shared library that is mapped without the loader. It brings none of its dependencies, nothing
- * else in the process can bind to it, and we choose what it calls. It gets no constructors and no
- * thread-local storage. */
+/* Loads a shared library without the dynamic loader. The copy brings none of its dependencies,
+ * nothing else in the process can bind to it, and the caller supplies everything that it imports.
+ *
+ * This implements what builds of libunwind need, and refuses a file that needs anything more. */
 #ifndef FAULTLINE_UNWINDER_LIBUNWIND_PRIVATE_COPY_H
 #define FAULTLINE_UNWINDER_LIBUNWIND_PRIVATE_COPY_H
 
-#include <link.h>
-#include <stdbool.h>
+#include "unwinder/libunwind/dynamic_section.h"
 
-struct private_copy {
-    char *base;
-    size_t size;
-    const ElfW(Dyn) * dynamic;
-};
-
-/* Sets the address of something that the library imports, or fails if it must not go without. */
-typedef bool private_copy_importer(const char *name, void **address);
-
-/* Fails, leaving nothing mapped, unless the file is a library for this CPU with all its imports. */
-bool private_copy_open(struct private_copy *copy, const char *path, private_copy_importer *import);
-
-/* An exported symbol, or NULL. */
-void *private_copy_find(const struct private_copy *copy, const char *name);
+/* Maps and relocates the file, and runs none of its code. Returns NULL, or else why the file was
+ * refused, in which case nothing is left mapped. */
+const char *private_copy_open(struct dynamic_section *library, int fd, symbol_importer *import);
 
 #endif

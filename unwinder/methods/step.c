@@ -72,3 +72,11 @@ bool step_through_signal(const struct walk_target *target, const struct walk_fra
     return cpu->rules->step_signal &&
            cpu->rules->step_signal(target, frame, interrupted) == STEP_CALLER;
 }
+
+void step_mark_trampoline(const struct walk_target *target, struct walk_frame *frame)
+{
+    struct walk_frame interrupted;
+    if (registers_has(&frame->registers, target->cpu->sp) &&
+        step_through_signal(target, frame, &interrupted))
+        frame->flags |= FRAME_TRAMPOLINE;
+}

@@ -43,6 +43,9 @@ bool step_find_function(const struct step *step, struct range *function);
 bool step_through_signal(const struct walk_target *target, const struct walk_frame *frame,
                          struct walk_frame *interrupted);
 
+/* Sets FRAME_TRAMPOLINE if it applies. */
+void step_mark_trampoline(const struct walk_target *target, struct walk_frame *frame);
+
 static inline uint64_t step_pc(const struct step *step, const struct walk_frame *frame)
 {
     return frame->registers.value[step->target->cpu->pc];

@@ -179,8 +179,9 @@ def test_damaged_cfi_never_costs_the_report(sandbox, victim, seed):
 
 def test_walk_is_true_after_every_instruction(sandbox):
     program = build_program(
-        sandbox.directory / "single_step", "single_step.c", SOURCE / "handler/walk/live_walk.c",
-        f"-I{SOURCE}/include", "-Wl,-z,lazy", BUILD / "unwinder/libunwind/libfaultline-live-cfi.a",
+        sandbox.directory / "single_step", "single_step.c", f"-I{SOURCE}/include", "-Wl,-z,lazy",
+        BUILD / "handler/libfaultline-handler-safe.a",
+        BUILD / "unwinder/libunwind/libfaultline-live-cfi.a",
         BUILD / "report/libfaultline-report-safe.a", *UNWINDER)
     for argument, least_whole in ("cfi", 1), ("none", 0.9):
         result = sandbox.run(program, argument)

@@ -1,0 +1,55 @@
+#include "handler/walk/thread_stack.h"
+
+#include "base/memory.h"
+#include "handler/kernel.h"
+
+#include <pthread.h>
+#include <sys/auxv.h>
+
+#define CHECK_LIMIT (16 * MIB) /* an sp further from the known part is taken to be elsewhere */
+
+SAFE_THREAD_LOCAL volatile struct thread_stack thread_stack;
+
+static uintptr_t main_stack_top, main_thread; /* the second is 0 if unknown */
+
+void thread_stack_prepare(void)
+{
+    main_stack_top = getauxval(AT_RANDOM);
+    if (kernel_tid() == getpid())
+        main_thread = (uintptr_t)pthread_self();
+}
+
+/* The C library puts a thread's control block above its stack, except for the main thread's. */
+static uintptr_t find_top(void)
+{
+    uintptr_t self = (uintptr_t)pthread_self();
+    bool is_main = main_thread ? self == main_thread : kernel_tid() == getpid();
+    return is_main ? main_stack_top : self;
+}
+
+/* An sp is on the thread's own stack if no guard page or hole lies between it and the top. */
+static struct range extend_to(struct range known, uintptr_t page)
+{
+    if (known.end == 0)
+        known.start = known.end = find_top();
+    if (page <= thread_stack.gap || page >= known.start || known.start - page > CHECK_LIMIT)
+        return known;
+    size_t size = (size_t)known.start - page;
+    size_t readable = memory_readable_size(&(struct memory_probe){0}, page, size);
+    if (readable < size) {
+        thread_stack.gap = page + readable;
+        return known;
+    }
+    known.start = page;
+    thread_stack.start = (uintptr_t)known.start;
+    thread_stack.end = (uintptr_t)known.end;
+    thread_stack.checksum = (uintptr_t)(3 * known.start + ~known.end);
+    return known;
+}
+
+struct range thread_stack_around(uintptr_t sp)
+{
+    uintptr_t page = ALIGN_DOWN(sp, MEMORY_PAGE);
+    struct range known = extend_to(thread_stack_known(), page);
+    return range_contains(known, sp) ? known : (struct range){page, page + MEMORY_PAGE};
+}

@@ -1,0 +1,352 @@
+/* Compares faultline_backtrace() with the compiler's unwinder in the scenario that the first
+ * argument names. Built with -DLOCALS=N it is a library with one function of that frame size. */
+#define FRAME __attribute__((noipa))
+#define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
+
+#ifdef LOCALS
+
+FRAME void call_back(void (*function)(void))
+{
+    /* A wrong rule then finds a return address that looks right. */
+    void *volatile locals[LOCALS];
+    for (int i = 0; i < LOCALS; i++)
+        locals[i] = __builtin_return_address(0);
+    function();
+    KEEP(locals);
+}
+
+#else
+
+#include <faultline/faultline.h>
+
+#include <alloca.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+enum { CAPACITY = 256, STACK_SIZE = 256 * 1024, PAGE = 64 * 1024 };
+
+static char **arguments;
+
+static void require(int condition, const char *what)
+{
+    if (!condition) {
+        fprintf(stderr, "failed: %s\n", what);
+        _exit(1);
+    }
+}
+
+/* The first call fills the cache, and the later ones use it. */
+FRAME static void check(void)
+{
+    void *truth[CAPACITY], *found[CAPACITY + 1];
+    size_t depth = (size_t)backtrace(truth, CAPACITY);
+    const size_t capacities[] = {2, 2, CAPACITY, CAPACITY, depth, depth - 1, 1, 0, CAPACITY + 1};
+    for (size_t i = 0; i < sizeof capacities / sizeof *capacities; i++) {
+        size_t expected = capacities[i] < depth ? capacities[i] : depth;
+        found[expected] = found;
+        errno = EDOM;
+        size_t count = faultline_backtrace(found, capacities[i]);
+        require(count == expected && found[expected] == found, "the number of frames");
+        require(count < 2 || !memcmp(found + 1, truth + 1, (count - 1) * sizeof *found), "frames");
+        require(errno == EDOM, "errno");
+    }
+}
+
+static void require_no_invented_frame(void **found, size_t count, void **truth, size_t depth)
+{
+    require(count >= 1, "a frame");
+    for (size_t at = 1, next = 1; at < count; at++) {
+        while (next < depth && truth[next] != found[at])
+            next++;
+        require(next++ < depth, "no invented frame");
+    }
+}
+
+FRAME static void recurse(int depth)
+{
+    depth > 0 ? recurse(depth - 1) : check();
+    KEEP(depth);
+}
+
+FRAME static void with_alloca(int size, void (*next)(void))
+{
+    KEEP(alloca((size_t)size));
+    next();
+    KEEP(size);
+}
+
+FRAME static void realigned(void)
+{
+    _Alignas(128) char aligned[128];
+    KEEP(aligned);
+    KEEP(alloca((size_t)getpagesize()));
+    with_alloca(24, check);
+    KEEP(aligned);
+}
+
+FRAME static void huge(void)
+{
+    char locals[600 * 1024];
+    KEEP(locals);
+    realigned();
+    KEEP(locals);
+}
+
+static int compare(const void *a, const void *b)
+{
+    check();
+    return *(const int *)a - *(const int *)b;
+}
+
+#ifdef __x86_64__
+/* Its CFA is in a register that the cache does not follow, and its code does not show that. */
+void based_on_rbx(void (*next)(void));
+__asm__(".text; based_on_rbx: .cfi_startproc; push %rbx; .cfi_def_cfa_offset 16\n"
+        ".cfi_offset %rbx, -16; mov %rsp, %rbx; .cfi_def_cfa_register %rbx; and $-256, %rsp\n"
+        "call *%rdi; xchg %rbx, %rsp; pop %rbx; .cfi_def_cfa %rsp, 8; ret; .cfi_endproc");
+#else
+#define based_on_rbx(next) next()
+#endif
+
+static void shapes(void)
+{
+    int numbers[] = {3, 1, 2};
+    for (int size = 16; size < 10000; size *= 9)
+        with_alloca(size, realigned);
+    huge();
+    recurse(10);
+    recurse(1000);
+    based_on_rbx(check);
+    based_on_rbx(realigned);
+    qsort(numbers, 3, sizeof *numbers, compare);
+}
+
+static void *map_stack(void *address, size_t size)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED : 0);
+    void *stack = mmap(address, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    require(stack != MAP_FAILED, "mmap");
+    return stack;
+}
+
+static void on_signal(int number)
+{
+    if (number == SIGUSR1)
+        raise(SIGUSR2);
+    realigned();
+    KEEP(number);
+}
+
+static void signals(void)
+{
+    sigaltstack(&(stack_t){.ss_sp = map_stack(NULL, STACK_SIZE), .ss_size = STACK_SIZE}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
+    raise(SIGUSR1);
+    raise(SIGUSR1);
+}
+
+static void run_on(char *stack, size_t size, void (*function)(void))
+{
+    ucontext_t fiber, back;
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = size};
+    fiber.uc_link = &back;
+    makecontext(&fiber, function, 0);
+    swapcontext(&back, &fiber);
+}
+
+static void fibers(void)
+{
+    for (int i = 0; i < 2; i++)
+        run_on(map_stack(NULL, STACK_SIZE), STACK_SIZE, realigned);
+}
+
+static pthread_barrier_t barrier;
+
+static void *run_thread(void *function)
+{
+    pthread_barrier_wait(&barrier);
+    ((void (*)(void))function)();
+    return NULL;
+}
+
+static void in_threads(unsigned count, void (*function)(void))
+{
+    pthread_t started[8];
+    pthread_barrier_init(&barrier, NULL, count);
+    for (unsigned i = 0; i < count; i++)
+        require(pthread_create(&started[i], NULL, run_thread, function) == 0, "pthread_create");
+    for (unsigned i = 0; i < count; i++)
+        pthread_join(started[i], NULL);
+}
+
+static bool is_cached;
+
+/* Before the frames are cached, a thread that is preempted inside libunwind can hide some. */
+FRAME static void check_often(void)
+{
+    void *truth[CAPACITY], *found[CAPACITY];
+    size_t depth = (size_t)backtrace(truth, CAPACITY);
+    for (int i = 0; i < 2000; i++) {
+        size_t count = faultline_backtrace(found, CAPACITY);
+        require_no_invented_frame(found, count, truth, depth);
+        require(count == depth || !is_cached, "the number of frames");
+    }
+}
+
+static void below_alloca(void)
+{
+    with_alloca(100, check_often);
+    KEEP(0);
+}
+
+static void threads(void)
+{
+    in_threads(8, below_alloca);
+    is_cached = true;
+    in_threads(1, below_alloca);
+    in_threads(8, below_alloca);
+    in_threads(1, shapes);
+}
+
+/* The libraries are loaded in turn at one address, and differ only in the size of a frame. */
+static void reload(void)
+{
+    void *first = NULL;
+    for (char **path = arguments; *path; path++) {
+        void *library = dlopen(*path, RTLD_NOW);
+        require(library != NULL, "dlopen");
+        void (*call_back)(void (*)(void)) = dlsym(library, "call_back");
+        first = first ? first : call_back;
+        require(call_back == first, "the same address");
+        call_back(check);
+        dlclose(library);
+    }
+}
+
+/* The caller's frame pointer and return address are overwritten with each of these in turn. */
+static uintptr_t wild_values[10];
+
+FRAME static void walk_damaged(void)
+{
+    uintptr_t volatile *record = __builtin_frame_address(0);
+    void *truth[CAPACITY], *found[CAPACITY];
+    size_t depth = faultline_backtrace(truth, CAPACITY);
+    for (size_t i = 0; i < 2 * sizeof wild_values / sizeof *wild_values; i++) {
+        uintptr_t saved = record[i % 2];
+        record[i % 2] = wild_values[i / 2];
+        size_t count = faultline_backtrace(found, CAPACITY);
+        record[i % 2] = saved;
+        require_no_invented_frame(found, count, truth, depth);
+    }
+}
+
+static void below_frame_pointer(void)
+{
+    with_alloca(64, walk_damaged);
+    KEEP(0);
+}
+
+static void wild_stacks(void)
+{
+    /* The top of this stack is unmapped once a fiber has been walked on it. */
+    char *stack = map_stack(NULL, STACK_SIZE + 2 * PAGE), *end = stack + STACK_SIZE;
+    run_on(stack, STACK_SIZE + 2 * PAGE, realigned);
+    mprotect(end, 2 * PAGE, PROT_NONE);
+    uintptr_t top = (uintptr_t)end;
+    uintptr_t values[] = {
+        0,       1,        -(uintptr_t)8, UINTPTR_MAX / 255 * 'A', top - 12,
+        top - 8, top + 64, top + PAGE,    top + 2 * PAGE - 512,    UINTPTR_MAX >> 17};
+    memcpy(wild_values, values, sizeof values);
+    below_frame_pointer();
+    run_on(stack, STACK_SIZE, below_frame_pointer);
+}
+
+static void wild(void)
+{
+    wild_stacks();
+    in_threads(1, wild_stacks);
+}
+
+#ifdef __x86_64__
+static atomic_int steps, exchanges;
+
+/* This needs libunwind's mutex, because no earlier walk has been here. */
+FRAME static void walk_anew(void)
+{
+    void *found[CAPACITY];
+    size_t count = faultline_backtrace(found, 2);
+    _exit(count == 2 && found[1] == __builtin_return_address(0) ? 0 : 1);
+}
+
+/* The child is what another thread's fork() would make: the interrupted walk never goes on. Right
+ * after an exchange, that walk may hold a mutex. */
+static void on_trap(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info;
+    static bool was_exchange;
+    const unsigned char *code = (void *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    void *found[CAPACITY];
+    int status;
+    if (was_exchange) {
+        exchanges++;
+        pid_t child = fork();
+        if (child == 0)
+            walk_anew();
+        require(waitpid(child, &status, 0) == child && status == 0, "the child");
+    }
+    if (was_exchange || steps++ % 61 == 0)
+        require(faultline_backtrace(found, 3) == 3 && found[2] == code, "a walk inside a walk");
+    was_exchange = code[(code[0] & 0xf0) == 0x40] == 0x87;
+}
+
+void toggle_trap_flag(void);
+__asm__(".text; toggle_trap_flag: .cfi_startproc; pushfq; .cfi_adjust_cfa_offset 8\n"
+        "xorq $0x100, (%rsp); popfq; .cfi_adjust_cfa_offset -8; ret; .cfi_endproc");
+
+/* Interrupts a walk after each instruction, libunwind's among them. */
+static void reenter(void)
+{
+    void *truth[CAPACITY], *found[2];
+    backtrace(truth, CAPACITY);
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);
+    toggle_trap_flag();
+    size_t count = faultline_backtrace(found, 2);
+    toggle_trap_flag();
+    require(count == 2 && found[1] == truth[1] && exchanges > 4, "the interrupted walk");
+}
+#else
+#define reenter NULL
+#endif
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenarios[] = {{"shapes", shapes},   {"signals", signals}, {"fibers", fibers},
+                     {"threads", threads}, {"reload", reload},   {"wild", wild},
+                     {"reenter", reenter}};
+    require(argc >= 2 && faultline_init(NULL) == FAULTLINE_OK, "faultline_init");
+    arguments = argv + 2;
+    for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)
+        if (strcmp(argv[1], scenarios[i].name) == 0) {
+            scenarios[i].run();
+            return 0;
+        }
+    return 2;
+}
+
+#endif
