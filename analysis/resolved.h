@@ -1,7 +1,7 @@
 /* The .resolved companion, which holds a report's resolved frames so that it stays readable once
  * its binaries are gone.
  *
- * It is lines of tab-separated printable fields, with numbers in hex; see docs/reading.md. */
+ * It is lines of tab-separated printable fields, with numbers in hex; see docs/format.md. */
 #ifndef FAULTLINE_ANALYSIS_RESOLVED_H
 #define FAULTLINE_ANALYSIS_RESOLVED_H
 
