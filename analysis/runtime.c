@@ -45,7 +45,7 @@ static const char other_machinery[] =
     "_Unwind_* std::__glibcxx_assert* std::sys::* std::sys_common::* std::panicking::* "
     "core::result::unwrap_failed core::option::expect_failed core::option::unwrap_failed "
     "panic_abort::* rust_panic* rust_begin_unwind __rust* "
-    "__sanitizer* __asan* __tsan* __ubsan* faultline_* ";
+    "__sanitizer* __asan* __lsan* __msan* __tsan* __ubsan* faultline_* ";
 static const char logging_functions[] =
     "google::glog_internal* google::logging_fail absl::* QMessageLogger::* qt_message* qt_assert* "
     "qAbort* qTerminate* qBadAlloc* _g_log_* g_log_* g_assertion_message* ";

@@ -46,7 +46,8 @@ faultline_add_public_library(faultline
     SOURCES ${wrappers} ${objects} USES faultline-handler)
 # It holds the whole handler, so that a preloaded program loads one library and not two.
 faultline_add_public_library(faultline-preload
-    SOURCES api/preload.c ${wrappers} ${objects} USES faultline-handler)
+    SOURCES api/preload.c message/sanitizer.c ${wrappers} ${objects} USES faultline-handler)
+target_compile_options(faultline-preload PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 foreach(library faultline faultline-preload)
     # No crash may wait for lazy binding, and no dlclose() may pull the handler away.
     target_link_options(${library} PRIVATE LINKER:-z,now LINKER:-z,relro

@@ -1,6 +1,7 @@
 /* Makes libfaultline-preload.so start the handler as soon as it is loaded. */
 #include "handler/api/init.h"
 #include "handler/interpose/libc.h"
+#include "handler/message/sanitizer.h"
 
 #include <stdio.h>
 
@@ -14,6 +15,7 @@ __attribute__((constructor)) static void start(void)
     libc();
     if (init_start(NULL, SIGNALS_HIDDEN) != FAULTLINE_OK)
         fprintf(stderr, "faultline: %s\n", faultline_init_error());
+    sanitizer_watch_errors();
 }
 
 /* A preloaded library's constructor runs after those of the program's libraries. But each of them

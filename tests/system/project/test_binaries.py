@@ -68,7 +68,7 @@ def test_signal_safe_code_calls_only_what_is_allowed():
 @pytest.mark.parametrize("library, header, more", [
     ("libfaultline.so", "faultline.h", WRAPPED_IF_SHARED),
     ("libfaultline-preload.so", "faultline.h",
-     WRAPPED_IF_SHARED | {"__gmon_start__", "faultline_preload_retire"}),
+     WRAPPED_IF_SHARED | {"__gmon_start__", "__sanitizer_on_print", "faultline_preload_retire"}),
     ("libfaultline.a", "faultline.h", WRAPPED),
     ("libfaultline-reports.so", "reports.h", set()),
     ("libfaultline-upload.so", "upload.h", set()),
