@@ -12,7 +12,8 @@ SAFE_TARGETS = ["base/libfaultline-base-safe.a", "unwinder/libfaultline-unwinder
                 "handler/libfaultline-handler-safe.a"]
 
 ASYNC_SIGNAL_SAFE_BY_POSIX = """
-    _exit access isatty readlink clock_gettime close fcntl fstat fstatat fsync ftruncate geteuid getpid getppid
+    _exit access isatty readlink clock_gettime close fcntl fstat fstatat fsync ftruncate
+    geteuid getpid getppid
     kill link lseek lstat memchr memcmp memcpy memmove memset mkdir mkdirat renameat
     nanosleep open openat poll
     pthread_self read rename sigaction sigaddset sigdelset sigemptyset sigismember siglongjmp
