@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import graphlib
 import json
 import re
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 from harness import BUILD, LIBC, SOURCE
 
 ORDER = re.findall(r"^\| `(\w+)/` \|", (SOURCE / "docs/architecture.md").read_text(), re.MULTILINE)
+MODULES_IN_FOLDER_LIMIT = 16
 
 
 def sources():
@@ -60,3 +62,16 @@ def test_each_folder_uses_only_those_above_it():
         return user == used or (used != "handler" and ORDER.index(used) < ORDER.index(user))
     assert [(user, used) for user, used in includes() | references()
             if not is_allowed(user.parts[0], used.parts[0])] == []
+
+
+def test_no_files_use_each_other_in_a_circle():
+    graph = graphlib.TopologicalSorter()
+    for user, used in includes() | references():
+        graph.add(user, used)
+    graph.prepare()  # raises CycleError, which names the files
+
+
+def test_a_folder_can_be_taken_in_at_a_glance():
+    modules = {path.with_suffix("") for path in sources()}
+    counts = collections.Counter(module.parent for module in modules)
+    assert [folder for folder in counts if counts[folder] > MODULES_IN_FOLDER_LIMIT] == []
