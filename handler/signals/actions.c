@@ -94,7 +94,7 @@ static bool is_opting_out(int number)
 static bool note_giving_up(int number)
 {
     struct handler_call *call = fault_handler_call((uintptr_t)__builtin_frame_address(0));
-    if (call && call->fault.info->si_signo == number)
+    if (call && call->number == number)
         fault_give_up(call);
     return call != NULL;
 }

@@ -7,6 +7,7 @@
 #include "handler/signals/crash_lock.h"
 #include "handler/signals/guard.h"
 #include "handler/signals/mask.h"
+#include "handler/signals/origin.h"
 #include "handler/signals/private_signal.h"
 #include "handler/signals/reserve.h"
 #include "handler/threads/thread_state.h"
@@ -19,6 +20,7 @@ struct crash {
     const struct settings *settings;
     struct fault fault;
     bool is_fatal;
+    siginfo_t *original_info;
 };
 
 const struct settings *_Atomic settings_current;
@@ -27,15 +29,21 @@ static const struct crash *_Atomic current_crash;
 static struct arena arena;
 static pid_t exit_reported_by;
 
+static void find_origin(void *argument)
+{
+    struct crash *crash = argument;
+    origin_find(&crash->fault, crash->original_info);
+}
+
 static void write_report(void *argument)
 {
     struct crash *crash = argument;
+    crash->original_info = &(siginfo_t){0};
     struct displaced_actions displaced;
     actions_seize(&displaced);
     if (crash->is_fatal)
         guard_kill_after(60 * SECOND);
-    siginfo_t original;
-    fault_undo_reraise(&crash->fault, &original);
+    guard_run(find_origin, crash, emulator_stretch(500 * MILLISECOND));
     struct report_signal signal;
     fault_describe(&crash->fault, &signal);
     arena = reserve_arena();
@@ -100,9 +108,8 @@ void crash_report_and_die(const struct fault *fault)
 {
     int saved_errno = errno;
     leave_to_killer(fault);
-    const struct fault *original = fault_interrupted(fault);
     if (!exit_reported_by || exit_reported_by != getpid())
-        report(original ? original : fault, true);
+        report(fault, true);
     crash_die(fault);
     errno = saved_errno;
 }

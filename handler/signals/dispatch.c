@@ -9,8 +9,8 @@
 #include "handler/signals/frame.h"
 #include "handler/signals/guard.h"
 #include "handler/signals/mask.h"
+#include "handler/signals/origin.h"
 #include "handler/signals/program_handler.h"
-#include "handler/signals/raise.h"
 
 #include <errno.h>
 
@@ -37,7 +37,7 @@ static void on_default(const struct fault *fault)
 {
     if (intercept(fault))
         return;
-    if (raise_repeats_a_child(fault))
+    if (origin_is_child(fault))
         crash_die(fault);
     else
         crash_report_and_die(fault);
@@ -69,7 +69,7 @@ static void run_earlier_action(const struct fault *fault, const struct action *e
     const struct settings *settings = settings_current;
     bool reports_first = settings && settings->flags & FAULTLINE_REPORT_FIRST;
     bool is_reported =
-        reports_first && (fault_interrupted(fault) || earlier_action_is_retrying(fault));
+        reports_first && (fault_enclosing_call(fault) || earlier_action_is_retrying(fault));
     if (reports_first && !is_reported && action_has_handler(earlier)) {
         crash_report_and_go_on(fault);
         is_reported = true;

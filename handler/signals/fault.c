@@ -41,17 +41,22 @@ bool fault_alternate_stack_holds(const struct fault *fault, uintptr_t address)
 }
 
 /* A handler that jumps away leaves its record behind, below the stack pointer or overwritten. */
+bool fault_call_is_above(const struct handler_call *call, uintptr_t sp)
+{
+    uintptr_t at = (uintptr_t)call;
+    return at > sp && at - sp < MIB && memory_is_writable(at) && call->self == call;
+}
+
 struct handler_call *fault_handler_call(uintptr_t sp)
 {
     struct handler_call *call = thread_state()->handler_call;
-    uintptr_t at = (uintptr_t)call;
-    return at > sp && at - sp < MIB && memory_is_writable(at) && call->self == call ? call : NULL;
+    return fault_call_is_above(call, sp) ? call : NULL;
 }
 
 void fault_give_up(struct handler_call *call)
 {
     call->has_given_up = true;
-    given_up_by[call->fault.info->si_signo] = thread_id();
+    given_up_by[call->number] = thread_id();
 }
 
 pid_t fault_killer(const struct fault *fault)
@@ -60,40 +65,13 @@ pid_t fault_killer(const struct fault *fault)
     return is_kill ? given_up_by[fault->info->si_signo] : 0;
 }
 
-const struct fault *fault_interrupted(const struct fault *fault)
+const struct handler_call *fault_enclosing_call(const struct fault *fault)
 {
     uintptr_t sp = fault_stack_pointer(fault);
     const struct handler_call *call = fault_handler_call(sp);
     bool is_inside = call && fault_alternate_stack_holds(fault, (uintptr_t)call) ==
                                  fault_alternate_stack_holds(fault, sp);
-    return is_inside ? &call->fault : NULL;
-}
-
-/* The kernel's first frame lies at the top of the alternate stack, and describes that stack. */
-static ucontext_t *find_outer_context(const struct fault *fault, uintptr_t sp)
-{
-    const stack_t *stack = &fault->context->uc_stack;
-    struct memory_probe probe = {0};
-    uintptr_t at = ((uintptr_t)stack->ss_sp + stack->ss_size - sizeof(mcontext_t)) & -sizeof(long);
-    for (stack_t found; at > sp && memory_read(&probe, at, &found, sizeof found); at -= sizeof at)
-        if (found.ss_sp == stack->ss_sp && found.ss_size == stack->ss_size)
-            return (ucontext_t *)(at - offsetof(ucontext_t, uc_stack));
-    return NULL;
-}
-
-void fault_undo_reraise(struct fault *fault, siginfo_t *storage)
-{
-    uintptr_t sp = fault_stack_pointer(fault);
-    if (!fault_is_self_sent(fault))
-        return;
-    *storage = (siginfo_t){.si_signo = fault->info->si_signo};
-    ucontext_t *original = NULL;
-    if (fault_alternate_stack_holds(fault, sp))
-        original = find_outer_context(fault, sp);
-    else if (thread_state()->given_up == storage->si_signo)
-        original = fault->context; /* it was held pending until that handler returned */
-    if (original && native_describe_fault(original, storage))
-        *fault = (struct fault){storage, original};
+    return is_inside ? call : NULL;
 }
 
 void fault_describe(const struct fault *fault, struct report_signal *signal)

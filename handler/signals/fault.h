@@ -18,8 +18,11 @@ struct fault {
 /* Lives on the stack while a handler of the program's runs for a fatal signal. */
 struct handler_call {
     const struct handler_call *self;
+    int number;
     struct fault fault;
-    bool has_given_up; /* it has restored the default action, or ours */
+    struct handler_call *outer;
+    const void *return_address; /* in every call stack that passes through this record */
+    bool has_given_up;          /* it has restored the default action, or ours */
 };
 
 /* Whether the kernel raised it for an instruction, as opposed to anyone sending it. */
@@ -34,6 +37,9 @@ bool fault_is_self_sent(const struct fault *fault);
 uintptr_t fault_stack_pointer(const struct fault *fault);
 bool fault_alternate_stack_holds(const struct fault *fault, uintptr_t address);
 
+/* Whether the record is intact, and on the stack not far above `sp`. */
+bool fault_call_is_above(const struct handler_call *call, uintptr_t sp);
+
 /* The handler that this thread is inside when its stack pointer is `sp`, or NULL. */
 struct handler_call *fault_handler_call(uintptr_t sp);
 
@@ -44,14 +50,8 @@ void fault_give_up(struct handler_call *call);
  * such a signal, returns the thread of that handler, and otherwise 0. */
 pid_t fault_killer(const struct fault *fault);
 
-/* If this signal arose within a handler, as when the JVM's aborts: the fault that the handler was
- * given. Otherwise NULL. */
-const struct fault *fault_interrupted(const struct fault *fault);
-
-/* A handler that we cannot see, such as Python's faulthandler after dlopen(), may log a fault and
- * then raise its signal again for us. This turns such a signal back into the fault, whose
- * description goes in `storage`. */
-void fault_undo_reraise(struct fault *fault, siginfo_t *storage);
+/* The handler within which this signal seems to have arisen, or NULL. */
+const struct handler_call *fault_enclosing_call(const struct fault *fault);
 
 void fault_describe(const struct fault *fault, struct report_signal *signal);
 

@@ -3,7 +3,7 @@
 #include "base/macros.h"
 #include "base/memory.h"
 #include "handler/kernel.h"
-#include "handler/signals/raise.h"
+#include "handler/signals/origin.h"
 #include "handler/threads/thread_state.h"
 
 #include <errno.h>
@@ -38,15 +38,17 @@ void program_handler_call(const struct fault *fault, const struct action *action
 }
 
 /* Returns whether the handler has given up. */
-static bool call_on_record(const struct fault *fault, const struct action *action,
-                           void (*caller)(const struct fault *, const struct action *))
+__attribute__((noinline)) static bool
+call_on_record(const struct fault *fault, const struct action *action,
+               void (*caller)(const struct fault *, const struct action *))
 {
-    struct handler_call record = {&record, *fault}, *outer = thread_state()->handler_call;
+    struct handler_call record = {&record, fault->info->si_signo, *fault,
+                                  thread_state()->handler_call, __builtin_return_address(0)};
     if (action->flags & SA_RESETHAND)
         fault_give_up(&record);
     thread_state()->handler_call = &record;
     caller(fault, action);
-    thread_state()->handler_call = outer;
+    thread_state()->handler_call = record.outer;
     return record.has_given_up;
 }
 
@@ -64,7 +66,7 @@ bool program_handler_survives(const struct fault *fault, const struct action *ac
         return false;
     bool has_given_up = call_on_record(fault, action, program_handler_call);
     return !(has_given_up && is_pending(number) && actions_is_default(number)) &&
-           !raise_is_from_abort(fault);
+           !origin_is_abort(fault);
 }
 
 /* ---- An action that is older than faultline_init() ---- */
@@ -146,7 +148,7 @@ bool earlier_action_survives(const struct fault *fault)
     if (earlier->handler == SIG_DFL)
         return false;
     if (earlier->handler == SIG_IGN)
-        return !fault_is_from_cpu(fault) && !raise_is_from_abort(fault);
+        return !fault_is_from_cpu(fault) && !origin_is_abort(fault);
 
     uint64_t fingerprint_before = fingerprint(fault);
     bool is_retry = earlier_action_is_retrying(fault);
@@ -154,5 +156,5 @@ bool earlier_action_survives(const struct fault *fault)
     if (earlier->handler == SIG_DFL && is_pending(number))
         return false;
     return fault_is_retried(fault) ? may_retry(fault, fingerprint_before, is_retry)
-                                   : !raise_is_from_abort(fault);
+                                   : !origin_is_abort(fault);
 }

@@ -2,6 +2,7 @@
  * of its own, or overwrites what a handler needs. */
 #include "tests/programs/scenario.h"
 
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -111,6 +112,42 @@ SCENARIO(handler_aborts)
     fault();
 }
 
+static void fault_again(int number)
+{
+    handle(number, say_and_abort, 0);
+    *(volatile int *)8 = 1;
+}
+
+SCENARIO(handler_faults_too)
+{
+    handle(SIGSEGV, fault_again, SA_NODEFER);
+    fault();
+}
+
+static sigjmp_buf recovery;
+
+static void jump_away(int number)
+{
+    siglongjmp(recovery, number);
+}
+
+/* Its untouched frame covers what the handler has left on the stack. */
+FRAME void abort_further_down(void)
+{
+    volatile char unused[64 * 1024];
+    unused[0] = 0;
+    if (!unused[0])
+        abort();
+}
+
+SCENARIO(recovers_and_later_aborts)
+{
+    handle(SIGSEGV, jump_away, 0);
+    if (sigsetjmp(recovery, 1) == 0)
+        fault();
+    abort_further_down();
+}
+
 SCENARIO(default_is_set_again)
 {
     signal(SIGSEGV, SIG_DFL);
@@ -164,8 +201,8 @@ SCENARIO(overwrites_spare_memory)
     FILE *maps = fopen("/proc/self/maps", "r");
     for (int follows_fence = 0; fgets(line, sizeof line, maps); follows_fence = mode[0] == '-')
         if (sscanf(line, "%lx-%lx %4s", &start, &end, mode) == 3 && follows_fence &&
-            mode[1] == 'w' && !strpbrk(line, "/[") && end - start > 800 * 1024UL) {
-            memset((void *)start, 'A', 800 * 1024UL);
+            mode[1] == 'w' && !strpbrk(line, "/[") && end - start > 600 * 1024UL) {
+            memset((void *)start, 'A', 600 * 1024UL);
             puts("overwritten");
         }
     fault();

@@ -204,3 +204,41 @@ SCENARIO(shutdown_restores)
         start();
     abort();
 }
+
+SCENARIO(opts_out)
+{
+    start();
+    signal(SIGSEGV, SIG_DFL);
+    fault();
+}
+
+static bool restart(const struct faultline_crash *crash, void *unused)
+{
+    return execl("/bin/grep", "grep", "SigBlk", "/proc/self/status", NULL) || crash || unused;
+}
+
+SCENARIO(restarts_from_its_callback)
+{
+    struct faultline_options options = faultline_default_options();
+    sigset_t blocked = {0};
+    options.callback = restart;
+    REQUIRE(faultline_init(&options) == FAULTLINE_OK);
+    sigaddset(&blocked, SIGUSR1);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    fault();
+}
+
+static void *fail_to_start(void *unused)
+{
+    REQUIRE(faultline_init(&(struct faultline_options){0}) != FAULTLINE_OK);
+    return unused;
+}
+
+SCENARIO(fails_in_two_threads)
+{
+    struct faultline_options options = faultline_default_options();
+    options.directory = "";
+    REQUIRE(faultline_init(&options) != FAULTLINE_OK);
+    pthread_join(start_thread(fail_to_start, NULL), NULL);
+    puts(faultline_init_error());
+}

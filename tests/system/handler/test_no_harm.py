@@ -22,6 +22,29 @@ def assert_null_fault_reported(sandbox):
     return functions(crashed_thread(report))
 
 
+def test_a_program_restarted_by_its_callback_has_the_mask_that_it_had(sandbox, neighbours):
+    result = sandbox.run(neighbours, "restarts_from_its_callback")
+    assert result.stdout == "SigBlk:\t0000000000000200\n"
+    assert assert_null_fault_reported(sandbox)[0] == "fault"
+
+
+def test_each_thread_has_its_own_error_message(sandbox, neighbours):
+    assert sandbox.run(neighbours, "fails_in_two_threads").stdout == "options.directory is empty\n"
+
+
+@pytest.mark.parametrize("start", ["run", "crash"])
+def test_a_linked_program_can_opt_out_of_a_signal(sandbox, neighbours, start):
+    assert getattr(sandbox, start)(neighbours, "opts_out").returncode == -signal.SIGSEGV
+    assert sandbox.dumps() == []
+
+
+def test_a_copy_from_dlopen_takes_over_from_the_preloaded_one(sandbox):
+    code = (f"import ctypes; own = ctypes.CDLL('{BUILD}/lib/libfaultline.so'); "
+            "own.faultline_init(None); own.faultline_annotate(b'copy', b'own'); ctypes.string_at(0)")
+    assert sandbox.crash("/usr/bin/python3", "-c", code).returncode == -signal.SIGSEGV
+    assert sandbox.only_report()["annotations"] == {"copy": "own"}
+
+
 def test_a_healthy_process_looks_the_same(sandbox, hazards):
     bare = sandbox.run(hazards, "describe_self").stdout
     assert sandbox.crash(hazards, "describe_self").stdout == bare != ""

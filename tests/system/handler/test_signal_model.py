@@ -90,6 +90,7 @@ def test_the_address_space_that_it_adds(sandbox, observer):
     ("handler_kills_from_a_thread", "fault worker"),
     ("handler_kills_from_a_thread at-once", "fault worker"),
     ("handler_aborts", "fault handler_aborts main"),
+    ("handler_faults_too", "fault handler_faults_too main"),
     ("default_is_set_again", "fault default_is_set_again main"),
     ("overflows_with_a_handler", "recurse overflows_with_a_handler main"),
     ("overflows_with_a_handler onstack", "recurse overflows_with_a_handler main"),
@@ -108,9 +109,10 @@ def test_a_wrapper_that_ends_as_its_child_did_adds_no_report(sandbox, last_words
     assert functions(crashed_thread(sandbox.only_report()))[0] == "fault"
 
 
-def test_abort_is_reported_after_its_handler_has_returned(sandbox, last_words):
-    result = sandbox.crash(last_words, "handler_returns_into_abort")
-    assert outcome(result) == (-signal.SIGABRT, ["own report of 6"])
+@pytest.mark.parametrize("scenario, output", [("handler_returns_into_abort", ["own report of 6"]),
+                                              ("recovers_and_later_aborts", [])])
+def test_abort_is_reported_as_itself(sandbox, last_words, scenario, output):
+    assert outcome(sandbox.crash(last_words, scenario)) == (-signal.SIGABRT, output)
     assert sandbox.only_report()["diagnosis"]["kind"] == "abort"
 
 
