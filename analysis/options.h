@@ -13,6 +13,7 @@ struct analysis_options {
     const char *store; /* has the grouping rules; if NULL, the folder above the dump's */
 
     const char *const *symbol_paths; /* files and folders, ending in NULL; may be NULL */
+    const char *build_id_folder;     /* holds a .build-id folder; may be NULL */
     const char *sysroot;             /* may be NULL */
     int executable_fd;               /* the main program, already open; 0 for none */
     bool debuginfod;                 /* ask the servers that the user has configured */

@@ -5,6 +5,7 @@
 #include "cli/common/command.h"
 #include "collector/collector.h"
 #include "collector/http/access.h"
+#include "collector/update_index.h"
 
 #include <ctype.h>
 #include <signal.h>
@@ -18,13 +19,15 @@ static struct collector_options options = {
     .limits = {.body = 64, /* sizes are in MiB until read_limits() */
                .inflated = 256,
                .disk = 10240,
+               .symbol_file = 4096,
                .connections = 128,
                .analysis_seconds = 60,
                .analysis_memory = 2048},
 };
 static uint64_t port = 8420;
 static struct argument_list symbols, hosts;
-static const char *token_file, *key_file;
+static const char *token_file, *key_file, *symbol_key_file, *webhook_file;
+static bool only_update_index;
 
 static const struct command_option command_options[] = {
     COMMAND_STORE_OPTION,
@@ -36,16 +39,26 @@ static const struct command_option command_options[] = {
      .list = &symbols},
     {"debuginfod", 0, NULL, "also ask the servers in $DEBUGINFOD_URLS for symbols",
      .flag = &options.debuginfod},
-    {"token-file", 0, "FILE", "the token for reading (default: $FAULTLINE_TOKEN, or a new one)",
+    {"token-file", 0, "FILE", "the token for reading (default: $FAULTLINE_TOKEN, or the store's)",
      .string = &token_file},
     {"upload-key-file", 0, "FILE", "the key for uploading (default: $FAULTLINE_UPLOAD_KEY)",
      .string = &key_file},
-    {"reindex", 0, NULL, "build the index anew from the store", .flag = &options.reindex},
+    {"symbol-key-file", 0, "FILE", "the key for upload-symbols (default: $FAULTLINE_SYMBOL_KEY)",
+     .string = &symbol_key_file},
+    {"webhook-file", 0, "FILE", "a Slack or Mattermost URL (default: $FAULTLINE_WEBHOOK_URL)",
+     .string = &webhook_file},
+    {"public-url", 0, "URL", "the address of the pages, for the webhook's links",
+     .string = &options.public_url},
+    {"reindex", 0, NULL, "symbolize and group all reports again", .flag = &options.reindex},
+    {"update-index", 0, NULL, "only make the index forget removed reports, and exit",
+     .flag = &only_update_index},
     {"max-body", 0, "MIB", "the size of an upload (default: 64)", .number = &options.limits.body},
     {"max-inflated", 0, "MIB", "its size once inflated (default: 256)",
      .number = &options.limits.inflated},
     {"max-disk", 0, "MIB", "the size of all reports (default: 10240)",
      .number = &options.limits.disk},
+    {"max-symbol-file", 0, "MIB", "the size of an uploaded debug file (default: 4096)",
+     .number = &options.limits.symbol_file},
     {"max-connections", 0, "N", "connections at one time (default: 128)",
      .number = &options.limits.connections},
     {"max-symbolize-time", 0, "SECONDS", "the time to symbolize one report (default: 60)",
@@ -150,16 +163,22 @@ static int run(struct argument_list operands)
 {
     (void)operands;
     static char root[PATH_MAX], analyzer[PATH_MAX];
-    static secret_buffer token, key;
+    static secret_buffer token, key, symbol_key, webhook;
     struct faultline_error error;
     split_address();
     int status = read_limits();
     if (status != EXIT_OK)
         return status;
-    if (!command_store_root(root, &error) ||
-        !command_installed_path(analyzer, FAULTLINE_HELPERDIR, "faultline-analyze", &error) ||
+    if (!command_store_root(root, &error))
+        return command_fail(&error);
+    if (only_update_index)
+        return update_index(root, &error) ? EXIT_OK : command_fail(&error);
+    if (!command_installed_path(analyzer, FAULTLINE_HELPERDIR, "faultline-analyze", &error) ||
         !read_secret(&options.token, token, token_file, "FAULTLINE_TOKEN", &error) ||
-        !read_secret(&options.upload_key, key, key_file, "FAULTLINE_UPLOAD_KEY", &error))
+        !read_secret(&options.upload_key, key, key_file, "FAULTLINE_UPLOAD_KEY", &error) ||
+        !read_secret(&options.symbol_key, symbol_key, symbol_key_file, "FAULTLINE_SYMBOL_KEY",
+                     &error) ||
+        !read_secret(&options.webhook_url, webhook, webhook_file, "FAULTLINE_WEBHOOK_URL", &error))
         return command_fail(&error);
     options.root = root;
     options.analyzer = analyzer;

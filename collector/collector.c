@@ -1,6 +1,7 @@
 #include "collector/collector.h"
 
 #include "collector/http/server.h"
+#include "collector/webhook.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -13,6 +14,7 @@ struct collector {
     struct inbox inbox;
     struct analyzer analyzer;
     struct indexer indexer;
+    struct webhook webhook;
     struct services services;
     struct server server;
     bool has_inbox, has_indexer;
@@ -46,8 +48,16 @@ static bool start_indexing(struct collector *collector, const struct collector_o
     if (collector->analyzer.stop_fd < 0)
         return error_from_errno(error, "cannot start the collector");
     collector->has_inbox = true;
-    collector->has_indexer =
-        inbox_open(&collector->inbox, options, error) && indexer_start(&collector->indexer, error);
+    if (!inbox_open(&collector->inbox, options, error) ||
+        !access_load_token(&collector->access, options->root, error))
+        return false;
+    struct history *history = &collector->inbox.index.history;
+    history->records_events = options->webhook_url != NULL;
+    collector->webhook = (struct webhook){
+        options->webhook_url, options->public_url ? options->public_url : collector->url, history,
+        collector->analyzer.stop_fd};
+    collector->has_indexer = (!options->webhook_url || webhook_start(&collector->webhook, error)) &&
+                             indexer_start(&collector->indexer, error);
     return collector->has_indexer;
 }
 
@@ -68,6 +78,7 @@ struct collector *collector_start(const struct collector_options *options,
         .server = {&collector->services},
     };
     sem_init(&collector->services.analyzer_slots, 0, READER_ANALYZER_LIMIT);
+    sem_init(&collector->services.indexing_slots, 0, INDEXING_LIMIT);
     if (check_files(options, error) && start_listening(collector, options, error) &&
         start_indexing(collector, options, error) &&
         server_start(&collector->server, collector->listener, error)) {
@@ -92,11 +103,12 @@ void collector_stop(struct collector *collector)
 {
     if (!collector)
         return;
-    if (collector->has_indexer)
+    if (collector->has_inbox)
         eventfd_write(collector->analyzer.stop_fd, 1);
     server_stop(&collector->server);
     if (collector->has_indexer)
         indexer_join(&collector->indexer);
+    webhook_join(&collector->webhook);
     if (collector->has_inbox) {
         inbox_close(&collector->inbox);
         close(collector->analyzer.stop_fd);
@@ -104,5 +116,6 @@ void collector_stop(struct collector *collector)
     if (collector->listener >= 0)
         close(collector->listener);
     sem_destroy(&collector->services.analyzer_slots);
+    sem_destroy(&collector->services.indexing_slots);
     free(collector);
 }

@@ -3,7 +3,8 @@
  * Each folder uses only those above it:
  *
  *   analyzer/   the child process that symbolizes reports
- *   index/      what is known about each report, and queries on it
+ *   index/      what is known about each report, and what users decided about groups
+ *   query/      lists of groups and reports, as JSON
  *   intake/     from the body of an upload to files in the store
  *   http/       the server; routes.c lists every URL
  *   pages/      the files that a browser loads */

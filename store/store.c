@@ -146,3 +146,15 @@ const struct store_entry *store_find(struct store_scan *scan, const char *wanted
                   "%zu reports begin with '%s'; give more of the id", matches, wanted);
     return matches == 1 ? &scan->entries[first] : NULL;
 }
+
+uint64_t store_report_size(const char *dump_path)
+{
+    struct stat status;
+    uint64_t size = stat(dump_path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    for (enum store_companion companion = 0; companion < COMPANION_COUNT; companion++) {
+        char path[PATH_MAX];
+        if (store_companion_path(path, dump_path, companion) && stat(path, &status) == 0)
+            size += (uint64_t)status.st_size;
+    }
+    return size;
+}

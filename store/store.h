@@ -42,6 +42,9 @@ const struct store_entry *store_find(struct store_scan *scan, const char *wanted
 /* Finds the entry with exactly this path, or returns NULL. */
 const struct store_entry *store_find_path(struct store_scan *scan, const char *path);
 
+/* The size of a dump with its companions. */
+uint64_t store_report_size(const char *dump_path);
+
 /* A file that appears under its name whole or not at all, for its owner alone. */
 struct store_file {
     int fd;        /* open for reading and writing */

@@ -45,6 +45,8 @@ static bool build_arguments(struct run *run, const char *format, const char *con
 {
     const struct collector_options *options = run->analyzer->options;
     add_argument(run, options->analyzer);
+    add_argument(run, "--store");
+    add_argument(run, options->root);
     add_number(run, "--seconds", options->limits.analysis_seconds);
     add_number(run, "--memory", options->limits.analysis_memory);
     for (const char *const *path = options->symbol_paths; path && *path; path++) {

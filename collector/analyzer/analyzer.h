@@ -18,7 +18,7 @@ enum analyzer_outcome {
     ANALYZER_NOT_RUN, /* through no fault of a report */
 };
 
-/* `format` is one of analyze_report()'s. *output is a file with all that was written, even before a
+/* `format` is one of analyze_file()'s. *output is a file with all that was written, even before a
  * failure, for the caller to close; or -1 with ANALYZER_NOT_RUN. */
 enum analyzer_outcome analyzer_run(const struct analyzer *analyzer, const char *format,
                                    const char *const *paths, size_t count, int *output,

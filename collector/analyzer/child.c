@@ -1,10 +1,13 @@
 #include "collector/analyzer/child.h"
 
-#include "base/clock.h"
+#include "analysis/resolver.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "collector/analyzer/write_summary.h"
+#include "collector/paths.h"
 #include "render/export.h"
 #include "store/load.h"
+#include "symbolizer/debug_file.h"
 
 #include <jansson.h>
 #include <signal.h>
@@ -13,7 +16,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { ANALYSIS_NICENESS = 10, NAME_LIMIT = 256 };
+enum { ANALYSIS_NICENESS = 10 };
 
 static bool lower_limit(__rlimit_resource_t resource, uint64_t most)
 {
@@ -34,24 +37,25 @@ bool analyze_confine(uint64_t memory, struct faultline_error *error)
            error_from_errno(error, "cannot limit the symbolizer");
 }
 
-static json_t *printable_string(const char *raw)
+/* Whether `faultline list` and `prune`, which lack the collector's symbols, need its resolved
+ * frames to put a report in the same group. */
+static bool is_worth_saving(const struct analysis *analysis)
 {
-    char buffer[NAME_LIMIT * TEXT_PRINTABLE_GROWTH + 1];
-    struct text text = TEXT_IN(buffer);
-    text_append_printable(&text, raw, strnlen(raw, NAME_LIMIT));
-    return json_string(buffer);
+    const struct resolver *resolver = analysis->resolver;
+    if (!strstr(analysis->options.dump_path, "/" PATH_INBOX "/"))
+        return false;
+    if (!resolver->resolved_signature)
+        return analysis->culprit && analysis->culprit->function;
+    return strcmp(resolver->resolved_signature, analysis->signature) != 0 ||
+           resolver->resolved_stamp != analysis->rules_stamp;
 }
 
-static bool write_summary(const struct analysis *analysis, struct faultline_error *error)
+/* A report whose frames cannot be saved, as on a full disk, is still summarized. */
+static bool save_and_summarize(struct analysis *analysis, struct faultline_error *error)
 {
-    const struct report *report = analysis->report;
-    json_t *summary = json_pack(
-        "{s:o, s:o, s:I, s:s, s:o}", "product", printable_string(report->product), "version",
-        printable_string(report->version), "time", (json_int_t)(report->time / SECOND), "signature",
-        analysis->signature, "title", printable_string(analysis->title));
-    bool written = summary && json_dumpf(summary, stdout, JSON_COMPACT) == 0 && putchar('\n') > 0;
-    json_decref(summary);
-    return written || error_from_errno(error, "cannot write the summary");
+    if (is_worth_saving(analysis) && analysis_finish(analysis, NULL))
+        analysis_save(analysis, NULL);
+    return write_summary(analysis, stdout, error);
 }
 
 static bool write_bundle(const struct analysis *analysis, struct faultline_error *error)
@@ -63,11 +67,11 @@ static bool write_bundle(const struct analysis *analysis, struct faultline_error
     return written;
 }
 
-static bool write_analysis(const struct analysis *analysis, const char *format,
+static bool write_analysis(struct analysis *analysis, const char *format,
                            struct faultline_error *error)
 {
     if (strcmp(format, "summary") == 0)
-        return write_summary(analysis, error);
+        return save_and_summarize(analysis, error);
     if (strcmp(format, "report.json") == 0)
         return export_write(analysis, EXPORT_JSON, stdout, error);
     if (strcmp(format, "report.txt") == 0)
@@ -98,11 +102,10 @@ static bool write_attachment(const struct report *report, const char *number,
            error_from_errno(error, "cannot write the attachment");
 }
 
-bool analyze_report(const char *path, const char *format, struct analysis_options options,
-                    unsigned seconds, struct faultline_error *error)
+static bool write_report(const char *path, const char *format, struct analysis_options options,
+                         struct faultline_error *error)
 {
     static const char attachment[] = "attachments/";
-    alarm(seconds);
     options.dump_path = path;
     options.untrusted = true;
     options.crashed_thread_first = strcmp(format, "summary") == 0;
@@ -111,5 +114,46 @@ bool analyze_report(const char *path, const char *format, struct analysis_option
                                   ? write_attachment(report, format + strlen(attachment), error)
                                   : write_symbolized(report, format, &options, error));
     report_free(report);
+    return written;
+}
+
+/* Takes the value. */
+static bool write_json(json_t *value, struct faultline_error *error)
+{
+    bool written = value && json_dumpf(value, stdout, JSON_COMPACT) == 0;
+    json_decref(value);
+    return written || error_from_errno(error, "cannot write the result");
+}
+
+static bool write_identity(const char *path, struct faultline_error *error)
+{
+    struct debug_file_identity file;
+    return debug_file_identify(path, &file, error) &&
+           write_json(json_pack("{s:s, s:b, s:b, s:b, s:b}", "build_id", file.build_id.hex,
+                                symbol_part_names[SYMBOL_CODE], file.has_code,
+                                symbol_part_names[SYMBOL_NAMES], file.has_symtab || file.has_dwarf,
+                                symbol_part_names[SYMBOL_DWARF], file.has_dwarf, "is_shared",
+                                file.has_dwarf && !file.has_symtab && !file.has_code),
+                      error);
+}
+
+static bool write_index(const char *path, const struct analysis_options *options,
+                        struct faultline_error *error)
+{
+    char index_path[PATH_MAX];
+    text_print(index_path, sizeof index_path, "%s" DEBUG_FILE_INDEX_SUFFIX, path);
+    struct symbols_search search = {.build_id_folder = options->build_id_folder};
+    bool indexed = debug_file_index(&search, path, index_path, error);
+    return (indexed || error->status != FAULTLINE_ERROR_FORMAT) &&
+           write_json(json_pack("{s:s?}", "problem", indexed ? NULL : error->message), error);
+}
+
+bool analyze_file(const char *path, const char *format, const struct analysis_options *options,
+                  unsigned seconds, struct faultline_error *error)
+{
+    alarm(seconds);
+    bool written = strcmp(format, "identify") == 0 ? write_identity(path, error)
+                   : strcmp(format, "index") == 0  ? write_index(path, options, error)
+                                                   : write_report(path, format, *options, error);
     return written && (fflush(stdout) == 0 || error_from_errno(error, "cannot write the result"));
 }

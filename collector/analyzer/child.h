@@ -10,12 +10,18 @@ bool analyze_confine(uint64_t memory, struct faultline_error *error);
 /* Writes to standard output, which must be a file. The process dies by SIGALRM if that takes more
  * than `seconds`. No file that the report names is opened, whatever the options say.
  *
- *   summary          a line of JSON with the product, version, time, signature and title
+ *   summary          the line of JSON that summary.h describes
  *   report.json      as `faultline show --json`
  *   report.txt       as `faultline show --threads`
  *   report.zip       as `faultline pack`
- *   attachments/N    the bytes of an attachment, counted from 0 */
-bool analyze_report(const char *path, const char *format, struct analysis_options options,
-                    unsigned seconds, struct faultline_error *error);
+ *   attachments/N    the bytes of an attachment, counted from 0
+ *
+ * These two take a debug file in place of a report, and fail if it is damaged:
+ *
+ *   identify         JSON with its build_id, the parts that it has, and is_shared for a dwz file
+ *   index            JSON with the `problem`, or null if it has written the index beside the file
+ */
+bool analyze_file(const char *path, const char *format, const struct analysis_options *options,
+                  unsigned seconds, struct faultline_error *error);
 
 #endif

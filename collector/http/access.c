@@ -1,8 +1,12 @@
 #include "collector/http/access.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "collector/headers.h"
+#include "collector/paths.h"
+#include "store/store.h"
 
+#include <errno.h>
 #include <netdb.h>
 #include <string.h>
 #include <strings.h>
@@ -23,13 +27,20 @@ static bool set_token(struct access *access, const char *token, struct faultline
         "the token must be 1 to %d letters, digits or any of -._~/=", ACCESS_SECRET_LIMIT);
 }
 
-static bool generate_token(struct access *access, struct faultline_error *error)
+static bool are_equal(const char *a, const char *b)
 {
-    uint8_t random[TOKEN_RANDOM_BYTES];
-    if (getrandom(random, sizeof random, 0) != sizeof random)
-        return error_from_errno(error, "cannot generate a token");
-    struct text token = TEXT_IN(access->token);
-    text_append_hex(&token, random, sizeof random);
+    return a && b && strcmp(a, b) == 0;
+}
+
+static bool check_distinct(const struct access *access, struct faultline_error *error)
+{
+    if (are_equal(access->upload_key, access->token))
+        return error_set(error, FAULTLINE_ERROR_ARGUMENT,
+                         "the upload key and the token must differ, or every uploader could read");
+    if (are_equal(access->symbol_key, access->upload_key) ||
+        are_equal(access->symbol_key, access->token))
+        return error_set(error, FAULTLINE_ERROR_ARGUMENT,
+                         "the symbol key must differ from the upload key and from the token");
     return true;
 }
 
@@ -37,19 +48,44 @@ bool access_init(struct access *access, const struct collector_options *options,
                  const union address *address, struct faultline_error *error)
 {
     *access = (struct access){.upload_key = options->upload_key,
+                              .symbol_key = options->symbol_key,
                               .hosts = options->hosts,
                               .on_loopback = address_is_loopback(address)};
-    if (!(options->token ? set_token(access, options->token, error)
-                         : generate_token(access, error)))
+    if ((options->token && !set_token(access, options->token, error)) ||
+        !check_distinct(access, error))
         return false;
-    if (access->upload_key && strcmp(access->upload_key, access->token) == 0)
-        return error_set(error, FAULTLINE_ERROR_ARGUMENT,
-                         "the upload key and the token must differ, or every uploader could read");
     if (!access->upload_key && (!access->on_loopback || (access->hosts && access->hosts[0])))
         return error_set(error, FAULTLINE_ERROR_ARGUMENT,
                          "serving other machines needs an upload key: "
                          "set FAULTLINE_UPLOAD_KEY or give --upload-key-file");
     return true;
+}
+
+static bool generate_token(struct access *access, const char *path, struct faultline_error *error)
+{
+    uint8_t random[TOKEN_RANDOM_BYTES];
+    if (getrandom(random, sizeof random, 0) != sizeof random)
+        return error_from_errno(error, "cannot generate a token");
+    struct text token = TEXT_IN(access->token);
+    text_append_hex(&token, random, sizeof random);
+    return store_write_file(path, token.bytes, token.length, STORE_DURABLE, error);
+}
+
+bool access_load_token(struct access *access, const char *root, struct faultline_error *error)
+{
+    char path[PATH_MAX], saved[ACCESS_SECRET_LIMIT + 3];
+    if (access->token[0])
+        return true;
+    if (!path_in_store(path, root, PATH_TOKEN, error))
+        return false;
+    if (file_read_start(path, saved, sizeof saved) < 0)
+        return errno == ENOENT ? generate_token(access, path, error)
+                               : error_from_errno(error, "cannot read %s", path);
+    saved[strcspn(saved, " \r\n")] = '\0';
+    return (set_token(access, saved, NULL) ||
+            error_set(error, FAULTLINE_ERROR_FORMAT,
+                      "%s holds no valid token; remove it for a new one", path)) &&
+           check_distinct(access, error);
 }
 
 static size_t length_without_port(const char *host)
@@ -59,17 +95,23 @@ static size_t length_without_port(const char *host)
 }
 
 /* The port is not compared, since tunnels and proxies change it. */
+static bool is_named_host(const struct access *access, const char *host)
+{
+    size_t length = length_without_port(host);
+    for (const char *const *ours = access->hosts; ours && *ours; ours++)
+        if (length_without_port(*ours) == length && strncasecmp(*ours, host, length) == 0)
+            return true;
+    return false;
+}
+
 static bool host_is_ours(const struct access *access, const char *host)
 {
     char name[NI_MAXHOST];
-    size_t length = length_without_port(host);
-    if (!text_print(name, sizeof name, "%.*s", (int)length, host))
-        return false;
-    for (const char *const *ours = access->hosts; ours && *ours; ours++)
-        if (length_without_port(*ours) == length && strncasecmp(*ours, name, length) == 0)
-            return true;
     union address address;
-    return address_parse(&address, name) && (!access->on_loopback || address_is_loopback(&address));
+    return is_named_host(access, host) ||
+           (text_print(name, sizeof name, "%.*s", (int)length_without_port(host), host) &&
+            address_parse(&address, name) &&
+            (!access->on_loopback || address_is_loopback(&address)));
 }
 
 /* Another Host means that a web page has pointed its own name at this server (DNS rebinding). */
@@ -107,20 +149,73 @@ static bool request_has_secret(struct MHD_Connection *connection, const char *ar
     return secret_matches(secret, http_parameter(connection, argument));
 }
 
+/* debuginfod clients of every age can send a password, as part of the server's URL. */
+static bool has_token_as_password(const struct access *access, struct MHD_Connection *connection)
+{
+    char *password = NULL, *user = MHD_basic_auth_get_username_password(connection, &password);
+    bool matches = secret_matches(access->token, password);
+    MHD_free(user);
+    MHD_free(password);
+    return matches;
+}
+
+static bool check_token(const struct access *access, struct MHD_Connection *connection,
+                        struct refusal *refusal)
+{
+    return request_has_secret(connection, "token", access->token) ||
+           REFUSE(refusal, MHD_HTTP_UNAUTHORIZED,
+                  "this needs the token, which is in the URL that `faultline serve` printed");
+}
+
+/* Browsers say where a request comes from, and pages cannot change that. They send Sec-Fetch-Site
+ * only over HTTPS and to loopback. A proxy may rewrite Host, so a --host name counts too. */
+static bool check_same_origin(const struct access *access, struct MHD_Connection *connection,
+                              struct refusal *refusal)
+{
+    const char *site = http_header(connection, "Sec-Fetch-Site"),
+               *origin = http_header(connection, "Origin");
+    const char *host = origin ? strstr(origin, "://") : NULL;
+    bool is_same =
+        site ? strcmp(site, "same-origin") == 0
+             : !origin || (host && (strcasecmp(host + 3, http_header(connection, "Host")) == 0 ||
+                                    is_named_host(access, host + 3)));
+    return is_same ||
+           REFUSE(refusal, MHD_HTTP_FORBIDDEN, "another site's page may not change anything");
+}
+
+static bool check_key(const char *key, const char *name, struct MHD_Connection *connection,
+                      struct refusal *refusal)
+{
+    if (http_header(connection, "Origin") || http_header(connection, "Sec-Fetch-Site"))
+        return REFUSE(refusal, MHD_HTTP_FORBIDDEN, "web pages may not upload");
+    return !key || request_has_secret(connection, "key", key) ||
+           REFUSE(refusal, MHD_HTTP_UNAUTHORIZED, "the %s key is missing or wrong", name);
+}
+
 bool access_check(const struct access *access, enum role role, struct MHD_Connection *connection,
                   struct refusal *refusal)
 {
     if (!check_host(access, connection, refusal))
         return false;
-    if (role == ROLE_READER)
-        return request_has_secret(connection, "token", access->token) ||
-               REFUSE(refusal, MHD_HTTP_UNAUTHORIZED,
-                      "reading needs the token: open the URL that `faultline serve` printed");
-    if (role == ROLE_ANYONE)
+    switch (role) {
+    case ROLE_ANYONE:
         return true;
-    /* Browsers put these on every cross-site POST, and pages cannot take them off. */
-    if (http_header(connection, "Origin") || http_header(connection, "Sec-Fetch-Site"))
-        return REFUSE(refusal, MHD_HTTP_FORBIDDEN, "web pages may not upload");
-    return !access->upload_key || request_has_secret(connection, "key", access->upload_key) ||
-           REFUSE(refusal, MHD_HTTP_UNAUTHORIZED, "the upload key is missing or wrong");
+    case ROLE_READER:
+        return check_token(access, connection, refusal);
+    case ROLE_EDITOR:
+        return check_same_origin(access, connection, refusal) &&
+               check_token(access, connection, refusal);
+    case ROLE_DEBUGGER:
+        return has_token_as_password(access, connection) ||
+               check_token(access, connection, refusal);
+    case ROLE_UPLOADER:
+        return check_key(access->upload_key, "upload", connection, refusal);
+    case ROLE_SYMBOL_UPLOADER:
+        if (!access->symbol_key)
+            return REFUSE(
+                refusal, MHD_HTTP_FORBIDDEN,
+                "this collector takes no symbols: start it with FAULTLINE_SYMBOL_KEY set");
+        return check_key(access->symbol_key, "symbol", connection, refusal);
+    }
+    return false;
 }

@@ -4,8 +4,18 @@
 
 #include "collector/http/request.h"
 
+#define NO_SUCH_GROUP "no group has that signature, or all of its reports have been removed"
+
 /* lists.c */
-request_handler handle_groups, handle_reports;
+request_handler handle_groups, handle_group, handle_reports, handle_missing_symbols, handle_status;
+
+/* group_changes.c */
+request_handler handle_group_change;
+extern const struct body_reader small_body_reader;
+
+/* symbols.c */
+request_handler handle_symbol_status, handle_symbol_upload, handle_debuginfod;
+extern const struct body_reader symbol_reader;
 
 /* reports.c */
 request_handler handle_report, handle_report_file, handle_attachment;

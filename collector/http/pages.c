@@ -32,22 +32,28 @@ static const struct {
     {"report.js", SCRIPT, page_report},
 };
 
-static enum MHD_Result reply(struct request *request, const char *type, const char *text)
+static enum MHD_Result reply(struct request *request, unsigned status, const char *type,
+                             const char *text)
 {
     struct MHD_Response *response =
         MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
-    return http_reply(request->connection, MHD_HTTP_OK, response, type, NULL);
+    return http_reply(request->connection, status, response, type, NULL);
 }
 
+/* A link that people share has no token. The page then uses the one that the browser remembers, or
+ * asks for it, so it is the body of the 401 too. */
 enum MHD_Result handle_start_page(struct request *request)
 {
-    return reply(request, "text/html; charset=utf-8", page_index);
+    bool is_reader = access_check(request->services->access, ROLE_READER, request->connection,
+                                  &request->refusal);
+    return reply(request, is_reader ? MHD_HTTP_OK : MHD_HTTP_UNAUTHORIZED,
+                 "text/html; charset=utf-8", page_index);
 }
 
 enum MHD_Result handle_page_file(struct request *request)
 {
     for (size_t i = 0; i < COUNT(files); i++)
         if (strcmp(files[i].name, request->wildcards[0]) == 0)
-            return reply(request, files[i].type, files[i].text);
+            return reply(request, MHD_HTTP_OK, files[i].type, files[i].text);
     return http_reply_line(request->connection, MHD_HTTP_NOT_FOUND, "there is no such page");
 }

@@ -28,7 +28,7 @@ static const struct {
     const char *name, *value;
 } status_headers[] = {
     {MHD_HTTP_UNAUTHORIZED, "WWW-Authenticate", "Bearer"},
-    {MHD_HTTP_METHOD_NOT_ALLOWED, "Allow", "GET, HEAD, POST, PUT"},
+    {MHD_HTTP_METHOD_NOT_ALLOWED, "Allow", "GET, HEAD, PATCH, POST, PUT"},
     {MHD_HTTP_SERVICE_UNAVAILABLE, "Retry-After", "10"},
     {MHD_HTTP_INSUFFICIENT_STORAGE, "Retry-After", "600"},
 };

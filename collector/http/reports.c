@@ -1,6 +1,8 @@
 /* The routes about one report: its row in the index, and its files. */
 #include "base/macros.h"
 #include "collector/http/handlers.h"
+#include "collector/paths.h"
+#include "collector/query/queries.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,16 +24,16 @@ static const struct download downloads[] = {
 static json_t *find_report(struct request *request)
 {
     struct index *index = request->services->index;
-    struct refusal *refusal = &request->refusal;
-    json_t *rows = index_commit(index, &refusal->error)
-                       ? index_find(index, request->wildcards[0], &refusal->error)
-                       : NULL;
-    size_t count = json_array_size(rows);
-    if (rows && count != 1)
-        REFUSE(refusal, MHD_HTTP_NOT_FOUND, "%s report has that id",
+    const struct catalog *catalog = index_lock(index);
+    uint32_t report;
+    size_t count = query_find_reports(catalog, request->wildcards[0], &report);
+    json_t *row = count == 1 ? query_report(catalog, report) : NULL;
+    index_unlock(index);
+    if (count != 1)
+        REFUSE(&request->refusal, MHD_HTTP_NOT_FOUND, "%s report has that id",
                count ? "more than one" : "no");
-    json_t *row = count == 1 ? json_incref(json_array_get(rows, 0)) : NULL;
-    json_decref(rows);
+    else if (!row)
+        refusal_out_of_memory(&request->refusal);
     return row;
 }
 
@@ -54,7 +56,8 @@ static int open_download(struct request *request, const json_t *row, const char 
 {
     struct refusal *refusal = &request->refusal;
     char path[PATH_MAX];
-    if (!index_path(request->services->options->root, path, row_text(row, "path"), &refusal->error))
+    if (!path_in_store(path, request->services->options->root, row_text(row, "path"),
+                       &refusal->error))
         return -1;
     if (access(path, F_OK) != 0) {
         REFUSE(refusal, MHD_HTTP_NOT_FOUND, "the report has been removed");

@@ -10,7 +10,7 @@
 
 #include <semaphore.h>
 
-enum { READER_ANALYZER_LIMIT = 2 };
+enum { READER_ANALYZER_LIMIT = 2, INDEXING_LIMIT = 2 }; /* processes at one time */
 
 /* The parts of the collector that handlers use. */
 struct services {
@@ -21,6 +21,7 @@ struct services {
     struct indexer *indexer;
     const struct analyzer *analyzer;
     sem_t analyzer_slots; /* starts at READER_ANALYZER_LIMIT */
+    sem_t indexing_slots; /* starts at INDEXING_LIMIT */
 };
 
 enum { REQUEST_WILDCARD_LIMIT = 2 };
@@ -41,6 +42,7 @@ struct body_reader {
     void *(*begin)(struct request *request); /* returns request->body, or NULL */
     bool (*receive)(void *body, const char *bytes, size_t size);
     void (*release)(void *body);
+    unsigned seconds; /* that the whole body may take */
 };
 
 #endif

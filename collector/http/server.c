@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { IDLE_SECONDS = 30, UPLOAD_SECONDS = 600 };
+enum { IDLE_SECONDS = 30, SPARE_CONNECTIONS = 256 };
 #define THREAD_STACK_SIZE (512 * KIB)
 #define CONNECTION_BUFFER_SIZE (64 * KIB) /* and so the limit on a request's headers */
 
@@ -15,7 +15,7 @@ enum { IDLE_SECONDS = 30, UPLOAD_SECONDS = 600 };
 struct exchange {
     struct request request;
     const struct route *route;
-    uint64_t deadline;
+    uint64_t started;
 };
 
 /* A connection past the limit is marked as it opens, so that those before it are served on. */
@@ -32,19 +32,27 @@ static void count_connection(void *context, struct MHD_Connection *connection, v
         *is_surplus = server;
 }
 
+/* Only uploads of reports are refused on a surplus connection, so slow ones lock out no reader. */
+static bool check_connection(struct request *request, const struct route *route)
+{
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT);
+    return !info->socket_context || route->role != ROLE_UPLOADER ||
+           REFUSE(&request->refusal, MHD_HTTP_SERVICE_UNAVAILABLE,
+                  "the collector has reached its limit of %" PRIu64 " connections",
+                  request->services->options->limits.connections);
+}
+
 static bool begin(struct exchange *exchange, const char *method, const char *path)
 {
     struct request *request = &exchange->request;
-    struct MHD_Connection *connection = request->connection;
-    if (MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context)
-        return REFUSE(&request->refusal, MHD_HTTP_SERVICE_UNAVAILABLE,
-                      "the collector has reached its limit of %" PRIu64 " connections",
-                      request->services->options->limits.connections);
     const struct route *route = exchange->route = route_find(request, method, path);
-    if (!route ||
-        !access_check(request->services->access, route->role, connection, &request->refusal))
+    if (!route || !check_connection(request, route) ||
+        !access_check(request->services->access, route->role, request->connection,
+                      &request->refusal) ||
+        !route_check_parameters(route, request))
         return false;
-    exchange->deadline = clock_read(CLOCK_MONOTONIC) + UPLOAD_SECONDS * SECOND;
+    exchange->started = clock_read(CLOCK_MONOTONIC);
     return !route->body || (request->body = route->body->begin(request));
 }
 
@@ -53,9 +61,10 @@ static bool receive(struct exchange *exchange, const char *bytes, size_t size)
     struct request *request = &exchange->request;
     if (!request->body)
         return REFUSE(&request->refusal, MHD_HTTP_BAD_REQUEST, "this request takes no body");
-    if (clock_read(CLOCK_MONOTONIC) > exchange->deadline)
+    unsigned seconds = exchange->route->body->seconds;
+    if (clock_read(CLOCK_MONOTONIC) - exchange->started > seconds * SECOND)
         return REFUSE(&request->refusal, MHD_HTTP_REQUEST_TIMEOUT,
-                      "the upload took longer than the limit of %d s", UPLOAD_SECONDS);
+                      "the upload took longer than the limit of %u s", seconds);
     return exchange->route->body->receive(request->body, bytes, size);
 }
 
@@ -108,12 +117,13 @@ static void end_request(void *context, struct MHD_Connection *connection, void *
     *state = NULL;
 }
 
-/* Up to twice the limit, a connection gets a 503. Beyond that it is closed at once. */
+/* Past the surplus connections, a new one is closed at once. */
 bool server_start(struct server *server, int listener, struct faultline_error *error)
 {
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener},
-        {MHD_OPTION_CONNECTION_LIMIT, 2 * (intptr_t)server->services->options->limits.connections},
+        {MHD_OPTION_CONNECTION_LIMIT,
+         2 * (intptr_t)server->services->options->limits.connections + SPARE_CONNECTIONS},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BUFFER_SIZE},
         {MHD_OPTION_THREAD_STACK_SIZE, THREAD_STACK_SIZE},

@@ -19,7 +19,7 @@ static void release(void *upload)
     upload_free(upload);
 }
 
-const struct body_reader upload_reader = {begin, receive, release};
+const struct body_reader upload_reader = {begin, receive, release, .seconds = 600};
 
 enum MHD_Result handle_upload(struct request *request)
 {

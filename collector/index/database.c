@@ -10,7 +10,8 @@ static bool fail(struct database *database, struct faultline_error *error)
     int code = sqlite3_errcode(database->connection);
     bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
     return error_set(error, damaged ? FAULTLINE_ERROR_FORMAT : FAULTLINE_ERROR_SYSTEM,
-                     "cannot use the index: %s", sqlite3_errmsg(database->connection));
+                     "cannot use %s: %s", sqlite3_db_filename(database->connection, "main"),
+                     sqlite3_errmsg(database->connection));
 }
 
 /* SQLite would let everyone read a file of its own making. */
@@ -22,19 +23,23 @@ static bool create_private(const char *path, struct faultline_error *error)
     return (fd >= 0 && close(fd) == 0) || error_from_errno(error, "cannot create %s", path);
 }
 
-bool database_open(struct database *database, const char *path, struct faultline_error *error)
+bool database_open(struct database *database, const char *path, bool is_durable,
+                   struct faultline_error *error)
 {
     *database = (struct database){.lock = PTHREAD_MUTEX_INITIALIZER};
     if (!create_private(path, error))
         return false;
     if (sqlite3_open_v2(path, &database->connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
                         NULL) != SQLITE_OK)
-        return fail(database, error);
+        return error_set(error, FAULTLINE_ERROR_SYSTEM, "cannot open %s: %s", path,
+                         sqlite3_errmsg(database->connection));
     sqlite3_busy_timeout(database->connection, BUSY_MILLISECONDS);
-    return database_execute(database,
-                            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                            "PRAGMA recursive_triggers = ON; PRAGMA temp_store = MEMORY;"
-                            "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4096",
+    return database_execute(
+               database, is_durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL",
+               error) &&
+           database_execute(database,
+                            "PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384;"
+                            "PRAGMA wal_autocheckpoint = 4096; BEGIN",
                             error);
 }
 
@@ -101,54 +106,94 @@ static json_t *read_column(sqlite3_stmt *statement, int index)
     }
 }
 
-static bool append_row(json_t *rows, sqlite3_stmt *statement)
+static json_t *read_row(sqlite3_stmt *statement)
 {
     json_t *row = json_object();
-    if (json_array_append_new(rows, row) != 0)
-        return false;
-    for (int i = 0; i < sqlite3_column_count(statement); i++)
-        if (json_object_set_new(row, sqlite3_column_name(statement, i), read_column(statement, i)))
-            return false;
-    return true;
+    for (int i = 0; row && i < sqlite3_column_count(statement); i++) {
+        if (json_object_set_new_nocheck(row, sqlite3_column_name(statement, i),
+                                        read_column(statement, i))) {
+            json_decref(row);
+            return NULL;
+        }
+    }
+    return row;
 }
 
-static bool collect_rows(struct database *database, sqlite3_stmt *statement, json_t *rows,
-                         struct faultline_error *error)
+static bool visit_rows(struct database *database, sqlite3_stmt *statement, row_visitor *visit,
+                       void *context, struct faultline_error *error)
 {
     int result;
-    while ((result = sqlite3_step(statement)) == SQLITE_ROW)
-        if (!append_row(rows, statement))
+    while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
+        json_t *row = read_row(statement);
+        bool visited = row && visit(context, row);
+        json_decref(row);
+        if (!visited)
             return error_out_of_memory(error);
+    }
     return result == SQLITE_DONE || fail(database, error);
 }
 
-json_t *database_query(struct database *database, const char *sql, const json_t *parameters,
+bool database_visit(struct database *database, const char *sql, json_t *parameters,
+                    row_visitor *visit, void *context, struct faultline_error *error)
+{
+    pthread_mutex_lock(&database->lock);
+    sqlite3_stmt *statement = prepare(database, sql);
+    bool done;
+    if (statement && !parameters && sqlite3_bind_parameter_count(statement) > 0)
+        done = error_out_of_memory(error);
+    else if (statement && bind_all(statement, parameters))
+        done = visit_rows(database, statement, visit, context, error);
+    else
+        done = fail(database, error);
+    sqlite3_reset(statement);
+    pthread_mutex_unlock(&database->lock);
+    json_decref(parameters);
+    return done;
+}
+
+static bool append_row(void *rows, json_t *row)
+{
+    return json_array_append(rows, row) == 0;
+}
+
+json_t *database_query(struct database *database, const char *sql, json_t *parameters,
                        struct faultline_error *error)
 {
     json_t *rows = json_array();
-    if (!rows) {
-        error_out_of_memory(error);
-        return NULL;
-    }
-    pthread_mutex_lock(&database->lock);
-    sqlite3_stmt *statement = prepare(database, sql);
-    bool done = statement && bind_all(statement, parameters)
-                    ? collect_rows(database, statement, rows, error)
-                    : fail(database, error);
-    sqlite3_reset(statement);
-    pthread_mutex_unlock(&database->lock);
-    if (done)
+    if (database_visit(database, sql, parameters, append_row, rows, error) &&
+        (rows || error_out_of_memory(error)))
         return rows;
     json_decref(rows);
     return NULL;
 }
 
-bool database_change(struct database *database, const char *sql, const json_t *parameters,
+bool database_change(struct database *database, const char *sql, json_t *parameters,
                      struct faultline_error *error)
 {
     json_t *rows = database_query(database, sql, parameters, error);
     json_decref(rows);
     return rows != NULL;
+}
+
+static bool commit_with(struct database *database, const char *sql, struct faultline_error *error)
+{
+    if (database_execute(database, sql, error))
+        return true;
+    database_execute(database, "ROLLBACK", NULL); /* unless SQLite has done so */
+    database_execute(database, "BEGIN", NULL);
+    return false;
+}
+
+bool database_commit(struct database *database, struct faultline_error *error)
+{
+    return commit_with(database, "COMMIT; BEGIN", error);
+}
+
+/* secure_delete is not enough: it misses the copies that rows leave when they move between pages.
+ */
+bool database_purge(struct database *database, struct faultline_error *error)
+{
+    return commit_with(database, "COMMIT; VACUUM; PRAGMA wal_checkpoint(TRUNCATE); BEGIN", error);
 }
 
 const char *row_text(const json_t *row, const char *name)

@@ -1,223 +1,314 @@
 #include "collector/index/index.h"
 
+#include "base/clock.h"
 #include "base/macros.h"
-#include "base/text.h"
-#include "collector/embed.h"
+#include "collector/analyzer/summary.h"
+#include "collector/index/cache.h"
+#include "collector/index/triage.h"
+#include "collector/paths.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <unistd.h>
+#include <stdlib.h>
 
-#define WAITING_TITLE "Waiting to be symbolized"
-enum { LABEL_LIMIT = 200 };
+enum { COMPACT_MINIMUM = 10000 }; /* removed reports */
 
-EMBED_TEXT(index_schema, "index/schema.sql");
-
-/* Runs a query whose one parameter is ":key". */
-static json_t *query_by_key(struct database *database, const char *sql, const char *key,
-                            struct faultline_error *error)
+struct catalog *index_lock(struct index *index)
 {
-    json_t *parameters = json_pack("{s:o}", "key", json_string_nocheck(key));
-    json_t *rows = parameters ? database_query(database, sql, parameters, error) : NULL;
-    if (!parameters)
-        error_out_of_memory(error);
-    json_decref(parameters);
-    return rows;
+    pthread_mutex_lock(&index->lock);
+    return &index->catalog;
 }
 
-static bool change_by_key(struct index *index, const char *sql, const char *key,
-                          struct faultline_error *error)
+void index_unlock(struct index *index)
 {
-    json_t *rows = query_by_key(&index->writer, sql, key, error);
-    json_decref(rows);
-    return rows != NULL;
+    index->stored = index->catalog.stored_size;
+    pthread_mutex_unlock(&index->lock);
 }
 
-static bool is_usable(struct index *index)
+static void read_upload_times(struct index *index)
 {
-    json_t *rows = query_by_key(&index->writer,
-                                "SELECT 1 FROM settings, pragma_quick_check WHERE name = 'schema' "
-                                "AND value = :key AND quick_check = 'ok'",
-                                index_schema, NULL);
-    bool sound = json_array_size(rows) == 1;
-    json_decref(rows);
-    return sound;
-}
-
-static bool create(struct index *index, const char *path, struct faultline_error *error)
-{
-    static const char *const suffixes[] = {"-wal", "-shm", ""};
-    database_close(&index->writer);
-    for (size_t i = 0; i < COUNT(suffixes); i++) {
-        char file[PATH_MAX];
-        if (text_print(file, sizeof file, "%s%s", path, suffixes[i]))
-            unlink(file);
+    struct catalog *catalog = &index->catalog;
+    for (; index->checked_modules < catalog->modules.count; index->checked_modules++) {
+        struct module *module = catalog_module(catalog, index->checked_modules);
+        const char *build_id = pool_string(&catalog->modules, index->checked_modules);
+        for (enum symbol_part part = 0; part < SYMBOL_PART_COUNT; part++) {
+            uint64_t time = path_symbols_time(index->root, build_id, part);
+            module->uploaded_at = MAX(module->uploaded_at, time);
+        }
     }
-    return database_open(&index->writer, path, error) &&
-           database_execute(&index->writer, index_schema, error) &&
-           change_by_key(index, "INSERT INTO settings VALUES ('schema', :key)", index_schema,
-                         error);
 }
 
-bool index_note_symbols(struct index *index, const char *symbols, struct faultline_error *error)
+/* A time in the future is ignored, or the report would be analyzed again and again until then. */
+static void wait_if_symbols_are_newer(struct catalog *catalog, uint32_t report, uint64_t now)
 {
-    return change_by_key(index,
-                         "UPDATE reports SET analyzed = 0 "
-                         "WHERE :key IS NOT (SELECT value FROM settings WHERE name = 'symbols')",
-                         symbols, error) &&
-           change_by_key(index, "REPLACE INTO settings VALUES ('symbols', :key)", symbols, error);
+    const struct entry *entry = catalog_entry(catalog, report);
+    for (const uint32_t *module =
+             pool_list(&catalog->lists, catalog_stack(catalog, entry->stack)->modules);
+         *module; module++) {
+        uint64_t uploaded_at = catalog_module(catalog, *module)->uploaded_at;
+        if (uploaded_at >= entry->analyzed_at && uploaded_at <= now)
+            catalog_mark_waiting(catalog, report);
+    }
 }
 
-static bool measure(struct index *index, struct faultline_error *error)
+static void check_upload_times(struct index *index)
 {
-    json_t *rows =
-        database_query(&index->writer, "SELECT sum(size) AS size FROM reports", NULL, error);
-    index->stored = (uint64_t)row_number(json_array_get(rows, 0), "size");
-    json_decref(rows);
-    return rows != NULL;
+    read_upload_times(index);
+    uint64_t now = clock_read(CLOCK_REALTIME);
+    for (uint32_t i = 1; i < index->catalog.reports.count; i++)
+        wait_if_symbols_are_newer(&index->catalog, i, now);
 }
 
-bool index_open(struct index *index, const char *root, const char *path, bool anew,
+static bool load(struct index *index, struct catalog *catalog, struct faultline_error *error)
+{
+    return catalog_init(catalog, error) && history_load(&index->history, catalog, error) &&
+           cache_load(&index->cache, catalog, index->inputs, error);
+}
+
+bool index_open(struct index *index, const char *root, int64_t inputs, bool rebuild,
                 struct faultline_error *error)
 {
-    *index = (struct index){root, .change_lock = PTHREAD_MUTEX_INITIALIZER};
-    bool usable = !anew && database_open(&index->writer, path, NULL) && is_usable(index);
-    return (usable || create(index, path, error)) && database_open(&index->reader, path, error) &&
-           measure(index, error) && database_execute(&index->writer, "BEGIN", error);
+    *index = (struct index){root, PTHREAD_MUTEX_INITIALIZER, .inputs = inputs};
+    char path[PATH_MAX];
+    if (!path_in_store(path, root, PATH_TRIAGE, error) ||
+        !history_open(&index->history, path, error) ||
+        !path_in_store(path, root, PATH_INDEX, error) ||
+        !cache_open(&index->cache, path, rebuild, &index->history, error) ||
+        !load(index, &index->catalog, error))
+        return false;
+    check_upload_times(index);
+    index->stored = index->catalog.stored_size;
+    return true;
 }
 
-bool index_path(const char *root, char path[PATH_MAX], const char *below_root,
-                struct faultline_error *error)
-{
-    return text_print(path, PATH_MAX, "%s/%s", root, below_root) ||
-           error_set(error, FAULTLINE_ERROR_SYSTEM, "the store's path is too long");
-}
-
+/* The history goes first: a report that the cache lacks is analyzed again, which does no harm. */
 bool index_commit(struct index *index, struct faultline_error *error)
 {
-    if (database_execute(&index->writer, "COMMIT; BEGIN", error))
-        return true;
-    database_execute(&index->writer, "ROLLBACK", NULL); /* unless SQLite has done so */
-    database_execute(&index->writer, "BEGIN", NULL);
-    measure(index, NULL);
-    return false;
+    return database_commit(&index->history.database, error) &&
+           database_commit(&index->cache, error);
 }
 
 void index_close(struct index *index)
 {
-    if (index->reader.connection)
+    if (index->cache.connection)
         index_commit(index, NULL);
-    database_close(&index->reader);
-    database_close(&index->writer);
+    database_close(&index->cache);
+    database_close(&index->history.database);
+    catalog_free(&index->catalog);
 }
 
-static bool set_label(json_t *row, const char *name, const char *raw)
+bool index_purge(struct index *index, struct faultline_error *error)
 {
-    if (!raw)
-        return true;
-    size_t length = strnlen(raw, LABEL_LIMIT);
-    while (length > 0 && (raw[length] & 0xc0) == 0x80) /* not in the middle of a character */
-        length--;
-    char buffer[LABEL_LIMIT * TEXT_PRINTABLE_GROWTH + 1];
-    struct text label = TEXT_IN(buffer);
-    text_append_printable(&label, raw, length);
-    return json_object_set_new(row, name, json_string(buffer)) == 0;
+    return database_purge(&index->history.database, error) &&
+           cache_remove_unused_stacks(&index->cache, error) && database_purge(&index->cache, error);
 }
 
-static bool set_signature(json_t *row, const char *signature)
+/* The cache holds only analyzed reports, so the others are copied over. */
+static bool reload(struct index *index, struct faultline_error *error)
 {
-    if (signature)
-        return set_label(row, "signature", signature);
-    const char *product = row_text(row, "product"), *title = row_text(row, "title");
-    uint64_t hash = text_hash(TEXT_HASH_START, product, strlen(product) + 1);
-    hash = text_hash(hash, title, strlen(title));
-    return json_object_set_new(row, "signature", json_sprintf("%016" PRIx64, hash)) == 0;
+    struct catalog fresh, *old = &index->catalog;
+    bool loaded = load(index, &fresh, error);
+    for (uint32_t i = 1; loaded && i < old->reports.count; i++) {
+        enum entry_state state = catalog_entry(old, i)->state;
+        char path[PATH_MAX];
+        if (state == ENTRY_NEW || state == ENTRY_FAILED) {
+            struct report_row row = catalog_get_report(old, i, path);
+            catalog_put_report(&fresh, &row);
+        }
+    }
+    if (!loaded || !catalog_check(&fresh, error)) {
+        catalog_free(&fresh);
+        return false;
+    }
+    catalog_free(old);
+    *old = fresh;
+    index->checked_modules = 0;
+    check_upload_times(index);
+    return true;
 }
 
-static bool apply_summary(json_t *row, const struct index_summary *summary,
+bool index_compact(struct index *index, struct faultline_error *error)
+{
+    const struct catalog *catalog = index_lock(index);
+    uint32_t removed = catalog->reports.count - catalog->stored_count;
+    bool done = removed < MAX(COMPACT_MINIMUM, catalog->stored_count) ||
+                (cache_remove_unused_stacks(&index->cache, error) && reload(index, error));
+    index_unlock(index);
+    return done;
+}
+
+bool index_add(struct index *index, struct report_row row, struct faultline_error *error)
+{
+    char product[SUMMARY_LABEL_SIZE], version[SUMMARY_LABEL_SIZE];
+    row.product = summary_label(product, row.product);
+    row.version = summary_label(version, row.version);
+    row.state = ENTRY_NEW;
+    row.is_waiting = true;
+    struct catalog *catalog = index_lock(index);
+    if (!catalog_find_report(catalog, row.id))
+        catalog_put_report(catalog, &row);
+    bool added = catalog_check(catalog, error);
+    index_unlock(index);
+    return added;
+}
+
+bool index_remove_locked(struct index *index, uint32_t report, struct faultline_error *error)
+{
+    const char *id = pool_string(&index->catalog.reports, report);
+    catalog_remove_report(&index->catalog, report);
+    return cache_remove_report(&index->cache, id, error) &&
+           history_set_member(&index->history, id, NULL, error);
+}
+
+bool index_take_batch(struct index *index, struct batch *batch, struct arena *arena,
+                      struct faultline_error *error)
+{
+    const struct catalog *catalog = index_lock(index);
+    batch->started = clock_read(CLOCK_REALTIME);
+    batch->count = MIN(catalog->waiting_count, BATCH_LIMIT);
+    bool taken = true;
+    for (uint32_t left = (uint32_t)batch->count, i = catalog->reports.count - 1; taken && left > 0;
+         i--) {
+        if (!catalog_entry(catalog, i)->is_waiting)
+            continue;
+        char below_root[PATH_MAX], path[PATH_MAX];
+        batch->reports[--left] = i;
+        taken = path_in_store(path, index->root, catalog_get_report(catalog, i, below_root).path,
+                              error) &&
+                ((batch->paths[left] = arena_copy(arena, path, strlen(path))) ||
+                 error_out_of_memory(error));
+    }
+    index_unlock(index);
+    return taken;
+}
+
+static bool list_has(const uint32_t *list, uint32_t number)
+{
+    while (*list && *list != number)
+        list++;
+    return *list != 0;
+}
+
+/* Symbols that one report has found, as from debuginfod, are there for all. */
+static void share_found_symbols(struct index *index, uint32_t old_stack, uint32_t new_stack,
+                                uint64_t started)
+{
+    struct catalog *catalog = &index->catalog;
+    const uint32_t *still_missing =
+        pool_list(&catalog->lists, catalog_stack(catalog, new_stack)->missing_modules);
+    uint64_t last_analysis = started - 1;
+    bool found = false;
+    for (const uint32_t *number =
+             pool_list(&catalog->lists, catalog_stack(catalog, old_stack)->missing_modules);
+         *number; number++) {
+        struct module *module = catalog_module(catalog, *number);
+        if (!list_has(still_missing, *number) && module->uploaded_at == 0) {
+            module->uploaded_at = last_analysis;
+            found = true;
+        }
+    }
+    if (found)
+        check_upload_times(index);
+}
+
+static uint32_t add_stack(struct index *index, const json_t *stack, char hash[24],
                           struct faultline_error *error)
 {
-    json_int_t time = row_number(row, "time");
-    if (summary->time > 0)
-        time = MIN(time, summary->time);
-    return (row && set_label(row, "product", summary->product) &&
-            set_label(row, "version", summary->version) &&
-            set_label(row, "title", summary->title) && set_signature(row, summary->signature) &&
-            json_object_set_new(row, "time", json_integer(time)) == 0 &&
-            json_object_set_new(row, "analyzed", json_integer(summary->title != NULL)) == 0) ||
-           error_out_of_memory(error);
+    char *json = json_dumps(stack, JSON_COMPACT);
+    if (!json)
+        return error_out_of_memory(error);
+    text_print(hash, 24, "stack-%016" PRIx64, text_hash(TEXT_HASH_START, json, strlen(json)));
+    uint32_t number = catalog_add_stack(&index->catalog, hash, stack);
+    bool saved =
+        catalog_check(&index->catalog, error) && cache_save_stack(&index->cache, hash, json, error);
+    free(json);
+    read_upload_times(index);
+    return saved ? number : 0;
 }
 
-#define REPORT_VALUES                                                                              \
-    "(:id, :path, :size, :time, :product, :version, :signature, :title, :analyzed)"
-
-bool index_add(struct index *index, const struct index_file *file,
-               const struct index_summary *summary, struct faultline_error *error)
+static bool record_summary(struct index *index, uint32_t report, struct report_row row,
+                           const json_t *summary, struct faultline_error *error)
 {
-    json_t *row =
-        json_pack("{s:s, s:s, s:I, s:I, s:s, s:s, s:s}", "id", file->id, "path", file->path, "size",
-                  (json_int_t)file->size, "time", (json_int_t)file->time, "product", "", "version",
-                  "", "title", WAITING_TITLE);
-    json_t *added = NULL;
-    if (apply_summary(row, summary, error))
-        added = database_query(&index->writer,
-                               "INSERT INTO reports VALUES " REPORT_VALUES
-                               " ON CONFLICT (id) DO NOTHING RETURNING size",
-                               row, error);
-    index->stored += (uint64_t)row_number(json_array_get(added, 0), "size");
-    json_decref(row);
-    json_decref(added);
-    return added != NULL;
+    struct catalog *catalog = &index->catalog;
+    char hash[24];
+    uint32_t old_stack = row.stack;
+    int64_t arrived = row_number(summary, "arrived"), time = row_number(summary, "time");
+    row.product = row_text(summary, "product");
+    row.version = row_text(summary, "version");
+    row.terms = row_text(summary, "terms");
+    row.size = (uint64_t)row_number(summary, "size");
+    row.time = time > 0 ? MIN(time, arrived) : arrived;
+    row.state = ENTRY_ANALYZED;
+    row.stack = add_stack(index, json_object_get(summary, "stack"), hash, error);
+    if (!row.stack)
+        return false;
+    catalog_put_report(catalog, &row);
+    wait_if_symbols_are_newer(catalog, report, clock_read(CLOCK_REALTIME));
+    share_found_symbols(index, old_stack, row.stack, row.analyzed_at);
+    return catalog_check(catalog, error) &&
+           triage_note_report(&index->history, catalog, report, arrived, error) &&
+           cache_save_report(&index->cache, &row, hash, index->inputs, error);
 }
 
-bool index_update(struct index *index, const char *id, const struct index_summary *summary,
+/* A failure is not saved, so the next start tries the report again. */
+static bool record_failure(struct index *index, struct report_row row,
+                           struct faultline_error *error)
+{
+    row.state = ENTRY_FAILED;
+    catalog_put_report(&index->catalog, &row);
+    return catalog_check(&index->catalog, error) &&
+           cache_remove_report(&index->cache, row.id, error);
+}
+
+bool index_record(struct index *index, uint32_t report, const json_t *summary, uint64_t started,
                   struct faultline_error *error)
 {
-    pthread_mutex_lock(&index->change_lock);
-    json_t *rows = query_by_key(&index->writer, "SELECT * FROM reports WHERE id = :key", id, error);
-    json_t *row = json_array_get(rows, 0);
-    bool updated =
-        rows &&
-        (!row || (apply_summary(row, summary, error) &&
-                  database_change(&index->writer, "REPLACE INTO reports VALUES " REPORT_VALUES, row,
-                                  error)));
-    pthread_mutex_unlock(&index->change_lock);
-    json_decref(rows);
-    return updated;
+    char path[PATH_MAX];
+    struct report_row row = catalog_get_report(index_lock(index), report, path);
+    row.is_waiting = false;
+    row.analyzed_at = started;
+    bool recorded =
+        row.state == ENTRY_ABSENT || (summary ? record_summary(index, report, row, summary, error)
+                                              : record_failure(index, row, error));
+    index_unlock(index);
+    return recorded;
 }
 
-bool index_remove(struct index *index, const char *id, struct faultline_error *error)
+void index_set_inputs(struct index *index, int64_t inputs)
 {
-    pthread_mutex_lock(&index->change_lock);
-    json_t *removed = query_by_key(&index->writer,
-                                   "DELETE FROM reports WHERE id = :key RETURNING size", id, error);
-    pthread_mutex_unlock(&index->change_lock);
-    index->stored -= (uint64_t)row_number(json_array_get(removed, 0), "size");
-    json_decref(removed);
-    return removed != NULL;
+    struct catalog *catalog = index_lock(index);
+    for (uint32_t i = 1; inputs != index->inputs && i < catalog->reports.count; i++)
+        catalog_mark_waiting(catalog, i);
+    index->inputs = inputs;
+    index_unlock(index);
 }
 
-json_t *index_find(struct index *index, const char *id, struct faultline_error *error)
+void index_note_symbols(struct index *index, const char *build_id)
 {
-    return query_by_key(&index->reader,
-                        "SELECT " INDEX_REPORT_COLUMNS " FROM reports "
-                        "WHERE id >= :key AND id < :key || '~' ORDER BY id LIMIT 2",
-                        id, error);
+    struct catalog *catalog = index_lock(index);
+    bool is_in_use = pool_find(&catalog->modules, build_id) != POOL_ABSENT;
+    uint32_t module = pool_add_string(&catalog->modules, build_id);
+    catalog_module(catalog, module)->uploaded_at = clock_read(CLOCK_REALTIME);
+    if (is_in_use)
+        check_upload_times(index);
+    index_unlock(index);
 }
 
-json_t *index_list_waiting(struct index *index, struct faultline_error *error)
+void index_retry(struct index *index)
 {
-    char limit[8];
-    text_print(limit, sizeof limit, "%d", INDEX_WAITING_LIMIT);
-    return query_by_key(
-        &index->writer,
-        "SELECT id, path FROM reports WHERE analyzed = 0 ORDER BY rowid DESC LIMIT :key", limit,
-        error);
-}
-
-json_t *index_list_after(struct index *index, const char *id, struct faultline_error *error)
-{
-    return query_by_key(&index->writer,
-                        "SELECT id, path FROM reports WHERE id > :key ORDER BY id LIMIT 1024", id,
-                        error);
+    struct catalog *catalog = index_lock(index);
+    bool *is_retried = calloc(catalog->modules.count, sizeof *is_retried);
+    for (uint32_t i = catalog->reports.count - 1; is_retried && i > 0; i--) {
+        const struct entry *entry = catalog_entry(catalog, i);
+        if (entry->state == ENTRY_FAILED)
+            catalog_mark_waiting(catalog, i);
+        for (const uint32_t *module =
+                 pool_list(&catalog->lists, catalog_stack(catalog, entry->stack)->missing_modules);
+             *module; module++) {
+            if (!is_retried[*module])
+                catalog_mark_waiting(catalog, i);
+            is_retried[*module] = true;
+        }
+    }
+    free(is_retried);
+    index_unlock(index);
 }

@@ -1,75 +1,75 @@
-/* What the pages need to know of each report, in SQLite. Threads may share it.
+/* The catalog of a store's reports, with its two databases and its lock. Threads may share it.
  *
- * Changes gather in memory until index_commit(), so no upload waits for the index's files. What a
- * kill loses of them, the next start finds again in the store. */
+ * Queries see a change at once, and it reaches the disk with index_commit(). What a kill loses
+ * before then, the next start finds again in the store. */
 #ifndef FAULTLINE_COLLECTOR_INDEX_INDEX_H
 #define FAULTLINE_COLLECTOR_INDEX_INDEX_H
 
-#include "collector/index/database.h"
+#include "base/arena.h"
+#include "collector/index/history.h"
 
-#include <limits.h>
 #include <stdatomic.h>
-#include <stdint.h>
 
 struct index {
-    const char *root;               /* the store */
-    struct database writer, reader; /* two, so that a page never holds up an upload */
-    pthread_mutex_t change_lock;
-    _Atomic uint64_t stored; /* the size of all its reports */
+    const char *root; /* the store */
+    pthread_mutex_t lock;
+    struct catalog catalog;
+    struct history history;
+    struct database cache;
+    int64_t inputs;           /* a fingerprint of the symbols and rules that analyses use */
+    uint32_t checked_modules; /* those whose uploaded_at has been read from the disk */
+    _Atomic uint64_t stored;  /* the size of all reports */
 };
 
-/* An index that is damaged or of another version starts empty, as it does with `anew`. Close it
- * even after a failure. */
-bool index_open(struct index *index, const char *root, const char *path, bool anew,
+/* Close it even after a failure. `rebuild` discards the saved analyses, but no triage. */
+bool index_open(struct index *index, const char *root, int64_t inputs, bool rebuild,
                 struct faultline_error *error);
 void index_close(struct index *index);
 
-/* Turns a path below the store's root into a whole one. */
-bool index_path(const char *root, char path[PATH_MAX], const char *below_root,
-                struct faultline_error *error);
+/* Whoever uses index->catalog holds the lock. The other functions here take it themselves. */
+struct catalog *index_lock(struct index *index);
+void index_unlock(struct index *index);
 
-/* Lets the reader see all changes so far. If it fails, they are undone. */
 bool index_commit(struct index *index, struct faultline_error *error);
 
-/* If `symbols` is not what it was last time, all reports wait for analysis again. They stay in
- * their groups meanwhile. */
-bool index_note_symbols(struct index *index, const char *symbols, struct faultline_error *error);
+/* Commits, and leaves nothing of removed reports in the databases or their logs. */
+bool index_purge(struct index *index, struct faultline_error *error);
 
-/* What is known of a report. The text may hold any bytes, and is cut to a length fit for a list. */
-struct index_summary {
-    const char *product, *version;
-    const char *title;     /* NULL while the report waits for analysis */
-    const char *signature; /* NULL to group it with its product's others of that title */
-    int64_t time;          /* seconds since 1970; 0 if unknown */
+/* Frees the memory of removed reports, if they are many. It changes the reports' numbers. */
+bool index_compact(struct index *index, struct faultline_error *error);
+
+/* Adds a report that waits for analysis, unless its id is there already. It takes the id, path,
+ * size and time of `row`, and its product and version, which may hold any bytes. */
+bool index_add(struct index *index, struct report_row row, struct faultline_error *error);
+
+/* The caller holds the lock. */
+bool index_remove_locked(struct index *index, uint32_t report, struct faultline_error *error);
+
+/* Reports for one run of the analyzer, oldest first. */
+enum { BATCH_LIMIT = 256 };
+struct batch {
+    uint32_t reports[BATCH_LIMIT];
+    const char *paths[BATCH_LIMIT];
+    size_t count;
+    uint64_t started; /* nanoseconds since 1970 */
 };
 
-struct index_file {
-    const char *id, *path;
-    uint64_t size;
-    int64_t time; /* when it was stored, which no crash can be later than */
-};
+/* Fills a batch with the latest reports that wait. The paths go into the arena. */
+bool index_take_batch(struct index *index, struct batch *batch, struct arena *arena,
+                      struct faultline_error *error);
 
-/* Does nothing if the id is there already. */
-bool index_add(struct index *index, const struct index_file *file,
-               const struct index_summary *summary, struct faultline_error *error);
-
-/* Records an analysis. A NULL product or version leaves the old one. */
-bool index_update(struct index *index, const char *id, const struct index_summary *summary,
+/* Records the analyzer's summary of a report, or with NULL that it failed. */
+bool index_record(struct index *index, uint32_t report, const json_t *summary, uint64_t started,
                   struct faultline_error *error);
 
-bool index_remove(struct index *index, const char *id, struct faultline_error *error);
+/* These make reports wait for another analysis. They stay in their groups meanwhile. */
 
-/* The functions below return an array of rows, or NULL. */
-
-/* Up to two reports whose ids start with `id`. */
-#define INDEX_REPORT_COLUMNS "id, signature, title, product, version, time, size, path"
-json_t *index_find(struct index *index, const char *id, struct faultline_error *error);
-
-/* The ids and paths of a few reports that wait for analysis, the latest first. */
-enum { INDEX_WAITING_LIMIT = 128 };
-json_t *index_list_waiting(struct index *index, struct faultline_error *error);
-
-/* The ids and paths of the next thousand reports or so, in the order of their ids. */
-json_t *index_list_after(struct index *index, const char *id, struct faultline_error *error);
+/* All of them, if the fingerprint has changed. */
+void index_set_inputs(struct index *index, int64_t inputs);
+/* Those with a frame in this module. */
+void index_note_symbols(struct index *index, const char *build_id);
+/* Those that failed, and the latest one for each module that lacks symbols. If that one now finds
+ * them, the module's other reports follow. */
+void index_retry(struct index *index);
 
 #endif

@@ -1,24 +1,31 @@
 #include "collector/index/indexer.h"
 
+#include "analysis/grouping/rules.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "collector/index/scan.h"
 #include "collector/log.h"
+#include "collector/paths.h"
 
 #include <errno.h>
 #include <fts.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Looking for changes takes at most one part in SCAN_PAUSE_FACTOR of the time. */
+/* Scanning the store takes at most one part in SCAN_PAUSE_FACTOR of the time. */
 enum { SCAN_PAUSE_FACTOR = 50 };
 #define SCAN_MIN_PAUSE SECOND
+#define REQUEST_POLL_INTERVAL (200 * MILLISECOND)
+#define COMMIT_INTERVAL (200 * MILLISECOND)
+
+/* With debuginfod, what was missing may be there later. The pause doubles from first to last. */
+#define RETRY_FIRST_PAUSE (15 * SECOND)
+#define RETRY_LAST_PAUSE (3600 * SECOND)
 
 /* A sum, so that the order of a folder's entries does not matter. */
 static uint64_t fingerprint_files(const char *const *paths)
@@ -39,101 +46,78 @@ static uint64_t fingerprint_files(const char *const *paths)
     return sum;
 }
 
-static bool notice_symbols(struct indexer *indexer, struct faultline_error *error)
+/* A bad line is logged once, not at every scan. */
+static uint64_t fingerprint_rules(const char *root)
 {
-    const struct collector_options *options = indexer->analyzer->options;
-    char symbols[64];
-    text_print(symbols, sizeof symbols, FAULTLINE_VERSION " %d %" PRIx64, options->debuginfod,
-               fingerprint_files(options->symbol_paths));
-    return index_note_symbols(indexer->index, symbols, error);
+    static uint64_t logged;
+    struct arena arena = {.supplier = &arena_heap};
+    struct grouping_rules rules;
+    struct faultline_error error = {0};
+    bool are_valid = grouping_rules_load(&rules, &arena, root, &error);
+    uint64_t problem = text_hash(TEXT_HASH_START, error.message, strlen(error.message));
+    if (!are_valid && problem != logged)
+        log_error(&error);
+    logged = problem;
+    arena_release(&arena);
+    return rules.stamp;
 }
 
-/* Reports for one run of the analyzer. */
-struct job {
-    const char **ids, **paths;
-    size_t count;
-};
-
-/* Records the analyzer's lines, one for each report, up to the first that is missing. */
-static bool record_summaries(struct index *index, const struct job *job, struct file_view output,
-                             size_t *recorded, struct faultline_error *error)
+int64_t indexer_inputs(const struct collector_options *options)
 {
-    for (size_t at = 0; at < output.size && *recorded < job->count; ++*recorded) {
+    uint64_t parts[] = {fingerprint_rules(options->root), options->debuginfod,
+                        fingerprint_files(options->symbol_paths)};
+    uint64_t hash = text_hash(TEXT_HASH_START, FAULTLINE_VERSION, strlen(FAULTLINE_VERSION));
+    return (int64_t)text_hash(hash, parts, sizeof parts);
+}
+
+/* Records the analyzer's lines, one for each report from *next on, until one is missing. */
+static bool record_summaries(struct index *index, const struct batch *batch,
+                             struct file_view output, size_t *next, struct faultline_error *error)
+{
+    for (size_t at = 0; at < output.size && *next < batch->count; ++*next) {
         json_error_t parsed;
         json_t *summary = json_loadb((const char *)output.bytes + at, output.size - at,
                                      JSON_DISABLE_EOF_CHECK, &parsed);
-        struct index_summary fields = {row_text(summary, "product"), row_text(summary, "version"),
-                                       row_text(summary, "title"), row_text(summary, "signature"),
-                                       row_number(summary, "time")};
-        bool is_whole = fields.title != NULL;
-        bool updated = is_whole && index_update(index, job->ids[*recorded], &fields, error);
+        if (!summary)
+            break;
+        bool recorded = index_record(index, batch->reports[*next], summary, batch->started, error);
         json_decref(summary);
-        if (!updated)
-            return !is_whole;
+        if (!recorded)
+            return false;
         at += (size_t)parsed.position;
     }
     return true;
 }
 
-static bool record_failure(struct index *index, const char *id, const char *cause,
-                           struct faultline_error *error)
+/* Analyzes reports from *next on in one process, and moves *next past them. A report counts as
+ * failed only if it was the first, since those before it may have used up the process's memory. */
+static bool analyze_some(struct indexer *indexer, const struct batch *batch, size_t *next,
+                         struct faultline_error *error)
 {
-    static const struct index_summary failed = {.title = "Could not be symbolized"};
-    error_set(error, FAULTLINE_ERROR_FORMAT, "report %s: %s", id, cause);
-    log_error(error);
-    return index_update(index, id, &failed, error);
-}
-
-/* One process takes several reports. The one on which it fails is tried again alone, since the
- * others may have used up its memory. */
-static bool analyze_batch(struct indexer *indexer, const struct job *job,
-                          struct faultline_error *error)
-{
-    struct index *index = indexer->index;
     struct faultline_error cause = {.message = "the symbolizer gave no answer"};
+    size_t first = *next;
     int fd;
-    if (analyzer_run(indexer->analyzer, "summary", job->paths, job->count, &fd, &cause) ==
-        ANALYZER_NOT_RUN) {
+    if (analyzer_run(indexer->analyzer, "summary", batch->paths + first, batch->count - first, &fd,
+                     &cause) == ANALYZER_NOT_RUN) {
         *error = cause;
         return false;
     }
     struct file_view output;
-    size_t done = 0;
     bool recorded = file_map_descriptor(fd, "the symbolizer's output", &output, error) &&
-                    record_summaries(index, job, output, &done, error);
+                    record_summaries(indexer->index, batch, output, next, error);
     file_unmap(&output);
     close(fd);
-    if (!recorded || done == job->count)
+    if (!recorded || *next > first)
         return recorded;
-    if (done == 0)
-        return record_failure(index, job->ids[0], cause.message, error);
-    return analyze_batch(indexer, &(struct job){job->ids + done, job->paths + done, 1}, error);
+    log_line("cannot symbolize %s: %s", text_base_name(batch->paths[first]), cause.message);
+    return index_record(indexer->index, batch->reports[(*next)++], NULL, batch->started, error);
 }
 
-static bool analyze_rows(struct indexer *indexer, const json_t *rows, struct faultline_error *error)
-{
-    const char *ids[INDEX_WAITING_LIMIT], *paths[INDEX_WAITING_LIMIT];
-    struct job job = {ids, paths, json_array_size(rows)};
-    struct arena arena = {.supplier = &arena_heap};
-    bool ready = true;
-    for (size_t i = 0; ready && i < job.count; i++) {
-        const json_t *row = json_array_get(rows, i);
-        char path[PATH_MAX];
-        ids[i] = row_text(row, "id");
-        ready = index_path(indexer->index->root, path, row_text(row, "path"), error) &&
-                ((paths[i] = arena_copy(&arena, path, strlen(path))) || error_out_of_memory(error));
-    }
-    bool analyzed = ready && analyze_batch(indexer, &job, error);
-    arena_release(&arena);
-    return analyzed;
-}
-
-/* Sleeps until `deadline` or an upload. Returns false if the collector is stopping. */
-static bool wait_for_work(struct indexer *indexer, uint64_t deadline)
+/* Sleeps until an upload, for at most `timeout`. Returns false if the collector is stopping. */
+static bool wait_for_work(struct indexer *indexer, uint64_t timeout)
 {
     struct pollfd watched[] = {{indexer->analyzer->stop_fd, POLLIN}, {indexer->wake_fd, POLLIN}};
-    uint64_t now = clock_read(CLOCK_MONOTONIC);
-    struct timespec left = clock_timespec(deadline - MIN(deadline, now));
+    struct timespec left = clock_timespec(timeout);
     ppoll(watched, COUNT(watched), &left, NULL);
     eventfd_read(indexer->wake_fd, &(eventfd_t){0});
     return !watched[0].revents;
@@ -143,22 +127,48 @@ static bool wait_for_work(struct indexer *indexer, uint64_t deadline)
 static bool analyze_waiting(struct indexer *indexer)
 {
     struct faultline_error error;
-    json_t *rows = index_list_waiting(indexer->index, &error);
-    bool idle = rows && json_array_size(rows) == 0;
-    bool progressed = rows && !idle && analyze_rows(indexer, rows, &error);
-    json_decref(rows);
-    if (!idle && !progressed && wait_for_work(indexer, 0))
+    struct arena arena = {.supplier = &arena_heap};
+    struct batch batch;
+    bool done = index_take_batch(indexer->index, &batch, &arena, &error);
+    for (size_t next = 0; done && next < batch.count;)
+        done = analyze_some(indexer, &batch, &next, &error);
+    arena_release(&arena);
+    if (!done && wait_for_work(indexer, 0)) {
         log_error(&error);
-    return progressed;
+        poll(&(struct pollfd){indexer->analyzer->stop_fd, POLLIN}, 1, 1000);
+    }
+    return done && batch.count > 0;
 }
 
-/* Returns when to look again. */
-static uint64_t look_for_changes(struct indexer *indexer)
+/* A request is taken by reading it, and answered by removing it. One that was written again in
+ * between stays, for another scan. */
+static bool read_scan_request(const char *path, struct timespec *written)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    *written = status.st_mtim;
+    return true;
+}
+
+/* Scans if it is time to, or if another process has asked. Returns the time of the next scan. */
+static uint64_t scan_if_due(struct indexer *indexer, uint64_t due)
 {
     struct faultline_error error;
+    struct index *index = indexer->index;
+    char path[PATH_MAX];
+    struct timespec before, after;
+    bool is_requested = path_in_store(path, index->root, PATH_SCAN_REQUEST, NULL) &&
+                        read_scan_request(path, &before);
+    if (!is_requested && clock_read(CLOCK_MONOTONIC) < due)
+        return due;
     uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (!index_scan(indexer->index, &error) || !notice_symbols(indexer, &error))
+    if (!index_scan(index, is_requested, &error) || !index_compact(index, &error))
         log_error(&error);
+    else if (is_requested && read_scan_request(path, &after) &&
+             clock_nanoseconds(before) == clock_nanoseconds(after))
+        unlink(path);
+    index_set_inputs(index, indexer_inputs(indexer->analyzer->options));
     uint64_t spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
     return clock_read(CLOCK_MONOTONIC) + MAX(SCAN_MIN_PAUSE, spent * SCAN_PAUSE_FACTOR);
 }
@@ -166,15 +176,22 @@ static uint64_t look_for_changes(struct indexer *indexer)
 static void *run(void *context)
 {
     struct indexer *indexer = context;
-    uint64_t next_look = clock_read(CLOCK_MONOTONIC) + SCAN_MIN_PAUSE;
-    for (bool is_busy = true; wait_for_work(indexer, is_busy ? 0 : next_look);) {
-        if (clock_read(CLOCK_MONOTONIC) >= next_look)
-            next_look = look_for_changes(indexer);
-        is_busy = analyze_waiting(indexer);
+    uint64_t next_scan = clock_read(CLOCK_MONOTONIC) + SCAN_MIN_PAUSE, next_commit = 0;
+    uint64_t next_retry = 0, retry_pause = RETRY_FIRST_PAUSE;
+    for (bool is_busy = true; wait_for_work(indexer, is_busy ? 0 : REQUEST_POLL_INTERVAL);) {
         struct faultline_error error;
-        if (!index_commit(indexer->index, &error)) {
-            log_error(&error);
-            is_busy = false;
+        uint64_t now = clock_read(CLOCK_MONOTONIC);
+        if (indexer->analyzer->options->debuginfod && now >= next_retry) {
+            index_retry(indexer->index);
+            next_retry = now + retry_pause;
+            retry_pause = MIN(2 * retry_pause, RETRY_LAST_PAUSE);
+        }
+        next_scan = scan_if_due(indexer, next_scan);
+        is_busy = analyze_waiting(indexer);
+        if (now >= next_commit) {
+            next_commit = now + COMMIT_INTERVAL;
+            if (!index_commit(indexer->index, &error))
+                log_error(&error);
         }
     }
     return NULL;
@@ -182,8 +199,6 @@ static void *run(void *context)
 
 bool indexer_start(struct indexer *indexer, struct faultline_error *error)
 {
-    if (!notice_symbols(indexer, error) || !index_commit(indexer->index, error))
-        return false;
     indexer->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (indexer->wake_fd >= 0) {
         errno = pthread_create(&indexer->thread, NULL, run, indexer);

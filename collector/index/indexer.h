@@ -1,4 +1,4 @@
-/* The thread that sorts reports into groups, and notices changes to the store and the symbols. */
+/* The thread that has reports analyzed, and notices changes to the store and the symbols. */
 #ifndef FAULTLINE_COLLECTOR_INDEX_INDEXER_H
 #define FAULTLINE_COLLECTOR_INDEX_INDEXER_H
 
@@ -11,6 +11,9 @@ struct indexer {
     int wake_fd;
     pthread_t thread;
 };
+
+/* A fingerprint of all that decides a report's group, apart from uploaded symbols. */
+int64_t indexer_inputs(const struct collector_options *options);
 
 /* Set the first two members before. */
 bool indexer_start(struct indexer *indexer, struct faultline_error *error);

@@ -1,33 +1,32 @@
 #include "collector/index/scan.h"
 
 #include "base/clock.h"
+#include "base/macros.h"
+#include "collector/paths.h"
 #include "report/summary.h"
 #include "store/store.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* The lock is taken for one report at a time, so that pages and uploads go on during a scan. */
 struct scan {
     struct index *index;
-    struct store_scan stored; /* in the order of ids, like the index's rows */
-    size_t next;
+    struct store_scan stored;
+    bool *is_on_disk; /* for each report that the index had at the start */
+    uint32_t report_count;
+    bool has_removed;
     struct faultline_error *error;
 };
 
-static uint64_t companions_size(const struct store_entry *entry)
+static const char *below_root(const struct scan *scan, const struct store_entry *entry)
 {
-    uint64_t size = 0;
-    for (enum store_companion companion = 0; companion < COMPANION_COUNT; companion++) {
-        char path[PATH_MAX];
-        struct stat status;
-        if ((entry->companions & 1U << companion) &&
-            store_companion_path(path, entry->path, companion) && stat(path, &status) == 0)
-            size += (uint64_t)status.st_size;
-    }
-    return size;
+    const char *path = entry->path + strlen(scan->index->root);
+    return path + strspn(path, "/");
 }
 
 static bool is_printable(const char *path)
@@ -38,88 +37,80 @@ static bool is_printable(const char *path)
     return strcmp(buffer, path) == 0;
 }
 
-/* Of another tool's dump nothing is known until its analysis. */
-static bool add_entry(struct scan *scan, const struct store_entry *entry)
+/* Returns whether the index has this file. */
+static bool mark_file(struct scan *scan, const struct store_entry *entry)
 {
-    const char *below_root = entry->path + strlen(scan->index->root);
-    below_root += strspn(below_root, "/");
-    int fd = is_printable(below_root) ? open(entry->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    char path[PATH_MAX];
+    const struct catalog *catalog = index_lock(scan->index);
+    uint32_t report = catalog_find_report(catalog, entry->id);
+    bool is_known = report && strcmp(catalog_get_report(catalog, report, path).path,
+                                     below_root(scan, entry)) == 0;
+    index_unlock(scan->index);
+    if (is_known && report < scan->report_count)
+        scan->is_on_disk[report] = true;
+    return is_known;
+}
+
+/* The report may have been uploaded since the folder was read. */
+static bool remove_if_gone(struct scan *scan, uint32_t report)
+{
+    char relative[PATH_MAX], path[PATH_MAX];
+    struct report_row row = catalog_get_report(index_lock(scan->index), report, relative);
+    bool is_gone = row.state != ENTRY_ABSENT &&
+                   path_in_store(path, scan->index->root, relative, NULL) &&
+                   access(path, F_OK) != 0 && errno == ENOENT;
+    bool done = !is_gone || index_remove_locked(scan->index, report, scan->error);
+    index_unlock(scan->index);
+    scan->has_removed |= is_gone;
+    return done;
+}
+
+/* Nothing is known about another tool's dump until it is analyzed. */
+static bool add_file(struct scan *scan, const struct store_entry *entry)
+{
+    struct report_row row = {entry->id, below_root(scan, entry), "", ""};
+    int fd = is_printable(row.path) ? open(entry->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
     if (fd < 0)
         return true;
     struct stat status;
     struct report_summary summary;
-    struct index_summary known = {0};
-    bool exists = fstat(fd, &status) == 0;
-    if (report_summary_read(fd, &summary))
-        known = (struct index_summary){summary.product, summary.version,
-                                       .time = (int64_t)(summary.time / SECOND)};
+    bool exists = fstat(fd, &status) == 0, is_ours = report_summary_read(fd, &summary);
     close(fd);
     if (!exists)
         return true;
-    struct index_file file = {entry->id, below_root,
-                              (uint64_t)status.st_size + companions_size(entry), status.st_mtime};
-    return index_add(scan->index, &file, &known, scan->error);
+    row.size = store_report_size(entry->path);
+    row.time = status.st_mtime;
+    if (is_ours) {
+        row.product = summary.product;
+        row.version = summary.version;
+        row.time = MIN(row.time, (int64_t)(summary.time / SECOND));
+    }
+    return index_add(scan->index, row, scan->error);
 }
 
-/* NULL is after all ids. */
-static bool add_entries_before(struct scan *scan, const char *id)
+static bool compare(struct scan *scan)
 {
-    for (; scan->next < scan->stored.count; scan->next++) {
-        const struct store_entry *entry = &scan->stored.entries[scan->next];
-        if (id && strcmp(entry->id, id) >= 0)
-            break;
-        if (!add_entry(scan, entry))
+    size_t unknown = 0;
+    for (size_t i = 0; i < scan->stored.count; i++)
+        if (!mark_file(scan, &scan->stored.entries[i]))
+            scan->stored.entries[unknown++] = scan->stored.entries[i];
+    for (uint32_t report = 1; report < scan->report_count; report++)
+        if (!scan->is_on_disk[report] && !remove_if_gone(scan, report))
             return false;
-    }
+    for (size_t i = 0; i < unknown; i++)
+        if (!add_file(scan, &scan->stored.entries[i]))
+            return false;
     return true;
 }
 
-static bool check_row(struct scan *scan, const json_t *row)
+bool index_scan(struct index *index, bool purge, struct faultline_error *error)
 {
-    const char *id = row_text(row, "id");
-    char path[PATH_MAX];
-    if (!add_entries_before(scan, id) ||
-        !index_path(scan->index->root, path, row_text(row, "path"), scan->error))
-        return false;
-    if (scan->next < scan->stored.count &&
-        strcmp(scan->stored.entries[scan->next].path, path) == 0) {
-        scan->next++;
-        return true;
-    }
-    /* It may have been uploaded since the listing was made. */
-    return access(path, F_OK) == 0 || index_remove(scan->index, id, scan->error);
-}
-
-static bool check_rows(struct scan *scan)
-{
-    char last_id[NAME_MAX + 1] = "";
-    for (;;) {
-        json_t *rows = index_list_after(scan->index, last_id, scan->error);
-        size_t count = json_array_size(rows);
-        bool checked = rows != NULL;
-        for (size_t i = 0; checked && i < count; i++)
-            checked = check_row(scan, json_array_get(rows, i));
-        if (count > 0)
-            text_print(last_id, sizeof last_id, "%s",
-                       row_text(json_array_get(rows, count - 1), "id"));
-        json_decref(rows);
-        if (!checked || count == 0)
-            return checked;
-    }
-}
-
-static int compare_ids(const void *a, const void *b)
-{
-    return strcmp(((const struct store_entry *)a)->id, ((const struct store_entry *)b)->id);
-}
-
-bool index_scan(struct index *index, struct faultline_error *error)
-{
-    struct scan scan = {index, .error = error};
-    bool scanned = store_scan(index->root, &scan.stored, error);
-    if (scanned && scan.stored.count > 0)
-        qsort(scan.stored.entries, scan.stored.count, sizeof *scan.stored.entries, compare_ids);
-    scanned = scanned && check_rows(&scan) && add_entries_before(&scan, NULL);
+    struct scan scan = {index, .report_count = index_lock(index)->reports.count, .error = error};
+    index_unlock(index);
+    scan.is_on_disk = calloc(scan.report_count, sizeof *scan.is_on_disk);
+    bool scanned = scan.is_on_disk ? store_scan(index->root, &scan.stored, error) && compare(&scan)
+                                   : error_out_of_memory(error);
     store_scan_release(&scan.stored);
-    return scanned;
+    free(scan.is_on_disk);
+    return scanned && (!(purge || scan.has_removed) || index_purge(index, error));
 }

@@ -4,6 +4,7 @@
 
 #include "collector/index/index.h"
 
-bool index_scan(struct index *index, struct faultline_error *error);
+/* If a report has gone, or with `purge`, it ends with index_purge(). */
+bool index_scan(struct index *index, bool purge, struct faultline_error *error);
 
 #endif

@@ -1,8 +1,11 @@
 #include "collector/intake/inbox.h"
 
 #include "base/clock.h"
+#include "base/macros.h"
+#include "collector/index/indexer.h"
 #include "collector/index/scan.h"
 #include "collector/log.h"
+#include "collector/paths.h"
 #include "store/folder.h"
 
 #include <errno.h>
@@ -11,22 +14,25 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-static bool lock_folder(struct inbox *inbox, struct faultline_error *error)
+int inbox_lock(const char *root, struct faultline_error *error)
 {
     char path[PATH_MAX];
-    if (!index_path(inbox->root, path, INBOX_FOLDER, error) ||
-        !store_create_root(inbox->root, error) || !file_make_directories(path, error))
-        return false;
-    inbox->folder_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (inbox->folder_fd >= 0 && flock(inbox->folder_fd, LOCK_EX | LOCK_NB) == 0)
-        return true;
+    if (!path_in_store(path, root, PATH_INBOX, error) || !store_create_root(root, error) ||
+        !file_make_directories(path, error))
+        return -1;
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return fd;
     if (errno == EWOULDBLOCK)
-        return error_set(error, FAULTLINE_ERROR_SYSTEM, "another collector is serving %s",
-                         inbox->root);
-    return error_from_errno(error, "cannot open %s", path);
+        error_set(error, FAULTLINE_ERROR_SYSTEM, "another collector is serving %s", root);
+    else
+        error_from_errno(error, "cannot open %s", path);
+    if (fd >= 0)
+        close(fd);
+    return -1;
 }
 
-static bool sync_path(const char *path, struct faultline_error *error)
+bool inbox_sync(const char *path, struct faultline_error *error)
 {
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     bool synced = (fd >= 0 && fsync(fd) == 0) || error_from_errno(error, "cannot sync %s", path);
@@ -38,20 +44,22 @@ static bool sync_path(const char *path, struct faultline_error *error)
 bool inbox_open(struct inbox *inbox, const struct collector_options *options,
                 struct faultline_error *error)
 {
+    const char *root = options->root;
     *inbox = (struct inbox){
-        .root = options->root,
-        .folder_fd = -1,
-        .spool = {.limit = options->limits.disk, .stored = &inbox->index.stored},
+        .root = root,
+        .folder_fd = inbox_lock(root, error),
+        .spool = {.limit = options->limits.disk,
+                  .index = &inbox->index,
+                  .drop_lock = PTHREAD_MUTEX_INITIALIZER},
     };
     for (size_t i = 0; i < INBOX_LOCK_COUNT; i++)
         pthread_mutex_init(&inbox->id_locks[i], NULL);
-    char database[PATH_MAX];
-    return lock_folder(inbox, error) && sync_path(inbox->root, error) &&
-           index_path(inbox->root, inbox->spool.directory, INBOX_FOLDER "/incoming", error) &&
+    return inbox->folder_fd >= 0 && inbox_sync(root, error) &&
+           path_in_store(inbox->spool.directory, root, PATH_INCOMING, error) &&
+           path_in_store(inbox->symbol_spool.directory, root, PATH_INCOMING, error) &&
            spool_prepare(&inbox->spool, error) &&
-           index_path(inbox->root, database, INBOX_FOLDER "/index.sqlite", error) &&
-           index_open(&inbox->index, inbox->root, database, options->reindex, error) &&
-           index_scan(&inbox->index, error);
+           index_open(&inbox->index, root, indexer_inputs(options), options->reindex, error) &&
+           index_scan(&inbox->index, false, error);
 }
 
 void inbox_close(struct inbox *inbox)
@@ -104,27 +112,30 @@ static void add_to_index(struct inbox *inbox, const struct report *report, const
                          const struct report_files *parts)
 {
     struct faultline_error error;
-    struct index_file file = {report->id, below_root,
-                              parts->dump.size + parts->resolved.size + parts->form.size,
-                              time(NULL)};
-    struct index_summary summary = {report->product, report->version,
-                                    .time = (int64_t)(report->time / SECOND)};
-    if (!index_add(&inbox->index, &file, &summary, &error))
+    int64_t now = time(NULL), crashed = (int64_t)(report->time / SECOND);
+    struct report_row row = {report->id,
+                             below_root,
+                             report->product,
+                             report->version,
+                             .time = crashed > 0 ? MIN(crashed, now) : now,
+                             .size = parts->dump.size + parts->resolved.size + parts->form.size};
+    if (!index_add(&inbox->index, row, &error))
         log_error(&error);
 }
 
 static bool add_locked(struct inbox *inbox, const struct report *report, struct report_files *parts,
                        struct faultline_error *error)
 {
-    char folder[NAME_MAX + 1] = INBOX_FOLDER, below_root[PATH_MAX], path[PATH_MAX];
+    char folder[NAME_MAX + 1] = PATH_INBOX, below_root[PATH_MAX], path[PATH_MAX];
     bool is_repeat = find_stored(inbox, report->id, folder);
     text_print(below_root, sizeof below_root, "%s/%s" STORE_DUMP_SUFFIX, folder, report->id);
     /* The writer of an earlier copy may not have synced it. */
-    if (!index_path(inbox->root, path, below_root, error) ||
-        !(is_repeat ? sync_path(path, error) : commit(parts, path, error)) ||
-        !index_path(inbox->root, path, folder, error) || !sync_path(path, error))
+    if (!path_in_store(path, inbox->root, below_root, error) ||
+        !(is_repeat ? inbox_sync(path, error) : commit(parts, path, error)) ||
+        !path_in_store(path, inbox->root, folder, error) || !inbox_sync(path, error))
         return false;
     add_to_index(inbox, report, below_root, parts);
+    inbox->spool.is_full = false;
     return true;
 }
 

@@ -1,11 +1,4 @@
-/* The folder of a store that holds received reports.
- *
- *   ROOT/@received/ID.dmp         an uploaded report, with the usual companions
- *   ROOT/@received/incoming/      uploads in progress
- *   ROOT/@received/index.sqlite   the index of every report below ROOT
- *
- * One folder holds all products, so nothing that a client sends chooses a path but the id's hex
- * digits, and the quotas and uploads of a local program never touch what was received. */
+/* The folder of a store that holds received reports. collector/paths.h shows what is in it. */
 #ifndef FAULTLINE_COLLECTOR_INTAKE_INBOX_H
 #define FAULTLINE_COLLECTOR_INTAKE_INBOX_H
 
@@ -13,16 +6,21 @@
 #include "collector/intake/spool.h"
 #include "collector/options.h"
 
-#define INBOX_FOLDER "@received"
 enum { INBOX_LOCK_COUNT = 256 };
 
 struct inbox {
     const char *root;
     int folder_fd; /* locked, so that a store has one collector */
-    struct spool spool;
+    struct spool spool, symbol_spool;
     struct index index;
     pthread_mutex_t id_locks[INBOX_LOCK_COUNT];
 };
+
+/* Returns a descriptor that holds the lock on a store's inbox, or -1. */
+int inbox_lock(const char *root, struct faultline_error *error);
+
+/* Waits until a file's content, or a folder's names, are on the disk. */
+bool inbox_sync(const char *path, struct faultline_error *error);
 
 /* Close it even after a failure. */
 bool inbox_open(struct inbox *inbox, const struct collector_options *options,

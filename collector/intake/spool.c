@@ -1,6 +1,9 @@
 #include "collector/intake/spool.h"
 
+#include "base/clock.h"
 #include "base/macros.h"
+#include "collector/index/repeats.h"
+#include "collector/log.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,6 +12,8 @@
 #include <unistd.h>
 
 #define RESERVED_SPACE (64 * MIB) /* for the index, and for the rest of the machine */
+#define EXTRA_ROOM (16 * MIB)
+enum { ANALYSIS_WAIT_SECONDS = 10, ANALYSIS_POLL_MICROSECONDS = 20000 };
 
 bool spool_prepare(struct spool *spool, struct faultline_error *error)
 {
@@ -24,16 +29,80 @@ bool spool_prepare(struct spool *spool, struct faultline_error *error)
     return true;
 }
 
+/* How many bytes must be freed before `size` more fit. */
+static uint64_t find_shortage(struct spool *spool, uint64_t size, bool *is_disk_full)
+{
+    uint64_t wanted = spool->index ? spool->index->stored + spool->spooled + size : 0;
+    struct statvfs disk;
+    uint64_t free_space = statvfs(spool->directory, &disk) == 0 && disk.f_blocks > 0
+                              ? (uint64_t)disk.f_bavail * disk.f_frsize
+                              : UINT64_MAX;
+    *is_disk_full = free_space < RESERVED_SPACE + size;
+    return MAX(wanted - MIN(wanted, spool->limit),
+               *is_disk_full ? RESERVED_SPACE + size - free_space : 0);
+}
+
+/* Writes a line at the first drop, and then at most one a minute. */
+static void log_drops(struct spool *spool, uint32_t count)
+{
+    uint64_t now = clock_read(CLOCK_MONOTONIC);
+    spool->unlogged_drops += count;
+    if (count == 0 || now < spool->next_log_time)
+        return;
+    log_line("space is short: dropped %" PRIu64
+             " of the repeats of known crashes, and kept their counts",
+             spool->unlogged_drops);
+    spool->unlogged_drops = 0;
+    spool->next_log_time = now + 60 * SECOND;
+}
+
+static bool refuse_as_full(struct spool *spool, bool is_disk_full, struct refusal *refusal)
+{
+    if (is_disk_full)
+        REFUSE(refusal, MHD_HTTP_INSUFFICIENT_STORAGE, "the collector's disk is full");
+    else
+        REFUSE(refusal, MHD_HTTP_INSUFFICIENT_STORAGE,
+               "the store has reached its limit of %" PRIu64 " MiB", spool->limit / MIB);
+    if (spool->index && !atomic_exchange(&spool->is_full, true))
+        log_line("refusing reports: %s, and no repeat is left to drop", refusal->error.message);
+    return false;
+}
+
+/* Frees a little more than is needed, so that the next uploads need not search again. */
+static bool make_room(struct spool *spool, uint64_t size, uint64_t deadline,
+                      struct refusal *refusal)
+{
+    bool is_disk_full;
+    for (uint64_t shortage; (shortage = find_shortage(spool, size, &is_disk_full)) > 0;) {
+        struct dropped_repeats dropped;
+        if (!repeats_drop(spool->index, shortage + MIN(spool->limit / 100, EXTRA_ROOM), &dropped,
+                          &refusal->error))
+            return refusal_from_error(refusal);
+        log_drops(spool, dropped.count);
+        if (dropped.count > 0)
+            continue;
+        if (!dropped.may_find_more)
+            return refuse_as_full(spool, is_disk_full, refusal);
+        if (clock_read(CLOCK_MONOTONIC) > deadline)
+            return REFUSE(refusal, MHD_HTTP_SERVICE_UNAVAILABLE,
+                          "the store is full until its reports have been symbolized");
+        usleep(ANALYSIS_POLL_MICROSECONDS);
+    }
+    return true;
+}
+
 bool spool_check_room(struct spool *spool, uint64_t size, struct refusal *refusal)
 {
-    if (*spool->stored + spool->spooled + size > spool->limit)
-        return REFUSE(refusal, MHD_HTTP_INSUFFICIENT_STORAGE,
-                      "the store has reached its limit of %" PRIu64 " MiB", spool->limit / MIB);
-    struct statvfs disk;
-    if (statvfs(spool->directory, &disk) == 0 && disk.f_blocks > 0 &&
-        (uint64_t)disk.f_bavail * disk.f_frsize < RESERVED_SPACE + size)
-        return REFUSE(refusal, MHD_HTTP_INSUFFICIENT_STORAGE, "the collector's disk is full");
-    return true;
+    bool is_disk_full;
+    if (find_shortage(spool, size, &is_disk_full) == 0)
+        return true;
+    if (!spool->index)
+        return refuse_as_full(spool, is_disk_full, refusal);
+    uint64_t deadline = clock_read(CLOCK_MONOTONIC) + ANALYSIS_WAIT_SECONDS * SECOND;
+    pthread_mutex_lock(&spool->drop_lock);
+    bool has_room = make_room(spool, size, deadline, refusal);
+    pthread_mutex_unlock(&spool->drop_lock);
+    return has_room;
 }
 
 bool spool_file_open(struct spool_file *file, struct refusal *refusal)

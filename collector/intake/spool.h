@@ -3,6 +3,7 @@
 #define FAULTLINE_COLLECTOR_INTAKE_SPOOL_H
 
 #include "base/file.h"
+#include "collector/index/index.h"
 #include "collector/refusal.h"
 #include "store/store.h"
 
@@ -10,15 +11,21 @@
 
 struct spool {
     char directory[PATH_MAX];
-    uint64_t limit;
-    const _Atomic uint64_t *stored; /* the size of the store's reports */
     _Atomic uint64_t spooled;
+
+    /* For reports only. Debug files have no limit but the disk's, and drop nothing. */
+    struct index *index;
+    uint64_t limit; /* on the reports in the store and in the spool */
+    pthread_mutex_t drop_lock;
+    _Atomic bool is_full; /* a report was refused, and none has been stored since */
+    uint64_t unlogged_drops, next_log_time;
 };
 
 /* Creates the directory, and removes what a killed collector has left in it. */
 bool spool_prepare(struct spool *spool, struct faultline_error *error);
 
-/* Refuses if `size` more bytes would pass the limit, or nearly fill the file system. */
+/* If `size` more bytes would pass the limit or nearly fill the file system, drops repeats to make
+ * room. Refuses if none is left. */
 bool spool_check_room(struct spool *spool, uint64_t size, struct refusal *refusal);
 
 /* Start one as {spool}. The file is created when it is first used. */

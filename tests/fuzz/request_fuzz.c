@@ -19,8 +19,9 @@ static union address address;
 static struct collector_options options = {
     .address = "127.0.0.1",
     .token = "token",
+    .symbol_key = "key",
     .analyzer = "/bin/false",
-    .limits = {MIB, MIB, 1024 * MIB, .connections = 16, .analysis_seconds = 10, MIB},
+    .limits = {MIB, MIB, 1024 * MIB, MIB, .connections = 16, .analysis_seconds = 10, MIB},
 };
 
 static void stop(void)

@@ -179,3 +179,15 @@ def test_surplus_connections_are_told_to_come_back(serve):
         held[0].sendall(b"GET /style.css HTTP/1.1\r\nHost: localhost\r\n\r\n")
         assert held[0].recv(12) == b"HTTP/1.1 200"
     wait_until(lambda: collector.post(DUMP).status == 200)
+
+
+def test_slow_uploads_do_not_lock_out_readers(serve):
+    collector = serve()
+    signature = collector.group_of(collector.crash())["signature"]
+    with contextlib.ExitStack() as stack:
+        for _ in range(128):
+            stack.enter_context(collector.connect()).sendall(
+                b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999\r\n\r\nMDMP")
+        wait_until(lambda: collector.post(DUMP).status == 503)
+        assert collector.get("/").status == collector.get("/main.js").status == 200
+        assert collector.triage(signature, note="busy")["note"] == "busy"

@@ -203,3 +203,30 @@ def test_the_symbolizer_is_held_to_its_memory(serve):
     reply = collector.get(f"/api/reports/{heavy}/report.json")
     assert reply.status == 422 and b"memory" in reply.body
     assert collector.api(f"reports/{light}/report.json")["id"] == light
+
+
+def test_a_failed_report_is_tried_again_at_the_next_start(serve):
+    collector = serve("--max-symbolize-memory", "16")
+    heavy = collector.upload(form(foreign_dump(), files={"big": bytes(20 << 20)}), FORM)
+    assert collector.group_of(heavy)["title"] == "Could not be symbolized"
+    assert collector.change(collector.group_of(heavy)["signature"], note="x").status == 400
+    collector.stop()
+    assert serve().group_of(heavy)["title"] == "null-dereference in app+0x1234"
+
+
+def test_symbols_that_reach_debuginfod_late_regroup_all_their_reports(sandbox, serve, victim):
+    build_id = re.search(r"Build ID: (\w+)", sandbox.run("readelf", "-n", victim).stdout)[1]
+    for _ in range(3):
+        sandbox.crash(victim, "null")
+    files = {}
+    with debuginfod(lambda path: files.get(path.split("/")[2])) as env:
+        collector = serve("--debuginfod", env={**env, "DEBUGINFOD_CACHE_PATH": "before"},
+                          cwd=sandbox.directory)
+        for dump in sandbox.dumps():
+            collector.upload(dump.read_bytes())
+        assert "victim+0x" in collector.groups()["groups"][0]["title"]
+        collector.stop()
+        files[build_id] = victim.read_bytes()
+        collector = serve("--debuginfod", env=env)
+        wait_until(lambda: [(group["title"], group["count"]) for group in
+                            collector.groups()["groups"]] == [("null-dereference in fault", 3)])

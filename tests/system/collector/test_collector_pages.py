@@ -130,6 +130,6 @@ def test_paging_searching_and_missing_things(serve, page):
     assert len(set(first + page.texts("a.title"))) == 52
 
     page.control("Search").send_keys(f"CrashID={reports[7].upper()}\n")
-    page.expect(reports[7][:12], "td")
+    page.expect("1 report in 1 group")
     page.open(f"{collector.page}#/report/missing")
     page.expect("no report has that id")

@@ -3,17 +3,21 @@
 import contextlib
 import http.client
 import io
+import itertools
 import json
 import re
 import socket
 import struct
 import subprocess
+import time
 import zipfile
 from collections import namedtuple
 
 from harness import FAULTLINE, wait_until
 
 MIB = 1 << 20
+HOUR, DAY = 3600, 86400
+SERIALS = itertools.count(1 << 32)
 BOUNDARY = "---MultipartBoundary-0123456789abcdefghijklmnopqrstuv---"
 FORM = {"Content-Type": f"multipart/form-data; boundary={BOUNDARY}"}
 Reply = namedtuple("Reply", "status headers body")
@@ -111,6 +115,26 @@ class Collector:
         reply = self.get(f"/api/{path}")
         assert reply.status == 200, reply.body
         return json.loads(reply.body)
+
+    def change(self, signature, headers=None, **changes):
+        return self.request("PATCH", f"/api/groups/{signature}", json.dumps(changes),
+                            {"Authorization": f"Bearer {self.token}", **(headers or {})})
+
+    def triage(self, signature, **changes):
+        """Returns the group after a change that must be accepted."""
+        reply = self.change(signature, **changes)
+        assert reply.status == 200, reply.body
+        return json.loads(reply.body)
+
+    def crash(self, bug=0, version="1.0", age=0, product="app", padding=0, **fields):
+        """Uploads a new report of bug number `bug`, `age` seconds old, and returns its id."""
+        dump = foreign_dump(next(SERIALS), pc=0x401000 + bug, time=int(time.time()) - age,
+                            padding=bytes(padding))
+        return self.upload(form(dump, {"prod": product, "ver": version, **fields}), FORM)
+
+    def group_of(self, report):
+        self.groups()
+        return self.api(f"groups/{self.api(f'reports/{report}')['signature']}")
 
     def groups(self, query=""):
         """The list of groups, once no report waits to be symbolized."""
