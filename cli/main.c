@@ -25,6 +25,7 @@ static const struct command *const commands[] = {
     &command_doctor,
     IN_HELPER("pack", "Bundle a report as a zip file"),
     IN_HELPER("upload", "Send pending reports to a server"),
+    IN_HELPER("upload-symbols", "Send debug files to a collector"),
     IN_HELPER("serve", "Collect reports, and show them in a browser"),
 };
 
@@ -33,7 +34,7 @@ static int print_help(void)
     printf("Usage: faultline COMMAND [OPTION]... [ARGUMENT]...\n"
            "Capture, read and upload crash reports.\n\nCommands:\n");
     for (size_t i = 0; i < COUNT(commands); i++)
-        printf("  %-11s %s\n", commands[i]->name, commands[i]->summary);
+        printf("  %-14s %s\n", commands[i]->name, commands[i]->summary);
     printf("\nOptions:\n"
            "  -h, --help     print this help; after a command, that command's\n"
            "      --version  print the version\n"
@@ -74,7 +75,7 @@ static int start_helper(const struct command *command, char **argv)
 {
     char path[PATH_MAX];
     struct faultline_error error;
-    if (strcmp(command->name, "upload") == 0 && !move_url_to_environment(argv))
+    if (strncmp(command->name, "upload", strlen("upload")) == 0 && !move_url_to_environment(argv))
         error_out_of_memory(&error);
     else if (command_installed_path(path, FAULTLINE_HELPERDIR, command->helper, &error)) {
         argv[0] = path;

@@ -38,7 +38,7 @@ endfunction()
 
 read_help(overview)
 string(REGEX MATCH "Commands:(\n [^\n]*)*" overview "${overview}")
-string(REGEX MATCHALL "\n  [a-z]+" commands "${overview}")
+string(REGEX MATCHALL "\n  [a-z-]+" commands "${overview}")
 foreach(command IN LISTS commands)
     string(STRIP "${command}" command)
     describe_command(section ${command})
