@@ -94,6 +94,7 @@ bool listing_select(struct listing *listing, const struct listing_filter *filter
                     struct faultline_error *error)
 {
     listing_filter_by_summary(listing, filter);
+    listing_filter_by_annotations(listing, filter);
     if (!filter->cause && !filter->frame && !filter->signature)
         return true;
     if (!listing_analyze(listing, SIZE_MAX, error))

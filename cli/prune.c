@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "base/macros.h"
+#include "cli/common/collector_index.h"
 #include "cli/common/selection.h"
 #include "render/printer.h"
 
@@ -23,7 +24,7 @@ static bool remove_reports(struct listing *listing, const char *root, struct fau
     printer_line(&printer, STYLE_PLAIN, "%s %zu of the %zu reports in %s",
                  dry_run ? "Would remove" : "Removed", listing->count - kept, listing->scan.count,
                  root);
-    return printer_finish(&printer, error);
+    return printer_finish(&printer, error) && (dry_run || collector_index_update(root, error));
 }
 
 static int run(struct argument_list operands)

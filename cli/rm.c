@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "cli/common/collector_index.h"
 #include "render/printer.h"
 #include "store/store.h"
 
@@ -44,7 +45,8 @@ static int run(struct argument_list operands)
     if (!command_store_root(root, &error))
         return command_fail(&error);
     struct store_scan scan;
-    bool done = store_scan(root, &scan, &error) && remove_reports(&scan, operands, &error);
+    bool done = store_scan(root, &scan, &error) && remove_reports(&scan, operands, &error) &&
+                collector_index_update(root, &error);
     store_scan_release(&scan);
     return done ? EXIT_OK : command_fail(&error);
 }

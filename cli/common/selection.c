@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "render/times.h"
 
-#include <strings.h>
+#include <string.h>
 
 struct selection selection;
 
@@ -13,7 +13,7 @@ bool selection_is_given(void)
     const struct listing_filter *filter = &selection.filter;
     return filter->product || filter->version || filter->cause || filter->frame ||
            filter->signature || selection.since || selection.older_than ||
-           selection.states.count > 0;
+           selection.states.count > 0 || selection.annotations.count > 0;
 }
 
 static int parse_state(const char *name, unsigned *states)
@@ -43,6 +43,13 @@ static int refuse_empty_text(const struct listing_filter *filter)
     return empty ? command_usage_error("a filter's text cannot be empty") : EXIT_OK;
 }
 
+static int check_annotation(const char *pair)
+{
+    return pair[0] != '=' && strchr(pair, '=')
+               ? EXIT_OK
+               : command_usage_error("--annotation takes KEY=VALUE, such as user=bob");
+}
+
 static int parse_options(struct listing_filter *filter)
 {
     filter->has_before = selection.older_than != NULL;
@@ -53,6 +60,9 @@ static int parse_options(struct listing_filter *filter)
         status = parse_time(selection.older_than, &filter->before);
     for (size_t i = 0; status == EXIT_OK && i < selection.states.count; i++)
         status = parse_state(selection.states.items[i], &filter->states);
+    filter->annotations = selection.annotations.items;
+    for (size_t i = 0; status == EXIT_OK && i < selection.annotations.count; i++)
+        status = check_annotation(selection.annotations.items[i]);
     return status;
 }
 

@@ -8,7 +8,7 @@
 struct selection {
     struct listing_filter filter;
     const char *since, *older_than;
-    struct argument_list states;
+    struct argument_list states, annotations;
 };
 extern struct selection selection;
 
@@ -24,6 +24,8 @@ extern struct selection selection;
      .string = &selection.filter.frame}, \
     {"signature", 0, "HEX", "only this group of `list --group`", \
      .string = &selection.filter.signature}, \
+    {"annotation", 0, "KEY=VALUE", "only those with exactly this annotation; may be repeated", \
+     .list = &selection.annotations}, \
     {"state", 0, "STATE", "only pending, sent or rejected ones; may be repeated", \
      .list = &selection.states}, \
     {"since", 0, "AGE", "only newer than 90m, 12h, 7d... or a date", \

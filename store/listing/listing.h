@@ -40,11 +40,12 @@ const char *listing_read_upload_note(struct arena *arena, const struct store_ent
 
 /* All zero matches every report. Letter case does not matter. */
 struct listing_filter {
-    const char *product, *version; /* the whole text */
-    const char *cause;             /* part of the diagnosis's kind, or of the signal's name */
-    const char *frame;             /* part of the top frame */
-    const char *signature;         /* its start */
-    unsigned states;               /* bit N selects store_state N */
+    const char *product, *version;  /* the whole text */
+    const char *cause;              /* part of the diagnosis's kind, or of the signal's name */
+    const char *frame;              /* part of the top frame */
+    const char *signature;          /* its start */
+    const char *const *annotations; /* KEY=VALUE, in its exact case; ends in NULL, may be NULL */
+    unsigned states;                /* bit N selects store_state N */
     uint64_t since;
     bool has_before;
     uint64_t before;
@@ -54,6 +55,9 @@ struct listing_filter {
  * the second those of the cause, the frame and the signature. */
 void listing_filter_by_summary(struct listing *listing, const struct listing_filter *filter);
 void listing_filter_by_analysis(struct listing *listing, const struct listing_filter *filter);
+
+/* The same for the annotations. It reads each report that is left. */
+void listing_filter_by_annotations(struct listing *listing, const struct listing_filter *filter);
 
 /* The reports of one signature, newest first. */
 struct listing_group {

@@ -1,6 +1,7 @@
 #include "store/listing/listing.h"
 
 #include "base/sort.h"
+#include "store/load.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,28 @@ static bool analysis_matches(const struct listing_item *item, const struct listi
             strncasecmp(headline->signature, filter->signature, strlen(filter->signature)) == 0);
 }
 
+static bool has_annotation(const struct report *report, const char *pair)
+{
+    for (size_t i = 0; i < report->annotations.count; i++) {
+        const struct report_pair *annotation = &report->annotations.items[i];
+        size_t length = strlen(annotation->key);
+        if (strncmp(pair, annotation->key, length) == 0 && pair[length] == '=' &&
+            strcmp(pair + length + 1, annotation->value) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool annotations_match(const struct listing_item *item, const struct listing_filter *filter)
+{
+    struct report *report = store_load_report(item->entry->path, NULL);
+    bool matches = report != NULL;
+    for (const char *const *pair = filter->annotations; matches && *pair; pair++)
+        matches = has_annotation(report, *pair);
+    report_free(report);
+    return matches;
+}
+
 static void keep_matching(struct listing *listing, const struct listing_filter *filter,
                           bool (*matches)(const struct listing_item *,
                                           const struct listing_filter *))
@@ -45,6 +68,12 @@ void listing_filter_by_summary(struct listing *listing, const struct listing_fil
 void listing_filter_by_analysis(struct listing *listing, const struct listing_filter *filter)
 {
     keep_matching(listing, filter, analysis_matches);
+}
+
+void listing_filter_by_annotations(struct listing *listing, const struct listing_filter *filter)
+{
+    if (filter->annotations && filter->annotations[0])
+        keep_matching(listing, filter, annotations_match);
 }
 
 typedef const char *item_key(const struct listing_item *item);
