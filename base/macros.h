@@ -4,6 +4,8 @@
 #include <sys/param.h> /* MIN and MAX */
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define LIKELY(condition) __builtin_expect(condition, 1)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 

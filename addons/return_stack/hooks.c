@@ -5,10 +5,10 @@
  * calls are recognized by lying below the stack. */
 #include "addons/return_stack/owner.h"
 
+#include "base/macros.h"
+
 #include <signal.h>
 #include <stdbool.h>
-
-#define LIKELY(condition) __builtin_expect(condition, true)
 
 void __cyg_profile_func_enter(void *function, void *return_address);
 void __cyg_profile_func_exit(void *function, void *return_address);

@@ -36,7 +36,9 @@ struct thread_state {
     int default_confirmed; /* the signal last set to the default that it already had */
 
     const ucontext_t *presented_context; /* if set, shown in place of where parking finds it */
-    volatile sig_atomic_t deferrals, deferred_slot;
+
+    /* See walk/thread_stack.h. The start is 0 until part of the stack has been checked. */
+    volatile uintptr_t checked_stack_start, checked_stack_end, gap_below_stack;
 
     const struct thread_state *last_check;
 };

@@ -84,10 +84,6 @@ static void stay_parked(int resumption)
 static void park(int slot_index, ucontext_t *context)
 {
     struct thread_state *state = thread_state();
-    if (state->deferrals > 0) {
-        state->deferred_slot = slot_index;
-        return;
-    }
     int resumption = resumptions;
     publishers++;
     struct capture *capture = parking;
@@ -103,21 +99,6 @@ static void park(int slot_index, ucontext_t *context)
     publishers--;
     if (capture)
         stay_parked(resumption);
-}
-
-void threads_defer_parking(void)
-{
-    thread_state()->deferrals++;
-}
-
-void threads_allow_parking(void)
-{
-    struct thread_state *state = thread_state();
-    if (--state->deferrals > 0 || state->deferred_slot == 0)
-        return;
-    int slot_index = state->deferred_slot;
-    state->deferred_slot = 0;
-    private_signal_send(PRIVATE_PARK, getpid(), kernel_tid(), slot_index);
 }
 
 static void stop_publishing(void)

@@ -27,10 +27,6 @@ void threads_capture(struct report *report, const struct thread_request *request
  * of reports. */
 void threads_note_stack_top(const void *frame);
 
-/* Between these, which may nest, the thread holds something that a report needs. */
-void threads_defer_parking(void);
-void threads_allow_parking(void);
-
 void threads_resume(void);
 
 #endif

@@ -14,14 +14,13 @@
 
 #include <errno.h>
 
-#define UNLIKELY(condition) __builtin_expect(condition, false)
 #define NOT_SANITIZED __attribute__((no_sanitize("address", "thread")))
 
 enum { BACKTRACE_LIMIT = 256 };
 
-RARELY_TOUCHED static _Alignas(64) struct frame_cache_entry entries[4096];
-static const struct frame_cache cache = {entries, COUNT(entries), loaded_modules_find_id_offset,
-                                         loaded_modules_read_id};
+RARELY_TOUCHED static uint64_t cached_rules[4096], checksums[COUNT(cached_rules)];
+static const struct frame_cache cache = {cached_rules, checksums, COUNT(cached_rules),
+                                         loaded_modules_find_id_index, loaded_modules_read_id};
 
 /* ---- The full walker ---- */
 
@@ -61,126 +60,136 @@ size_t live_walk_self(const struct registers *registers, const struct cpu *cpu, 
     return count > 0 ? count : walk_from(&start, cpu, false, pcs, capacity);
 }
 
-/* Where the run through the cache has stopped. `count` addresses are stored, the last being this
- * frame's. */
-struct position {
-    struct cached_frame frame;
-    bool is_exact;
-    size_t count;
-};
-
-__attribute__((noinline)) static size_t
-finish(const struct registers *registers, struct position at, void **addresses, size_t capacity)
-{
-    uint64_t pcs[1 + BACKTRACE_LIMIT];
-    struct walk_frame start = {.flags = at.is_exact ? FRAME_EXACT_PC : 0};
-    registers_set(&start.registers, native_cpu->pc, at.frame.pc);
-    registers_set(&start.registers, native_cpu->sp, at.frame.sp);
-    registers_set(&start.registers, native_cpu->rules->frame_pointer, at.frame.fp);
-    size_t count = at.count ? walk_from(&start, native_cpu, true, pcs, 1 + capacity - at.count) : 0;
-    if (count == 0) {
-        at.count = 0;
-        count = live_walk_self(registers, native_cpu, pcs, 1 + capacity);
-    }
-    for (size_t i = 1; i < count; i++)
-        addresses[at.count++] = (void *)(uintptr_t)pcs[i];
-    return at.count;
-}
-
 /* ---- The run through the cache ---- */
 
-/* A word can be read at `start`, and at up to `span` bytes above it. */
-struct readable {
-    uint64_t start, span;
+/* No address within it is passed to a function that is not inlined, so it stays in registers. */
+struct run {
+    struct cached_frame frame; /* the last that was stored, or at first faultline_backtrace()'s */
+    cached_rule rule;          /* of that frame */
+    bool is_exact;
+    uint64_t module_id;
+    uint64_t readable, readable_span; /* a word can be read at the first, and this far above it */
+    void **next, **end;
 };
 
-ALWAYS_INLINE struct readable to_readable(struct range range)
+ALWAYS_INLINE void set_readable(struct run *run, struct range range)
 {
-    return (struct readable){range.start, range_size(range) - sizeof(uint64_t)};
+    run->readable = range.start;
+    run->readable_span = range_size(range) - sizeof(uint64_t);
 }
 
-/* The start is 0 if the word cannot be read. */
-__attribute__((noinline)) static struct readable find_readable(uint64_t address)
-{
-    struct range range = thread_stack_known();
-    if (address % sizeof(uint64_t) != 0)
-        return (struct readable){0};
-    if (!range_contains(range, address) || range.end - address < sizeof(uint64_t)) {
-        range.start = ALIGN_DOWN(address, MEMORY_PAGE);
-        range.end = range.start + MEMORY_PAGE;
-        if (memory_readable_size(&(struct memory_probe){0}, range.start, 1) == 0)
-            return (struct readable){0};
-    }
-    return to_readable(range);
-}
-
-NOT_SANITIZED ALWAYS_INLINE bool read_stack(void *context, uint64_t address, uint64_t *value)
+NOT_SANITIZED ALWAYS_INLINE bool read_known(void *context, uint64_t address, uint64_t *value)
 {
     typedef uint64_t __attribute__((may_alias, aligned(1))) any_word;
-    struct readable *readable = context;
-    if (UNLIKELY(address - readable->start > readable->span)) {
-        *readable = find_readable(address);
-        if (readable->start == 0)
-            return false;
-    }
+    const struct run *run = context;
+    if (!LIKELY(address - run->readable <= run->readable_span))
+        return false;
     *value = *(const any_word *)(uintptr_t)address;
     return true;
 }
 
-/* The out-of-line part takes no address of the loop's variables, so they stay in registers. */
-ALWAYS_INLINE struct cached_rule find_rule(uint64_t key, uint64_t *module_id)
+/* One system call can check two pages. */
+__attribute__((noinline)) static struct range find_readable(uint64_t address)
 {
-    struct cached_rule rule;
-    if (UNLIKELY(
-            !frame_cache_match(&cache, frame_cache_home(&cache, key), key, *module_id, &rule))) {
-        uint64_t id = *module_id;
-        struct cached_rule found;
-        bool is_found = frame_cache_find(&cache, key, &id, &found);
-        *module_id = id;
-        rule = is_found ? found : (struct cached_rule){.kind = CACHED_OTHER};
-    }
-    return rule;
+    struct range known = thread_stack_known();
+    if (range_contains(known, address))
+        return known;
+    uint64_t page = ALIGN_DOWN(address, MEMORY_PAGE);
+    struct memory_probe probe = {0};
+    return (struct range){page, page + memory_readable_size(&probe, page, 8 * KIB)};
 }
 
-ALWAYS_INLINE uint64_t strip_address(uint64_t address)
+NOT_SANITIZED ALWAYS_INLINE bool read_anywhere(void *run, uint64_t address, uint64_t *value)
 {
+    if (read_known(run, address, value))
+        return true;
+    struct range range = find_readable(address);
+    if (range_size(range) == 0)
+        return false;
+    set_readable(run, range);
+    return read_known(run, address, value);
+}
+
+ALWAYS_INLINE cached_rule find_rule(struct run *run, uint64_t key, bool is_quick)
+{
+    cached_rule rule, found;
+    if (frame_cache_match(&cache, frame_cache_home(&cache, key), key, run->module_id, &rule))
+        return rule;
+    uint64_t module_id = run->module_id;
+    if (is_quick || !frame_cache_find(&cache, key, &module_id, &found))
+        return rule_make(CACHED_NONE, RULE_KIND);
+    run->module_id = module_id;
+    return found;
+}
+
+/* Stores the caller's pc if it is in the cache, which proves that it is a return address. A quick
+ * step calls no function, and so gives up on whatever is unusual. */
+NOT_SANITIZED ALWAYS_INLINE bool step(struct run *run, bool is_quick)
+{
+    struct cached_frame caller = run->frame;
+    bool is_exact = rule_get(run->rule, RULE_KIND) == CACHED_SIGNAL;
+    if ((is_quick && is_exact) ||
+        !frame_cache_apply(run->rule, &caller, is_quick ? read_known : read_anywhere, run))
+        return false;
 #ifdef __aarch64__
-    return native_cpu->rules->strip_address(address);
-#else
-    return address;
+    caller.pc &= (UINT64_C(1) << 48) - 1; /* as the rules do, but without a call */
 #endif
+    cached_rule rule = find_rule(run, caller.pc | (is_exact ? FRAME_CACHE_EXACT : 0), is_quick);
+    if (!LIKELY(rule_get(rule, RULE_KIND) > CACHED_OTHER))
+        return false;
+    run->frame = caller;
+    run->rule = rule;
+    run->is_exact = is_exact;
+    *run->next++ = (void *)(uintptr_t)caller.pc;
+    return true;
+}
+
+/* Returns whether the backtrace is complete. */
+NOT_SANITIZED ALWAYS_INLINE bool run_quickly(struct run *run)
+{
+    while (run->next != run->end && LIKELY(step(run, true))) {
+    }
+    uint64_t kind = rule_get(run->rule, RULE_KIND);
+    return run->next == run->end || kind == CACHED_OUTERMOST || kind == CACHED_COROUTINE_START;
+}
+
+/* Goes on with the full walker from where the run has stopped or, if that fails, from the start. */
+__attribute__((noinline)) static size_t finish(struct run run, const struct registers *registers,
+                                               void **addresses)
+{
+    uint64_t pcs[1 + BACKTRACE_LIMIT];
+    struct walk_frame start = {.flags = run.is_exact ? FRAME_EXACT_PC : 0};
+    registers_set(&start.registers, native_cpu->pc, run.frame.pc);
+    registers_set(&start.registers, native_cpu->sp, run.frame.sp);
+    registers_set(&start.registers, native_cpu->rules->frame_pointer, run.frame.fp);
+    size_t stored = (size_t)(run.next - addresses), capacity = (size_t)(run.end - addresses);
+    size_t count = stored ? walk_from(&start, native_cpu, true, pcs, 1 + capacity - stored) : 0;
+    if (count == 0) {
+        stored = 0;
+        count = live_walk_self(registers, native_cpu, pcs, 1 + capacity);
+    }
+    for (size_t i = 1; i < count; i++)
+        addresses[stored++] = (void *)(uintptr_t)pcs[i];
+    return stored;
 }
 
 NOT_SANITIZED size_t faultline_backtrace(void **addresses, size_t capacity)
 {
     struct registers registers;
     native_current_registers(&registers);
-    struct cached_frame frame = {registers.value[native_cpu->pc], registers.value[native_cpu->sp],
-                                 registers.value[native_cpu->rules->frame_pointer]};
+    const uint64_t *value = registers.value;
+    struct run run = {.frame = {value[native_cpu->pc], value[native_cpu->sp],
+                                value[native_cpu->rules->frame_pointer]},
+                      .next = addresses,
+                      .end = addresses + MIN(capacity, BACKTRACE_LIMIT)};
     struct range stack = thread_stack_known();
-    if (UNLIKELY(!range_contains(stack, frame.sp)))
-        stack = thread_stack_around((uintptr_t)frame.sp);
-    struct readable readable = to_readable((struct range){frame.sp, stack.end});
+    if (!range_contains(stack, run.frame.sp))
+        stack = thread_stack_around((uintptr_t)run.frame.sp);
+    set_readable(&run, (struct range){run.frame.sp, stack.end});
 
-    capacity = MIN(capacity, BACKTRACE_LIMIT);
-    uint64_t module_id = 0, exact = FRAME_CACHE_EXACT;
-    struct cached_rule rule = find_rule(frame.pc | exact, &module_id);
-    size_t count = 0;
-    while (count < capacity && rule.kind <= CACHED_SIGNAL) {
-        struct cached_frame caller = frame;
-        if (!frame_cache_apply(rule, &caller, read_stack, &readable))
-            break;
-        caller.pc = strip_address(caller.pc);
-        uint64_t caller_exact = UNLIKELY(rule.kind == CACHED_SIGNAL) ? FRAME_CACHE_EXACT : 0;
-        rule = caller_exact ? find_rule(caller.pc | FRAME_CACHE_EXACT, &module_id)
-                            : find_rule(caller.pc, &module_id);
-        if (UNLIKELY(rule.kind == CACHED_OTHER))
-            break;
-        frame = caller;
-        exact = caller_exact;
-        addresses[count++] = (void *)(uintptr_t)frame.pc;
-    }
-    if (count == capacity || rule.kind == CACHED_OUTERMOST || rule.kind == CACHED_COROUTINE_START)
-        return count;
-    return finish(&registers, (struct position){frame, exact != 0, count}, addresses, capacity);
+    run.rule = find_rule(&run, run.frame.pc | FRAME_CACHE_EXACT, false);
+    while (!LIKELY(run_quickly(&run)))
+        if (!step(&run, false))
+            return finish(run, &registers, addresses);
+    return (size_t)(run.next - addresses);
 }

@@ -39,7 +39,7 @@ struct workspace {
     struct live_process process;
     struct walk_cursor cursor;
     struct frame_cache cache;
-    struct frame_cache_entry cached[256];
+    uint64_t cached_rules[256], checksums[256];
     struct live_cfi_entry rules[64];
 };
 
@@ -85,7 +85,7 @@ void live_walk_threads(struct report *report, uint64_t deadline)
     if (work->process.probe.others_run)
         work->process.lines = ARENA_ARRAY(report->arena, struct line_cache, 1);
     work->cursor.target = &work->process.target;
-    work->cache = (struct frame_cache){work->cached, COUNT(work->cached)};
+    work->cache = (struct frame_cache){work->cached_rules, work->checksums, COUNT(work->checksums)};
 
     if (report->crashed_thread)
         walk_thread(report, work, report->crashed_thread);

@@ -93,10 +93,10 @@ static bool is_permanent(const struct loaded_module *module)
 
 /* The id must be in the first page, which is readable in whichever module takes this one's place.
  */
-bool loaded_modules_find_id_offset(uint64_t address, uint16_t *id_offset)
+bool loaded_modules_find_id_index(uint64_t address, unsigned *id_index)
 {
     struct loaded_module module;
-    *id_offset = 0;
+    *id_index = 0;
     if (!find(address, &module))
         return false;
     if (is_permanent(&module))
@@ -106,17 +106,17 @@ bool loaded_modules_find_id_offset(uint64_t address, uint16_t *id_offset)
     if (!image_read(&image, &probe, module.cfi.range.start))
         return false;
     struct range id = image_find_build_id(&image, &probe);
-    *id_offset = (uint16_t)(id.start - image.range.start);
+    *id_index = (unsigned)(id.start - image.range.start) / 4;
     return range_size(id) >= sizeof(uint64_t) && id.end - image.range.start <= MEMORY_PAGE;
 }
 
-uint64_t loaded_modules_read_id(uint64_t address, uint16_t id_offset)
+uint64_t loaded_modules_read_id(uint64_t address, unsigned id_index)
 {
     struct loaded_module module;
     uint64_t id;
-    if (id_offset > MEMORY_PAGE - sizeof id || !find(address, &module))
+    if (4 * id_index > MEMORY_PAGE - sizeof id || !find(address, &module))
         return 0;
     uintptr_t start = (uintptr_t)module.cfi.range.start;
-    memcpy(&id, (const char *)start + id_offset, sizeof id);
+    memcpy(&id, (const char *)start + 4 * (size_t)id_index, sizeof id);
     return id + start * UINT64_C(0x9e3779b97f4a7c15);
 }

@@ -11,7 +11,7 @@ bool loaded_modules_find(uint64_t address, struct cfi_module *module);
 
 /* These implement the callbacks of struct frame_cache. A module's id is its build id, so a library
  * that replaces another at the same address never gets the other's rules. */
-bool loaded_modules_find_id_offset(uint64_t address, uint16_t *id_offset);
-uint64_t loaded_modules_read_id(uint64_t address, uint16_t id_offset);
+bool loaded_modules_find_id_index(uint64_t address, unsigned *id_index);
+uint64_t loaded_modules_read_id(uint64_t address, unsigned id_index);
 
 #endif

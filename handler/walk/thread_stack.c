@@ -8,8 +8,6 @@
 
 #define CHECK_LIMIT (16 * MIB) /* an sp further from the known part is taken to be elsewhere */
 
-SAFE_THREAD_LOCAL volatile struct thread_stack thread_stack;
-
 static uintptr_t main_stack_top, main_thread; /* the second is 0 if unknown */
 
 void thread_stack_prepare(void)
@@ -30,20 +28,20 @@ static uintptr_t find_top(void)
 /* An sp is on the thread's own stack if no guard page or hole lies between it and the top. */
 static struct range extend_to(struct range known, uintptr_t page)
 {
+    struct thread_state *state = thread_state();
     if (known.end == 0)
         known.start = known.end = find_top();
-    if (page <= thread_stack.gap || page >= known.start || known.start - page > CHECK_LIMIT)
+    if (page <= state->gap_below_stack || page >= known.start || known.start - page > CHECK_LIMIT)
         return known;
     size_t size = (size_t)known.start - page;
     size_t readable = memory_readable_size(&(struct memory_probe){0}, page, size);
     if (readable < size) {
-        thread_stack.gap = page + readable;
+        state->gap_below_stack = page + readable;
         return known;
     }
     known.start = page;
-    thread_stack.start = (uintptr_t)known.start;
-    thread_stack.end = (uintptr_t)known.end;
-    thread_stack.checksum = (uintptr_t)(3 * known.start + ~known.end);
+    state->checked_stack_end = (uintptr_t)known.end;
+    state->checked_stack_start = page;
     return known;
 }
 

@@ -3,24 +3,17 @@
 #ifndef FAULTLINE_HANDLER_WALK_THREAD_STACK_H
 #define FAULTLINE_HANDLER_WALK_THREAD_STACK_H
 
-#include "base/macros.h"
 #include "base/range.h"
-
-/* It lies just above the stack, where a buffer overflow reaches it, so it has a checksum. */
-struct thread_stack {
-    uintptr_t start, end, checksum;
-    uintptr_t gap; /* an unreadable address below the stack, or 0 */
-};
-extern SAFE_THREAD_LOCAL volatile struct thread_stack thread_stack;
+#include "handler/threads/thread_state.h"
 
 void thread_stack_prepare(void);
 
 /* The part of the calling thread's own stack that has been checked. It may be empty. */
 static inline struct range thread_stack_known(void)
 {
-    struct range known = {thread_stack.start, thread_stack.end};
-    return thread_stack.checksum == (uintptr_t)(3 * known.start + ~known.end) ? known
-                                                                              : (struct range){0};
+    const struct thread_state *state = thread_state();
+    uintptr_t start = state->checked_stack_start;
+    return (struct range){start, start ? state->checked_stack_end : 0};
 }
 
 /* Readable memory around the caller's sp: the thread's own stack, or else only the page of `sp`, as

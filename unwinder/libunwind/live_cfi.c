@@ -68,7 +68,7 @@ const struct live_cfi_entry *live_cfi_find(struct live_cfi *cfi, uint64_t addres
         return &none;
     if (range_size(query.function) == 0)
         rule.kind = CFI_RULE_NONE;
-    struct live_cfi_entry *entry = &cfi->entries[cfi->count++ % cfi->capacity];
+    struct live_cfi_entry *entry = &cfi->entries[cfi->count++ & (cfi->capacity - 1)];
     *entry = (struct live_cfi_entry){address, query.function, rule};
     return entry;
 }

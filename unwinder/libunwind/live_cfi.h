@@ -23,8 +23,8 @@ struct live_cfi_entry {
 struct live_cfi {
     const struct walk_target *target;
     bool (*find_module)(void *context, uint64_t address, struct cfi_module *module);
-    struct live_cfi_entry *entries; /* room for the latest answers; at least one */
-    size_t capacity;
+    struct live_cfi_entry *entries; /* room for the latest answers */
+    size_t capacity;                /* a power of two */
     size_t count;
     bool was_busy;        /* some CFI was not read, because libunwind's mutex was held */
     bool lacked_register; /* some CFI was not applied, because it needs an unknown register */

@@ -35,21 +35,23 @@ enum step_result cached_step(struct walk_cursor *cursor)
     const struct cpu *cpu = cursor->target->cpu;
     const struct registers *registers = &cursor->frame.registers;
     unsigned fp = cpu->rules->frame_pointer;
-    struct cached_rule rule, next;
+    cached_rule rule, next;
     if (!frame_cache_find(cursor->cache, key_of(cpu, &cursor->frame), &cursor->module_id, &rule))
         return STEP_NONE;
-    if (rule.kind == CACHED_OUTERMOST || rule.kind == CACHED_COROUTINE_START)
+    uint64_t kind = rule_get(rule, RULE_KIND);
+    if (kind == CACHED_OUTERMOST || kind == CACHED_COROUTINE_START)
         return STEP_OUTERMOST;
     bool knows_fp = registers_has(registers, fp);
     struct cached_frame frame = {0, registers->value[cpu->sp], registers->value[fp]};
-    if (rule.kind >= CACHED_SIGNAL || (rule.kind != CACHED_FROM_SP && !knows_fp) ||
+    if (kind == CACHED_SIGNAL || (kind != CACHED_FROM_SP && !knows_fp) ||
         !frame_cache_apply(rule, &frame, read_word, cursor))
         return STEP_NONE;
     if (cpu->rules->strip_address)
         frame.pc = cpu->rules->strip_address(frame.pc);
     if (!frame_cache_find(cursor->cache, frame.pc, &cursor->module_id, &next))
         return STEP_NONE;
-    move_to(cursor, frame, knows_fp || rule.fp_slot != 0, next.kind);
+    move_to(cursor, frame, knows_fp || rule_get(rule, RULE_FP_SLOT) != 0,
+            (enum cached_kind)rule_get(next, RULE_KIND));
     return STEP_CALLER;
 }
 
@@ -65,7 +67,7 @@ static bool step_by_signal_frame(void *context, const struct walk_target *target
     return is_signal;
 }
 
-static struct cached_rule find_rule(const struct step *step, enum step_result result)
+static cached_rule find_rule(const struct step *step, enum step_result result)
 {
     const struct walk_target *target = step->target;
     if (step->callee->flags & FRAME_TRAMPOLINE) {
@@ -74,14 +76,14 @@ static struct cached_rule find_rule(const struct step *step, enum step_result re
         return frame_cache_compress(target->cpu, &rule, true);
     }
     if (step->callee->flags & FRAME_PLANTED)
-        return (struct cached_rule){.kind = CACHED_COROUTINE_START};
+        return rule_make(CACHED_COROUTINE_START, RULE_KIND);
     const struct cfi_rule *rule =
         target->accessors->find_cfi_rule(target->context, step_lookup_address(step));
     if (result == STEP_OUTERMOST && rule->kind == CFI_RULE_OUTERMOST)
-        return (struct cached_rule){.kind = CACHED_OUTERMOST};
+        return rule_make(CACHED_OUTERMOST, RULE_KIND);
     return result == STEP_CALLER && step->caller.trust == TRUST_CFI
                ? frame_cache_compress(target->cpu, rule, false)
-               : (struct cached_rule){.kind = CACHED_OTHER};
+               : rule_make(CACHED_OTHER, RULE_KIND);
 }
 
 void cached_add(const struct step *step, enum step_result result)

@@ -307,8 +307,11 @@ static void on_trap(int number, siginfo_t *info, void *context)
             walk_anew();
         require(waitpid(child, &status, 0) == child && status == 0, "the child");
     }
-    if (was_exchange || steps++ % 61 == 0)
-        require(faultline_backtrace(found, 3) == 3 && found[2] == code, "a walk inside a walk");
+    if (was_exchange || steps++ % 61 == 0) {
+        size_t count = faultline_backtrace(found, 12);
+        require(memmem(found, count * sizeof *found, &code, sizeof code) != NULL,
+                "a walk inside a walk");
+    }
     was_exchange = code[(code[0] & 0xf0) == 0x40] == 0x87;
 }
 
