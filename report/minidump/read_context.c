@@ -1,6 +1,7 @@
 /* What a dump says besides threads and modules: its identity, our records, annotations and the
  * command line. */
 #include "base/text.h"
+#include "report/form.h"
 #include "report/minidump/input.h"
 #include "report/summary.h"
 
@@ -215,5 +216,7 @@ void minidump_read_context(struct minidump_input *input)
     read_records(input, MD_FAULTLINE_FACTS);
     read_records(input, MD_FAULTLINE_CONTEXT);
     read_annotations(input);
+    if (!input->has_summary) /* Crashpad's annotations are the fields of the form that it sends */
+        report_name_from_form(input->report, input->report);
     read_command_line_and_environment(input);
 }

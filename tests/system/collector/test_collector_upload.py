@@ -64,6 +64,13 @@ def test_curl_sends_a_form_as_breakpad_does(sandbox, serve):
     assert (report["product"], report["version"]) == ("Editor", "2.0")
 
 
+def test_crashpad_names_its_product_in_both_the_dump_and_the_form(serve):
+    collector, fields = serve(), {"prod": "Editor", "ver": "2.0"}
+    id = collector.upload(form(foreign_dump(annotations=fields), fields), FORM)
+    shown = collector.api(f"reports/{id}/report.json")
+    assert (shown["product"], shown["version"], shown["annotations"]) == ("Editor", "2.0", fields)
+
+
 def test_a_form_adds_to_our_own_dump_only_what_is_new(sandbox, serve, victim):
     sandbox.crash(victim, "null")
     [dump], collector = sandbox.dumps(), serve()

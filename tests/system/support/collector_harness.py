@@ -23,7 +23,8 @@ FORM = {"Content-Type": f"multipart/form-data; boundary={BOUNDARY}"}
 Reply = namedtuple("Reply", "status headers body")
 
 
-def foreign_dump(serial=0, module="/opt/app/bin/app", pc=0x401234, time=0, padding=b""):
+def foreign_dump(serial=0, module="/opt/app/bin/app", pc=0x401234, time=0, padding=b"",
+                 annotations=None):
     """The least that Breakpad would write for a SIGSEGV on x86-64. It holds no id."""
     body = bytearray(32)
 
@@ -46,6 +47,11 @@ def foreign_dump(serial=0, module="/opt/app/bin/app", pc=0x401234, time=0, paddi
         6: struct.pack("<I4xII8xQ128xII", 7, 11, 1, 0, *context),
         7: struct.pack("<H4xB13xII28x", 9, 1, 0x8201, add_string("Linux")),
     }
+    if annotations:  # as Crashpad stores them
+        texts = [text.encode() for pair in annotations.items() for text in pair]
+        offsets = [add(struct.pack("<I", len(text)) + text + b"\0")[1] for text in texts]
+        dictionary = add(struct.pack(f"<I{len(texts)}I", len(annotations), *offsets))
+        streams[0x43500001] = struct.pack("<I32xII8x", 1, *dictionary)
     entries = [struct.pack("<III", kind, *add(data)) for kind, data in streams.items()]
     directory = add(b"".join(entries))[1]
     struct.pack_into("<4sIII4xI", body, 0, b"MDMP", 0xa793, len(entries), directory, time)
