@@ -51,10 +51,17 @@ def test_commands_and_options_exist(language, sample):
         assert set(re.findall(r" (--[a-z-]+)", arguments)) <= set(command_options()[command])
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_targets_and_links_exist(page):
     published = (SOURCE / "cmake/Public.cmake").read_text()
     for name in re.findall(r"Faultline::([a-z-]+)", page.read_text()):
         assert f"faultline_publish({name} " in published or f"Faultline::{name} " in published
-    for link in re.findall(r"\]\((?!\w+:)([^)#]+)", page.read_text()):
-        assert (page.parent / link).exists(), link
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
