@@ -152,7 +152,7 @@ static struct call_path follow_cycle(const struct analysis_thread *thread,
     return path;
 }
 
-/* The first own frame, or else the first that is not machinery, or else the first. */
+/* The first own frame, or else the first that is not machinery, or else none. */
 static struct call_path choose_any_frame(const struct analysis_thread *thread)
 {
     const struct analysis_frame *chosen = thread->frames;
@@ -161,7 +161,7 @@ static struct call_path choose_any_frame(const struct analysis_thread *thread)
         if (runtime_is_own_frame(frame) || (chosen->is_machinery && !frame->is_machinery))
             chosen = frame;
     }
-    return (struct call_path){{chosen}, 1};
+    return chosen->is_machinery ? (struct call_path){0} : (struct call_path){{chosen}, 1};
 }
 
 struct call_path call_path_find(struct analysis *analysis, const struct grouping_rules *rules)

@@ -10,7 +10,7 @@ enum { CALL_PATH_LIMIT = 6 };
 /* Each function comes once, and only the program's own unless it has none on the stack. */
 struct call_path {
     const struct analysis_frame *frames[CALL_PATH_LIMIT]; /* the culprit first */
-    size_t count;                                         /* 0 only if there are no frames */
+    size_t count;                                         /* 0 if there is nothing but machinery */
 };
 
 /* For a diagnosed report that has a crashed thread. Marks its fatal helpers as machinery. */

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from collector_harness import FORM, form
 from harness import LINK_FAULTLINE, build_program, crashed_thread, wait_until
 
 BUILDS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2")]
@@ -173,3 +174,30 @@ def test_frames_of_the_first_release_are_grouped_again(sandbox):
     companion.write_text("".join("\t".join(record) + "\n" for record in old))
     assert sandbox.list() == [report] and report["top_frame"] == "get"
     assert report["signature"] in companion.read_text()
+
+
+def test_the_list_has_the_groups_of_a_collector_that_alone_has_symbols(sandbox, serve, blame):
+    stripped = sandbox.directory / "blame"
+    sandbox.run("strip", "-o", stripped, blame, check=True)
+    for bug in ["open_db", "open_db", "logs_first", "logs_second"]:
+        crash(sandbox, stripped, bug)
+    stripped.unlink()
+    collector = serve("--symbols", blame.parent)
+    dumps = [dump.read_bytes() for dump in sandbox.dumps()]
+    sandbox.faultline("upload", "--url", collector.url, "--protocol", "zip")
+    ids = [dump.stem.encode() for dump in sandbox.dumps()]
+    collector.upload(form(dumps[0].replace(ids[0], b"0" * 32), {"faultline_fingerprint": "x"}), FORM)
+
+    def agree(*sizes):
+        served = {group["signature"]: group["count"] for group in collector.groups()["groups"]}
+        return sorted(served.values()) == sorted(sizes) and served == {
+            group["signature"]: group["count"]
+            for group in groups(sandbox, "--dir", collector.store)}
+
+    assert agree(2, 2, 1)
+    (collector.store / "grouping.rules").write_text("skip function log_at")
+    wait_until(lambda: agree(2, 1, 1, 1))
+    largest = max(collector.groups()["groups"], key=lambda group: group["count"])
+    assert largest["title"] == "abort in open_db"
+    sandbox.faultline("prune", "--dir", collector.store, "--signature", largest["signature"])
+    assert len(collector.dumps()) == 3
