@@ -25,6 +25,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Room for every string of the settings, with the longest paths and credentials. */
 #define SETTINGS_SIZE (64 * KIB)

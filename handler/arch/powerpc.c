@@ -106,9 +106,12 @@ char *native_signal_frame(siginfo_t *info, ucontext_t *context, const void *retu
 {
     enum { POP_ROOM_64 = 0x38210080, LOAD_SIGRETURN_NUMBER = 0x380000ac };
     uint32_t instruction = *(const uint32_t *)return_address;
-    if (sizeof(long) == 8)
-        return instruction == POP_ROOM_64 ? (char *)context - 128 : NULL;
-    return instruction == LOAD_SIGRETURN_NUMBER ? (char *)info - 80 : NULL;
+    if (sizeof(long) == 8 && instruction == POP_ROOM_64)
+        return (char *)context - 128;
+    if (instruction != LOAD_SIGRETURN_NUMBER)
+        return NULL;
+    /* With 64 bits, that is qemu-user's way. */
+    return sizeof(long) == 8 ? (char *)context - 144 : (char *)info - 80;
 }
 
 #define MOVE(pointer) ((pointer) = (pointer) ? (void *)((uintptr_t)(pointer) + distance) : NULL)

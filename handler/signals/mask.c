@@ -5,6 +5,8 @@
 #include "handler/threads/thread_state.h"
 
 #define MARKER SIGNAL_BIT(SIGSTKFLT)
+/* An emulator cannot block all of the others. */
+#define STANDARD_SIGNALS (SIGNAL_BIT(32) - 1)
 
 static signal_set holdable(void)
 {
@@ -15,9 +17,9 @@ static signal_set holdable(void)
 static signal_set program_mask(signal_set kernel)
 {
     const struct mask_record *record = &thread_state()->mask;
-    if (!record->kernel || record->kernel & ~kernel)
+    if (!record->kernel || record->kernel & STANDARD_SIGNALS & ~kernel)
         return kernel;
-    return (kernel & ~MARKER) | record->program;
+    return (kernel & ~MARKER) | (record->program & (FAULT_SIGNALS | MARKER));
 }
 
 /* Of the signals that the program blocks, only those in `may_hold` are taken from the kernel. */

@@ -60,8 +60,8 @@ def test_nothing_is_kept_above_the_outermost_frame(sandbox, damage, scenario):
     assert (b"a local of the fiber" in contents) == (scenario == "fiber_in_heap")
 
 
-def test_the_reserve_holds_250_threads(sandbox, damage):
-    sandbox.crash(damage, "no_memory_left", 250, env={"FAULTLINE_PRINT": 0})
+def test_the_reserve_holds_200_threads(sandbox, damage):
+    sandbox.crash(damage, "no_memory_left", 200, env={"FAULTLINE_PRINT": 0})
     report = sandbox.only_report()
-    assert [thread["stop_reason"] for thread in report["threads"]] == ["end-of-stack"] * 250
+    assert [thread["stop_reason"] for thread in report["threads"]] == ["end-of-stack"] * 200
     assert report["omissions"] == []

@@ -272,3 +272,14 @@ def test_core_of_each_byte_order_and_word_size(sandbox, machines, target):
     pc = hex(machine_pcs(report)[0])
     names = sandbox.run(f"{machine.target.triplet}-addr2line", "-fe", program, pc).stdout
     assert names.split()[0] == "fault"
+
+
+@pytest.mark.parametrize("name", EMULATED)
+def test_a_programs_handlers_keep_their_stacks_and_masks(sandbox, machines, name):
+    machine = machines(name)
+    observer = machine.build("observer", "observer.c")
+    for scenario in ["onstack_handlers", "handler_switches_contexts", "reads_masks",
+                     "reads_actions"]:
+        bare = machine.run(sandbox, observer, scenario, preload=False)
+        watched = machine.run(sandbox, observer, scenario)
+        assert (watched.returncode, watched.stdout) == (0, bare.stdout)
