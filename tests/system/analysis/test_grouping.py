@@ -186,7 +186,8 @@ def test_the_list_has_the_groups_of_a_collector_that_alone_has_symbols(sandbox, 
     dumps = [dump.read_bytes() for dump in sandbox.dumps()]
     sandbox.faultline("upload", "--url", collector.url, "--protocol", "zip")
     ids = [dump.stem.encode() for dump in sandbox.dumps()]
-    collector.upload(form(dumps[0].replace(ids[0], b"0" * 32), {"faultline_fingerprint": "x"}), FORM)
+    copy = dumps[0].replace(ids[0], b"0" * 32)
+    collector.upload(form(copy, {"faultline_fingerprint": "x"}), FORM)
 
     def agree(*sizes):
         served = {group["signature"]: group["count"] for group in collector.groups()["groups"]}
