@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct examination {
+struct inspection {
     struct binary *binary;
     Elf *elf;
     Dwarf_CFI *eh_frame, *debug_frame; /* either may be NULL */
@@ -45,74 +45,74 @@ static void examine_dynamic(struct binary *binary, Elf_Data *data)
     binary->is_library = !is_program;
 }
 
-static void examine_symbols(struct examination *examination, Elf_Data *data, size_t names)
+static void examine_symbols(struct inspection *inspection, Elf_Data *data, size_t names)
 {
-    struct binary *binary = examination->binary;
+    struct binary *binary = inspection->binary;
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-        const char *name = elf_strptr(examination->elf, names, symbol.st_name);
+        const char *name = elf_strptr(inspection->elf, names, symbol.st_name);
         if (!name)
             continue;
         binary->calls_handler |= strcmp(name, "faultline_init") == 0;
         if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !symbol.st_size ||
-            !range_contains(examination->code, symbol.st_value))
+            !range_contains(inspection->code, symbol.st_value))
             continue;
         binary->function_count++;
-        if (covered_until(examination->eh_frame, symbol.st_value))
+        if (covered_until(inspection->eh_frame, symbol.st_value))
             continue;
-        if (covered_until(examination->debug_frame, symbol.st_value))
+        if (covered_until(inspection->debug_frame, symbol.st_value))
             binary->debug_only_count++;
         else if (binary->uncovered_count++ == 0)
             binary->uncovered = name;
     }
 }
 
-static void examine_code(struct examination *examination, uint64_t link_base)
+static void examine_code(struct inspection *inspection, uint64_t link_base)
 {
     enum { GAP_STEP = 16 };
-    struct binary *binary = examination->binary;
-    struct range code = examination->code;
+    struct binary *binary = inspection->binary;
+    struct range code = inspection->code;
     binary->code_size = range_size(code);
     for (size_t i = 0; i < COUNT(binary->samples); i++)
         binary->samples[i] = code.start - link_base + i * range_size(code) / COUNT(binary->samples);
     for (uint64_t address = code.start; address < code.end;) {
-        uint64_t end = covered_until(examination->eh_frame, address);
-        end = end ? end : covered_until(examination->debug_frame, address);
+        uint64_t end = covered_until(inspection->eh_frame, address);
+        end = end ? end : covered_until(inspection->debug_frame, address);
         binary->covered_size += end > address ? end - address : 0;
         address = end > address ? end : ALIGN_UP(address + 1, GAP_STEP);
     }
 }
 
-static void examine_sections(struct examination *examination)
+static void examine_sections(struct inspection *inspection)
 {
-    Elf *elf = examination->elf;
+    Elf *elf = inspection->elf;
     Elf_Scn *symbols = NULL;
     GElf_Shdr header;
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
     for (Elf_Scn *section = NULL; gelf_getshdr(section = elf_nextscn(elf, section), &header);) {
         const char *name = elf_strptr(elf, names, header.sh_name);
-        examination->binary->has_symbol_table |= header.sh_type == SHT_SYMTAB;
+        inspection->binary->has_symbol_table |= header.sh_type == SHT_SYMTAB;
         if (header.sh_type == SHT_SYMTAB || (header.sh_type == SHT_DYNSYM && !symbols))
             symbols = section;
         else if (header.sh_type == SHT_DYNAMIC)
-            examine_dynamic(examination->binary, elf_getdata(section, NULL));
+            examine_dynamic(inspection->binary, elf_getdata(section, NULL));
         else if (name && strcmp(name, ".text") == 0 && elf_rawdata(section, NULL) &&
                  header.sh_type == SHT_PROGBITS && header.sh_addr < INT64_MAX)
-            examination->code = (struct range){header.sh_addr, header.sh_addr + header.sh_size};
+            inspection->code = (struct range){header.sh_addr, header.sh_addr + header.sh_size};
     }
     if (gelf_getshdr(symbols, &header))
-        examine_symbols(examination, elf_getdata(symbols, NULL), header.sh_link);
+        examine_symbols(inspection, elf_getdata(symbols, NULL), header.sh_link);
 }
 
 void binary_examine(struct binary *binary, struct symbols_module *module)
 {
     Elf *elf = symbols_binary(module);
-    struct examination examination = {binary, elf, dwarf_getcfi_elf(elf),
-                                      symbols_debug_frame(module)};
+    struct inspection inspection = {binary, elf, dwarf_getcfi_elf(elf),
+                                    symbols_debug_frame(module)};
     *binary = (struct binary){0};
     examine_segments(binary, elf);
-    examine_sections(&examination);
-    examine_code(&examination, symbols_link_base(module));
-    dwarf_cfi_end(examination.eh_frame);
+    examine_sections(&inspection);
+    examine_code(&inspection, symbols_link_base(module));
+    dwarf_cfi_end(inspection.eh_frame);
 }

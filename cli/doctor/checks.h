@@ -7,7 +7,7 @@
 
 enum verdict {
     VERDICT_OK,
-    VERDICT_NOTE,    /* reports will be of use, though not all that they could be */
+    VERDICT_NOTE,    /* reports will be useful, but could be better */
     VERDICT_PROBLEM, /* there will be no report, or the program's own frames will lack something */
 };
 

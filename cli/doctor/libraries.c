@@ -48,13 +48,13 @@ static void add_library(struct report_pairs *libraries, struct arena *arena, con
 /* Lines are "\tNAME => PATH (0x...)", or else one that says which library stopped the loader. */
 static void add_line(struct report_pairs *libraries, struct arena *arena, const char *line)
 {
-    const char *arrow = " => ", *complaint = "error while loading shared libraries: ";
+    const char *arrow = " => ", *error_text = "error while loading shared libraries: ";
     const char *start = strstr(line, arrow), *end = strrchr(line, '(');
     if (line[0] == '\t' && start && end && end > start + strlen(arrow))
         add_library(libraries, arena, line + 1, start, start + strlen(arrow), end - 1);
-    start = strstr(line, complaint);
-    end = start ? strstr(start + strlen(complaint), ": cannot open shared object file") : NULL;
-    if (end && *(start += strlen(complaint)) != '/') /* which would be the program itself */
+    start = strstr(line, error_text);
+    end = start ? strstr(start + strlen(error_text), ": cannot open shared object file") : NULL;
+    if (end && *(start += strlen(error_text)) != '/') /* which would be the program itself */
         add_library(libraries, arena, start, end, end, end);
 }
 

@@ -16,11 +16,13 @@
 
 #define LINK_ADVICE "Link with -lfaultline and call faultline_init(NULL) at the start of main."
 
-struct patient {
+struct program {
     struct doctor *doctor;
     const char *path;
     struct symbols_module *module;
     struct binary binary;
+    bool has_library_list;
+    struct report_pairs libraries; /* in the order in which the loader searches them */
 };
 
 /* The loader ignores LD_PRELOAD's paths for such a program. */
@@ -31,20 +33,42 @@ static bool is_privileged(const char *path)
            getxattr(path, "security.capability", NULL, 0) > 0;
 }
 
-static void check_handler(const struct patient *patient)
+/* Returns the number of libraries if none has a name that starts with the prefix. */
+static size_t find_library(const struct program *program, const char *prefix)
 {
-    struct doctor *doctor = patient->doctor;
-    const struct binary *binary = &patient->binary;
-    if (binary->calls_handler)
+    size_t index = 0;
+    while (index < program->libraries.count &&
+           strncmp(program->libraries.items[index].key, prefix, strlen(prefix)) != 0)
+        index++;
+    return index;
+}
+
+static void check_handler(const struct program *program)
+{
+    struct doctor *doctor = program->doctor;
+    const struct binary *binary = &program->binary;
+    size_t handler = find_library(program, "libfaultline.so");
+    bool loads_handler = handler < program->libraries.count;
+    /* Faultline's pthread_create() and sigaction() must come before the C library's. */
+    if (loads_handler && !binary->is_library && handler > find_library(program, "libc.so"))
+        doctor_add_finding(
+            doctor, VERDICT_PROBLEM, "handler",
+            "Link the program itself with -Wl,--no-as-needed -lfaultline, before any -lc.",
+            "Faultline is loaded after the C library, as an indirect dependency is, so a stack "
+            "overflow in a new thread will not be reported");
+    else if (binary->calls_handler)
         doctor_add_finding(doctor, VERDICT_OK, "handler", NULL, "linked with Faultline");
+    else if (loads_handler)
+        doctor_add_finding(doctor, VERDICT_OK, "handler", NULL,
+                           "linked with Faultline, which one of its libraries must start");
     else if (binary->is_library)
         doctor_add_finding(doctor, VERDICT_OK, "handler", NULL,
-                           "a library relies on its program's");
+                           "a library needs none, because its program installs the handler");
     else if (!binary->has_interpreter && !binary->has_symbol_table)
         doctor_add_finding(
             doctor, VERDICT_NOTE, "handler", LINK_ADVICE,
             "static and stripped: `faultline run` cannot add it, and it may not be linked");
-    else if (!binary->has_interpreter || is_privileged(patient->path))
+    else if (!binary->has_interpreter || is_privileged(program->path))
         doctor_add_finding(doctor, VERDICT_PROBLEM, "handler", LINK_ADVICE,
                            "not linked, and `faultline run` cannot add it to a %s program",
                            binary->has_interpreter ? "set-uid or privileged" : "static");
@@ -56,40 +80,40 @@ static void check_handler(const struct patient *patient)
             "no sign that Faultline is linked");
 }
 
-static void check_build_id(const struct patient *patient)
+static void check_build_id(const struct program *program)
 {
     const void *id;
-    ssize_t size = dwelf_elf_gnu_build_id(symbols_binary(patient->module), &id);
+    ssize_t size = dwelf_elf_gnu_build_id(symbols_binary(program->module), &id);
     if (size <= 0) {
-        doctor_add_finding(
-            patient->doctor, VERDICT_PROBLEM, "build id", "Link with -Wl,--build-id.",
-            "none, so nothing can tell which build a report's symbols must come from");
+        doctor_add_finding(program->doctor, VERDICT_PROBLEM, "build id",
+                           "Link with -Wl,--build-id.",
+                           "missing, so a report cannot be matched with the right debug file");
         return;
     }
-    doctor_add_finding(patient->doctor, VERDICT_OK, "build id", NULL, "%s",
+    doctor_add_finding(program->doctor, VERDICT_OK, "build id", NULL, "%s",
                        build_id_from_bytes(id, (size_t)size).hex);
 }
 
-/* Looks code up as a report would, which also brings missing .dwo and dwz files to light. Returns
- * whether any of it has a line. */
-static bool sample_lines(const struct patient *patient)
+/* Looks code up as a report would, which also reveals missing .dwo and dwz files. Returns whether
+ * any of it has a line. */
+static bool sample_lines(const struct program *program)
 {
-    struct symbols_query queries[COUNT(patient->binary.samples)];
+    struct symbols_query queries[COUNT(program->binary.samples)];
     for (size_t i = 0; i < COUNT(queries); i++)
-        queries[i] = (struct symbols_query){patient->binary.samples[i]};
+        queries[i] = (struct symbols_query){program->binary.samples[i]};
     bool found = false;
-    if (symbols_look_up(patient->module, queries, COUNT(queries))) {
+    if (symbols_look_up(program->module, queries, COUNT(queries))) {
         for (size_t i = 0; i < COUNT(queries); i++)
             found |= queries[i].frame_count && queries[i].frames[0].line;
     }
     return found;
 }
 
-static void check_symbols(const struct patient *patient)
+static void check_symbols(const struct program *program)
 {
-    struct doctor *doctor = patient->doctor;
-    bool sampled = sample_lines(patient);
-    struct symbols_status status = symbols_module_status(patient->module);
+    struct doctor *doctor = program->doctor;
+    bool sampled = sample_lines(program);
+    struct symbols_status status = symbols_module_status(program->module);
     if (status.level < SYMBOLS_NAMES)
         doctor_add_finding(
             doctor, VERDICT_PROBLEM, "symbols",
@@ -112,15 +136,15 @@ static void check_symbols(const struct patient *patient)
                            status.debug_path);
 }
 
-static void check_unwinding(const struct patient *patient)
+static void check_unwinding(const struct program *program)
 {
     /* Start-up code and hand-written assembly often have no tables. */
     enum { START_UP_CODE_SIZE = 512, TOLERATED_SHARE = 20 };
     const char *advice = "Compile with -fasynchronous-unwind-tables, and keep .eh_frame.";
-    const struct binary *binary = &patient->binary;
+    const struct binary *binary = &program->binary;
     if (binary->uncovered_count)
         doctor_add_finding(
-            patient->doctor,
+            program->doctor,
             binary->uncovered_count > binary->function_count / TOLERATED_SHARE ? VERDICT_PROBLEM
                                                                                : VERDICT_NOTE,
             "unwinding", advice,
@@ -128,20 +152,20 @@ static void check_unwinding(const struct patient *patient)
             "inferred",
             binary->uncovered_count, binary->function_count, binary->uncovered);
     else if (2 * binary->covered_size + START_UP_CODE_SIZE < binary->code_size)
-        doctor_add_finding(patient->doctor, VERDICT_PROBLEM, "unwinding", advice,
+        doctor_add_finding(program->doctor, VERDICT_PROBLEM, "unwinding", advice,
                            "no unwind tables for most of the code: callers must be inferred");
     else if (binary->debug_only_count)
         doctor_add_finding(
-            patient->doctor, VERDICT_NOTE, "unwinding", advice,
+            program->doctor, VERDICT_NOTE, "unwinding", advice,
             "the unwind tables of %zu functions are in the debug information alone, so "
             "the crashing process cannot use them",
             binary->debug_only_count);
     else if (!binary->has_unwind_index)
         doctor_add_finding(
-            patient->doctor, VERDICT_NOTE, "unwinding", "Link with -Wl,--eh-frame-hdr.",
+            program->doctor, VERDICT_NOTE, "unwinding", "Link with -Wl,--eh-frame-hdr.",
             "the unwind tables have no index, so the crashing process cannot use them");
     else
-        doctor_add_finding(patient->doctor, VERDICT_OK, "unwinding", NULL,
+        doctor_add_finding(program->doctor, VERDICT_OK, "unwinding", NULL,
                            "unwind tables cover the code");
 }
 
@@ -151,18 +175,18 @@ static bool has_lines(struct symbols *symbols, const char *path)
     return module && symbols_module_status(module).level == SYMBOLS_LINES;
 }
 
-static void check_libraries(const struct patient *patient, struct symbols *symbols)
+static void check_libraries(const struct program *program, struct symbols *symbols)
 {
-    struct doctor *doctor = patient->doctor;
-    struct report_pairs libraries = {0};
-    if (patient->binary.has_auditors || !libraries_list(&libraries, doctor->arena, patient->path)) {
+    struct doctor *doctor = program->doctor;
+    struct report_pairs libraries = program->libraries;
+    if (!program->has_library_list) {
         doctor_add_finding(
             doctor, VERDICT_NOTE, "libraries", "Give each of them to `faultline doctor`.",
             "this machine's loader cannot list them without running the program's code");
         return;
     }
     char buffer[PATH_MAX];
-    struct text bare = TEXT_IN(buffer);
+    struct text without_lines = TEXT_IN(buffer);
     size_t missing = 0;
     for (size_t i = 0; i < libraries.count; i++) {
         const struct report_pair *library = &libraries.items[i];
@@ -172,9 +196,9 @@ static void check_libraries(const struct patient *patient, struct symbols *symbo
                                "Install it, or set LD_LIBRARY_PATH as the program will have it.",
                                "%s was not found, so the program cannot start", library->key);
         else if (!has_lines(symbols, library->value))
-            text_format(&bare, "%s%s", bare.length ? ", " : "", library->key);
+            text_format(&without_lines, "%s%s", without_lines.length ? ", " : "", library->key);
     }
-    if (bare.length)
+    if (without_lines.length)
         doctor_add_finding(
             doctor, VERDICT_NOTE, "libraries",
             "For lines in their frames, install their debug packages or set DEBUGINFOD_URLS.",
@@ -215,19 +239,21 @@ bool doctor_check_program(struct doctor *doctor, struct symbols *symbols, const 
     if (follow_script(path))
         doctor_add_finding(doctor, VERDICT_NOTE, "program", NULL,
                            "a script: reports will show the frames of its interpreter, %s", path);
-    struct patient patient = {doctor, path, symbols_module_from_file(symbols, path, error)};
+    struct program program = {doctor, path, symbols_module_from_file(symbols, path, error)};
     GElf_Ehdr header;
-    if (!patient.module)
+    if (!program.module)
         return false;
-    if (!gelf_getehdr(symbols_binary(patient.module), &header) ||
+    if (!gelf_getehdr(symbols_binary(program.module), &header) ||
         (header.e_type != ET_EXEC && header.e_type != ET_DYN))
         return error_set(error, FAULTLINE_ERROR_FORMAT, "%s is not a program or a library", path);
-    binary_examine(&patient.binary, patient.module);
-    check_handler(&patient);
-    check_build_id(&patient);
-    check_symbols(&patient);
-    check_unwinding(&patient);
-    if (patient.binary.needs_libraries)
-        check_libraries(&patient, symbols);
+    binary_examine(&program.binary, program.module);
+    program.has_library_list = program.binary.needs_libraries && !program.binary.has_auditors &&
+                               libraries_list(&program.libraries, doctor->arena, path);
+    check_handler(&program);
+    check_build_id(&program);
+    check_symbols(&program);
+    check_unwinding(&program);
+    if (program.binary.needs_libraries)
+        check_libraries(&program, symbols);
     return true;
 }

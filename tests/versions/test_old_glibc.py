@@ -51,3 +51,13 @@ def test_the_static_library_names_a_system_error(sandbox, link):
                         "-lrt", *link)
     result = sandbox.run(*sandbox.own_var_tmp(), app, env={"FAULTLINE_DIR": "/dev/null/store"})
     assert result.returncode == -signal.SIGSEGV and "Not a directory" in result.stderr
+
+
+def test_backtraces_find_modules_without_dl_find_object(sandbox):
+    program = build_program(sandbox.directory / "backtraces", "backtraces.c", "-w",
+                            *LINK_STATICALLY, *BUILD_AGAINST, "-lrt", *RUN_ON)
+    libraries = [build_program(sandbox.directory / f"{size}.so", "backtraces.c", "-shared", "-fPIC",
+                               f"-DLOCALS={size}", *BUILD_AGAINST) for size in (40, 60)]
+    for scenario in "shapes", "signals", "threads", "wild", "reload":
+        result = sandbox.run(program, scenario, *libraries, *libraries)
+        assert (result.returncode, result.stderr) == (0, ""), scenario

@@ -307,7 +307,9 @@ static void on_trap(int number, siginfo_t *info, void *context)
             walk_anew();
         require(waitpid(child, &status, 0) == child && status == 0, "the child");
     }
-    if (was_exchange || steps++ % 61 == 0) {
+    /* The first walk caches the frames of this handler. Another would do the interrupted one's
+     * work. */
+    if (was_exchange || steps++ == 0 || (exchanges > 0 && steps % 61 == 0)) {
         size_t count = faultline_backtrace(found, 12);
         require(memmem(found, count * sizeof *found, &code, sizeof code) != NULL,
                 "a walk inside a walk");
@@ -320,15 +322,22 @@ __asm__(".text; toggle_trap_flag: .cfi_startproc; pushfq; .cfi_adjust_cfa_offset
         "xorq $0x100, (%rsp); popfq; .cfi_adjust_cfa_offset -8; ret; .cfi_endproc");
 
 /* Interrupts a walk after each instruction, libunwind's among them. */
-static void reenter(void)
+FRAME static void walk_interrupted(void)
 {
-    void *truth[CAPACITY], *found[2];
-    backtrace(truth, CAPACITY);
-    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);
+    void *found[2];
     toggle_trap_flag();
     size_t count = faultline_backtrace(found, 2);
     toggle_trap_flag();
-    require(count == 2 && found[1] == truth[1] && exchanges > 4, "the interrupted walk");
+    require(count == 2 && found[1] == __builtin_return_address(0), "the interrupted walk");
+}
+
+static void reenter(void)
+{
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);
+    toggle_trap_flag();
+    toggle_trap_flag();
+    walk_interrupted();
+    require(exchanges >= 2, "a mutex was taken");
 }
 #else
 #define reenter NULL

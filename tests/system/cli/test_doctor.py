@@ -8,6 +8,11 @@ from harness import FAULTLINE, LINK_FAULTLINE, build_program, system_library
 
 PLAIN = '#include <stdio.h>\nint main(void) { return !fopen("ran", "w"); }\n'
 LINKED = "#include <faultline/faultline.h>\nint main(void) { faultline_init(0); }\n"
+OVERFLOW = """#include <pthread.h>
+int start(void);
+static void *recurse(void *outer) { return *(void *volatile *)recurse(&outer); }
+int main(void) { pthread_t t; start(); pthread_create(&t, 0, recurse, 0); pthread_join(t, 0); }
+"""
 
 
 def build(sandbox, *flags, source=PLAIN, name="app"):
@@ -85,6 +90,16 @@ def test_a_script_stands_for_its_interpreter_found_in_path(sandbox):
 def test_a_store_that_cannot_be_written(sandbox):
     program = build(sandbox)
     examine(sandbox, program, env={"FAULTLINE_DIR": program / "store"}, problems=["store"])
+
+
+def test_faultline_as_an_indirect_dependency(sandbox):
+    library = build(sandbox, "-shared", "-fPIC", *LINK_FAULTLINE, name="libstart.so",
+                    source=LINKED.replace("main", "start"))
+    output = examine(sandbox, build(sandbox, library, source=OVERFLOW), problems=["handler"])
+    advised = re.search(r"-Wl,--no-as-needed -lfaultline", output)[0].split()
+    program = build(sandbox, library, *LINK_FAULTLINE[:-1], *advised, source=OVERFLOW)
+    assert "linked with Faultline" in examine(sandbox, program)
+    assert "stack overflow" in sandbox.run(program).stderr.lower()
 
 
 def test_a_missing_libunwind(sandbox):

@@ -5,7 +5,7 @@ import re
 import subprocess
 from collections import namedtuple
 
-from harness import PROGRAMS, crashed_thread, functions
+from harness import LIBC, PROGRAMS, crashed_thread, functions
 
 Scenario = namedtuple("Scenario", "name signal frames")
 
@@ -31,3 +31,19 @@ def own_frames(thread):
 def assert_true_chain(report, scenario):
     assert report["signal"]["number"] == scenario.signal
     assert own_frames(crashed_thread(report)) == scenario.frames
+
+
+def assert_true_lines(report, victim):
+    """The program's frames have binutils' files and lines, and the C library's have some."""
+    frames = [frame for frame in crashed_thread(report)["frames"] if frame["function"]]
+    own = {frame["offset"]: frame for frame in frames
+           if frame["function"] in OWN_FUNCTIONS - {"bare"}}
+    first = crashed_thread(report)["frames"][0]["offset"]
+    # A return address is looked up in the call before it.
+    addresses = [hex(int(offset, 16) - (offset != first)) for offset in own]
+    lines = subprocess.check_output(["addr2line", "-ie", victim, "-a", *addresses], text=True)
+    outermost = [block.split("\n")[-2].split(" ")[0] for block in re.split(r"0x\w+\n", lines)[1:]]
+    assert own and [f"{frame['file']}:{frame['line']}" for frame in own.values()] == outermost
+    for frame in frames:
+        if frame["module"] == str(LIBC.resolve()) and not frame.get("signal_trampoline"):
+            assert frame["file"] and frame["line"], frame

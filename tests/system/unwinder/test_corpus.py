@@ -1,11 +1,12 @@
-"""Every scenario of victim.c gives one report, the exact chain and death by its own signal.
+"""Every scenario of victim.c gives one report, the exact chain with its files and lines, and death
+by its own signal.
 
 FAULTLINE_CORPUS_RUNS repeats each of them."""
 
 import os
 import re
 
-from corpus import NAMES, assert_true_chain, list_scenarios
+from corpus import NAMES, assert_true_chain, assert_true_lines, list_scenarios
 from harness import FAULTLINE, UNSHARE, crashed_thread
 
 RUNS = int(os.environ.get("FAULTLINE_CORPUS_RUNS", 1))
@@ -30,6 +31,7 @@ def test_scenario(sandbox, victim, name):
         assert "stderr" in name or jailed or scenario.frames[0] in result.stderr
         report = sandbox.only_report()
         assert_true_chain(report, scenario)
+        assert_true_lines(report, victim)
         assert name == "bad-sp" or crashed_thread(report)["stop_reason"] == "end-of-stack"
         sandbox.faultline("rm", report["id"])
 
