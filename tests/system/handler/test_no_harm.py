@@ -40,7 +40,8 @@ def test_a_linked_program_can_opt_out_of_a_signal(sandbox, neighbours, start):
 
 def test_a_copy_from_dlopen_takes_over_from_the_preloaded_one(sandbox):
     code = (f"import ctypes; own = ctypes.CDLL('{BUILD}/lib/libfaultline.so'); "
-            "own.faultline_init(None); own.faultline_annotate(b'copy', b'own'); ctypes.string_at(0)")
+            "own.faultline_init(None); own.faultline_annotate(b'copy', b'own'); "
+            "ctypes.string_at(0)")
     assert sandbox.crash("/usr/bin/python3", "-c", code).returncode == -signal.SIGSEGV
     assert sandbox.only_report()["annotations"] == {"copy": "own"}
 

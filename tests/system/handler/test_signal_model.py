@@ -128,7 +128,8 @@ def test_damage_to_what_the_handler_relies_on(sandbox, last_words, scenario, out
 
 
 def test_a_crash_in_a_librarys_constructor(sandbox):
-    library = build_program(sandbox.directory / "libearly.so", "early_library.c", "-shared", "-fPIC")
+    library = build_program(sandbox.directory / "libearly.so", "early_library.c", "-shared",
+                            "-fPIC")
     program = build_program(sandbox.directory / "app", "victim.c", "-Wl,--no-as-needed", library)
     assert sandbox.run(FAULTLINE, "run", program).returncode == -signal.SIGSEGV
     assert functions(crashed_thread(sandbox.only_report()))[0] == "set_up"
