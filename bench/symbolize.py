@@ -3,13 +3,11 @@
 
 Usage: symbolize.py BUILD_DIR [FILE...]
 
-Without files it takes four whose debug information `scripts/install-packages test bench` installs.
-Times are medians of interleaved runs; ratios are to the faster peer. Our runs follow each other
-with one cache: the first finds it empty, and the third leaves a child to make the index.
+Without files it takes four whose debug information `scripts/install-packages test bench` installs,
+and a generated program of one huge compilation unit. Times are medians of interleaved runs; ratios
+are to the faster peer. Set LLVM_BIN to a folder with another llvm-symbolizer and llvm-gsymutil.
 """
 
-import contextlib
-import ctypes
 import os
 import random
 import re
@@ -25,9 +23,9 @@ from typing import NamedTuple
 DEFAULT_FILES = ["/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/bin/python3.11d",
                  "/usr/lib/x86_64-linux-gnu/librados.so.2",
                  "/usr/lib/jvm/java-17-openjdk-amd64/lib/server/libjvm.so"]
-PEERS = {"llvm-symbolizer": ["llvm-symbolizer-16"], "addr2line": ["addr2line", "-fiC"]}
-ROUNDS = 5
-PR_SET_CHILD_SUBREAPER = 36
+LLVM = Path(os.environ.get("LLVM_BIN", "/usr/lib/llvm-16/bin"))
+PEERS = {"llvm-symbolizer": [str(LLVM / "llvm-symbolizer")], "addr2line": ["addr2line", "-fiC"]}
+ROUNDS = int(os.environ.get("ROUNDS", 5))
 
 
 class Cost(NamedTuple):
@@ -64,26 +62,40 @@ def median_cost(costs: list[Cost]) -> Cost:
     return Cost(*(statistics.median(cost[i] for cost in costs) for i in range(len(Cost._fields))))
 
 
-def wait_for_children() -> None:
-    with contextlib.suppress(ChildProcessError):
-        while True:
-            os.wait()
+def debug_file(file: str) -> str:
+    """llvm-gsymutil does not look for a separate debug file."""
+    notes = subprocess.run(["readelf", "-n", file], capture_output=True, text=True).stdout
+    paths = [f"/usr/lib/debug/.build-id/{start}/{rest}.debug"
+             for start, rest in re.findall(r"Build ID: (\w\w)(\w+)", notes)]
+    return next(filter(os.path.exists, paths), file)
 
 
-def compare(ours: list[str], file: str, count: int, home: Path) -> None:
-    first, second, third = (write_addresses(file, count, i, home / str(i)) for i in range(3))
-    runs = [(name, command, first) for name, command in PEERS.items()]
-    runs += [("empty cache", ours, first), ("the same again", ours, first),
-             ("new, before the index", ours, second), ("new, with the index", ours, third)]
+def compare_indexing(ours: list[str], file: str, home: Path) -> None:
+    """Leaves our index in the cache of `home`."""
+    gsym = home / "gsym"
+    commands = [[*ours, "--index", "-e", file],
+                [str(LLVM / "llvm-gsymutil"), "--quiet", "--convert", debug_file(file),
+                 f"--out-file={gsym}"]]
+    shutil.rmtree(home / ".cache", ignore_errors=True)
+    rounds = [[measure(command, Path(os.devnull), home) for command in commands]
+              for _ in range(min(ROUNDS, 3))]
+    own, peer = (median_cost([costs[i] for costs in rounds]) for i in range(2))
+    [index] = home.glob(".cache/faultline/*.index")
+    print(f"  The index: {own.wall_ms:.0f} ms, {peer.wall_ms / own.wall_ms:.1f}x llvm-gsymutil "
+          f"(CPU {peer.cpu_ms / own.cpu_ms:.1f}x), in {own.memory_mib:.0f} MiB; "
+          f"{index.stat().st_size / 2**20:.1f} MiB against {gsym.stat().st_size / 2**20:.1f}")
+
+
+def compare(ours: list[str], file: str, count: int, indexed: Path) -> None:
+    addresses, home = write_addresses(file, count, 0, indexed / "addresses"), indexed / "empty"
+    runs = [(name, command, home) for name, command in PEERS.items()]
+    runs += [("empty cache", ours, home), ("the same again", ours, home),
+             ("with the index", ours, indexed)]
     costs: dict[str, list[Cost]] = {name: [] for name, _, _ in runs}
     for _ in range(ROUNDS):
-        shutil.rmtree(home / ".cache", ignore_errors=True)
-        for name, command, source in runs:
-            costs[name].append(measure([*command, "-e", file], source, home))
-            start = time.perf_counter()
-            wait_for_children()
-            if source == second:
-                indexing = time.perf_counter() - start
+        shutil.rmtree(home, ignore_errors=True)
+        for name, command, its_home in runs:
+            costs[name].append(measure([*command, "-e", file], addresses, its_home))
     medians = {name: median_cost(each) for name, each in costs.items()}
     best_wall = min(medians[name].wall_ms for name in PEERS)
     best_cpu = min(medians[name].cpu_ms for name in PEERS)
@@ -92,8 +104,6 @@ def compare(ours: list[str], file: str, count: int, home: Path) -> None:
         print(f"    {name:22} {cost.wall_ms:8.1f} ms {best_wall / cost.wall_ms:6.1f}x"
               f"   CPU {cost.cpu_ms:8.1f} ms {best_cpu / cost.cpu_ms:6.1f}x"
               f"   {cost.memory_mib:6.0f} MiB", flush=True)
-    size = sum(index.stat().st_size for index in home.glob(".cache/faultline/*.index"))
-    print(f"    The index took {indexing:.1f} s and has {size / 2**20:.0f} MiB")
 
 
 def converse(command: list[str], addresses: Path) -> float:
@@ -139,15 +149,24 @@ def check_agreement(ours: list[str], file: str, home: Path) -> None:
     print(f"{file}: files, lines and inline chains agree for {same} of {len(expected)} addresses")
 
 
+def build_huge_unit(home: Path) -> str:
+    """About as many lines and functions as SQLite's amalgamation has, twice over."""
+    body = "".join(f"    if (a & {i})\n        b = b * {i} + a;\n" for i in range(1, 26))
+    source = "".join(f"int f{i}(int a, int b)\n{{\n{body}    return b;\n}}\n" for i in range(5000))
+    subprocess.run(["gcc", "-g", "-xc", "-", "-o", home / "huge-unit"], check=True, text=True,
+                   input=source + "int main(void) { return 0; }\n")
+    return str(home / "huge-unit")
+
+
 def main() -> None:
     if len(sys.argv) < 2 or not Path(sys.argv[1]).is_dir():
         sys.exit(__doc__)
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     ours = [str(Path(sys.argv[1]) / "bin" / "faultline"), "symbolize"]
-    files = sys.argv[2:] or DEFAULT_FILES
     with tempfile.TemporaryDirectory() as home:
+        files = sys.argv[2:] or [*DEFAULT_FILES, build_huge_unit(Path(home))]
         for file in files:
             print(file)
+            compare_indexing(ours, file, Path(home))
             for count in (30, 10000):
                 compare(ours, file, count, Path(home))
             compare_conversations(ours, file, Path(home))

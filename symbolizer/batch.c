@@ -3,9 +3,12 @@
 #include "symbolizer/address_sort.h"
 
 /* A caller who asks about one unit at a time, as through a pipe, tends to come back to it. A larger
- * batch runs faster if it reuses the same memory for each unit. */
+ * batch runs faster if it reuses the same memory for each unit. But closing units
+ * means a new libdw handle, which reads every unit's header again, so a file of many units must
+ * close them less often. */
 #define MEMORY_FOR_ONE_UNIT_AT_A_TIME (768 * MIB)
 #define MEMORY_FOR_MANY_UNITS (2 * MIB)
+#define MEMORY_FOR_EACH_UNIT_IN_FILE (4 * KIB)
 
 struct sorted_query {
     uint64_t key; /* its offset, and later its unit */
@@ -27,6 +30,7 @@ struct batch {
     struct unit_task *tasks;
     size_t task_count;
     uint64_t unit_bytes;
+    size_t memory_limit; /* for each worker's open units */
 };
 
 static uint64_t end_offset(uint64_t offset, uint64_t address, uint64_t end_address)
@@ -91,9 +95,8 @@ static void run_task(void *context, size_t index, size_t worker_index)
     struct worker *worker = &batch->module->workers[worker_index];
     struct batch_task task = {batch->module, worker, NULL, batch->queries + planned->first,
                               planned->count};
-    size_t limit = batch->task_count == 1 ? MEMORY_FOR_ONE_UNIT_AT_A_TIME : MEMORY_FOR_MANY_UNITS;
     if (planned->unit != UNIT_NONE)
-        task.unit = unit_reader_get(&worker->units, planned->unit, limit);
+        task.unit = unit_reader_get(&worker->units, planned->unit, batch->memory_limit);
     worker->arena.exhausted |= worker->units.context.error.status == FAULTLINE_ERROR_MEMORY;
     batch->handle(batch->context, &task);
 }
@@ -103,6 +106,10 @@ void batch_run(struct symbols_module *module, struct symbols_query *const *queri
 {
     struct batch batch = {module, handle, context, {.supplier = &arena_heap}};
     bool had_memory = plan_tasks(&batch, queries, count);
+    batch.memory_limit = batch.task_count <= 1
+                             ? MEMORY_FOR_ONE_UNIT_AT_A_TIME
+                             : MEMORY_FOR_MANY_UNITS + MEMORY_FOR_EACH_UNIT_IN_FILE *
+                                                           unit_map_count_units(&module->units);
     if (had_memory)
         parallel_run_if_large(run_task, &batch, batch.task_count, batch.unit_bytes);
     arena_release(&batch.arena);

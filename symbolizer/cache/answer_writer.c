@@ -52,9 +52,8 @@ static uint32_t add_string(struct answer_writer *writer, const char *string)
     return place ? (uint32_t)(uintptr_t)*place : 0;
 }
 
-/* Adds a frame that is inlined at `caller`, and returns where it is itself. */
-static struct stored_span add_frame(struct answer_writer *writer, const struct symbols_frame *frame,
-                                    struct stored_span caller)
+static uint32_t store_frame(struct answer_writer *writer, const struct symbols_frame *frame,
+                            struct stored_span caller)
 {
     struct stored_frame stored = {add_string(writer, frame->function),
                                   add_string(writer, frame->short_name),
@@ -64,7 +63,26 @@ static struct stored_span add_frame(struct answer_writer *writer, const struct s
                                   caller.line};
     uint32_t position =
         append_once(writer, &writer->frames, &writer->frames_by_fields, &stored, sizeof stored);
-    return (struct stored_span){caller.start, position / (uint32_t)sizeof stored + 1, frame->line};
+    return position / (uint32_t)sizeof stored + 1;
+}
+
+static bool differ_only_in_line(const struct symbols_frame *a, const struct symbols_frame *b)
+{
+    return a->function == b->function && a->short_name == b->short_name && a->file == b->file &&
+           a->function_start == b->function_start;
+}
+
+/* Adds a frame that is inlined at `caller`, and returns where it is itself. */
+static struct stored_span add_frame(struct answer_writer *writer, const struct symbols_frame *frame,
+                                    struct stored_span caller)
+{
+    size_t hash = 31 * caller.frame + 7 * caller.line + (uintptr_t)frame->file / 16;
+    struct recent_frame *recent = &writer->recent[hash % ANSWER_WRITER_RECENT];
+    if (recent->number == 0 || recent->caller != caller.frame || recent->call_line != caller.line ||
+        !differ_only_in_line(&recent->frame, frame))
+        *recent = (struct recent_frame){*frame, caller.frame, caller.line,
+                                        store_frame(writer, frame, caller)};
+    return (struct stored_span){caller.start, recent->number, frame->line};
 }
 
 /* Returns the run that ends at an offset, which is a new one unless the last does. */

@@ -6,12 +6,19 @@
 #include "symbolizer/cache/stored_answers.h"
 #include "symbolizer/table.h"
 
+enum { ANSWER_WRITER_RECENT = 256 };
+
 /* Start one zeroed. */
 struct answer_writer {
     struct stored_counts counts;
     struct buffer spans, frames, strings;
     struct buffer runs; /* of spans that follow each other without a gap */
     struct table strings_by_text, strings_by_address, frames_by_fields;
+    /* Neighbouring answers share most of their frames, which this finds without the tables. */
+    struct recent_frame {
+        struct symbols_frame frame;
+        uint32_t caller, call_line, number;
+    } recent[ANSWER_WRITER_RECENT];
     bool out_of_memory;
 };
 

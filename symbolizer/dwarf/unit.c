@@ -46,7 +46,7 @@ void unit_close(struct unit *unit)
 size_t unit_memory(const struct unit *unit)
 {
     /* Scopes and libdw's tables grow with the lines, and take about as much as these do. */
-    return 64 * KIB + 2 * line_table_memory(&unit->lines) + unit->split.image.elf.size;
+    return 16 * KIB + 2 * line_table_memory(&unit->lines) + unit->split.image.elf.size;
 }
 
 /* Most addresses outside the outer functions are padding, which has no symbol either. */

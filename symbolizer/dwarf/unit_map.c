@@ -127,6 +127,15 @@ uint64_t unit_map_unit_size(struct unit_map *map, Dwarf_Off unit)
                : 0;
 }
 
+size_t unit_map_count_units(struct unit_map *map)
+{
+    if (map->unit_count == 0)
+        for (Dwarf_Off at = 0;
+             dwarf_next_unit(map->dwarf, at, &at, NULL, NULL, NULL, NULL, NULL, NULL, NULL) == 0;)
+            map->unit_count++;
+    return map->unit_count;
+}
+
 void unit_map_release(struct unit_map *map)
 {
     debug_info_close(map->dwarf);

@@ -15,6 +15,7 @@ struct unit_map {
     /* Compilers need not list their units in .debug_aranges, and clang does not. The unlisted ones
      * are read only when an address is not among the listed. */
     struct buffer listed, unlisted;
+    size_t unit_count; /* 0 until it is needed */
     bool has_listed, has_unlisted;
 };
 
@@ -23,6 +24,7 @@ struct unit_map {
 Dwarf_Off unit_map_find(struct unit_map *map, uint64_t address, uint64_t *end);
 /* How many bytes of .debug_info a unit takes. */
 uint64_t unit_map_unit_size(struct unit_map *map, Dwarf_Off unit);
+size_t unit_map_count_units(struct unit_map *map);
 void unit_map_release(struct unit_map *map);
 
 #endif
