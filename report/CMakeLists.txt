@@ -6,13 +6,14 @@ faultline_keep_small(destination.c minidump/shrink.c minidump/write_context.c mu
     process/modules.c process/stacks.c summary.c)
 
 if(NOT FAULTLINE_HANDLER_ONLY)
+    faultline_require(libdw libdw)
     faultline_require(libelf libelf)
     faultline_require(liblz4 liblz4)
     faultline_require(liblzma liblzma)
     faultline_require(libzstd libzstd)
     faultline_add_part(faultline-report
         SOURCES condense.c core/*.c form.c load.c minidump/input.c minidump/read*.c startup_block.c
-        USES faultline-report-safe faultline-base PkgConfig::libelf PkgConfig::liblz4
-            PkgConfig::liblzma PkgConfig::libzstd)
+        USES faultline-report-safe faultline-base PkgConfig::libdw PkgConfig::libelf
+            PkgConfig::liblz4 PkgConfig::liblzma PkgConfig::libzstd)
     add_subdirectory(bundle)
 endif()

@@ -1,9 +1,10 @@
 #include "report/core/modules.h"
 
 #include "base/macros.h"
-#include "report/core/notes.h"
 
+#include <elfutils/libdwelf.h>
 #include <limits.h>
+#include <string.h>
 
 /* Program headers and notes lie in a module's first page, and no page is larger than this. */
 #define HEADER_LIMIT (64 * KIB)
@@ -27,14 +28,14 @@ static void name_mappings(struct core *core)
     report_sort(report);
 }
 
-static void take_build_id(void *context, const struct core_note *note)
+static void read_build_id(Elf *elf, struct report_module *module)
 {
-    struct report_module *module = context;
-    if (note->type != NT_GNU_BUILD_ID || strcmp(note->owner, ELF_NOTE_GNU) != 0 ||
-        note->size > REPORT_BUILD_ID_LIMIT)
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+    if (size <= 0 || size > REPORT_BUILD_ID_LIMIT)
         return;
-    memcpy(module->build_id, note->bytes, note->size);
-    module->build_id_size = (uint8_t)note->size;
+    memcpy(module->build_id, id, (size_t)size);
+    module->build_id_size = (uint8_t)size;
 }
 
 /* Gives a segment's permissions to its mappings, which mprotect() may have split into pieces. */
@@ -79,7 +80,7 @@ static bool read_header(struct report *report, const struct report_memory *memor
         gelf_getehdr(elf, &header) && (header.e_type == ET_EXEC || header.e_type == ET_DYN);
     if (loadable) {
         measure_module(report, elf, module);
-        core_visit_notes(elf, size, take_build_id, module);
+        read_build_id(elf, module);
     }
     elf_end(elf);
     return loadable;

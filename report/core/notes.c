@@ -10,37 +10,6 @@
 
 enum { NOTE_SEGMENT_LIMIT = 8 };
 
-static void visit_segment(Elf_Data *data, void (*visit)(void *, const struct core_note *),
-                          void *context)
-{
-    const char *bytes = data->d_buf;
-    GElf_Nhdr header;
-    size_t owner, body;
-    for (size_t at = 0; (at = gelf_getnote(data, at, &header, &owner, &body)) > 0;) {
-        if (header.n_namesz == 0 || bytes[owner + header.n_namesz - 1] != '\0')
-            continue;
-        visit(context, &(struct core_note){bytes + owner, header.n_type,
-                                           (const uint8_t *)bytes + body, header.n_descsz});
-    }
-}
-
-void core_visit_notes(Elf *elf, size_t size, void (*visit)(void *, const struct core_note *),
-                      void *context)
-{
-    GElf_Phdr segment;
-    int visited = 0;
-    for (int i = 0; visited < NOTE_SEGMENT_LIMIT && gelf_getphdr(elf, i, &segment); i++) {
-        if (segment.p_type != PT_NOTE || segment.p_offset >= size)
-            continue;
-        Elf_Data *data = elf_getdata_rawchunk(elf, (int64_t)segment.p_offset,
-                                              MIN(segment.p_filesz, size - segment.p_offset),
-                                              segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
-        if (data)
-            visit_segment(data, visit, context);
-        visited++;
-    }
-}
-
 /* What lies past the note's end reads as 0. */
 static uint64_t field(const struct core *core, const struct core_note *note, size_t offset,
                       size_t size)
@@ -161,9 +130,8 @@ static void read_files(struct core *core, const struct core_note *note)
     }
 }
 
-void core_read_note(void *context, const struct core_note *note)
+void core_read_note(struct core *core, const struct core_note *note)
 {
-    struct core *core = context;
     if (strcmp(note->owner, "CORE") != 0)
         return;
     uint64_t *half = &core->fingerprint[note->type == NT_PRSTATUS];
@@ -179,4 +147,33 @@ void core_read_note(void *context, const struct core_note *note)
         read_auxiliary_vector(core, note);
     else if (note->type == NT_FILE)
         read_files(core, note);
+}
+
+static void read_segment(struct core *core, Elf_Data *data)
+{
+    const char *bytes = data->d_buf;
+    GElf_Nhdr header;
+    size_t owner, body;
+    for (size_t at = 0; (at = gelf_getnote(data, at, &header, &owner, &body)) > 0;) {
+        if (header.n_namesz == 0 || bytes[owner + header.n_namesz - 1] != '\0')
+            continue;
+        core_read_note(core, &(struct core_note){bytes + owner, header.n_type,
+                                                 (const uint8_t *)bytes + body, header.n_descsz});
+    }
+}
+
+void core_read_notes(struct core *core, Elf *elf, size_t size)
+{
+    GElf_Phdr segment;
+    int visited = 0;
+    for (int i = 0; visited < NOTE_SEGMENT_LIMIT && gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type != PT_NOTE || segment.p_offset >= size)
+            continue;
+        Elf_Data *data = elf_getdata_rawchunk(elf, (int64_t)segment.p_offset,
+                                              MIN(segment.p_filesz, size - segment.p_offset),
+                                              segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+        if (data)
+            read_segment(core, data);
+        visited++;
+    }
 }

@@ -1,4 +1,4 @@
-/* The notes of a core, and of the modules whose headers it holds. */
+/* The notes of a core. */
 #ifndef FAULTLINE_REPORT_CORE_NOTES_H
 #define FAULTLINE_REPORT_CORE_NOTES_H
 
@@ -11,11 +11,10 @@ struct core_note {
     size_t size;
 };
 
-/* Calls `visit` for each whole note in the first `size` bytes of an ELF file. */
-void core_visit_notes(Elf *elf, size_t size, void (*visit)(void *, const struct core_note *),
-                      void *context);
+/* Takes the threads, the signal or the mapped files from a note. */
+void core_read_note(struct core *core, const struct core_note *note);
 
-/* A visitor, for a struct core, that takes the threads, the signal and the mapped files. */
-void core_read_note(void *context, const struct core_note *note);
+/* The same for each whole note in the first `size` bytes of a core. */
+void core_read_notes(struct core *core, Elf *elf, size_t size);
 
 #endif

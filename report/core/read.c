@@ -28,7 +28,7 @@ bool core_read(struct report *report, const uint8_t *bytes, size_t size, const c
     bool is_core = core_begin(&core, report, elf, name, error);
     if (is_core) {
         read_segments(&core, elf, bytes, size);
-        core_visit_notes(elf, size, core_read_note, &core);
+        core_read_notes(&core, elf, size);
         core_find_modules(&core);
     }
     elf_end(elf);
