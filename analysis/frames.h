@@ -3,6 +3,7 @@
 #define FAULTLINE_ANALYSIS_FRAMES_H
 
 #include "report/report.h"
+#include "symbolizer/frame.h"
 
 /* A function on a stack. An inlined one comes before the function that it was inlined into, and
  * shares its `machine` frame. */
@@ -13,6 +14,7 @@ struct analysis_frame {
     uint32_t line;                      /* 0 if unknown */
     uint64_t identity;      /* equal for the frames of one function, as far as that is known */
     const char *short_name; /* as symbolizer/names/short_name.h has it; NULL like `function` */
+    struct frame_caveats caveats;
     bool inlined;
     bool is_jit;
     bool is_machinery; /* runtime code that raises the signal, such as abort() and its callees */

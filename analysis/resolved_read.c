@@ -65,13 +65,18 @@ static bool parse_location(struct resolved_file *file, struct fields *fields)
         positions[i].file = next_optional_text(fields, arena);
         positions[i].line = (uint32_t)next_number(fields, UINT32_MAX);
     }
-    /* The first release stored no short names. */
+    /* The first release stored no short names or caveats. */
     for (size_t i = 0; i < count; i++) {
         if (fields->rest)
             positions[i].short_name = next_optional_text(fields, arena);
         else if (positions[i].function)
             positions[i].short_name =
                 printable_copy(arena, short_name_from_demangled(arena, positions[i].function));
+    }
+    for (size_t i = 0; i < count && fields->rest; i++) {
+        positions[i].caveats.near_line = (uint32_t)next_number(fields, UINT32_MAX);
+        positions[i].caveats.is_folded = next_number(fields, 1);
+        positions[i].caveats.is_unverified = next_number(fields, 1);
     }
     return true;
 }

@@ -19,6 +19,9 @@ static void write_location(const struct location *location, FILE *out)
                 positions[i].file ? positions[i].file : "", positions[i].line);
     for (size_t i = location->position_count - count; i < location->position_count; i++)
         fprintf(out, "\t%s", positions[i].short_name ? positions[i].short_name : "");
+    for (size_t i = location->position_count - count; i < location->position_count; i++)
+        fprintf(out, "\t%x\t%x\t%x", positions[i].caveats.near_line, positions[i].caveats.is_folded,
+                positions[i].caveats.is_unverified);
     fputc('\n', out);
 }
 

@@ -2,6 +2,7 @@
 
 #include "analysis/variables/inspect.h"
 #include "analysis/walk/stored_module.h"
+#include "base/macros.h"
 #include "base/printable.h"
 #include "base/sort.h"
 
@@ -33,6 +34,22 @@ static struct symbols *open_symbols(const struct report *report,
     return symbols;
 }
 
+/* A core holds the vDSO, which may be that of another kernel than this one. */
+static void offer_images(const struct report *report, struct symbols *symbols)
+{
+    for (size_t i = 0; i < report->module_count; i++) {
+        const struct report_module *module = &report->modules[i];
+        const struct report_memory *memory =
+            range_find(report->memory, report->memory_count, sizeof *memory, module->range.start);
+        struct symbols_module *files =
+            memory && module->path[0] != '/' && memory->range.start == module->range.start
+                ? stored_module_files(symbols, module)
+                : NULL;
+        if (files)
+            symbols_offer_image(files, memory->bytes, (size_t)MIN(range_size(memory->range), MIB));
+    }
+}
+
 struct resolver *resolver_open(struct report *report, const struct analysis_options *options,
                                struct faultline_error *error)
 {
@@ -46,6 +63,8 @@ struct resolver *resolver_open(struct report *report, const struct analysis_opti
     }
     *resolver = (struct resolver){report, options, open_symbols(report, options, error), modules,
                                   .walked_again = walked_again};
+    if (resolver->symbols)
+        offer_images(report, resolver->symbols);
     return resolver->symbols ? resolver : NULL;
 }
 
@@ -77,7 +96,7 @@ static unsigned location_detail(const struct location *location)
  * untrusted, then so is its companion, and an equally good answer replaces it too. So it
  * does in a companion of the first release, whose short names are guesses. */
 static bool update_location(struct resolver *resolver, struct location *location,
-                            const struct symbols_query *query)
+                            const struct symbols_query *query, bool is_unverified)
 {
     if (query->frame_count == 0)
         return true;
@@ -91,7 +110,8 @@ static bool update_location(struct resolver *resolver, struct location *location
         const struct symbols_frame *frame = &query->frames[i];
         found.positions[i] = (struct source_position){
             printable_copy(arena, frame->function), printable_copy(arena, frame->file), frame->line,
-            printable_copy(arena, frame->short_name)};
+            printable_copy(arena, frame->short_name), frame->caveats};
+        found.positions[i].caveats.is_unverified = is_unverified;
     }
     unsigned detail = location_detail(&found), old_detail = location_detail(location);
     if (detail > old_detail || (detail == old_detail && resolver->resolved_stamp == 0) ||
@@ -103,12 +123,11 @@ static bool update_location(struct resolver *resolver, struct location *location
 }
 
 static void note_status(struct resolver *resolver, const struct report_module *module,
-                        struct symbols_module *files)
+                        struct symbols_status status)
 {
     struct resolver_module *state = &resolver->modules[module - resolver->report->modules];
     if (state->is_complete)
         return;
-    struct symbols_status status = symbols_module_status(files);
     state->problem = printable_copy(resolver->report->arena, status.problem);
     state->is_complete = status.level == SYMBOLS_LINES && !status.problem;
 }
@@ -119,12 +138,14 @@ static bool look_up_in_module(struct resolver *resolver, const struct report_mod
     struct symbols_module *files = stored_module_files(resolver->symbols, module);
     if (!files || !symbols_look_up(files, queries, count))
         return false;
+    struct symbols_status status = symbols_module_status(files);
     for (size_t i = 0; i < count; i++) {
         uint64_t address = module->range.start + queries[i].offset;
-        if (!update_location(resolver, resolver_find(resolver, address), &queries[i]))
+        if (!update_location(resolver, resolver_find(resolver, address), &queries[i],
+                             status.is_unverified))
             return false;
     }
-    note_status(resolver, module, files);
+    note_status(resolver, module, status);
     return true;
 }
 

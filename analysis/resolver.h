@@ -12,6 +12,7 @@ struct source_position {
     const char *function, *file; /* printable, or NULL */
     uint32_t line;
     const char *short_name;
+    struct frame_caveats caveats;
 };
 
 struct location {

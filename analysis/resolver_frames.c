@@ -53,6 +53,7 @@ static void append_functions(const struct resolver *resolver, struct analysis_th
                                          position.file,
                                          position.line,
                                          .short_name = position.short_name,
+                                         .caveats = position.caveats,
                                          .inlined = i + 1 < count};
         if (!frame->function && !frame->inlined)
             name_from_report(resolver->report, frame);

@@ -8,6 +8,20 @@ Elf *symbols_binary(struct symbols_module *module)
     return binary ? binary->elf : NULL;
 }
 
+/* Strangers' reports share a session, so one must not name the code of another. */
+void symbols_offer_image(struct symbols_module *module, const void *bytes, size_t size)
+{
+    struct module_files *files = &module->files;
+    if (module->is_prepared || module_files_any(files) || !files->finder->search.trust_paths)
+        return;
+    struct file_view copy = {(const uint8_t *)arena_copy(module->arena, bytes, size), size};
+    struct elf_file *file = copy.bytes ? elf_file_open_memory(copy, files->path) : NULL;
+    if (file && build_id_equals(&files->build_id, &file->build_id))
+        module_files_adopt(files, file);
+    else
+        elf_file_close(file);
+}
+
 uint64_t symbols_link_base(struct symbols_module *module)
 {
     const struct elf_file *file = module_files_any(&module->files);

@@ -12,6 +12,11 @@
 /* The file that the process loaded, or NULL. A separate debug file, having no code, is not it. */
 Elf *symbols_binary(struct symbols_module *module);
 
+/* Offers the image of a module that has no file, such as a vDSO that a core holds. It is copied,
+ * and used only if it has the module's build id. Call this before anything else reads the module.
+ */
+void symbols_offer_image(struct symbols_module *module, const void *bytes, size_t size);
+
 /* The address that the module's files give to its ELF header. Add it to an offset to get an
  * address as ELF and DWARF have them. */
 uint64_t symbols_link_base(struct symbols_module *module);

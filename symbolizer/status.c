@@ -33,7 +33,10 @@ static void explain(struct text *text, const struct symbols_module *module,
                     enum symbols_level level)
 {
     const struct module_files *files = &module->files;
-    if (level != SYMBOLS_LINES && files->open_error.status != FAULTLINE_OK)
+    if (level != SYMBOLS_NONE && files->is_unverified)
+        text_format(text, "%s is unverified: there is no build id, so %s was matched by name alone",
+                    text_base_name(files->path), module_files_any(files)->path);
+    else if (level != SYMBOLS_LINES && files->open_error.status != FAULTLINE_OK)
         text_format(text, "%s lacks its lines: %s", text_base_name(files->path),
                     files->open_error.message);
     else if (level != SYMBOLS_LINES)
@@ -60,7 +63,8 @@ struct symbols_status symbols_module_status(struct symbols_module *module)
     module_prepare(module);
     struct symbols_status status = {.level = find_level(&module->files),
                                     .binary_path = path_of(module->files.roles[ROLE_BINARY]),
-                                    .debug_path = path_of(module->files.roles[ROLE_DWARF])};
+                                    .debug_path = path_of(module->files.roles[ROLE_DWARF]),
+                                    .is_unverified = module->files.is_unverified};
     char buffer[2 * PATH_MAX];
     struct text problem = TEXT_IN(buffer);
     explain(&problem, module, status.level);

@@ -56,6 +56,7 @@ struct symbols_status {
     /* A sentence that says what is missing and how to get it (the build id to look for, a dwz, .dwo
      * or .dwp file), or NULL. Look-ups can add to it, so ask after them. */
     const char *problem;
+    bool is_unverified; /* as in struct frame_caveats, which look-ups leave to the caller */
 };
 struct symbols_status symbols_module_status(struct symbols_module *module);
 

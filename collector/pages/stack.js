@@ -44,6 +44,9 @@ function rows({frames, omitted_frames: omitted}) {
 const nameCell = (frame, isCulprit) => [
   element(`code${isCulprit ? '.culprit' : frame.machinery ? '.muted' : ''}`, frameName(frame)), ' ',
   frame.inlined && element('span.tag.muted', 'inlined'),
+  frame.near_line && element('span.tag.muted', `near line ${frame.near_line}`),
+  frame.folded && !frame.inlined && element('span.tag.muted', 'or an identical function'),
+  frame.unverified && element('span.tag.warning', 'unverified'),
   frame.signal_trampoline && element('span.tag.muted', 'signal handler called'),
   TRUST_LABELS[frame.trust] && element('span.tag.warning', TRUST_LABELS[frame.trust])];
 

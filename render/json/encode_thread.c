@@ -43,6 +43,12 @@ static json_t *encode_frame(const struct analysis_frame *frame)
     item = encode_put(item, "file", encode_text(frame->file));
     item = encode_put(item, "line", encode_optional_number(frame->line));
     item = encode_put(item, "inlined", json_boolean(frame->inlined));
+    if (frame->caveats.near_line)
+        item = encode_put(item, "near_line", json_integer(frame->caveats.near_line));
+    if (frame->caveats.is_folded)
+        item = encode_put(item, "folded", json_true());
+    if (frame->caveats.is_unverified)
+        item = encode_put(item, "unverified", json_true());
     if (frame->is_machinery)
         item = encode_put(item, "machinery", json_true());
     if (frame->is_jit)

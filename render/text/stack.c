@@ -66,9 +66,11 @@ static void write_location(struct printer *printer, const struct analysis_frame 
 {
     const struct report_module *module = frame->module;
     char path[PATH_MAX];
-    if (frame->file && frame->line) {
-        printer_write(printer, style, "%s:%" PRIu32, normalize_path(frame->file, path),
-                      frame->line);
+    if (frame->file) {
+        uint32_t line = frame->line ? frame->line : frame->caveats.near_line;
+        printer_write(printer, style, "%s", normalize_path(frame->file, path));
+        if (line)
+            printer_write(printer, style, ":%" PRIu32, line);
         if (module && !module->is_executable)
             printer_write(printer, STYLE_DIM, "  (%s)", text_base_name(module->path));
     } else if (module) {
@@ -90,6 +92,12 @@ static void write_frame_notes(struct printer *printer, const struct analysis_fra
     uint8_t trust = frame->machine->trust;
     if (frame->inlined)
         printer_put(printer, STYLE_DIM, "  inlined");
+    if (frame->caveats.near_line)
+        printer_put(printer, STYLE_DIM, "  approximate line");
+    if (frame->caveats.is_folded && !frame->inlined)
+        printer_put(printer, STYLE_DIM, "  or an identical function");
+    if (frame->caveats.is_unverified)
+        printer_put(printer, STYLE_WARNING, "  unverified");
     if (frame->is_jit && frame->function)
         printer_put(printer, STYLE_DIM, "  jit");
     if (trust < TRUST_COUNT && methods[trust])

@@ -60,7 +60,9 @@ static uint32_t store_frame(struct answer_writer *writer, const struct symbols_f
                                   add_string(writer, frame->file),
                                   (uint32_t)frame->function_start,
                                   caller.frame,
-                                  caller.line};
+                                  caller.line,
+                                  frame->caveats.near_line & INT32_MAX,
+                                  frame->caveats.is_folded};
     uint32_t position =
         append_once(writer, &writer->frames, &writer->frames_by_fields, &stored, sizeof stored);
     return position / (uint32_t)sizeof stored + 1;
@@ -69,7 +71,8 @@ static uint32_t store_frame(struct answer_writer *writer, const struct symbols_f
 static bool differ_only_in_line(const struct symbols_frame *a, const struct symbols_frame *b)
 {
     return a->function == b->function && a->short_name == b->short_name && a->file == b->file &&
-           a->function_start == b->function_start;
+           a->function_start == b->function_start && a->caveats.near_line == b->caveats.near_line &&
+           a->caveats.is_folded == b->caveats.is_folded;
 }
 
 /* Adds a frame that is inlined at `caller`, and returns where it is itself. */

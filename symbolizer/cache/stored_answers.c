@@ -85,7 +85,9 @@ bool stored_answers_find(struct stored_answers *stored, struct arena *arena,
         return false;
     for (uint32_t number = span->frame, line = span->line, i = 0; i < count; i++) {
         const struct stored_frame *frame = &stored->frames[number - 1];
-        frames[i] = (struct symbols_frame){.line = line, .function_start = frame->function_start};
+        frames[i] = (struct symbols_frame){.line = line,
+                                           .function_start = frame->function_start,
+                                           .caveats = {frame->near_line, frame->is_folded}};
         if (!read_string(stored, frame->function, &frames[i].function) ||
             !read_string(stored, frame->short_name, &frames[i].short_name) ||
             !read_string(stored, frame->file, &frames[i].file))

@@ -29,6 +29,7 @@ struct stored_frame {
     uint32_t function_start;
     uint32_t caller;    /* the lower number of the frame that it is inlined into, or 0 */
     uint32_t call_line; /* in that frame */
+    uint32_t near_line : 31, is_folded : 1;
 };
 
 /* A zeroed one is empty. */

@@ -76,7 +76,6 @@ static const char *path_of_file(struct line_table *table, uint64_t index)
     return table->paths[index];
 }
 
-/* Past the last row it is the highest address. */
 static uint64_t row_address(Dwarf_Lines *rows, size_t index)
 {
     Dwarf_Addr address;
@@ -97,7 +96,7 @@ size_t line_rows_through(Dwarf_Lines *rows, size_t count, uint64_t address)
     return low;
 }
 
-static size_t count_rows_through(struct line_table *table, uint64_t address)
+size_t line_table_count_through(struct line_table *table, uint64_t address)
 {
     enum { NEARBY = 16 };
     size_t at = table->last_found;
@@ -108,26 +107,27 @@ static size_t count_rows_through(struct line_table *table, uint64_t address)
     return table->last_found = line_rows_through(table->rows, table->row_count, address);
 }
 
-/* The row that ends a sequence has no line. */
-static struct source_line read_row(struct line_table *table, size_t index)
+uint64_t line_table_address(const struct line_table *table, size_t row)
 {
-    Dwarf_Line *row = dwarf_onesrcline(table->rows, index);
+    return row < table->row_count ? row_address(table->rows, row) : UINT64_MAX;
+}
+
+bool line_table_ends_sequence(const struct line_table *table, size_t row)
+{
+    bool is_end;
+    return dwarf_lineendsequence(dwarf_onesrcline(table->rows, row), &is_end) != 0 || is_end;
+}
+
+struct source_line line_table_read(struct line_table *table, size_t row)
+{
+    Dwarf_Line *found = dwarf_onesrcline(table->rows, row);
     Dwarf_Files *files;
     size_t file;
     int line;
-    bool is_end;
-    if (dwarf_lineendsequence(row, &is_end) != 0 || is_end ||
-        dwarf_line_file(row, &files, &file) != 0 || dwarf_lineno(row, &line) != 0)
+    if (line_table_ends_sequence(table, row) || dwarf_line_file(found, &files, &file) != 0 ||
+        dwarf_lineno(found, &line) != 0)
         return (struct source_line){0};
     return (struct source_line){path_of_file(table, file), (uint32_t)line};
-}
-
-struct source_line line_table_find(struct line_table *table, uint64_t address, uint64_t *end)
-{
-    size_t next = count_rows_through(table, address);
-    if (next < table->row_count)
-        *end = MIN(*end, row_address(table->rows, next));
-    return next > 0 ? read_row(table, next - 1) : (struct source_line){0};
 }
 
 struct source_line line_table_find_call(struct line_table *table, Dwarf_Die *inlined)
@@ -135,4 +135,17 @@ struct source_line line_table_find_call(struct line_table *table, Dwarf_Die *inl
     return (struct source_line){
         path_of_file(table, read_number(inlined, DW_AT_call_file, UINT64_MAX)),
         (uint32_t)read_number(inlined, DW_AT_call_line, 0)};
+}
+
+/* The declaration can be in another unit, whose file numbers mean nothing here. */
+struct source_line line_table_find_declaration(struct line_table *table, Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file, line;
+    if (!die_number(function, DW_AT_decl_line, &line))
+        return (struct source_line){0};
+    bool has_file =
+        dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file) == 0 &&
+        attribute.cu == function->cu;
+    return (struct source_line){has_file ? path_of_file(table, file) : NULL, (uint32_t)line};
 }

@@ -27,12 +27,20 @@ void line_table_close(struct line_table *table);
 /* Roughly how much memory libdw holds for it. */
 size_t line_table_memory(const struct line_table *table);
 
-/* Lowers *end to where the answer changes. */
-struct source_line line_table_find(struct line_table *table, uint64_t address, uint64_t *end);
-/* Where an inlined call was made. */
-struct source_line line_table_find_call(struct line_table *table, Dwarf_Die *inlined);
+/* How many rows begin at or before an address. The last of them covers it. */
+size_t line_table_count_through(struct line_table *table, uint64_t address);
 
-/* How many of the rows begin at or before an address. */
+/* Past the last row, the address is the highest there is. A row that ends a sequence has no line.
+ */
+uint64_t line_table_address(const struct line_table *table, size_t row);
+bool line_table_ends_sequence(const struct line_table *table, size_t row);
+struct source_line line_table_read(struct line_table *table, size_t row);
+
+/* Where an inlined call was made, and where a function of this unit was declared. */
+struct source_line line_table_find_call(struct line_table *table, Dwarf_Die *inlined);
+struct source_line line_table_find_declaration(struct line_table *table, Dwarf_Die *function);
+
+/* As line_table_count_through(), for rows that the caller has from libdw. */
 size_t line_rows_through(Dwarf_Lines *rows, size_t count, uint64_t address);
 
 #endif

@@ -9,6 +9,8 @@
 struct scope_details {
     struct function_name name;
     struct source_line call; /* of an inlined one */
+    struct folding folding;  /* of a function, in its range that starts at: */
+    uint64_t folding_start;
 };
 
 struct unit *unit_open(struct unit_context *context, Dwarf *dwarf, Dwarf_Off offset)
@@ -66,8 +68,8 @@ static const struct function_range *find_function(struct unit *unit, uint64_t ad
     return scopes_find_function(&unit->scopes, address, end);
 }
 
-static const struct scope_details *details_of(struct unit *unit, struct scope *scope,
-                                              uint64_t function_start)
+static struct scope_details *details_of(struct unit *unit, struct scope *scope,
+                                        uint64_t function_start)
 {
     if (!scope->details && (scope->details = ARENA_ARRAY(&unit->arena, struct scope_details, 1))) {
         scope->details->name = function_name_of_entry(
@@ -78,29 +80,78 @@ static const struct scope_details *details_of(struct unit *unit, struct scope *s
     return scope->details;
 }
 
+static struct folding folding_of(struct unit *unit, const struct function_range *function)
+{
+    struct scope_details *details =
+        function ? details_of(unit, function->function, function->addresses.start) : NULL;
+    if (details && details->folding_start != function->addresses.start) {
+        details->folding = folding_find(&unit->lines, function);
+        details->folding_start = function->addresses.start;
+    }
+    return details ? details->folding : (struct folding){0};
+}
+
+/* Code that a compiler merged from several lines has line 0, and the file of whatever came before.
+ * This finds the last line that the same scope had before `row`, or else its declaration. */
+static struct source_line find_near_line(struct unit *unit, const struct function_range *function,
+                                         struct scope *scope, size_t row)
+{
+    enum { ROW_LIMIT = 64 };
+    for (size_t first = row - MIN(row, ROW_LIMIT); row-- > first;) {
+        uint64_t address = line_table_address(&unit->lines, row), end = UINT64_MAX;
+        struct source_line source = line_table_read(&unit->lines, row);
+        if (address < function->addresses.start)
+            break;
+        if (source.line != 0 &&
+            scopes_find_innermost(&unit->scopes, function->function, address, &end) == scope)
+            return source;
+    }
+    return line_table_find_declaration(&unit->lines, &scope->entry);
+}
+
+/* Sets the file, the line and the caveats of the innermost frame. */
+static void find_line(struct unit *unit, const struct function_range *function, struct scope *scope,
+                      size_t row, struct symbols_frame *frame)
+{
+    struct folding folding = folding_of(unit, function);
+    struct source_line source =
+        line_table_read(&unit->lines, folding_choose_row(&unit->lines, folding, row));
+    *frame = (struct symbols_frame){
+        .file = source.file, .line = source.line, .caveats.is_folded = folding.count > 1};
+    if (function && source.file && source.line == 0 &&
+        (source = find_near_line(unit, function, scope, row)).file) {
+        frame->file = source.file;
+        frame->caveats.near_line = source.line;
+    }
+}
+
 struct symbols_frame *unit_find_frames(struct unit *unit, uint64_t address, struct arena *arena,
                                        size_t *count, uint64_t *end)
 {
     const struct function_range *function = find_function(unit, address, end);
-    struct scope *innermost =
+    struct scope *scope =
         function ? scopes_find_innermost(&unit->scopes, function->function, address, end) : NULL;
     *count = 1;
-    for (const struct scope *scope = innermost; scope && scope->caller; scope = scope->caller)
+    for (const struct scope *inlined = scope; inlined && inlined->caller; inlined = inlined->caller)
         ++*count;
-    struct symbols_frame *frames = ARENA_ARRAY(arena, struct symbols_frame, *count),
-                         *frame = frames;
-    if (!frames || unit->arena.exhausted)
+    struct symbols_frame *frames = ARENA_ARRAY(arena, struct symbols_frame, *count);
+    if (!frames)
         return NULL;
-    struct source_line source = line_table_find(&unit->lines, address, end);
-    *frame = (struct symbols_frame){.file = source.file, .line = source.line};
-    for (struct scope *scope = innermost; scope; scope = scope->caller) {
+    size_t next_row = line_table_count_through(&unit->lines, address);
+    *end = MIN(*end, line_table_address(&unit->lines, next_row));
+    if (next_row > 0)
+        find_line(unit, function, scope, next_row - 1, frames);
+    for (struct symbols_frame *frame = frames; scope; scope = scope->caller, frame++) {
         const struct scope_details *details = details_of(unit, scope, function->addresses.start);
         if (!details)
             return NULL;
-        *frame++ = (struct symbols_frame){details->name.full, source.file, source.line,
-                                          function->addresses.start - unit->context->link_base,
-                                          details->name.short_name};
-        source = details->call;
+        frame->function = details->name.full;
+        frame->short_name = details->name.short_name;
+        frame->function_start = function->addresses.start - unit->context->link_base;
+        if (scope->caller)
+            frame[1] = (struct symbols_frame){.file = details->call.file,
+                                              .line = details->call.line,
+                                              .caveats.is_folded = frame->caveats.is_folded};
     }
-    return frames;
+    return unit->arena.exhausted ? NULL : frames;
 }

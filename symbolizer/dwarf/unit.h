@@ -2,9 +2,8 @@
 #ifndef FAULTLINE_SYMBOLIZER_DWARF_UNIT_H
 #define FAULTLINE_SYMBOLIZER_DWARF_UNIT_H
 
+#include "symbolizer/dwarf/folding.h"
 #include "symbolizer/dwarf/function_name.h"
-#include "symbolizer/dwarf/line_table.h"
-#include "symbolizer/dwarf/scopes.h"
 #include "symbolizer/dwarf/split_unit.h"
 #include "symbolizer/frame.h"
 

@@ -41,14 +41,6 @@ bool elf_file_find_section(const struct elf_file *file, const char *name,
     return false;
 }
 
-/* The section headers come last. */
-bool elf_file_is_cut_short(const struct elf_file *file)
-{
-    const GElf_Ehdr *header = &file->header;
-    return !bytes_within(header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize,
-                         file->view.size);
-}
-
 static bool next_loaded_section(const struct elf_file *file, struct elf_section *section)
 {
     while (elf_file_next_section(file, section))
@@ -79,6 +71,23 @@ static bool next_segment(const struct elf_file *file, int *index, GElf_Phdr *seg
         if (segment->p_type == PT_LOAD)
             return true;
     return false;
+}
+
+/* The section headers come last. An image from a process's memory lacks them, and all else that is
+ * not loaded, so it ends within a page of its last segment. */
+bool elf_file_is_cut_short(const struct elf_file *file)
+{
+    const GElf_Ehdr *header = &file->header;
+    if (header->e_shnum > 0 &&
+        bytes_within(header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize,
+                     file->view.size))
+        return false;
+    GElf_Phdr segment;
+    uint64_t end = 0;
+    for (int index = 0; next_segment(file, &index, &segment);)
+        end = MAX(end, segment.p_offset + segment.p_filesz);
+    return end > file->view.size ||
+           (header->e_shnum > 0 && file->view.size > ALIGN_UP(end, 4 * KIB));
 }
 
 uint64_t elf_file_link_base(const struct elf_file *file)

@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "symbolizer/address_sort.h"
+#include "symbolizer/elf/dynamic_symbols.h"
 
 #include <stdlib.h>
 
@@ -21,16 +22,23 @@ static bool find_table(const struct elf_file *file, struct elf_section *section)
     return false;
 }
 
+static Elf_Data *read_table(const struct elf_file *file, struct file_view *names)
+{
+    struct elf_section table;
+    if (!find_table(file, &table))
+        return dynamic_symbols_find(file, names);
+    Elf_Data *strings = elf_getdata(elf_getscn(file->elf, table.header.sh_link), NULL);
+    if (strings && strings->d_buf)
+        *names = (struct file_view){strings->d_buf, strings->d_size};
+    return elf_getdata(table.handle, NULL);
+}
+
 static bool open_source(struct source *source)
 {
-    struct elf_section table, descriptors;
-    if (!find_table(source->file, &table))
+    struct elf_section descriptors;
+    source->entries = read_table(source->file, &source->names);
+    if (!source->entries || source->names.size == 0)
         return false;
-    source->entries = elf_getdata(table.handle, NULL);
-    Elf_Data *names = elf_getdata(elf_getscn(source->file->elf, table.header.sh_link), NULL);
-    if (!source->entries || !names || !names->d_buf || names->d_size == 0)
-        return false;
-    source->names = (struct file_view){names->d_buf, names->d_size};
     if (source->binary && source->file->header.e_machine == EM_PPC64 &&
         elf_file_find_section(source->binary, ".opd", &descriptors))
         source->descriptors = (struct range){

@@ -64,9 +64,12 @@ static bool accept_at_path(const struct file_search *search, struct elf_file *fi
     struct module_files *files = files_of(search);
     const struct symbols_search *places = &search->finder->search;
     bool belongs = build_id_equals(&files->build_id, &file->build_id);
+    bool has_id = build_id_is_known(&files->build_id);
     /* Copying files into a sysroot makes them newer, so only the original's age tells anything. */
-    if (!build_id_is_known(&files->build_id) && strcmp(file->path, files->path) == 0)
-        belongs &= places->crash_time == 0 || file->view.modified <= places->crash_time;
+    bool has_age = places->crash_time != 0 && strcmp(file->path, files->path) == 0;
+    if (!has_id && has_age)
+        belongs &= file->view.modified <= places->crash_time;
+    files->is_unverified |= belongs && !has_id && !has_age;
     files->saw_other_build |= !belongs;
     return adopt_if(search, file, belongs);
 }
@@ -98,6 +101,7 @@ static bool accept_by_name(const struct file_search *search, struct elf_file *fi
     if (build_id_is_known(&files->build_id) || module_files_any(files))
         return accept_same_build(search, file);
     files->build_id = file->build_id;
+    files->is_unverified = true;
     return adopt_if(search, file, true);
 }
 

@@ -22,6 +22,7 @@ struct module_files {
     struct elf_file *roles[ROLE_COUNT];
     bool sought_binary, sought_debug;
     bool saw_other_build;       /* the file at the path is not the one that was loaded */
+    bool is_unverified;         /* nothing but its name ties the first file to the module */
     const char *missing_shared; /* the name of a dwz file that was not found */
     struct build_id shared_id;
     struct faultline_error open_error; /* why a file that may be the module's did not open */
