@@ -28,14 +28,19 @@ static void name_mappings(struct core *core)
     report_sort(report);
 }
 
-static void read_build_id(Elf *elf, struct report_module *module)
+/* Memory need not hold the section headers, and libdw would prefer them to the segments. So the
+ * image ends before them. */
+static void read_build_id(char *image, size_t size, const GElf_Ehdr *header,
+                          struct report_module *module)
 {
+    Elf *elf = elf_memory(image, header->e_shoff > 0 ? (size_t)MIN(size, header->e_shoff) : size);
     const void *id;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-    if (size <= 0 || size > REPORT_BUILD_ID_LIMIT)
-        return;
-    memcpy(module->build_id, id, (size_t)size);
-    module->build_id_size = (uint8_t)size;
+    ssize_t id_size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
+    if (id_size > 0 && id_size <= REPORT_BUILD_ID_LIMIT) {
+        memcpy(module->build_id, id, (size_t)id_size);
+        module->build_id_size = (uint8_t)id_size;
+    }
+    elf_end(elf);
 }
 
 /* Gives a segment's permissions to its mappings, which mprotect() may have split into pieces. */
@@ -74,13 +79,14 @@ static bool read_header(struct report *report, const struct report_memory *memor
 {
     size_t skipped = module->range.start - memory->range.start;
     size_t size = MIN(memory->range.end - module->range.start, HEADER_LIMIT);
-    Elf *elf = elf_memory((char *)memory->bytes + skipped, size);
+    char *image = (char *)memory->bytes + skipped;
+    Elf *elf = elf_memory(image, size);
     GElf_Ehdr header;
     bool loadable =
         gelf_getehdr(elf, &header) && (header.e_type == ET_EXEC || header.e_type == ET_DYN);
     if (loadable) {
         measure_module(report, elf, module);
-        read_build_id(elf, module);
+        read_build_id(image, size, &header, module);
     }
     elf_end(elf);
     return loadable;
