@@ -30,8 +30,9 @@ static struct file_view find_program(struct file_view section, uint64_t offset, 
 static bool make_writable(const struct debug_image *image, struct file_view part)
 {
     uintptr_t start = ALIGN_DOWN((uintptr_t)part.bytes, (uintptr_t)getpagesize());
-    return image->is_allocated || mprotect((void *)start, (uintptr_t)part.bytes + part.size - start,
-                                           PROT_READ | PROT_WRITE) == 0;
+    return image->is_allocated || !image->source.file->is_mapped ||
+           mprotect((void *)start, (uintptr_t)part.bytes + part.size - start,
+                    PROT_READ | PROT_WRITE) == 0;
 }
 
 /* The opcode can be found without decoding the program. If its first byte were an operand, its

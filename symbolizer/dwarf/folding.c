@@ -12,6 +12,21 @@ static size_t count_rows(const struct line_table *table, size_t end, uint64_t ad
     return count;
 }
 
+/* libdw marks a table's last row as an end, even if it is an ordinary row that shares its address
+ * and line with the true end. */
+static size_t count_sequences_ending_at(struct line_table *table, uint64_t address)
+{
+    size_t end = line_table_count_through(table, address);
+    size_t count = count_rows(table, end, address, true);
+    if (count < 2 || end < table->row_count)
+        return count;
+    for (size_t row = end - 1; row-- > 0 && line_table_address(table, row) == address;)
+        if (line_table_ends_sequence(table, row) &&
+            line_table_line(table, row) == line_table_line(table, end - 1))
+            return count - 1;
+    return count;
+}
+
 /* Lower is more likely. A function's first row is at, or a little after, its declaration. */
 static uint64_t distance(struct source_line declaration, struct source_line first)
 {
@@ -22,7 +37,7 @@ static uint64_t distance(struct source_line declaration, struct source_line firs
 struct folding folding_find(struct line_table *table, const struct function_range *function)
 {
     struct range code = function->addresses;
-    size_t count = count_rows(table, line_table_count_through(table, code.end), code.end, true);
+    size_t count = count_sequences_ending_at(table, code.end);
     if (count < 2)
         return (struct folding){0};
     /* An empty sequence can end here too, but it has no rows at the function's start and end. */

@@ -118,16 +118,20 @@ bool line_table_ends_sequence(const struct line_table *table, size_t row)
     return dwarf_lineendsequence(dwarf_onesrcline(table->rows, row), &is_end) != 0 || is_end;
 }
 
+uint32_t line_table_line(const struct line_table *table, size_t row)
+{
+    int line;
+    return dwarf_lineno(dwarf_onesrcline(table->rows, row), &line) == 0 ? (uint32_t)line : 0;
+}
+
 struct source_line line_table_read(struct line_table *table, size_t row)
 {
-    Dwarf_Line *found = dwarf_onesrcline(table->rows, row);
     Dwarf_Files *files;
     size_t file;
-    int line;
-    if (line_table_ends_sequence(table, row) || dwarf_line_file(found, &files, &file) != 0 ||
-        dwarf_lineno(found, &line) != 0)
+    if (line_table_ends_sequence(table, row) ||
+        dwarf_line_file(dwarf_onesrcline(table->rows, row), &files, &file) != 0)
         return (struct source_line){0};
-    return (struct source_line){path_of_file(table, file), (uint32_t)line};
+    return (struct source_line){path_of_file(table, file), line_table_line(table, row)};
 }
 
 struct source_line line_table_find_call(struct line_table *table, Dwarf_Die *inlined)

@@ -30,10 +30,12 @@ size_t line_table_memory(const struct line_table *table);
 /* How many rows begin at or before an address. The last of them covers it. */
 size_t line_table_count_through(struct line_table *table, uint64_t address);
 
-/* Past the last row, the address is the highest there is. A row that ends a sequence has no line.
+/* Past the last row, the address is the highest there is.
  */
 uint64_t line_table_address(const struct line_table *table, size_t row);
 bool line_table_ends_sequence(const struct line_table *table, size_t row);
+uint32_t line_table_line(const struct line_table *table, size_t row);
+/* A row that ends a sequence covers no code, and reads as unknown. */
 struct source_line line_table_read(struct line_table *table, size_t row);
 
 /* Where an inlined call was made, and where a function of this unit was declared. */

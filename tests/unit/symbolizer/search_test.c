@@ -1,4 +1,5 @@
 /* The test program looks itself up, in the ways that only the library's callers can ask for. */
+#include "base/file.h"
 #include "symbolizer/contents.h"
 
 #include <elfutils/libdwelf.h>
@@ -126,6 +127,27 @@ static void finds_the_vdso(void **state)
     elf_end(elf);
 }
 
+static void names_an_offered_image_only_if_trusted(void **state)
+{
+    (void)state;
+    struct file_view file;
+    assert_true(file_map(own_path, &file, NULL));
+    for (int trusted = 0; trusted <= 1; trusted++) {
+        struct symbols *symbols =
+            symbols_open(&(struct symbols_search){.trust_paths = trusted}, NULL);
+        struct symbols_module *same = symbols_module(symbols, "[vdso]", own_id, own_id_size);
+        struct symbols_module *other = symbols_module(symbols, "[vdso]", own_id, own_id_size - 1);
+        symbols_offer_image(same, file.bytes, file.size);
+        symbols_offer_image(other, file.bytes, file.size);
+        struct symbols_function found;
+        uint64_t offset = offset_of((uintptr_t)landmark);
+        assert_int_equal(symbols_find_function(same, offset, &found), trusted);
+        assert_false(symbols_find_function(other, offset, &found));
+        symbols_close(symbols);
+    }
+    file_unmap(&file);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -135,6 +157,7 @@ int main(void)
         cmocka_unit_test(reads_an_open_descriptor),
         cmocka_unit_test(gives_bytes_and_symbols),
         cmocka_unit_test(finds_the_vdso),
+        cmocka_unit_test(names_an_offered_image_only_if_trusted),
     };
     return cmocka_run_group_tests(tests, learn_identity, NULL);
 }
