@@ -154,11 +154,29 @@ static const char *library_path(struct arena *arena)
                                                                            : NULL;
 }
 
+/* After `ld.so PROGRAM`, the kernel has loaded no interpreter for a program that names one, and
+ * /proc/self/exe is the loader. The loader points AT_PHDR and AT_EXECFN at the program. */
+static bool was_started_through_loader(void)
+{
+    const ElfW(Phdr) *segments = (const void *)getauxval(AT_PHDR);
+    for (size_t i = 0; getauxval(AT_BASE) == 0 && i < getauxval(AT_PHNUM); i++)
+        if (segments[i].p_type == PT_INTERP)
+            return true;
+    return false;
+}
+
+static void find_executable(char path[PATH_MAX])
+{
+    const char *as_started = (const char *)getauxval(AT_EXECFN);
+    if (was_started_through_loader() ? !realpath(as_started, path)
+                                     : readlink("/proc/self/exe", path, PATH_MAX - 1) <= 0)
+        text_print(path, PATH_MAX, "%s", as_started);
+}
+
 static void name_program(struct settings *settings, struct arena *arena, const char *product)
 {
     char executable[PATH_MAX] = "", program[STORE_PROGRAM_SIZE];
-    if (readlink("/proc/self/exe", executable, sizeof executable - 1) <= 0)
-        text_print(executable, sizeof executable, "%s", (const char *)getauxval(AT_EXECFN));
+    find_executable(executable);
     const char *name = product ? product : text_base_name(executable);
     store_program_name(program, name, product ? NULL : executable);
     settings->executable = copy(arena, executable);
