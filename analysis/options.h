@@ -15,11 +15,12 @@ struct analysis_options {
     const char *const *symbol_paths; /* files and folders, ending in NULL; may be NULL */
     const char *build_id_folder;     /* holds a .build-id folder; may be NULL */
     const char *sysroot;             /* may be NULL */
-    int executable_fd;               /* the main program, already open; 0 for none */
-    bool debuginfod;                 /* ask the servers that the user has configured */
-    bool untrusted;                  /* open no file that the report names, nor any source file */
-    bool frames_only;                /* say nothing that comes from memory or registers */
-    bool crashed_thread_first;       /* leave the other threads to analysis_finish() */
+    const int *descriptors;          /* the main program or libraries, already open */
+    size_t descriptor_count;
+    bool debuginfod;           /* ask the servers that the user has configured */
+    bool untrusted;            /* open no file that the report names, nor any source file */
+    bool frames_only;          /* say nothing that comes from memory or registers */
+    bool crashed_thread_first; /* leave the other threads to analysis_finish() */
 
     /* If not NULL, the files that one report opens stay open here for the next report, which must
      * have the same options and be `untrusted`. The caller closes it with symbols_close(). */

@@ -96,7 +96,7 @@ static bool save_resolved_frames(const struct analysis *analysis, struct faultli
     /* The reporter may be writing one just now. Its file wins, because only it can read a program
      * that has been deleted. */
     bool keeps_existing =
-        !analysis->resolver->has_companion && analysis->options.executable_fd <= 0;
+        !analysis->resolver->has_companion && analysis->options.descriptor_count == 0;
     bool saved = analysis_write_resolved(analysis, out, error) &&
                  store_beside(analysis->options.dump_path, bytes, size,
                               keeps_existing ? STORE_KEEP_FIRST : 0, error);

@@ -16,9 +16,9 @@ static struct symbols *open_symbols(const struct report *report,
         return *options->session;
     struct symbols_search search = {
         .paths = options->symbol_paths,
-        .descriptors = &options->executable_fd,
-        .descriptor_count = options->executable_fd > 0,
         .build_id_folder = options->build_id_folder,
+        .descriptors = options->descriptors,
+        .descriptor_count = options->descriptor_count,
         .sysroot = options->sysroot,
         .crash_time = report->is_foreign ? 0 : report->time,
         .trust_paths = !options->untrusted,

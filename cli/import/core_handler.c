@@ -63,7 +63,9 @@ static int read_as_user(const struct crashed_process *process, struct import_opt
     clearenv(); /* with no home there is no symbol cache, in which this crash would leave traces */
     if (!crashed_process_become_user(process, &error))
         return command_fail(&error);
-    options.analysis.executable_fd = MAX(openat(process->proc_fd, "exe", O_RDONLY | O_CLOEXEC), 0);
+    int executable = openat(process->proc_fd, "exe", O_RDONLY | O_CLOEXEC);
+    options.analysis.descriptors = &executable;
+    options.analysis.descriptor_count = executable >= 0;
     text_print(sysroot, sizeof sysroot, "/proc/self/fd/%d", process->root_fd);
     if (!options.analysis.sysroot && access(sysroot, X_OK) == 0)
         options.analysis.sysroot = sysroot;

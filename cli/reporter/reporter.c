@@ -20,7 +20,8 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DUMP_FD = 3, DONE_FD = 4, EXECUTABLE_FD = 5 };
+/* The executable comes first among the modules, and then libraries that have no path. */
+enum { DUMP_FD = 3, DONE_FD = 4, FIRST_MODULE_FD = 5, MODULE_FD_LIMIT = 9 };
 enum { STDERR_WAIT_MILLISECONDS = 500, SHORT_ID_LENGTH = 8 };
 
 /* A pipe that polls as writable takes PIPE_BUF bytes without blocking. */
@@ -126,8 +127,11 @@ int main(int argc, char **argv)
             return EXIT_USAGE;
         }
     }
-    if (fcntl(EXECUTABLE_FD, F_GETFD) >= 0)
-        options.executable_fd = EXECUTABLE_FD;
+    int modules[MODULE_FD_LIMIT];
+    options.descriptors = modules;
+    for (int fd = FIRST_MODULE_FD; fd < FIRST_MODULE_FD + MODULE_FD_LIMIT; fd++)
+        if (fcntl(fd, F_GETFD) >= 0)
+            modules[options.descriptor_count++] = fd;
     lifetime_begin();
     if (dying > 0 && options.dump_path) {
         lifetime_drop_priority();

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "handler/launch/memory_files.h"
 #include "handler/launch/spawn.h"
 #include "store/store.h"
 
@@ -84,6 +85,8 @@ bool handover_run_reporter(const struct handover *handover)
                           {-1, -1, handover->may_print ? STDERR_FILENO : -1, handover->dump_fd, -1,
                            open_executable(handover->report)},
                           choose_parent(handover)};
+    spawn.extra_count = memory_files_find(handover->report, &spawn.descriptors[SPAWN_DESCRIPTORS],
+                                          SPAWN_EXTRA_LIMIT);
     const char **argument = &spawn.arguments[1];
     if (handover->dump_path) {
         *argument++ = "--path";

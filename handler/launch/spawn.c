@@ -42,21 +42,19 @@ static void close_from(int first)
             native_syscall(SYS_close, fd, 0, 0, 0);
 }
 
-static void arrange_descriptors(const int *wanted)
+static void arrange_descriptors(const int *wanted, int count)
 {
-    long copies[SPAWN_DESCRIPTORS];
-    for (int i = 0; i < SPAWN_DESCRIPTORS; i++)
-        copies[i] = wanted[i] < 0
-                        ? -1
-                        : native_syscall(SYS_fcntl, wanted[i], F_DUPFD, SPAWN_DESCRIPTORS, 0);
-    for (int i = 0; i < SPAWN_DESCRIPTORS; i++) {
+    long copies[SPAWN_DESCRIPTORS + SPAWN_EXTRA_LIMIT];
+    for (int i = 0; i < count; i++)
+        copies[i] = wanted[i] < 0 ? -1 : native_syscall(SYS_fcntl, wanted[i], F_DUPFD, count, 0);
+    for (int i = 0; i < count; i++) {
         native_syscall(SYS_close, i, 0, 0, 0);
         if (copies[i] >= 0)
             native_syscall(SYS_dup3, copies[i], i, 0, 0);
         else if (i <= STDERR_FILENO)
             native_syscall(SYS_openat, AT_FDCWD, (long)"/dev/null", O_RDWR, 0);
     }
-    close_from(SPAWN_DESCRIPTORS);
+    close_from(count);
 }
 
 /* The application's handlers must not run in its memory, and a signal that was sent to its group
@@ -81,7 +79,7 @@ static int run_program(void *argument)
 {
     struct launch *launch = argument;
     const struct spawn *spawn = &launch->spawn;
-    arrange_descriptors(spawn->descriptors);
+    arrange_descriptors(spawn->descriptors, SPAWN_DESCRIPTORS + (int)spawn->extra_count);
     /* A Ctrl-C or a hang-up that ends the application must not end it too. */
     native_syscall(SYS_setsid, 0, 0, 0, 0);
     native_syscall(SYS_chdir, (long)"/", 0, 0, 0);

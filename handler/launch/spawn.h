@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-enum { SPAWN_DESCRIPTORS = 6 };
+enum { SPAWN_DESCRIPTORS = 6, SPAWN_EXTRA_LIMIT = 8 };
 
 enum spawn_parent {
     SPAWN_CHILD,
@@ -18,8 +18,10 @@ struct spawn {
     const struct settings *settings;
     const char *arguments[8]; /* the first is a helper's name, or a program's absolute path */
     const char *const *environment;
-    int descriptors[SPAWN_DESCRIPTORS]; /* what it gets as 0, 1...; -1 for nothing */
+    /* What it gets as 0, 1...; -1 for nothing. */
+    int descriptors[SPAWN_DESCRIPTORS + SPAWN_EXTRA_LIMIT];
     enum spawn_parent parent;
+    size_t extra_count; /* of the descriptors after the first SPAWN_DESCRIPTORS */
 };
 
 /* Returns the helper's pid once it holds none of this process's memory, or -1 and the reason. */

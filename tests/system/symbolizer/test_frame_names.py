@@ -38,7 +38,7 @@ def test_a_folded_function_has_its_own_line_and_a_note(sandbox, compiler, linker
     assert frame["line"] == line_of(f"in {frame['function']}") and frame["folded"]
     assert trace.count("or an identical function") == 1
     program.unlink()
-    assert top_frame(sandbox) == {name: value for name, value in frame.items() if name != "source"}
+    assert top_frame(sandbox) == frame
 
 
 def test_code_without_a_line_gets_one_nearby(sandbox):
@@ -83,12 +83,12 @@ def test_a_dynamic_segment_gives_names(sandbox, tmp_path, hash_style, form):
     assert {"main", "audit"} <= names(expected)
 
 
-@pytest.mark.parametrize("quiet", [None, "1"])
-def test_a_library_in_a_memory_file_has_lines(sandbox, quiet):
+@pytest.mark.parametrize("prints", [1, 0])
+def test_a_library_in_a_memory_file_has_lines(sandbox, prints):
     host = build_program(sandbox.directory / "host", "memfd_host.c")
     other = build_sample(sandbox.directory / "other.so", "-shared", "-fPIC")
     library = build_program(sandbox.directory / "plugin.so", SOURCE, "-O1", "-shared", "-fPIC")
-    _, frame = crash(sandbox, host, other, library, env={"FAULTLINE_QUIET": quiet})
+    _, frame = crash(sandbox, host, other, library, env={"FAULTLINE_PRINT": prints})
     assert (frame["function"], frame["line"]) == ("order_total", line_of("in order_total"))
 
 
@@ -96,6 +96,6 @@ def test_a_program_that_is_started_through_the_loader_keeps_its_name(sandbox):
     program = build_program(sandbox.directory / "app", SOURCE)
     loader = re.search(r"interpreter: (.*)\]", tool("readelf", "-l", program))[1]
     trace, _ = crash(sandbox, loader, "./app", "order")
-    assert trace.startswith("app crashed") and sandbox.list()[0]["program"] == "app"
+    assert trace.startswith("app crashed") and sandbox.list()[0]["product"] == "app"
     sandbox.crash(program, "order")
     assert len({dump.parent for dump in sandbox.dumps()}) == 1
