@@ -43,16 +43,18 @@ static void add_unit(void *indexing, const struct batch_task *task)
 void index_build(struct symbols_module *module, struct answer_writer *writer)
 {
     struct arena arena = {.supplier = &arena_heap};
-    struct symbols_query **starts = NULL;
+    struct symbols_query *starts = NULL;
     size_t count = 0;
     for (uint64_t offset = 0; offset < STORED_OFFSET_LIMIT && ARENA_APPEND(&arena, starts, count);
          offset = batch_find_unit_end(module, offset))
-        starts[count - 1] =
-            (void *)arena_copy(&arena, &(struct symbols_query){offset}, sizeof **starts);
+        starts[count - 1].offset = offset;
+    struct symbols_query **pointers = ARENA_ARRAY(&arena, struct symbols_query *, count);
+    for (size_t i = 0; pointers && i < count; i++)
+        pointers[i] = &starts[i];
     if (arena.exhausted)
         error_out_of_memory(&module->error);
     else
-        batch_run(module, starts, count, add_unit,
+        batch_run(module, pointers, count, add_unit,
                   &(struct indexing){writer, PTHREAD_MUTEX_INITIALIZER});
     arena_release(&arena);
 }

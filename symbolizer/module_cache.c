@@ -17,8 +17,8 @@ static uint64_t stamp_of_files(const struct module_files *files)
 /* For an index beside a debug file, which stays valid when both are moved or copied. */
 static uint64_t stamp_of_build(const struct module_files *files)
 {
-    const uint64_t facts[] = {files->roles[ROLE_DWARF]->view.size,
-                              files->roles[ROLE_SYMTAB] != NULL,
+    const struct elf_file *debug = files->roles[ROLE_DWARF];
+    const uint64_t facts[] = {debug ? debug->view.size : 0, files->roles[ROLE_SYMTAB] != NULL,
                               files->roles[ROLE_SHARED_DWARF] != NULL};
     return text_hash(text_hash(TEXT_HASH_START, facts, sizeof facts), files->build_id.hex,
                      strlen(files->build_id.hex));
@@ -100,9 +100,6 @@ static bool check_complete(const struct symbols_module *module, struct faultline
     const char *missing = files->missing_shared ? files->missing_shared : module->splits.missing;
     if (module->error.status != FAULTLINE_OK)
         return error_set(error, module->error.status, "%s", module->error.message);
-    if (!files->roles[ROLE_DWARF])
-        return error_set(error, FAULTLINE_ERROR_NOT_FOUND, "%s has no debug information to index",
-                         files->path);
     return !missing || error_set(error, FAULTLINE_ERROR_NOT_FOUND,
                                  "cannot index %s: %s was not found", files->path, missing);
 }
@@ -120,8 +117,10 @@ bool module_cache_write_index(struct symbols_module *module, const char *path,
 {
     struct answer_writer writer = {0};
     module_prepare(module);
-    if (module->files.roles[ROLE_DWARF])
-        index_build(module, &writer);
+    if (!module->files.roles[ROLE_DWARF])
+        return error_set(error, FAULTLINE_ERROR_NOT_FOUND, "%s has no debug information to index",
+                         module->files.path);
+    index_build(module, &writer);
     bool written = check_complete(module, error) &&
                    (path ? write_beside(&module->files, path, &writer, error)
                          : write_entry(&module->files, INDEX_SUFFIX, &writer, error));

@@ -6,50 +6,51 @@ enum { HEADER_SIZE = 16, COLUMN_LIMIT = 16 };
 
 /* After the header come the slots' ids, the slots' rows, a row that names the columns, a row of
  * offsets for each unit, and a row of sizes for each. */
-struct index {
+struct unit_table {
     const uint8_t *bytes;
     bool big_endian, is_gnu;
     uint64_t columns, units, slots;
 };
 
-static uint64_t read_word(const struct index *index, uint64_t offset, size_t size)
+static uint64_t read_word(const struct unit_table *table, uint64_t offset, size_t size)
 {
-    return bytes_load(index->bytes + offset, size, index->big_endian);
+    return bytes_load(table->bytes + offset, size, table->big_endian);
 }
 
-static uint64_t row_start(const struct index *index, uint64_t row)
+static uint64_t row_start(const struct unit_table *table, uint64_t row)
 {
-    return HEADER_SIZE + 12 * index->slots + 4 * row * index->columns;
+    return HEADER_SIZE + 12 * table->slots + 4 * row * table->columns;
 }
 
-static bool open_index(struct index *index, const struct sections *sections, struct file_view bytes)
+static bool open_table(struct unit_table *table, const struct sections *sections,
+                       struct file_view bytes)
 {
-    *index = (struct index){bytes.bytes, elf_file_is_big_endian(sections->file)};
+    *table = (struct unit_table){bytes.bytes, elf_file_is_big_endian(sections->file)};
     if (bytes.size < HEADER_SIZE)
         return false;
-    index->is_gnu = read_word(index, 0, 4) == 2;
-    index->columns = read_word(index, 4, 4);
-    index->units = read_word(index, 8, 4);
-    index->slots = read_word(index, 12, 4);
-    return (index->is_gnu || read_word(index, 0, 2) == 5) && index->columns <= COLUMN_LIMIT &&
-           row_start(index, 2 * index->units + 1) <= bytes.size;
+    table->is_gnu = read_word(table, 0, 4) == 2;
+    table->columns = read_word(table, 4, 4);
+    table->units = read_word(table, 8, 4);
+    table->slots = read_word(table, 12, 4);
+    return (table->is_gnu || read_word(table, 0, 2) == 5) && table->columns <= COLUMN_LIMIT &&
+           row_start(table, 2 * table->units + 1) <= bytes.size;
 }
 
 /* Rows count from 1. */
-static uint64_t find_row(const struct index *index, uint64_t id)
+static uint64_t find_row(const struct unit_table *table, uint64_t id)
 {
-    for (uint64_t tried = 0; tried < index->slots; tried++) {
-        uint64_t slot = (id + tried * (id >> 32 | 1)) & (index->slots - 1);
-        uint64_t row = read_word(index, HEADER_SIZE + 8 * index->slots + 4 * slot, 4);
-        if (row == 0 || read_word(index, HEADER_SIZE + 8 * slot, 8) == id)
-            return row <= index->units ? row : 0;
+    for (uint64_t tried = 0; tried < table->slots; tried++) {
+        uint64_t slot = (id + tried * (id >> 32 | 1)) & (table->slots - 1);
+        uint64_t row = read_word(table, HEADER_SIZE + 8 * table->slots + 4 * slot, 4);
+        if (row == 0 || read_word(table, HEADER_SIZE + 8 * slot, 8) == id)
+            return row <= table->units ? row : 0;
     }
     return 0;
 }
 
-static enum section section_of_column(const struct index *index, uint64_t column)
+static enum section section_of_column(const struct unit_table *table, uint64_t column)
 {
-    switch (read_word(index, row_start(index, 0) + 4 * column, 4)) {
+    switch (read_word(table, row_start(table, 0) + 4 * column, 4)) {
     case 1:
         return SECTION_INFO;
     case 3:
@@ -57,23 +58,23 @@ static enum section section_of_column(const struct index *index, uint64_t column
     case 6:
         return SECTION_STR_OFFSETS;
     case 8:
-        return index->is_gnu ? SECTION_COUNT : SECTION_RNGLISTS;
+        return table->is_gnu ? SECTION_COUNT : SECTION_RNGLISTS;
     default:
         return SECTION_COUNT;
     }
 }
 
-bool package_select(struct sections *sections, struct file_view table, uint64_t unit_id)
+bool package_select(struct sections *sections, struct file_view cu_index, uint64_t unit_id)
 {
-    struct index index;
-    uint64_t row = open_index(&index, sections, table) ? find_row(&index, unit_id) : 0;
-    for (uint64_t column = 0; row > 0 && column < index.columns; column++) {
-        enum section section = section_of_column(&index, column);
+    struct unit_table table;
+    uint64_t row = open_table(&table, sections, cu_index) ? find_row(&table, unit_id) : 0;
+    for (uint64_t column = 0; row > 0 && column < table.columns; column++) {
+        enum section section = section_of_column(&table, column);
         if (section == SECTION_COUNT)
             continue;
         struct file_view *bytes = &sections->stored[section].bytes;
-        uint64_t offset = read_word(&index, row_start(&index, row) + 4 * column, 4);
-        uint64_t size = read_word(&index, row_start(&index, index.units + row) + 4 * column, 4);
+        uint64_t offset = read_word(&table, row_start(&table, row) + 4 * column, 4);
+        uint64_t size = read_word(&table, row_start(&table, table.units + row) + 4 * column, 4);
         if (!bytes_within(offset, size, bytes->size))
             return false;
         sections->stored[section] =

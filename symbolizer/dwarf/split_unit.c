@@ -71,9 +71,9 @@ static bool copy_unit(const struct unit_search *search, const struct debug_image
     for (enum section section = 0; section < SECTION_CU_INDEX; section++)
         parts[section] = packed_plain(from->sections[section]);
     struct buffer strings = {0};
-    struct file_view index = from->sections[SECTION_CU_INDEX];
-    if (index.size > 0) {
-        if (!package_select(&image->source, index, skeleton.id))
+    struct file_view cu_index = from->sections[SECTION_CU_INDEX];
+    if (cu_index.size > 0) {
+        if (!package_select(&image->source, cu_index, skeleton.id))
             return false;
         package_select_strings(&image->source, skeleton.version, skeleton.offset_size, &strings);
     }

@@ -7,9 +7,10 @@ static Elf_Data *read_items(const struct elf_file *file, struct file_view bytes,
                             size_t count)
 {
     size_t size = gelf_fsize(file->elf, type, 1, EV_CURRENT);
-    return bytes.size < size ? NULL
-                             : elf_getdata_rawchunk(file->elf, bytes.bytes - file->view.bytes,
-                                                    MIN(count, bytes.size / size) * size, type);
+    return size == 0 || bytes.size < size
+               ? NULL
+               : elf_getdata_rawchunk(file->elf, bytes.bytes - file->view.bytes,
+                                      MIN(count, bytes.size / size) * size, type);
 }
 
 static Elf_Data *read_dynamic_segment(const struct elf_file *file)

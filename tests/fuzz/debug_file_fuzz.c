@@ -2,6 +2,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "symbolizer/contents.h"
+#include "symbolizer/index.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
@@ -18,6 +19,11 @@ static void read_module(struct symbols_module *module)
     size_t size;
     symbols_bytes(module, queries[0].offset, &size, NULL);
     symbols_debug_frame(module);
+    struct answer_writer writer = {0};
+    struct file_view parts[ANSWER_WRITER_PARTS];
+    index_build(module, &writer);
+    answer_writer_finish(&writer, parts, NULL);
+    answer_writer_release(&writer);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import FAULTLINE, LIBC, build_program
-from symbols_support import (build_sample, code_addresses, has_full_information, parse_chains,
-                             symbolize)
+from symbols_support import build_sample, code_addresses, has_full_information, symbolize
 
 HEADER_SIZE = 16
 

@@ -1,6 +1,9 @@
 /* The test program looks itself up, in the ways that only the library's callers can ask for. */
 #include "base/file.h"
 #include "symbolizer/contents.h"
+#include "symbolizer/debug_file.h"
+#include "symbolizer/module.h"
+#include "tests/support/folder.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -148,6 +151,30 @@ static void names_an_offered_image_only_if_trusted(void **state)
     file_unmap(&file);
 }
 
+static void uses_the_index_beside_a_debug_file(void **state)
+{
+    (void)state;
+    const char *root = folder_root();
+    char folder[PATH_MAX], path[PATH_MAX], index[PATH_MAX];
+    struct debug_file_identity identity;
+    assert_true(debug_file_identify(own_path, &identity, NULL));
+    assert_true(identity.has_dwarf && identity.has_symtab && identity.has_code);
+    text_print(folder, sizeof folder, "%s/.build-id/%.*s", root, 2, identity.build_id.hex);
+    text_print(path, sizeof path, "%s/%s.debug", folder, identity.build_id.hex + 2);
+    text_print(index, sizeof index, "%s" DEBUG_FILE_INDEX_SUFFIX, path);
+    const struct symbols_search search = {.build_id_folder = root};
+    assert_true(file_make_directories(folder, NULL) && symlink(own_path, path) == 0);
+    assert_true(debug_file_index(&search, own_path, index, NULL));
+
+    assert_true(finds_landmark(search, "/gone", own_id_size));
+    struct symbols *symbols = symbols_open(&search, NULL);
+    struct symbols_module *module = symbols_module(symbols, "/gone", own_id, own_id_size);
+    struct symbols_query query = {.offset = offset_of((uintptr_t)landmark)};
+    assert_true(symbols_look_up(module, &query, 1) && query.frames->line > 0);
+    assert_null(module->units.dwarf);
+    symbols_close(symbols);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +184,7 @@ int main(void)
         cmocka_unit_test(reads_an_open_descriptor),
         cmocka_unit_test(gives_bytes_and_symbols),
         cmocka_unit_test(finds_the_vdso),
+        cmocka_unit_test(uses_the_index_beside_a_debug_file),
         cmocka_unit_test(names_an_offered_image_only_if_trusted),
     };
     return cmocka_run_group_tests(tests, learn_identity, NULL);
