@@ -127,7 +127,7 @@ FRAME void fiber(void)
 {
     volatile char local[] = "a local of the fiber";
     fault();
-    zero = local[0];
+    zero = local[0] != 0;
 }
 
 SCENARIO(fiber_in_heap)

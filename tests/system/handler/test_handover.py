@@ -95,7 +95,7 @@ def crash_after(sandbox, program, shipped, command, **options):
     ("chmod o+w {}", "anyone can write to {}"),
     pytest.param(f"chown {STRANGER} {{}}", f"{{}} belongs to user {STRANGER}", marks=as_root),
     pytest.param(f"chown {STRANGER} shipped", f"shipped belongs to user {STRANGER}", marks=as_root),
-    pytest.param(f"mkdir theirs; chown {STRANGER} theirs; mv {{}} theirs/it; ln -s ../theirs/it {{}}",
+    pytest.param(f"mkdir theirs; chown {STRANGER} theirs; mv {{}} theirs/x; ln -s ../theirs/x {{}}",
                  f"theirs belongs to user {STRANGER}", marks=as_root),
 ])
 def test_a_reporter_that_cannot_start_says_why(sandbox, program, shipped, command, message):
@@ -109,7 +109,7 @@ def test_a_reporter_that_cannot_start_says_why(sandbox, program, shipped, comman
     ("echo text >shipped/faultline-upload", "faultline-upload: Exec format error"),
     ("sed -i s/libc.so.6/libq.so.6/ shipped/faultline-upload", "libq.so.6: cannot open"),
 ])
-def test_an_uploader_that_cannot_start_says_why(sandbox, program, shipped, server, command, message):
+def test_a_broken_uploader_says_why(sandbox, program, shipped, server, command, message):
     assert message in crash_after(sandbox, program, shipped, command,
                                   env={"FAULTLINE_URL": server.url})
 
