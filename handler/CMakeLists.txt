@@ -58,9 +58,12 @@ endforeach()
 
 set(shared_parts store-root store-safe live-cfi report-safe unwinder-safe base-safe)
 # In a static link, the PLT would need the lazy binder and a table that a crash can overwrite.
-foreach(part handler handler-safe ${shared_parts})
-    target_compile_options(faultline-${part} PRIVATE -fno-plt)
-endforeach()
+# PowerPC has no other way to call.
+if(NOT FAULTLINE_CPU STREQUAL powerpc)
+    foreach(part handler handler-safe ${shared_parts})
+        target_compile_options(faultline-${part} PRIVATE -fno-plt)
+    endforeach()
+endif()
 
 # A static twin is one object whose inner names are local, so that none can clash with the
 # application's. Further arguments are more objects for it.

@@ -29,7 +29,7 @@ def assert_reports_the_overwriter(sandbox, result, program):
 
 
 @pytest.mark.parametrize("library", ["libc.so", "ld-linux"])
-@pytest.mark.parametrize("byte", [0, 0xff])
+@pytest.mark.parametrize("byte", [0, 0x41, 0xff])
 def test_all_data_of_a_system_library_overwritten(sandbox, damage, library, byte):
     result = sandbox.crash(damage, "overwrite_data", library, byte)
     assert_reports_the_overwriter(sandbox, result, damage)
