@@ -87,7 +87,7 @@ const char *input_utf16(struct minidump_input *input, uint64_t offset)
         uint32_t code = utf16_combine(MD_GET32(input, units[i]), next);
         i += code > UINT16_MAX;
         if (code >= 0xdc80 && code <= 0xdcff)
-            string[length++] = (char)code; /* see output_utf16() */
+            string[length++] = (char)code; /* how release 0.1 stored a byte that is not UTF-8 */
         else
             length += utf8_encode(code, string + length);
     }

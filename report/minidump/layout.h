@@ -197,6 +197,8 @@ enum md_faultline_tag {
     MD_TAG_BREADCRUMB,      /* name: category; data: message; first: time */
     MD_TAG_ATTACHMENT,      /* name, data; first: its address, if it is memory */
     MD_TAG_UNLOADED_MODULE, /* name: its path; first, second: its start and end */
+    MD_TAG_MODULE_PATH,     /* name: a path that is not UTF-8; first: the module's start */
+    MD_TAG_THREAD_NAME,     /* name: one that is not UTF-8; first: the thread's index */
 };
 
 /* The strings of a report that are stored as MD_TAG_TEXT. */

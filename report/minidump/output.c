@@ -108,14 +108,14 @@ uint32_t output_live_memory(struct minidump_output *output, struct range range)
 }
 
 /* Counts the UTF-16 units of a string, and writes them if there is an output. A byte that is not
- * UTF-8 becomes a lone surrogate, from which our reader restores it: paths are bytes. */
+ * UTF-8 becomes U+FFFD, since other readers refuse a whole list for one invalid string. */
 static uint32_t convert_to_utf16(struct minidump_output *output, const char *string)
 {
     uint32_t total = 0;
     for (size_t length = strlen(string), size; length > 0; string += size, length -= size) {
         uint32_t code = utf8_decode(string, length, &size);
         if (code == UTF8_INVALID)
-            code = 0xdc00 | (uint8_t)*string;
+            code = 0xfffd;
         uint32_t count = code < 0x10000 ? 1 : 2;
         total += count;
         if (output) {

@@ -92,11 +92,14 @@ static void set_text(struct report *report, const struct record *record)
             *(const char **)((char *)report + text->member) = record->data;
 }
 
-static void mark_deleted(struct report *report, uint64_t address)
+static void update_module(struct report *report, const struct record *record)
 {
-    const struct report_module *module = report_find_module(report, address);
-    if (module)
-        report->modules[module - report->modules].deleted = true;
+    const struct report_module *found = report_find_module(report, record->first);
+    struct report_module *module = found ? &report->modules[found - report->modules] : NULL;
+    if (module && record->tag == MD_TAG_DELETED_MODULE)
+        module->deleted = true;
+    else if (module)
+        module->path = record->name;
 }
 
 #define APPEND(list, ...)                                                                          \
@@ -122,7 +125,12 @@ static void apply_record(struct report *report, const struct record *record)
             report->threads[record->first].registers.known &= record->second;
         break;
     case MD_TAG_DELETED_MODULE:
-        mark_deleted(report, record->first);
+    case MD_TAG_MODULE_PATH:
+        update_module(report, record);
+        break;
+    case MD_TAG_THREAD_NAME:
+        if (record->first < report->thread_count)
+            report->threads[record->first].name = record->name;
         break;
     case MD_TAG_OMISSION:
         report_note(report, &report->omissions, "%.*s", 512, record->data);

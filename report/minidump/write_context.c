@@ -3,6 +3,7 @@
 #include "report/minidump/write.h"
 
 #include "base/text.h"
+#include "base/utf8.h"
 
 const struct md_faultline_text md_faultline_texts[] = {
     {"product", offsetof(struct report, product), MD_FAULTLINE_FACTS},
@@ -56,6 +57,29 @@ static uint32_t begin_records(struct minidump_output *output, const struct repor
     return stream;
 }
 
+static bool is_utf8(const char *string)
+{
+    for (size_t length = strlen(string), size; length > 0; string += size, length -= size)
+        if (utf8_decode(string, length, &size) == UTF8_INVALID)
+            return false;
+    return true;
+}
+
+/* Paths and thread names are bytes, which the standard streams' UTF-16 cannot always hold. */
+static void write_exact_names(struct minidump_output *output, const struct report *report)
+{
+    for (size_t i = 0; i < report->module_count; i++) {
+        const struct report_module *module = &report->modules[i];
+        if (!is_utf8(module->path))
+            write_record(output, (struct record){MD_TAG_MODULE_PATH, module->path,
+                                                 .first = module->range.start});
+    }
+    for (size_t i = 0; i < report->thread_count; i++)
+        if (!is_utf8(report->threads[i].name))
+            write_record(output,
+                         (struct record){MD_TAG_THREAD_NAME, report->threads[i].name, .first = i});
+}
+
 void minidump_write_facts(struct minidump_output *output, const struct report *report)
 {
     uint32_t stream = begin_records(output, report, MD_FAULTLINE_FACTS);
@@ -69,6 +93,7 @@ void minidump_write_facts(struct minidump_output *output, const struct report *r
         if (report->modules[i].deleted)
             write_record(output, (struct record){MD_TAG_DELETED_MODULE,
                                                  .first = report->modules[i].range.start});
+    write_exact_names(output, report);
     output_end_stream(output, MD_FAULTLINE_FACTS, stream);
 }
 
