@@ -68,7 +68,7 @@ static bool add_part(const struct writer *writer, const char *name, struct file_
 
 static bool add_attachments(const struct writer *writer, const struct report *report)
 {
-    for (size_t i = 0; i < MIN(report->attachment_count, NAMED_ATTACHMENT_LIMIT); i++) {
+    for (size_t i = 0; i < named_attachment_count(report); i++) {
         const struct report_attachment *attachment = &report->attachments[i];
         char name[NAME_SIZE], path[sizeof BUNDLE_ATTACHMENT_FOLDER + NAME_SIZE];
         name_attachment(name, report, i);

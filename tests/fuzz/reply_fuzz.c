@@ -19,7 +19,8 @@ static void check_result(const struct reply *reply, const struct protocol *proto
     struct text text = TEXT_IN(line);
     secrets_redact(&(struct secrets){.items = (const char *[]){KEY}, .count = 1}, &text,
                    result.text);
-    if ((result.kind == REPLY_ACCEPTED && reply->status / 100 != 2) ||
+    if ((result.kind == REPLY_ACCEPTED && reply->status / 100 != 2 &&
+         !(protocol == &protocol_sentry && reply->status == 429)) ||
         result.pause > REPLY_PAUSE_LIMIT || strstr(line, KEY) || strpbrk(line, "\033\r\n"))
         abort();
 }

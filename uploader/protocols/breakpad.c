@@ -51,11 +51,36 @@ static void add_file(struct request *request, const char *field, const char *nam
     request_print(request, "\r\n");
 }
 
-static void add_attachment(struct request *request, const char *name, struct file_view content)
+/* Antenna stores a file under the first 30 letters, digits and underscores of its field's name. */
+struct antenna_key {
+    char text[30 + 1];
+};
+
+/* Sets keys[index], and returns whether it differs from all before it. */
+static bool set_unique_key(struct antenna_key *keys, size_t index, const char *field)
 {
-    char field[2 * NAME_SIZE];
-    text_print(field, sizeof field, "attachment_%s", name);
-    add_file(request, field, name, content);
+    struct text key = TEXT_IN(keys[index].text);
+    for (; *field; field++)
+        if (strchr("_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", *field))
+            text_append(&key, field, 1);
+    for (size_t i = 0; i < index; i++)
+        if (strcmp(keys[i].text, keys[index].text) == 0)
+            return false;
+    return true;
+}
+
+static void add_attachments(struct request *request, const struct report *report)
+{
+    struct antenna_key keys[NAMED_ATTACHMENT_LIMIT];
+    for (size_t i = 0; i < named_attachment_count(report); i++) {
+        char name[NAME_SIZE], field[2 * NAME_SIZE];
+        name_attachment(name, report, i);
+        text_print(field, sizeof field, "attachment_%s", name);
+        for (size_t number = i + 1; !set_unique_key(keys, i, field); number++)
+            text_print(field, sizeof field, "attachment_%zu_%s", number, name);
+        add_file(request, field, name,
+                 (struct file_view){report->attachments[i].bytes, report->attachments[i].size});
+    }
 }
 
 static bool is_listed(const char *name, const char *const *list, size_t count)
@@ -104,7 +129,7 @@ static void write_request(struct request *request)
     struct file_view resolved = request->outgoing->resolved;
     if (resolved.size > 0)
         add_file(request, FORM_RESOLVED_FIELD, "report.resolved", resolved);
-    request_add_attachments(request, add_attachment);
+    add_attachments(request, report);
     request_print(request, "--%s--\r\n", boundary_of(request));
 }
 

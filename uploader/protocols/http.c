@@ -45,7 +45,9 @@ static size_t append_reply(char *bytes, size_t size, size_t count, void *context
 static const char *header_value(const char *line, const char *name)
 {
     size_t length = strlen(name);
-    return strncasecmp(line, name, length) == 0 && line[length] == ':' ? line + length + 1 : NULL;
+    if (strncasecmp(line, name, length) != 0 || line[length] != ':')
+        return NULL;
+    return line + length + 1 + strspn(line + length + 1, " \t");
 }
 
 static size_t read_header(char *bytes, size_t size, size_t count, void *context)
@@ -59,9 +61,12 @@ static size_t read_header(char *bytes, size_t size, size_t count, void *context)
     /* A status line starts a new reply: an earlier one was a proxy's, or a "100 Continue". */
     if (strncmp(line, "HTTP/", strlen("HTTP/")) == 0) {
         reply->has_retry_after = false;
-        reply->rate_limits[0] = '\0';
+        reply->rate_limits[0] = reply->bucket_region[0] = '\0';
     }
     reply->has_retry_after |= header_value(line, "Retry-After") != NULL;
+    const char *region = header_value(line, "x-amz-bucket-region");
+    if (region)
+        text_print(reply->bucket_region, sizeof reply->bucket_region, "%s", region);
     const char *limits = header_value(line, "X-Sentry-Rate-Limits");
     size_t used = strlen(reply->rate_limits);
     if (limits)

@@ -148,6 +148,6 @@ void reply_reject_web_page(const struct reply *reply, struct reply_result *resul
     if (result->kind != REPLY_ACCEPTED || !is_web_page(reply->body))
         return;
     result->kind = REPLY_SERVER_DOWN;
-    text_print(result->text, sizeof result->text, "HTTP %ld, but a web page and no receipt",
+    text_print(result->text, sizeof result->text, "HTTP %ld, but with a web page and no report id",
                reply->status);
 }

@@ -17,6 +17,7 @@ struct reply {
     bool has_retry_after;
     uint64_t retry_after;                 /* seconds */
     char rate_limits[REPLY_HEADER_LIMIT]; /* X-Sentry-Rate-Limits */
+    char bucket_region[64];               /* x-amz-bucket-region */
     char body[REPLY_BODY_LIMIT];
 };
 

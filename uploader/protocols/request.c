@@ -74,18 +74,6 @@ void request_add_file(struct request *request, const char *name, struct file_vie
     notify(request, name, NULL, content.size);
 }
 
-void request_add_attachments(struct request *request,
-                             void (*add)(struct request *, const char *name, struct file_view))
-{
-    const struct report *report = request->outgoing->report;
-    for (size_t i = 0; i < MIN(report->attachment_count, NAMED_ATTACHMENT_LIMIT); i++) {
-        char name[NAME_SIZE];
-        name_attachment(name, report, i);
-        add(request, name,
-            (struct file_view){report->attachments[i].bytes, report->attachments[i].size});
-    }
-}
-
 void request_set_bundle(struct request *request)
 {
     text_print(request->content_type, sizeof request->content_type, "application/zip");

@@ -45,10 +45,6 @@ __attribute__((format(printf, 2, 3))) void request_print(struct request *request
 void request_add_text(struct request *request, const char *name, const char *text);
 void request_add_file(struct request *request, const char *name, struct file_view content);
 
-/* Calls `add` with each attachment that is also to be sent as a file. */
-void request_add_attachments(struct request *request,
-                             void (*add)(struct request *, const char *name, struct file_view));
-
 /* Makes the report's bundle the whole body. */
 void request_set_bundle(struct request *request);
 

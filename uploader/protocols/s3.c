@@ -99,22 +99,41 @@ static void write_request(struct request *request)
     request_set_bundle(request);
 }
 
-/* S3 never looks inside an object, so no error of its is a refusal of the report. */
+/* Returns what follows the first such tag in the reply, or NULL. */
+static const char *after_tag(const struct reply *reply, const char *tag)
+{
+    const char *found = strstr(reply->body, tag);
+    return found ? found + strlen(tag) : NULL;
+}
+
+/* S3 names the bucket's region with many replies, but only these mean that ours was wrong. */
+static void explain_wrong_region(const struct reply *reply, struct reply_result *result)
+{
+    const char *region = after_tag(reply, "<Region>");
+    if (!region && (reply->status == 301 || reply->status == 307))
+        region = reply->bucket_region;
+    int length = region ? (int)strspn(region, NAME_CHARACTERS) : 0;
+    if (length == 0 || result->kind == REPLY_ACCEPTED)
+        return;
+    result->kind = REPLY_SERVER_DOWN;
+    text_print(result->text, sizeof result->text,
+               "HTTP %ld: the bucket is in another region: set AWS_REGION=%.*s", reply->status,
+               length, region);
+}
+
+/* S3 never looks inside an object, so none of its errors means that the report is unwanted. */
 static void interpret_reply(const struct reply *reply, struct reply_result *result)
 {
     reply_reject_web_page(reply, result);
-    const char *code = strstr(reply->body, "<Code>");
-    if (result->kind == REPLY_REJECTED)
-        result->kind = REPLY_FAILED;
-    if (!code)
-        return;
-    code += strlen("<Code>");
-    text_print(result->text, sizeof result->text, "HTTP %ld: %.*s", reply->status,
-               (int)strcspn(code, "<"), code);
-    if (strstr(code, "EntityTooLarge") == code)
+    const char *code = after_tag(reply, "<Code>");
+    if (code)
+        text_print(result->text, sizeof result->text, "HTTP %ld: %.*s", reply->status,
+                   (int)strcspn(code, "<"), code);
+    if (code && strstr(code, "EntityTooLarge") == code)
         result->kind = REPLY_TOO_LARGE;
-    else if (result->kind == REPLY_ACCEPTED)
+    else if (result->kind == REPLY_REJECTED || (code && result->kind == REPLY_ACCEPTED))
         result->kind = REPLY_FAILED;
+    explain_wrong_region(reply, result);
 }
 
 const struct protocol protocol_s3 = {

@@ -54,9 +54,14 @@ static void add_file(struct request *request, const char *type, const char *name
     request_print(request, "\n");
 }
 
-static void add_attachment(struct request *request, const char *name, struct file_view content)
+static void add_attachments(struct request *request, const struct report *report)
 {
-    add_file(request, "event.attachment", name, content);
+    for (size_t i = 0; i < named_attachment_count(report); i++) {
+        char name[NAME_SIZE];
+        name_attachment(name, report, i);
+        add_file(request, "event.attachment", name,
+                 (struct file_view){report->attachments[i].bytes, report->attachments[i].size});
+    }
 }
 
 static void add_header(struct request *request)
@@ -69,13 +74,14 @@ static void add_header(struct request *request)
                   request->outgoing->report->id, sent_at);
 }
 
-/* Sentry walks a minidump itself and then ignores the event's stacks. Where no memory is left for
- * it to walk, the event has the frames and the dump is an ordinary attachment. */
+/* Sentry walks a minidump itself, ignores the event's stacks, and calls the result an unhandled
+ * crash. So where that would be wrong, or no memory is left to walk, the event has the frames and
+ * the dump is an ordinary attachment. */
 static void write_request(struct request *request)
 {
     const struct report *report = request->outgoing->report;
-    bool walkable = report->memory_count > 0;
-    char *event = sentry_event_write(report, !walkable);
+    bool sentry_walks = report->memory_count > 0 && report->kind == REPORT_CRASH;
+    char *event = sentry_event_write(report, !sentry_walks);
     text_print(request->content_type, sizeof request->content_type,
                "application/x-sentry-envelope");
     add_header(request);
@@ -83,45 +89,59 @@ static void write_request(struct request *request)
     request_add_text(request, "event", event);
     request_print(request, "\n");
     free(event);
-    add_file(request, walkable ? "event.minidump" : "event.attachment", "minidump.dmp",
+    add_file(request, sentry_walks ? "event.minidump" : "event.attachment", "minidump.dmp",
              request->outgoing->dump);
-    request_add_attachments(request, add_attachment);
+    add_attachments(request, report);
 }
 
-static bool concerns_crashes(char *categories)
+struct rate_limits {
+    uint64_t events, attachments; /* seconds */
+};
+
+/* No category means all of them. */
+static void add_rate_limit(struct rate_limits *limits, uint64_t seconds, char *categories)
 {
     if (!categories || !*categories)
-        return true;
-    for (const char *name; (name = strsep(&categories, ";"));)
-        if (strcmp(name, "error") == 0 || strcmp(name, "default") == 0 ||
-            strncmp(name, "attachment", strlen("attachment")) == 0)
-            return true;
-    return false;
+        limits->events = MAX(limits->events, seconds);
+    for (const char *name; (name = strsep(&categories, ";"));) {
+        if (strcmp(name, "error") == 0 || strcmp(name, "default") == 0)
+            limits->events = MAX(limits->events, seconds);
+        else if (strncmp(name, "attachment", strlen("attachment")) == 0)
+            limits->attachments = MAX(limits->attachments, seconds);
+    }
 }
 
 /* The header is a list of SECONDS:CATEGORY;CATEGORY:SCOPE, and seconds may have a fraction. */
-static uint64_t longest_rate_limit(const char *header)
+static struct rate_limits parse_rate_limits(const char *header)
 {
     char copy[REPLY_HEADER_LIMIT], *rest = copy;
-    uint64_t longest = 0, seconds;
+    struct rate_limits limits = {0};
     text_print(copy, sizeof copy, "%s", header);
     for (char *limit; (limit = strsep(&rest, ","));) {
         const char *number = strsep(&limit, ":");
         number += strspn(number, " \t");
-        if (text_parse_number(&number, number + strlen(number), 10, &seconds) &&
-            concerns_crashes(strsep(&limit, ":")))
-            longest = MAX(longest, MIN(seconds, REPLY_PAUSE_LIMIT) + (*number == '.'));
+        uint64_t seconds;
+        if (text_parse_number(&number, number + strlen(number), 10, &seconds))
+            add_rate_limit(&limits, MIN(seconds, REPLY_PAUSE_LIMIT) + (*number == '.'),
+                           strsep(&limit, ":"));
     }
-    return longest;
+    return limits;
 }
 
 static void interpret_reply(const struct reply *reply, struct reply_result *result)
 {
-    uint64_t limit = longest_rate_limit(reply->rate_limits);
-    if (limit > 0)
-        result->pause = limit;
+    struct rate_limits limits = parse_rate_limits(reply->rate_limits);
+    if (limits.events > 0 || limits.attachments > 0)
+        result->pause = MAX(limits.events, limits.attachments);
     reply_reject_web_page(reply, result);
     reply_parse_body(reply, result);
+    /* Relay answers this after it has accepted the event, and would drop a second copy. */
+    if (reply->status == 429 && limits.attachments > 0 && limits.events == 0)
+        *result = (struct reply_result){REPLY_ACCEPTED, result->pause};
+    /* Older versions of Relay answer 400 where newer ones answer 413. */
+    if (reply->status == 400 &&
+        (strstr(reply->body, "size limit") || strstr(reply->body, "length limit")))
+        result->kind = REPLY_TOO_LARGE;
 }
 
 const struct protocol protocol_sentry = {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "report/bundle/names.h"
 
 #include <inttypes.h>
@@ -12,7 +13,7 @@
 
 enum { TAG_KEY_LIMIT = 32, TAG_VALUE_LIMIT = 200, TEXT_LIMIT = 1024 };
 enum { ANNOTATION_LIMIT = 128, BREADCRUMB_LIMIT = 100, THREAD_LIMIT = 64, FRAME_LIMIT = 128 };
-enum { IMAGE_LIMIT = 1024 };
+enum { IMAGE_LIMIT = 1024, RELEASE_LIMIT = 200 };
 
 /* Every function here returns NULL if memory runs out, and takes over the values it is given. */
 
@@ -49,12 +50,21 @@ static double seconds_of(uint64_t time)
     return (double)time / (double)SECOND;
 }
 
+static bool is_reserved_tag(const char *key)
+{
+    static const char *const reserved[] = {"user", "release", "dist", "filename", "function"};
+    for (size_t i = 0; i < COUNT(reserved); i++)
+        if (strcmp(key, reserved[i]) == 0)
+            return true;
+    return false;
+}
+
 static bool fits_in_tag(const char *key, const char *value)
 {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:-";
     return *key && strlen(key) <= TAG_KEY_LIMIT && !key[strspn(key, allowed)] && *value &&
-           strlen(value) <= TAG_VALUE_LIMIT && !strchr(value, '\n');
+           strlen(value) <= TAG_VALUE_LIMIT && !strchr(value, '\n') && !is_reserved_tag(key);
 }
 
 /* Sentry drops a tag that breaks its rules, so such annotations become "extra" data. */
@@ -68,6 +78,17 @@ static json_t *annotations_of(const struct report *report, bool tags)
                           string_of(report, pair.value));
     }
     return object;
+}
+
+/* Sentry counts the users that an issue affects by this id. */
+static json_t *with_user(json_t *event, const struct report *report)
+{
+    for (size_t i = 0; i < report->annotations.count; i++) {
+        struct report_pair pair = report->annotations.items[i];
+        if (strcmp(pair.key, "user") == 0 && *pair.value)
+            return with(event, "user", json_pack("{so}", "id", string_of(report, pair.value)));
+    }
+    return event;
 }
 
 static json_t *breadcrumbs_of(const struct report *report)
@@ -147,13 +168,19 @@ static json_t *images_of(const struct report *report)
     return json_pack("{so}", "images", images);
 }
 
+/* The process went on running after a requested report, and after a hang. */
+static bool is_fatal(const struct report *report)
+{
+    return report->kind != REPORT_REQUESTED && report->kind != REPORT_HANG;
+}
+
 static json_t *exception_of(const struct report *report)
 {
     const char *signal = report_signal_name(report->signal.number);
     json_t *value =
         json_pack("{ss s{ss sb sb}}", "type", signal ? signal : report_kind_name(report->kind),
-                  "mechanism", "type", "signalhandler", "synthetic", signal != NULL, "handled",
-                  report->kind == REPORT_REQUESTED);
+                  "mechanism", "type", signal ? "signalhandler" : "generic", "synthetic",
+                  signal != NULL, "handled", !is_fatal(report));
     const struct report_thread *thread = report->crashed_thread;
     if (thread)
         value = with(value, "thread_id", json_integer(thread->tid));
@@ -162,19 +189,32 @@ static json_t *exception_of(const struct report *report)
     return json_pack("{s[o]}", "values", value);
 }
 
-static json_t *with_texts(json_t *event, const struct report *report)
+static json_t *with_message(json_t *event, const struct report *report)
 {
     const char *message = *report->exception_what  ? report->exception_what
                           : *report->abort_message ? report->abort_message
                                                    : report->reason;
-    if (*message)
-        event = with(event, "logentry", json_pack("{so}", "formatted", string_of(report, message)));
-    if (!*report->version)
-        return event;
-    char product[NAME_SIZE], version[NAME_SIZE];
-    name_make_safe(product, report->product);
-    name_make_safe(version, report->version);
-    return with(event, "release", json_sprintf("%s@%s", product, version));
+    return *message
+               ? with(event, "logentry", json_pack("{so}", "formatted", string_of(report, message)))
+               : event;
+}
+
+/* PRODUCT@VERSION. Sentry drops a release that is too long, or has a slash, a backslash or a
+ * control character. Everything else stays, so that it matches the name given to sentry-cli. */
+static json_t *release_of(const struct report *report)
+{
+    char release[RELEASE_LIMIT + 1], raw[TEXT_LIMIT];
+    struct text text = TEXT_IN(release);
+    text_print(raw, sizeof raw, "%s@%s", report->product, report->version);
+    size_t size;
+    for (const char *at = raw; *at; at += size) {
+        uint32_t code = utf8_decode(at, strnlen(at, 4), &size);
+        if (text.length + size > RELEASE_LIMIT)
+            break;
+        bool is_allowed = code != UTF8_INVALID && code >= ' ' && !strchr("/\\\x7f", *at);
+        text_append(&text, is_allowed ? at : "_", is_allowed ? size : 1);
+    }
+    return json_string(release);
 }
 
 /* json_dumps() leaves out a key, and succeeds, if it runs out of memory just there. */
@@ -192,10 +232,12 @@ char *sentry_event_write(const struct report *report, bool with_stacks)
 {
     json_t *event = json_pack("{ss sf ss ss s{ss ss} s{s{so}}}", "event_id", report->id,
                               "timestamp", seconds_of(report->time), "platform", "native", "level",
-                              report->kind == REPORT_REQUESTED ? "error" : "fatal", "sdk", "name",
-                              "faultline", "version", FAULTLINE_VERSION, "contexts", "app",
-                              "app_name", string_of(report, report->product));
-    event = with_texts(event, report);
+                              is_fatal(report) ? "fatal" : "error", "sdk", "name", "faultline",
+                              "version", FAULTLINE_VERSION, "contexts", "app", "app_name",
+                              string_of(report, report->product));
+    event = with_user(with_message(event, report), report);
+    if (*report->version)
+        event = with(event, "release", release_of(report));
     event = with(event, "tags", annotations_of(report, true));
     event = with(event, "extra", annotations_of(report, false));
     const char *fingerprint = report_fingerprint(report);

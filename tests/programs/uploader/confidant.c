@@ -76,6 +76,10 @@ FRAME static void take_step(const char *step)
         assert(!"SECRET-message");
     else if (strcmp(step, "request") == 0)
         faultline_capture_report("SECRET-reason", FAULTLINE_CAPTURE_PARKED, NULL, NULL);
+    else if (strncmp(step, "file=", 5) == 0)
+        faultline_attach_file(step + 5, step + 5);
+    else if (strncmp(step, "key=", 4) == 0)
+        faultline_annotate(step + 4, "ada");
     else if (strcmp(step, "give") == 0 || strcmp(step, "withdraw") == 0)
         faultline_set_consent(step[0] == 'g');
     else if (strcmp(step, "wait") == 0)
@@ -87,7 +91,7 @@ int main(int argc, char **argv)
 {
     struct faultline_options options = faultline_default_options();
     options.product = getenv("PRODUCT") ? getenv("PRODUCT") : "Confidant";
-    options.version = "1.2";
+    options.version = getenv("VERSION") ? getenv("VERSION") : "1.2";
     options.flags = FAULTLINE_COMMAND_LINE |
                     (getenv("REQUIRE_CONSENT") ? FAULTLINE_REQUIRE_CONSENT : 0) |
                     (getenv("FRAMES_ONLY") ? FAULTLINE_FRAMES_ONLY : 0u);

@@ -64,6 +64,9 @@ def antenna(request):
     form = request.form()
     assert not {"uuid", "raw_crash", "processed_crash", "dump_names"} & set(form)
     assert all(part.get_content_type() != "application/json" for part in request.parts())
+    files = [re.sub(r"\W", "", part["Content-Disposition"].params["name"], flags=re.ASCII)[:30]
+             for part in request.parts() if part.get_filename()]
+    assert len(set(files)) == len(files), "one file overwrites another"
     assert form["ProductName"] and form["Version"]
     assert form["upload_file_minidump"].startswith(b"MDMP")
     return 200, f"CrashID=bp-{form['guid'].decode()}\n"
@@ -83,6 +86,8 @@ def sentry(request):
     assert len(payload) < 1e6 and event["event_id"] == header["event_id"]
     assert all(re.fullmatch(r"[\w.:-]{1,32}", key) and re.fullmatch(".{1,200}", value)
                for key, value in event["tags"].items())
+    assert not {"user", "release", "dist", "filename", "function"} & set(event["tags"])
+    assert re.fullmatch(r"[^/\\\0-\x1f\x7f]{1,200}", event.get("release", "none"))
     assert all(item["filename"] for item, _ in items if item["type"] == "attachment")
     return 200, json.dumps({"id": header["event_id"]})
 
