@@ -12,7 +12,8 @@ if(NOT FAULTLINE_HANDLER_ONLY)
     faultline_require(liblzma liblzma)
     faultline_require(libzstd libzstd)
     faultline_add_part(faultline-report
-        SOURCES condense.c core/*.c form.c load.c minidump/input.c minidump/read*.c startup_block.c
+        SOURCES condense.c core/*.c detach.c form.c load.c minidump/input.c minidump/read*.c
+                startup_block.c
         USES faultline-report-safe faultline-base PkgConfig::libdw PkgConfig::libelf
             PkgConfig::liblz4 PkgConfig::liblzma PkgConfig::libzstd)
     add_subdirectory(bundle)

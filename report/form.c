@@ -1,5 +1,7 @@
 #include "report/form.h"
 
+#include "report/detach.h"
+
 #include <string.h>
 
 /* As Breakpad, Electron, Socorro and BugSplat spell them. Electron's own "prod" and "ver" describe
@@ -67,11 +69,7 @@ static bool copy_file(struct report *report, struct report_attachment file)
 {
     file.name = copy_string(report, file.name);
     file.bytes = (uint8_t *)arena_copy(report->arena, file.bytes, file.size);
-    if (!file.name || !file.bytes ||
-        !ARENA_APPEND(report->arena, report->attachments, report->attachment_count))
-        return false;
-    report->attachments[report->attachment_count - 1] = file;
-    return true;
+    return file.name && file.bytes && report_attach(report, file);
 }
 
 /* The form's fields are pointed at their copies, so that the names taken from them outlive it. */

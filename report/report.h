@@ -167,6 +167,8 @@ struct report {
     size_t breadcrumb_count;
     struct report_attachment *attachments;
     size_t attachment_count;
+    struct report_attachment *detached_attachments; /* without bytes: see report/detach.h */
+    size_t detached_attachment_count;
     struct report_strings command_line; /* only on request, like the next */
     struct report_pairs environment;
 

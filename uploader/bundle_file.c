@@ -38,7 +38,7 @@ static bool copy_to(struct file_view zip, const char *output, struct faultline_e
 static bool write_to_special_file(const struct outgoing_report *outgoing, const char *output,
                                   struct faultline_error *error)
 {
-    int fd = scratch_open(outgoing->options.scratch_beside, outgoing->dump.size, error);
+    int fd = scratch_open(outgoing->options.scratch_beside, outgoing->source.size, error);
     if (fd < 0)
         return false;
     struct file_view zip = {0};

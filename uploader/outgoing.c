@@ -1,7 +1,9 @@
 #include "uploader/outgoing.h"
 
 #include "render/export.h"
+#include "report/bundle/names.h"
 #include "report/condense.h"
+#include "report/detach.h"
 #include "report/form.h"
 #include "report/minidump/write.h"
 #include "store/load.h"
@@ -16,25 +18,25 @@ static bool map_files(struct outgoing_report *outgoing, struct faultline_error *
 {
     const char *path = outgoing->options.path;
     char companion[PATH_MAX];
-    if (!file_map(path, &outgoing->dump, error))
+    if (!file_map(path, &outgoing->source, error))
         return false;
-    if (!bundle_recognize(outgoing->dump.bytes, outgoing->dump.size)) {
+    if (!bundle_recognize(outgoing->source.bytes, outgoing->source.size)) {
         if (store_companion_path(companion, path, COMPANION_RESOLVED))
             file_map(companion, &outgoing->resolved, NULL);
         return true;
     }
     struct bundle bundle;
-    bool opened = bundle_open(&bundle, outgoing->dump, path, error);
-    file_unmap(&outgoing->dump);
-    outgoing->dump = bundle.dump;
+    bool opened = bundle_open(&bundle, outgoing->source, path, error);
+    file_unmap(&outgoing->source);
+    outgoing->source = bundle.dump;
     outgoing->resolved = bundle.resolved;
     return opened;
 }
 
 static bool load(struct outgoing_report *outgoing, struct faultline_error *error)
 {
-    outgoing->report =
-        report_load_bytes(outgoing->dump.bytes, outgoing->dump.size, outgoing->options.path, error);
+    outgoing->report = report_load_bytes(outgoing->source.bytes, outgoing->source.size,
+                                         outgoing->options.path, error);
     return outgoing->report && (!outgoing->report->arena->exhausted || error_out_of_memory(error));
 }
 
@@ -42,7 +44,7 @@ static void unload(struct outgoing_report *outgoing)
 {
     report_free(outgoing->report);
     outgoing->report = NULL;
-    file_unmap(&outgoing->dump);
+    file_unmap(&outgoing->source);
 }
 
 static struct analysis *analyse(const struct outgoing_report *outgoing,
@@ -69,18 +71,29 @@ static bool resolve(struct outgoing_report *outgoing, struct faultline_error *er
     return rendered;
 }
 
-static bool rewrite(struct outgoing_report *outgoing, struct faultline_error *error)
+static bool write_dump(const struct outgoing_report *outgoing, const struct report *report,
+                       struct file_view *dump, struct faultline_error *error)
 {
-    if (outgoing->report->arena->exhausted)
+    if (report->arena->exhausted)
         return error_out_of_memory(error);
-    int fd = scratch_open(outgoing->options.scratch_beside, outgoing->dump.size, error);
+    int fd = scratch_open(outgoing->options.scratch_beside, outgoing->source.size, error);
     if (fd < 0)
         return false;
-    bool written = minidump_write(outgoing->report, fd, error);
-    unload(outgoing);
-    written = written && file_map_descriptor(fd, outgoing->options.path, &outgoing->dump, error);
+    bool written = minidump_write(report, fd, error) &&
+                   file_map_descriptor(fd, outgoing->options.path, dump, error);
     close(fd);
-    return written && load(outgoing, error);
+    return written;
+}
+
+/* Reads the report back from a new dump, so that it holds nothing that the dump has lost. */
+static bool rewrite(struct outgoing_report *outgoing, struct faultline_error *error)
+{
+    struct file_view rewritten = {0};
+    if (!write_dump(outgoing, outgoing->report, &rewritten, error))
+        return false;
+    unload(outgoing);
+    outgoing->source = rewritten;
+    return load(outgoing, error);
 }
 
 /* The stacks and the cause are worked out while the memory is still there. What comes of that is
@@ -100,7 +113,7 @@ static bool reduce(struct outgoing_report *outgoing, bool frames_only,
 /* A core holds the whole heap and the environment, and no date. */
 static bool condense_core(struct outgoing_report *outgoing, struct faultline_error *error)
 {
-    outgoing->report->time = outgoing->dump.modified;
+    outgoing->report->time = outgoing->source.modified;
     return resolve(outgoing, error) &&
            (report_condense(outgoing->report, (struct condense_options){0}) ||
             error_out_of_memory(error));
@@ -110,7 +123,7 @@ static bool adapt(struct outgoing_report *outgoing, struct faultline_error *erro
 {
     const struct outgoing_options *options = &outgoing->options;
     struct report *report = outgoing->report;
-    bool is_core = memcmp(outgoing->dump.bytes, ELFMAG, SELFMAG) == 0;
+    bool is_core = memcmp(outgoing->source.bytes, ELFMAG, SELFMAG) == 0;
     bool frames_only = options->frames_only || report->privacy == PRIVACY_FRAMES_ONLY;
     bool gains_consent = options->consent_given && (report->consent == CONSENT_PENDING ||
                                                     report->consent == CONSENT_WITHDRAWN);
@@ -125,6 +138,18 @@ static bool adapt(struct outgoing_report *outgoing, struct faultline_error *erro
     return !options->resolve || outgoing->resolved.size > 0 || resolve(outgoing, error);
 }
 
+static bool choose_dump(struct outgoing_report *outgoing, struct faultline_error *error)
+{
+    const struct report *report = outgoing->report;
+    if (!report_should_detach(report) ||
+        named_attachment_count(report) < report->attachment_count) {
+        outgoing->dump = outgoing->source;
+        return true;
+    }
+    struct report detached = report_detach(report);
+    return write_dump(outgoing, &detached, &outgoing->dump, error);
+}
+
 bool outgoing_open(struct outgoing_report *outgoing, const struct outgoing_options *options,
                    struct faultline_error *error)
 {
@@ -132,11 +157,15 @@ bool outgoing_open(struct outgoing_report *outgoing, const struct outgoing_optio
     if (!map_files(outgoing, error) || !load(outgoing, error))
         return false;
     store_merge_form(outgoing->report, options->path);
-    return outgoing->report->arena->exhausted ? error_out_of_memory(error) : adapt(outgoing, error);
+    if (outgoing->report->arena->exhausted)
+        return error_out_of_memory(error);
+    return adapt(outgoing, error) && choose_dump(outgoing, error);
 }
 
 void outgoing_close(struct outgoing_report *outgoing)
 {
+    if (outgoing->dump.bytes != outgoing->source.bytes)
+        file_unmap(&outgoing->dump);
     unload(outgoing);
     file_unmap(&outgoing->resolved);
 }

@@ -15,14 +15,13 @@ struct outgoing_options {
     enum shrink_step shrink;
 };
 
-/* `report` is read from `dump`, so it holds nothing that the dump has lost. A dump that is
- * unchanged may have more in `report`: what a collector received beside it. */
 struct outgoing_report {
     struct outgoing_options options;
-    struct file_view dump;
+    struct file_view source;   /* the minidump that `report` was read from */
+    struct file_view dump;     /* the one to send: the same, or without its large attachments */
     struct file_view resolved; /* the names of its frames; may be empty */
-    struct report *report;
-    bool reduced; /* it has lost memory */
+    struct report *report;     /* includes what a collector received beside the dump */
+    bool reduced;              /* it has lost memory */
 };
 
 /* Close it even after a failure. */

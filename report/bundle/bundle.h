@@ -3,7 +3,8 @@
  *   report.dmp              the minidump
  *   report.resolved         its .resolved companion, so that frames have names without the binaries
  *   report.json, report.txt what `faultline show` says of it
- *   attachments/NAME        copies of the attachments that the minidump holds */
+ *   attachments/NAME        the attachments, which the minidump may hold too: see report/detach.h
+ */
 #ifndef FAULTLINE_REPORT_BUNDLE_BUNDLE_H
 #define FAULTLINE_REPORT_BUNDLE_BUNDLE_H
 
@@ -26,9 +27,10 @@ bool bundle_write(const struct bundle_parts *parts, int fd, struct faultline_err
 /* Whether the bytes start as a zip does. Four are enough. */
 bool bundle_recognize(const void *bytes, size_t size);
 
-/* Inflates the minidump to `dump_fd`, and the resolved frames, if there are any, to `resolved_fd`,
- * which may be -1. It takes constant memory, and no name in the zip is used as a path. In another
- * tool's zip, the minidump is the first *.dmp. `name` is for messages.
+/* Inflates the minidump to the empty file `dump_fd`, which must be readable too, and the resolved
+ * frames, if there are any, to `resolved_fd`, which may be -1. Detached attachments are put back
+ * into the minidump; only that takes memory by their size. No name in the zip is used as a path. In
+ * another tool's zip, the minidump is the first *.dmp. `name` is for messages.
  *
  * Fails with FAULTLINE_ERROR_LIMIT, before inflating anything, past BUNDLE_ENTRY_LIMIT entries or
  * `inflated_limit` bytes in all, and with FAULTLINE_ERROR_FORMAT if the zip is damaged or has no

@@ -1,4 +1,4 @@
-/* Passing a large mapped file on, without it piling up in this process's memory. */
+/* Writing a large mapped file in chunks, so that its pages do not pile up in this process. */
 #ifndef FAULTLINE_REPORT_BUNDLE_CHUNKS_H
 #define FAULTLINE_REPORT_BUNDLE_CHUNKS_H
 
@@ -6,12 +6,15 @@
 
 typedef bool chunk_writer(void *context, const void *bytes, unsigned size);
 
-/* Gives `bytes` to the sink in pieces, until it fails. Those that lie in `mapped`, which must come
- * from file_map(), are dropped from memory once it has had them. */
-bool chunks_write(struct file_view bytes, struct file_view mapped, chunk_writer *sink,
+/* Passes `bytes` to the writer in chunks, until it fails. If they lie in `mapped`, which must come
+ * from file_map(), their pages are dropped after use. */
+bool chunks_write(struct file_view bytes, struct file_view mapped, chunk_writer *writer,
                   void *context);
 
-/* The same, to a descriptor. On failure errno says why. */
+/* A chunk_writer whose context points to a descriptor. On failure errno says why. */
+bool chunk_write_to_fd(void *fd, const void *bytes, unsigned size);
+
+/* Writes a whole mapped file that way. */
 bool chunks_write_to_fd(struct file_view mapped, int fd);
 
 #endif

@@ -1,135 +1,153 @@
 #include "report/bundle/bundle.h"
 
+#include "base/text.h"
 #include "report/bundle/layout.h"
-#include "report/bundle/stream.h"
+#include "report/bundle/names.h"
+#include "report/bundle/zip_reader.h"
+#include "report/load.h"
+#include "report/minidump/write.h"
 
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <unzip.h>
-
-struct entry {
-    bool found;
-    unz64_file_pos position;
-    unz_file_info64 info;
-};
-
-struct reader {
-    unzFile zip;
-    const char *name;
-    struct entry dump, resolved;
-    struct faultline_error *error;
-};
 
 bool bundle_recognize(const void *bytes, size_t size)
 {
     return size >= 4 && (memcmp(bytes, "PK\3\4", 4) == 0 || memcmp(bytes, "PK\5\6", 4) == 0);
 }
 
-static bool fail_damaged(const struct reader *reader)
+static const struct zip_entry *find_dump(const struct zip_reader *reader)
 {
-    return error_set(reader->error, FAULTLINE_ERROR_FORMAT, "%s is a damaged or cut-off zip",
-                     reader->name);
+    for (size_t i = 0; i < reader->entry_count; i++) {
+        const char *name = reader->entries[i].name, *suffix = strrchr(name, '.');
+        if (suffix && strcasecmp(suffix, ".dmp") == 0 && !strstr(name, BUNDLE_ATTACHMENT_FOLDER))
+            return &reader->entries[i];
+    }
+    return NULL;
 }
 
-static bool is_dump_name(const char *name)
+/* Looks in the dump's folder, since a bundle that a person has zipped again may have one. */
+static const struct zip_entry *find_beside(const struct zip_reader *reader,
+                                           const struct zip_entry *dump, const char *folder,
+                                           const char *name)
 {
-    const char *suffix = strrchr(name, '.');
-    return suffix && strcasecmp(suffix, ".dmp") == 0 &&
-           strncmp(name, BUNDLE_ATTACHMENT_FOLDER, strlen(BUNDLE_ATTACHMENT_FOLDER)) != 0;
+    char path[PATH_MAX];
+    text_print(path, sizeof path, "%.*s%s%s", text_folder_length(dump->name), dump->name, folder,
+               name);
+    for (size_t i = 0; i < reader->entry_count; i++)
+        if (strcmp(reader->entries[i].name, path) == 0)
+            return &reader->entries[i];
+    return NULL;
 }
 
-/* Notes the current entry if it is wanted, and gives its inflated size. */
-static bool scan_entry(struct reader *reader, uint64_t *size)
+/* Inflates the detached attachments into `fd`, one after the other, and makes them the report's
+ * attachments, as yet without their bytes. */
+static bool inflate_attachments(const struct zip_reader *reader, const struct zip_entry *dump,
+                                struct report *report, int fd, struct faultline_error *error)
 {
-    unz_file_info64 info;
-    char name[PATH_MAX] = "";
-    if (unzGetCurrentFileInfo64(reader->zip, &info, name, sizeof name - 1, NULL, 0, NULL, 0))
-        return false;
-    *size = info.uncompressed_size;
-    struct entry *entry = is_dump_name(name)                        ? &reader->dump
-                          : strcmp(name, BUNDLE_RESOLVED_NAME) == 0 ? &reader->resolved
-                                                                    : NULL;
-    if (!entry || entry->found)
+    const struct report named = {.attachments = report->detached_attachments,
+                                 .attachment_count = report->detached_attachment_count};
+    report->attachment_count = report->detached_attachment_count = 0;
+    report->attachments =
+        ARENA_ARRAY(report->arena, struct report_attachment, named_attachment_count(&named));
+    for (size_t i = 0; report->attachments && i < named_attachment_count(&named); i++) {
+        char name[NAME_SIZE];
+        name_attachment(name, &named, i);
+        const struct zip_entry *entry = find_beside(reader, dump, BUNDLE_ATTACHMENT_FOLDER, name);
+        if (!entry) {
+            report_note(report, &report->omissions, "The zip lacks the attachment %s.", name);
+            continue;
+        }
+        if (!zip_reader_inflate(reader, entry, fd, error))
+            return false;
+        report->attachments[report->attachment_count] = named.attachments[i];
+        report->attachments[report->attachment_count++].size = (size_t)entry->size;
+    }
+    return !report->arena->exhausted || error_out_of_memory(error);
+}
+
+/* `report` must not depend on `dump_fd`, which is written anew. */
+static bool write_with_attachments(const struct zip_reader *reader, const struct zip_entry *dump,
+                                   struct report *report, int dump_fd,
+                                   struct faultline_error *error)
+{
+    int fd = memfd_create("attachments", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno(error, "cannot extract %s", reader->name);
+    struct file_view all = {0};
+    bool inflated = inflate_attachments(reader, dump, report, fd, error) &&
+                    file_map_descriptor(fd, reader->name, &all, error);
+    close(fd);
+    for (size_t i = 0, offset = 0; all.bytes && i < report->attachment_count; i++) {
+        report->attachments[i].bytes = all.bytes + offset;
+        offset += report->attachments[i].size;
+    }
+    bool written = inflated &&
+                   (ftruncate(dump_fd, 0) == 0 ||
+                    error_from_errno(error, "cannot extract %s", reader->name)) &&
+                   minidump_write(report, dump_fd, error);
+    file_unmap(&all);
+    return written;
+}
+
+/* A file that is no minidump is left for the caller to refuse. */
+static bool has_detached_attachments(struct file_view dump, bool *has,
+                                     struct faultline_error *error)
+{
+    *has = false;
+    if (dump.size < 4 || (memcmp(dump.bytes, "MDMP", 4) != 0 && memcmp(dump.bytes, "PMDM", 4) != 0))
         return true;
-    *entry = (struct entry){.found = true, .info = info};
-    return unzGetFilePos64(reader->zip, &entry->position) == UNZ_OK;
+    struct faultline_error failure;
+    struct report *report = report_load_bytes(dump.bytes, dump.size, "", &failure);
+    bool lacked_memory =
+        report ? report->arena->exhausted : failure.status == FAULTLINE_ERROR_MEMORY;
+    *has = report && report->detached_attachment_count > 0;
+    report_free(report);
+    return !lacked_memory || error_out_of_memory(error);
 }
 
-static bool scan_directory(struct reader *reader, size_t inflated_limit)
+static bool restore_attachments(const struct zip_reader *reader, const struct zip_entry *dump,
+                                int dump_fd, struct faultline_error *error)
 {
-    unz_global_info64 info;
-    if (unzGetGlobalInfo64(reader->zip, &info) != UNZ_OK)
-        return fail_damaged(reader);
-    if (info.number_entry > BUNDLE_ENTRY_LIMIT)
-        return error_set(reader->error, FAULTLINE_ERROR_LIMIT, "%s has more than %d entries",
-                         reader->name, BUNDLE_ENTRY_LIMIT);
-    for (uint64_t i = 0, room = inflated_limit, size; i < info.number_entry; i++, room -= size) {
-        int moved = i == 0 ? unzGoToFirstFile(reader->zip) : unzGoToNextFile(reader->zip);
-        if (moved != UNZ_OK || !scan_entry(reader, &size))
-            return fail_damaged(reader);
-        if (size > room)
-            return error_set(reader->error, FAULTLINE_ERROR_LIMIT,
-                             "%s inflates to more than %zu bytes", reader->name, inflated_limit);
+    struct file_view view;
+    bool is_needed;
+    bool restored = file_map_descriptor(dump_fd, reader->name, &view, error) &&
+                    has_detached_attachments(view, &is_needed, error);
+    if (restored && is_needed) {
+        struct arena arena = {.supplier = &arena_heap};
+        const char *copy = arena_copy(&arena, view.bytes, view.size);
+        struct report *report =
+            copy ? report_load_bytes(copy, view.size, reader->name, error) : NULL;
+        restored = report ? write_with_attachments(reader, dump, report, dump_fd, error)
+                          : error_out_of_memory(error);
+        report_free(report);
+        arena_release(&arena);
     }
-    return reader->dump.found ||
-           error_set(reader->error, FAULTLINE_ERROR_FORMAT, "%s holds no minidump", reader->name);
+    file_unmap(&view);
+    return restored;
 }
 
-/* Which other methods can be read, and with how much memory, depends on how minizip was built. */
-static bool open_entry(const struct reader *reader, const struct entry *entry)
+static bool extract(const struct zip_reader *reader, int dump_fd, int resolved_fd,
+                    struct faultline_error *error)
 {
-    enum { STORED = 0, ENCRYPTED_FLAG = 1 };
-    if (entry->info.flag & ENCRYPTED_FLAG)
-        return error_set(reader->error, FAULTLINE_ERROR_FORMAT, "%s is encrypted", reader->name);
-    if (entry->info.compression_method != STORED && entry->info.compression_method != Z_DEFLATED)
-        return error_set(reader->error, FAULTLINE_ERROR_FORMAT,
-                         "%s is compressed with a method other than deflate", reader->name);
-    return (unzGoToFilePos64(reader->zip, &entry->position) == UNZ_OK &&
-            unzOpenCurrentFile(reader->zip) == UNZ_OK) ||
-           fail_damaged(reader);
-}
-
-/* The size and the CRC are checked here. minizip-ng inflates past the size that an entry declares,
- * and both libraries skip the CRC of an entry that does not end where they expect. */
-static bool inflate_entry(const struct reader *reader, const struct entry *entry, int fd)
-{
-    if (!open_entry(reader, entry))
-        return false;
-    unsigned char buffer[16 * KIB];
-    uint64_t left = entry->info.uncompressed_size;
-    unsigned long crc = 0;
-    int got;
-    while ((got = unzReadCurrentFile(reader->zip, buffer, sizeof buffer)) > 0 &&
-           (uint64_t)got <= left) {
-        if (!file_write_all(fd, buffer, (size_t)got))
-            return error_from_errno(reader->error, "cannot extract %s", reader->name);
-        crc = crc32(crc, buffer, (unsigned)got);
-        left -= (uint64_t)got;
-    }
-    unzCloseCurrentFile(reader->zip);
-    return (got == 0 && left == 0 && crc == entry->info.crc) || fail_damaged(reader);
+    const struct zip_entry *dump = find_dump(reader);
+    if (!dump)
+        return error_set(error, FAULTLINE_ERROR_FORMAT, "%s holds no minidump", reader->name);
+    const struct zip_entry *resolved = find_beside(reader, dump, "", BUNDLE_RESOLVED_NAME);
+    return zip_reader_inflate(reader, dump, dump_fd, error) &&
+           restore_attachments(reader, dump, dump_fd, error) &&
+           (resolved_fd < 0 || !resolved ||
+            zip_reader_inflate(reader, resolved, resolved_fd, error));
 }
 
 bool bundle_extract(struct file_view zip, const char *name, size_t inflated_limit, int dump_fd,
                     int resolved_fd, struct faultline_error *error)
 {
-    struct reader reader = {.name = name, .error = error};
-    if (zip.size == 0)
-        return fail_damaged(&reader);
-    FILE *stream = fmemopen((void *)(uintptr_t)zip.bytes, zip.size, "r");
-    if (!stream)
-        return error_out_of_memory(error);
-    zlib_filefunc64_def functions = bundle_stream_functions(stream);
-    reader.zip = unzOpen2_64(name, &functions);
-    bool extracted = (reader.zip || fail_damaged(&reader)) &&
-                     scan_directory(&reader, inflated_limit) &&
-                     inflate_entry(&reader, &reader.dump, dump_fd) &&
-                     (resolved_fd < 0 || !reader.resolved.found ||
-                      inflate_entry(&reader, &reader.resolved, resolved_fd));
-    if (reader.zip)
-        unzClose(reader.zip);
-    fclose(stream);
+    struct zip_reader reader;
+    struct zip_limits limits = {BUNDLE_ENTRY_LIMIT, inflated_limit};
+    bool extracted = zip_reader_open(&reader, zip, name, limits, error) &&
+                     extract(&reader, dump_fd, resolved_fd, error);
+    zip_reader_close(&reader);
     return extracted;
 }
 

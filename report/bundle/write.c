@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "report/bundle/chunks.h"
+#include "report/bundle/compressor.h"
 #include "report/bundle/layout.h"
 #include "report/bundle/names.h"
 #include "report/bundle/stream.h"
@@ -45,20 +45,25 @@ static zip_fileinfo describe_entries(const struct report *report)
     };
 }
 
-static bool deflate_chunk(void *zip, const void *bytes, unsigned size)
+static bool write_deflated(void *zip, const void *bytes, unsigned size)
 {
     return zipWriteInFileInZip(zip, bytes, size) == ZIP_OK;
 }
 
+/* minizip is given data that is already deflated, since it would deflate more slowly. */
 static bool add_entry(const struct writer *writer, const char *name, struct file_view content)
 {
-    bool needs_zip64 = content.size >= INT32_MAX;
-    return zipOpenNewFileInZip4_64(writer->zip, name, &writer->info, NULL, 0, NULL, 0, NULL,
-                                   Z_DEFLATED, Z_DEFAULT_COMPRESSION, 0, -MAX_WBITS, MEMORY_LEVEL,
-                                   Z_DEFAULT_STRATEGY, NULL, 0, MADE_ON_UNIX, NAMES_ARE_UTF8,
-                                   needs_zip64) == ZIP_OK &&
-           chunks_write(content, writer->dump, deflate_chunk, writer->zip) &&
-           zipCloseFileInZip(writer->zip) == ZIP_OK;
+    const int is_raw = 1, needs_zip64 = content.size >= INT32_MAX;
+    struct compressor compressor = {.write = write_deflated, .context = writer->zip};
+    bool added = zipOpenNewFileInZip4_64(writer->zip, name, &writer->info, NULL, 0, NULL, 0, NULL,
+                                         Z_DEFLATED, Z_DEFAULT_COMPRESSION, is_raw, -MAX_WBITS,
+                                         MEMORY_LEVEL, Z_DEFAULT_STRATEGY, NULL, 0, MADE_ON_UNIX,
+                                         NAMES_ARE_UTF8, needs_zip64) == ZIP_OK &&
+                 compressor_write(&compressor, content, writer->dump) &&
+                 compressor_finish(&compressor) &&
+                 zipCloseFileInZipRaw64(writer->zip, content.size, compressor.crc) == ZIP_OK;
+    compressor_release(&compressor);
+    return added;
 }
 
 static bool add_part(const struct writer *writer, const char *name, struct file_view content)

@@ -199,6 +199,7 @@ enum md_faultline_tag {
     MD_TAG_UNLOADED_MODULE, /* name: its path; first, second: its start and end */
     MD_TAG_MODULE_PATH,     /* name: a path that is not UTF-8; first: the module's start */
     MD_TAG_THREAD_NAME,     /* name: one that is not UTF-8; first: the thread's index */
+    MD_TAG_DETACHED,        /* as MD_TAG_ATTACHMENT, but without data; second: its size */
 };
 
 /* The strings of a report that are stored as MD_TAG_TEXT. */

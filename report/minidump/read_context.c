@@ -102,6 +102,15 @@ static void update_module(struct report *report, const struct record *record)
         module->path = record->name;
 }
 
+static void add_detached(struct report *report, const struct record *record)
+{
+    struct report_attachment *added = ARENA_APPEND(report->arena, report->detached_attachments,
+                                                   report->detached_attachment_count);
+    if (added)
+        *added =
+            (struct report_attachment){record->name, NULL, (size_t)record->second, record->first};
+}
+
 #define APPEND(list, ...)                                                                          \
     do {                                                                                           \
         if (ARENA_APPEND(report->arena, report->list##s, report->list##_count))                    \
@@ -149,6 +158,9 @@ static void apply_record(struct report *report, const struct record *record)
     case MD_TAG_ATTACHMENT:
         APPEND(attachment, record->name, (const uint8_t *)record->data, record->data_size,
                record->first);
+        break;
+    case MD_TAG_DETACHED:
+        add_detached(report, record);
         break;
     default:
         break;

@@ -129,6 +129,11 @@ static void write_context_records(struct minidump_output *output, const struct r
         write_record(output, (struct record){MD_TAG_ATTACHMENT, file->name, .data = file->bytes,
                                              .data_size = file->size, .first = file->address});
     }
+    for (size_t i = 0; i < report->detached_attachment_count; i++) {
+        const struct report_attachment *file = &report->detached_attachments[i];
+        write_record(output, (struct record){MD_TAG_DETACHED, file->name, .first = file->address,
+                                             .second = file->size});
+    }
     output_end_stream(output, MD_FAULTLINE_CONTEXT, stream);
 }
 

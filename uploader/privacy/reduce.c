@@ -83,7 +83,7 @@ void reduce_size(struct report *report, enum shrink_step step)
     };
     if (step == SHRINK_NOTHING)
         return;
-    report->attachment_count = 0;
+    report->attachment_count = report->detached_attachment_count = 0;
     keep_crashed_stack(report);
     if (step >= SHRINK_TO_NO_MEMORY) {
         drop_memory(report);

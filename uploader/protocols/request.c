@@ -1,11 +1,9 @@
 #include "uploader/protocols/request.h"
 
 #include "base/text.h"
-#include "report/bundle/chunks.h"
 #include "store/scratch.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -22,39 +20,23 @@ static void notify(const struct request *request, const char *name, const char *
         request->observer->on_part(request->observer->context, name, text, size);
 }
 
-static bool begin_gzip(struct request *request)
-{
-    if (request->failed || request->gzip)
-        return !request->failed;
-    int copy = fcntl(request->body, F_DUPFD_CLOEXEC, 0);
-    request->gzip = gzdopen(copy, "wb");
-    request->gzipped = true;
-    if (!request->gzip)
-        fail(request);
-    if (!request->gzip && copy >= 0)
-        close(copy);
-    return !request->failed;
-}
-
-static bool compress_chunk(void *gzip, const void *bytes, unsigned size)
-{
-    return gzwrite(gzip, bytes, size) > 0;
-}
-
 static void append(struct request *request, struct file_view bytes)
 {
-    if (begin_gzip(request) &&
-        !chunks_write(bytes, request->outgoing->dump, compress_chunk, request->gzip))
+    request->gzipped = true;
+    if (!request->failed &&
+        !compressor_write(&request->compressor, bytes, request->outgoing->source))
         fail(request);
 }
 
 void request_print(struct request *request, const char *format, ...)
 {
+    char bytes[8 * NAME_SIZE];
+    struct text text = TEXT_IN(bytes);
     va_list arguments;
     va_start(arguments, format);
-    if (begin_gzip(request) && gzvprintf(request->gzip, format, arguments) <= 0)
-        fail(request);
+    text_vformat(&text, format, arguments);
     va_end(arguments);
+    append(request, (struct file_view){(const uint8_t *)bytes, text.length});
 }
 
 void request_add_text(struct request *request, const char *name, const char *text)
@@ -90,13 +72,15 @@ bool request_build(struct request *request, const struct outgoing_report *outgoi
 {
     *request = (struct request){
         .outgoing = outgoing, .method = "POST", .observer = observer, .error = error};
-    request->body = scratch_open(outgoing->options.scratch_beside, outgoing->dump.size, error);
+    request->body = scratch_open(outgoing->options.scratch_beside, outgoing->source.size, error);
     if (request->body < 0)
         return false;
+    request->compressor =
+        (struct compressor){.gzip = true, .write = chunk_write_to_fd, .context = &request->body};
     write_request(request);
-    if (request->gzip && gzclose(request->gzip) != Z_OK)
+    if (request->gzipped && !request->failed && !compressor_finish(&request->compressor))
         fail(request);
-    request->gzip = NULL;
+    compressor_release(&request->compressor);
     request->size = (uint64_t)lseek(request->body, 0, SEEK_END);
     return !request->failed;
 }

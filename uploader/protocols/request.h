@@ -2,10 +2,9 @@
 #ifndef FAULTLINE_UPLOADER_PROTOCOLS_REQUEST_H
 #define FAULTLINE_UPLOADER_PROTOCOLS_REQUEST_H
 
+#include "report/bundle/compressor.h"
 #include "report/bundle/names.h"
 #include "uploader/outgoing.h"
-
-#include <zlib.h>
 
 /* Is told of each part of the body: a text, or with NULL for the text, a file of `size` bytes. */
 struct request_observer {
@@ -23,7 +22,7 @@ struct request {
     uint64_t size;
     bool gzipped;
 
-    gzFile gzip;
+    struct compressor compressor;
     const struct request_observer *observer; /* may be NULL */
     bool failed;
     struct faultline_error *error;
@@ -37,7 +36,7 @@ void request_release(struct request *request);
 
 /* For protocols. After a failure these do nothing. */
 
-/* Appends framing to a gzipped body. */
+/* Appends a few lines of framing to a gzipped body. */
 __attribute__((format(printf, 2, 3))) void request_print(struct request *request,
                                                          const char *format, ...);
 

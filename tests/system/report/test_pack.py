@@ -104,6 +104,8 @@ def test_other_zips(sandbox, dump):
         (with_field(good, 22, 1 << 29), "damaged"),
         (with_field(good, 22, 1 << 31), "inflates to more than"),
         (zipped({f"{number}.dmp": "" for number in range(257)}), "more than 256 entries"),
+        (with_field(good, 6, 8 << 16 | 1), "encrypted"),
+        (with_field(good, 6, 14 << 16), "other than deflate"),
         (zipped({"attachments/a.dmp": "a"}), "no minidump"),
     ]:
         path.write_bytes(content)
