@@ -9,8 +9,9 @@
 
 #define BUFFER_LIMIT (12 * MIB)
 
-/* Each is the highest level at which its library is at least twice as fast as `gzip -6`. */
-enum { LIBDEFLATE_LEVEL = 4, ZLIB_LEVEL = 2 };
+/* The fastest level. A dying process may be waiting, and libdeflate's output is then within a tenth
+ * of the size that `gzip -6` gives. */
+enum { LEVEL = 1 };
 enum { ZLIB_MEMORY_LEVEL = 8, ZLIB_GZIP_FLAG = 16 };
 
 static bool fail_for_memory(void)
@@ -40,7 +41,7 @@ static bool stream(struct compressor *compressor, const void *bytes, unsigned si
 static bool start_streaming(struct compressor *compressor)
 {
     int window = compressor->gzip ? MAX_WBITS + ZLIB_GZIP_FLAG : -MAX_WBITS;
-    if (deflateInit2(&compressor->stream, ZLIB_LEVEL, Z_DEFLATED, window, ZLIB_MEMORY_LEVEL,
+    if (deflateInit2(&compressor->stream, LEVEL, Z_DEFLATED, window, ZLIB_MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         return fail_for_memory();
     compressor->is_streaming = true;
@@ -98,7 +99,7 @@ bool compressor_finish(struct compressor *compressor)
 {
     if (compressor->is_streaming)
         return stream(compressor, NULL, 0, Z_FINISH);
-    struct libdeflate_compressor *library = libdeflate_alloc_compressor(LIBDEFLATE_LEVEL);
+    struct libdeflate_compressor *library = libdeflate_alloc_compressor(LEVEL);
     if (!library)
         return fail_for_memory();
     bool written = compress_buffer(compressor, library);

@@ -1,4 +1,4 @@
-/* Deflating a stream of bytes. libdeflate is three times as fast as zlib, but needs all of its
+/* Deflating a stream of bytes. libdeflate is twice as fast as zlib, but needs all of its
  * input and output in memory. So it takes streams of up to 12 MiB, and zlib takes over for longer
  * ones. */
 #ifndef FAULTLINE_REPORT_BUNDLE_COMPRESSOR_H
