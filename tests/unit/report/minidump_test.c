@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "report/load.h"
 #include "report/minidump/read.h"
 #include "report/minidump/write.h"
@@ -84,7 +85,10 @@ TEST(any_bytes_survive_utf_16)
     for (int round = 0; round < 300; round++) {
         struct report report;
         sample_fill(&report, &arena, round % 2 ? &cpu_ppc : &cpu_x86_64);
-        report.modules[0].path = report.annotations.items[0].key = random_text();
+        char path[PATH_MAX];
+        report.annotations.items[0].key = random_text();
+        text_print(path, sizeof path, "/%s", random_text());
+        report.modules[0].path = path;
         for (size_t i = 0; i < report.thread_count; i++)
             report.threads[i].name = random_text();
         check_round_trip(&report);
