@@ -16,7 +16,7 @@
 #define ERASE_LINE "\r\033[K"
 
 static struct faultline_upload_options options = {.size = sizeof options};
-static bool dry_run, frames_only, retry, ignore_consent, automatic, quiet;
+static bool dry_run, frames_only, retry, ignore_consent, automatic, quiet, no_wait;
 static uint64_t timeout;
 static size_t result_count;
 static uint64_t progress_drawn_at; /* 0 while no progress is on the screen */
@@ -68,6 +68,7 @@ static unsigned chosen_flags(void)
            (retry ? FAULTLINE_UPLOAD_RETRY_REJECTED : 0) |
            (ignore_consent ? FAULTLINE_UPLOAD_IGNORE_CONSENT : 0) |
            (automatic ? FAULTLINE_UPLOAD_UNATTENDED : 0) |
+           (no_wait ? FAULTLINE_UPLOAD_NO_WAIT : 0) |
            (is_on("FAULTLINE_UPLOAD_NO_SHUTDOWN") ? FAULTLINE_UPLOAD_NO_SHUTDOWN : 0u);
 }
 
@@ -133,6 +134,7 @@ static const struct command_option command_options[] = {
      .number = &timeout},
     {"automatic", 0, NULL, "do as the library does, for the program's folder in --dir",
      .flag = &automatic},
+    {"no-wait", 0, NULL, "with --automatic, never wait for backing off to end", .flag = &no_wait},
     {"quiet", 0, NULL, "print nothing", .flag = &quiet},
     COMMAND_STORE_OPTION,
     {NULL},

@@ -11,7 +11,7 @@ faultline_add_part(faultline-handler-safe
     SOURCES arch/${FAULTLINE_CPU}.c capture/*.c walk/*.c context/*.c
             message/fatal_message.c message/glib.c message/log_line.c message/search.c
             launch/handover.c launch/helper_path.c launch/memory_files.c
-            launch/spawn.c launch/stderr.c signals/*.c
+            launch/spawn.c launch/stderr.c launch/upload.c signals/*.c
             threads/alternate_stack.c threads/task.c threads/thread_state.c threads/threads.c
     USES faultline-store-safe faultline-live-cfi)
 set(helpers "/${FAULTLINE_HELPERDIR}")
@@ -22,7 +22,8 @@ set_property(SOURCE launch/helper_path.c PROPERTY COMPILE_DEFINITIONS
     HELPERS_FROM_LIBRARY="${from_library}/" HELPERS_FROM_HEADER="${from_header}/")
 
 faultline_add_part(faultline-handler
-    SOURCES api/fork.c api/init.c api/live_report.c api/machine.c api/settings.c api/watchdog.c
+    SOURCES api/appimage.c
+            api/fork.c api/init.c api/live_report.c api/machine.c api/settings.c api/watchdog.c
             emulator.c message/qt.c string_functions.c threads/thread_start.c
     USES faultline-handler-safe faultline-store-root ${CMAKE_DL_LIBS} pthread)
 

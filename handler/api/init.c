@@ -9,7 +9,7 @@
 #include "handler/capture/run_file.h"
 #include "handler/capture/run_file_sweep.h"
 #include "handler/emulator.h"
-#include "handler/launch/handover.h"
+#include "handler/launch/upload.h"
 #include "handler/message/qt.h"
 #include "handler/signals/crash_lock.h"
 #include "handler/signals/dispatch.h"
@@ -67,7 +67,7 @@ static void look_back(const struct settings *settings)
     if (!examined_folder || strcmp(examined_folder, settings->folder) != 0)
         last_run_crashed = quota_take_crash_mark(settings->folder);
     examined_folder = settings->folder;
-    handover_upload_pending(settings);
+    upload_start_pending(settings);
 }
 
 /* They get read-only pages, out of reach of the program's stray writes. A handler may be reading
@@ -206,6 +206,6 @@ enum faultline_status faultline_set_consent(bool given)
         !store_write_file(path, answer, strlen(answer), STORE_DURABLE, &error))
         return error.status;
     if (given)
-        handover_upload_pending(settings);
+        upload_start_pending(settings);
     return FAULTLINE_OK;
 }

@@ -1,6 +1,7 @@
 #include "handler/api/settings.h"
 
 #include "base/macros.h"
+#include "handler/api/appimage.h"
 #include "handler/capture/own_process.h"
 #include "report/destination.h"
 
@@ -105,6 +106,8 @@ static bool check_upload_options(const struct faultline_options *options,
     if (url[0] && strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0 &&
         strncasecmp(url, "s3://", 5) != 0)
         return REFUSE("options.url must begin with http://, https:// or s3://");
+    if (options->upload_wait_ms > SETTINGS_LONGEST_UPLOAD_WAIT_MS)
+        return REFUSE("options.upload_wait_ms is over %d", SETTINGS_LONGEST_UPLOAD_WAIT_MS);
     if (options->ca_file && access(options->ca_file, R_OK) != 0)
         return error_from_errno(error, "cannot read options.ca_file %s", options->ca_file);
     return true;
@@ -178,7 +181,9 @@ static void name_program(struct settings *settings, struct arena *arena, const c
     char executable[PATH_MAX] = "", program[STORE_PROGRAM_SIZE];
     find_executable(executable);
     const char *name = product ? product : text_base_name(executable);
-    store_program_name(program, name, product ? NULL : executable);
+    char stable[PATH_MAX];
+    settings->is_appimage = appimage_stable_path(stable, executable);
+    store_program_name(program, name, product ? NULL : settings->is_appimage ? stable : executable);
     settings->executable = copy(arena, executable);
     settings->library = library_path(arena);
     settings->product = copy(arena, name);
@@ -234,6 +239,17 @@ static const char *const s3_variables[] = {
     "AWS_REGION",        "AWS_DEFAULT_REGION",    "AWS_ENDPOINT_URL",  "AWS_ENDPOINT_URL_S3",
     "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", NULL};
 
+/* Unlike the option, the variable can use 0 for no wait. Anything but a number is ignored. */
+static long upload_wait_from_environment(struct arena *arena)
+{
+    const char *text = option_or_variable(arena, NULL, "FAULTLINE_UPLOAD_WAIT_MS");
+    char *end = NULL;
+    long value = text ? strtol(text, &end, 10) : 0;
+    if (!text || *end)
+        return 0;
+    return value <= 0 ? -1 : MIN(value, SETTINGS_LONGEST_UPLOAD_WAIT_MS);
+}
+
 static void prepare_upload(struct settings *settings, struct arena *arena,
                            const struct faultline_options *options)
 {
@@ -246,6 +262,9 @@ static void prepare_upload(struct settings *settings, struct arena *arena,
     report_destination_name(&destination, url);
     settings->destination = copy(arena, bytes);
     settings->destination_hash = report_destination_hash(url);
+    settings->upload_wait_ms =
+        options->upload_wait_ms ? options->upload_wait_ms : upload_wait_from_environment(arena);
+    settings->is_service = secure_getenv("INVOCATION_ID") != NULL;
 
     const char **list = settings->uploader_environment;
     pass_on(list, arena, common_variables);

@@ -13,7 +13,7 @@
 
 #include <sys/types.h>
 
-enum { SETTINGS_LIST_LIMIT = 64 };
+enum { SETTINGS_LIST_LIMIT = 64, SETTINGS_LONGEST_UPLOAD_WAIT_MS = 30000 };
 
 struct settings {
     unsigned long flags; /* enum faultline_flag */
@@ -25,13 +25,15 @@ struct settings {
     struct quota quota;
     const char *destination; /* "" if nothing is to be uploaded */
     uint64_t destination_hash;
+    long upload_wait_ms;  /* as in the options */
     const char *reporter; /* NULL unless the application named one */
     faultline_callback callback;
     void *callback_data;
     struct machine machine;
     struct process_layout layout;
     struct stderr_identity startup_stderr;
-    bool is_set_uid;
+    bool is_set_uid, is_appimage;
+    bool is_service;   /* systemd started it, or a process above it */
     dev_t root_device; /* of "/", to notice a chroot */
     ino_t root_inode;
 

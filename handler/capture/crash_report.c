@@ -13,7 +13,7 @@
 #include "handler/context/code_names.h"
 #include "handler/emulator.h"
 #include "handler/kernel.h"
-#include "handler/launch/handover.h"
+#include "handler/launch/upload.h"
 #include "handler/message/fatal_message.h"
 #include "handler/signals/guard.h"
 #include "handler/threads/threads.h"
@@ -159,7 +159,7 @@ static void start_upload(struct crash *crash)
 {
     struct handover handover = describe_handover(crash);
     if (!crash->dump.is_out_of_reach)
-        handover_start_upload(&handover, crash->dump.folder.path);
+        upload_start(&handover, crash->dump.folder.path);
 }
 
 /* A step that faults or passes its deadline is abandoned, and the report says so. */
@@ -191,7 +191,7 @@ static const struct step {
     {"making room in the store", 1000, enforce_quota},
     {"the reporter", 2500, run_reporter},
     {"printing the frames", 500, print},
-    {"starting the upload", 11000, start_upload},
+    {"the upload", SETTINGS_LONGEST_UPLOAD_WAIT_MS + 1000, start_upload},
 };
 
 struct running_step {

@@ -5,7 +5,7 @@
 #include "handler/capture/own_process.h"
 #include "handler/context/attachments.h"
 #include "handler/context/code_names.h"
-#include "handler/launch/handover.h"
+#include "handler/launch/upload.h"
 
 #include <string.h>
 
@@ -31,7 +31,7 @@ static void fill_and_store(struct report *report, struct dump *dump,
     dump_enforce_quota(dump);
     struct handover handover = {settings, report, dump->fd, dump->path};
     handover_run_reporter(&handover);
-    handover_start_upload(&handover, dump->folder.path);
+    upload_start(&handover, dump->folder.path);
 }
 
 bool live_capture(const struct settings *settings, const struct live_request *request,

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "handler/launch/memory_files.h"
 #include "handler/launch/spawn.h"
-#include "store/store.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -12,15 +11,13 @@
 #include <unistd.h>
 
 #define REPORTER_TIMEOUT (2 * SECOND)
-#define UPLOAD_TIMEOUT (10 * SECOND)
 
 enum { DUMP_FD = 3, DONE_FD, EXECUTABLE_FD }; /* a helper's descriptors */
 
-/* Returns the helper's pid, or -1. */
-static pid_t start(const struct handover *handover, const struct spawn *spawn, struct arena *arena)
+pid_t handover_spawn(const struct handover *handover, const struct spawn *spawn)
 {
     struct faultline_error error;
-    pid_t pid = spawn_helper(spawn, arena, &error);
+    pid_t pid = spawn_helper(spawn, handover->report->arena, &error);
     if (pid < 0 && handover->may_print && stderr_is_ready())
         stderr_print_line("faultline: %s", error.message);
     return pid;
@@ -37,7 +34,7 @@ static enum outcome run(const struct handover *handover, struct spawn *spawn, ui
     if (pipe2(ends, O_CLOEXEC) != 0)
         return HELPER_EXITED;
     spawn->descriptors[DONE_FD] = ends[1];
-    pid_t pid = start(handover, spawn, handover->report->arena);
+    pid_t pid = handover_spawn(handover, spawn);
     close(ends[1]);
     enum outcome outcome = HELPER_EXITED;
     if (pid > 0 && !file_wait(ends[0], POLLIN, timeout) && kill(pid, late_signal) == 0)
@@ -50,10 +47,11 @@ static enum outcome run(const struct handover *handover, struct spawn *spawn, ui
     return outcome;
 }
 
-/* A container ends with PID 1, and an init system kills what its child has left behind. */
-static bool helpers_outlive_us(void)
+/* A container ends with PID 1, an init system kills what its child has left behind, and an
+ * AppImage's files vanish. */
+static bool reporter_outlives_us(const struct settings *settings)
 {
-    return getpid() != 1 && getppid() != 1;
+    return getpid() != 1 && getppid() != 1 && !settings->is_appimage;
 }
 
 /* The file may be removed as soon as we are reaped, if it has not been already. */
@@ -65,8 +63,7 @@ static int open_executable(const struct report *report)
     return fd >= 0 ? fd : open("/proc/thread-self/exe", flags);
 }
 
-/* A process that lives on must see no child of ours in wait(). */
-static enum spawn_parent choose_parent(const struct handover *handover)
+enum spawn_parent handover_choose_parent(const struct handover *handover)
 {
     return handover->is_dying || spawn_adopts_orphans() ? SPAWN_CHILD : SPAWN_ORPHAN;
 }
@@ -84,7 +81,7 @@ bool handover_run_reporter(const struct handover *handover)
                           settings->reporter_environment,
                           {-1, -1, handover->may_print ? STDERR_FILENO : -1, handover->dump_fd, -1,
                            open_executable(handover->report)},
-                          choose_parent(handover)};
+                          handover_choose_parent(handover)};
     spawn.extra_count = memory_files_find(handover->report, &spawn.descriptors[SPAWN_DESCRIPTORS],
                                           SPAWN_EXTRA_LIMIT);
     const char **argument = &spawn.arguments[1];
@@ -96,65 +93,18 @@ bool handover_run_reporter(const struct handover *handover)
     if (handover->may_print) {
         *argument = "--print";
         is_printed = run(handover, &spawn, REPORTER_TIMEOUT, SIGKILL) == HELPER_DONE;
-    } else if (handover->is_dying && helpers_outlive_us()) {
+    } else if (handover->is_dying && reporter_outlives_us(settings)) {
         char pid[12];
         text_print(pid, sizeof pid, "%u", handover->report->pid);
         *argument++ = "--after";
         *argument = pid;
-        start(handover, &spawn, handover->report->arena);
+        handover_spawn(handover, &spawn);
     } else if (handover->is_dying) {
         run(handover, &spawn, REPORTER_TIMEOUT, 0);
     } else if (spawn.parent == SPAWN_ORPHAN) {
-        start(handover, &spawn, handover->report->arena);
+        handover_spawn(handover, &spawn);
     }
     if (spawn.descriptors[EXECUTABLE_FD] >= 0)
         close(spawn.descriptors[EXECUTABLE_FD]);
     return is_printed;
-}
-
-/* It gets stderr so that the loader can name a missing library. With --quiet it closes that at
- * once, since whoever reads our stderr to its end would wait for the upload. */
-static struct spawn describe_uploader(const struct handover *handover, const char *folder,
-                                      bool is_awaited)
-{
-    return (struct spawn){
-        handover->settings,
-        {"faultline-upload", "--automatic", "--dir", folder, is_awaited ? NULL : "--quiet"},
-        handover->settings->uploader_environment,
-        {-1, -1, handover->may_print ? STDERR_FILENO : -1, -1, -1, -1},
-        choose_parent(handover)};
-}
-
-void handover_start_upload(const struct handover *handover, const char *folder)
-{
-    if (!folder || !handover->settings->destination[0])
-        return;
-    /* When PID 1 ends, so does every process of its container. */
-    bool is_awaited = handover->is_dying && getpid() == 1;
-    struct spawn spawn = describe_uploader(handover, folder, is_awaited);
-    if (!is_awaited && (handover->is_dying || spawn.parent == SPAWN_ORPHAN))
-        start(handover, &spawn, handover->report->arena);
-    else if (is_awaited && run(handover, &spawn, UPLOAD_TIMEOUT, SIGKILL) == HELPER_TIMED_OUT &&
-             handover->may_print)
-        stderr_print_line("The upload did not finish in %u s; the report stays pending.",
-                          (unsigned)(UPLOAD_TIMEOUT / SECOND));
-}
-
-void handover_upload_pending(const struct settings *settings)
-{
-    if (!settings->destination[0])
-        return;
-    struct store_scan scan = {.arena.supplier = &arena_pages};
-    bool any_pending = false;
-    if (store_check_root(settings->root, NULL) &&
-        store_scan_folder(STORE_FOLDER_BY_PATH(settings->folder), &scan, NULL, NULL))
-        for (size_t i = 0; i < scan.count; i++)
-            any_pending |= scan.entries[i].state == STORE_PENDING;
-    if (any_pending) {
-        struct handover handover = {settings, &(struct report){.arena = &scan.arena}};
-        handover.may_print =
-            !(settings->flags & FAULTLINE_QUIET) && stderr_is_safe(&settings->startup_stderr);
-        handover_start_upload(&handover, settings->folder);
-    }
-    store_scan_release(&scan);
 }

@@ -1,9 +1,10 @@
-/* Handing a report to the programs that may allocate: the reporter and the uploader.
- * Async-signal-safe. */
+/* Handing a report to the programs that may allocate: the reporter here, and the uploader in
+ * upload.h. Async-signal-safe. */
 #ifndef FAULTLINE_HANDLER_LAUNCH_HANDOVER_H
 #define FAULTLINE_HANDLER_LAUNCH_HANDOVER_H
 
 #include "handler/api/settings.h"
+#include "handler/launch/spawn.h"
 
 struct handover {
     const struct settings *settings;
@@ -17,10 +18,10 @@ struct handover {
 /* Has the reporter symbolize the report. Returns whether it printed the trace. */
 bool handover_run_reporter(const struct handover *handover);
 
-/* Starts the upload of the folder's reports, if there is a URL. `folder` may be NULL. */
-void handover_start_upload(const struct handover *handover, const char *folder);
+/* Starts a helper and returns its pid, or else says on stderr why it cannot and returns -1. */
+pid_t handover_spawn(const struct handover *handover, const struct spawn *spawn);
 
-/* For start-up: the same for this program's pending reports, if it has any. */
-void handover_upload_pending(const struct settings *settings);
+/* Chooses so that a process that lives on sees no child of ours in wait(). */
+enum spawn_parent handover_choose_parent(const struct handover *handover);
 
 #endif

@@ -59,6 +59,11 @@ struct faultline_options {
     faultline_callback callback;
     void *callback_data;
     const char *reporter; /* the path of faultline-reporter, if it is in no usual place */
+
+    /* How long a dying process waits for its upload in a container, a systemd service or an
+     * AppImage. At most 30000, and -1 for no wait. Default: $FAULTLINE_UPLOAD_WAIT_MS, or 2000;
+     * 10000 in PID 1. */
+    long upload_wait_ms;
 };
 
 static inline struct faultline_options faultline_default_options(void)

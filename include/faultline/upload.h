@@ -22,7 +22,8 @@ enum faultline_upload_flag {
     /* Nobody asked for this upload: back off after failures, and pass over reports that were meant
      * for another server, that lack consent, or that tell only of an exit without shutdown. */
     FAULTLINE_UPLOAD_UNATTENDED = 16,
-    FAULTLINE_UPLOAD_NO_SHUTDOWN = 32 /* send that last kind even so */
+    FAULTLINE_UPLOAD_NO_SHUTDOWN = 32, /* send that last kind even so */
+    FAULTLINE_UPLOAD_NO_WAIT = 64      /* when backing off, return at once even if that ends soon */
 };
 
 enum faultline_upload_outcome {

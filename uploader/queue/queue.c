@@ -28,14 +28,18 @@ static void finish(struct queue *queue, const struct store_entry *entry,
                        (struct faultline_upload_result){.outcome = outcome, .detail = reason});
 }
 
-/* Returns true if the report is to be looked at again, and otherwise concludes it. */
-static bool wait_or_hold(struct queue *queue, const struct store_entry *entry, uint64_t time_left,
+static bool waits_for_backoff(const struct queue *queue, uint64_t time_left)
+{
+    return time_left < queue->wait_budget && !session_has(queue->session, FAULTLINE_UPLOAD_NO_WAIT);
+}
+
+/* Returns `waits`. A report that does not wait for another try is finished as held. */
+static bool wait_or_hold(struct queue *queue, const struct store_entry *entry, bool waits,
                          const char *reason)
 {
-    if (time_left < queue->wait_budget)
-        return true;
-    finish(queue, entry, FAULTLINE_UPLOAD_HELD, reason);
-    return false;
+    if (!waits)
+        finish(queue, entry, FAULTLINE_UPLOAD_HELD, reason);
+    return waits;
 }
 
 static bool has_companion(const struct store_entry *entry, enum store_companion companion)
@@ -67,17 +71,16 @@ static bool process_locked(struct queue *queue, const struct store_entry *entry)
     if (has_companion(entry, COMPANION_SENT) || access(entry->path, F_OK) != 0)
         return false;
     if (entry->state != STORE_REJECTED && has_companion(entry, COMPANION_REJECTED))
-        return wait_or_hold(queue, entry, UINT64_MAX,
-                            "it was refused when another uploader sent it");
+        return wait_or_hold(queue, entry, false, "it was refused when another uploader sent it");
     if ((time_left = server_pause_time_left(session, &server_asked, &why)) > 0) {
-        if (!server_asked && time_left < queue->wait_budget)
+        if (!server_asked && waits_for_backoff(queue, time_left))
             return true;
         session_stop(session, &why);
         session->undelivered++;
         return false;
     }
     if ((time_left = report_time_left(session, entry, &why)) > 0)
-        return wait_or_hold(queue, entry, time_left, why.message);
+        return wait_or_hold(queue, entry, waits_for_backoff(queue, time_left), why.message);
     delivery_send(session, entry);
     return false;
 }
@@ -99,7 +102,8 @@ static bool process_opened(struct queue *queue, const struct store_entry *entry,
     else if (session->stopped)
         session->undelivered++;
     else if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return wait_or_hold(queue, entry, 0, "another process is busy with it");
+        return wait_or_hold(queue, entry, queue->wait_budget > 0,
+                            "another process is busy with it");
     else
         return process_locked(queue, entry);
     return false;

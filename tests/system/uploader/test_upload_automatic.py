@@ -1,6 +1,12 @@
 """Uploads that the library starts: after a crash, at the next start, and in a container."""
 
+import json
+import os
+import shutil
 import signal
+import threading
+import time
+from pathlib import Path
 
 import pytest
 
@@ -55,15 +61,103 @@ def test_a_program_sends_only_its_own_reports_to_their_own_server(sandbox, serve
     assert own.with_suffix(".sent").exists() and states(sandbox) == ["pending", "pending", "sent"]
 
 
+def in_appimage(sandbox, program, mount):
+    (sandbox.directory / mount).mkdir()
+    return shutil.copy(program, sandbox.directory / mount)
+
+
+@pytest.fixture(params=["pid-1", "under-a-shell", "service", "appimage"])
+def doomed(request, sandbox, confidant):
+    """Crashes where the uploader could not outlive the process."""
+    def run(**env):
+        return sandbox.run(*command, "null", env={"FAULTLINE_UPLOAD_WAIT_MS": 30000, **env,
+                                                  **variables})
+
+    variables = {"INVOCATION_ID": "1"} if request.param == "service" else {}
+    command = {
+        "pid-1": [*AS_PID_1, confidant],
+        "under-a-shell": [*AS_PID_1, "sh", "-c", 'sh -c \'"$@"; exit\' sh "$@"; exit', "sh",
+                          confidant],
+        "service": [confidant],
+        "appimage": [in_appimage(sandbox, confidant, ".mount_AppXk3dQ1")],
+    }[request.param]
+    return run
+
+
+def last_message(result):
+    return [line for line in result.stderr.splitlines() if line.startswith("faultline:")][-1]
+
+
 @pytest.mark.parametrize("reply, state, ending", [
-    ((200, "id"), "sent", "uploaded 1 report"),
-    ((503, "busy"), "pending", "HTTP 503: busy"),
-    (STALL, "pending", "upload"),
-], ids=str)
-def test_pid_1_waits_for_the_upload_and_says_how_it_ended(sandbox, server, confidant, reply, state,
-                                                          ending):
+    ((200, "id"), "sent", "uploaded 1 report"), ((503, "busy"), "pending", "HTTP 503: busy")],
+    ids=["accepted", "failed"])
+def test_a_process_waits_where_the_uploader_would_die(sandbox, server, doomed, reply, state,
+                                                      ending):
     server.script(reply)
-    result = sandbox.run(*AS_PID_1, confidant, "null", env={"FAULTLINE_URL": server.url})
-    assert result.returncode == 128 + signal.SIGSEGV
-    assert ending in result.stderr.splitlines()[-1]
-    assert states(sandbox) == [state]
+    result = doomed(FAULTLINE_URL=server.url)
+    assert result.returncode in (-signal.SIGSEGV, 128 + signal.SIGSEGV)
+    assert last_message(result).endswith(ending) and states(sandbox) == [state]
+
+
+def test_a_quiet_crash_waits_in_silence(sandbox, server, confidant):
+    result = sandbox.run(*AS_PID_1, confidant, "null",
+                         env={"FAULTLINE_URL": server.url, "FAULTLINE_PRINT": 0})
+    assert result.stderr == "" and states(sandbox) == ["sent"]
+
+
+def test_a_crash_loop_waits_for_a_silent_server_once(sandbox, server, confidant):
+    def crash_as_pid_1(wait_ms):
+        return last_message(sandbox.run(*AS_PID_1, confidant, "null", env={
+            "FAULTLINE_URL": server.url, "FAULTLINE_UPLOAD_WAIT_MS": wait_ms}))
+
+    server.respond = lambda request: STALL
+    for waited in 300, 30, 30:
+        assert f"did not finish in {waited} ms" in crash_as_pid_1(300)
+    [marker] = sandbox.store.glob("*/upload-timed-out")
+    os.utime(marker, (0, 0))
+    server.speak("breakpad")
+    assert crash_as_pid_1(30000).endswith("uploaded 4 reports") and not marker.exists()
+
+
+def test_a_crash_does_not_wait_for_backing_off_to_end(sandbox, confidant):
+    settings = {"FAULTLINE_URL": f"http://127.0.0.1:{free_port()}/"}
+    sandbox.run(*AS_PID_1, confidant, "null", env=settings)
+    [pause] = sandbox.store.glob("*.delay")
+    pause.write_text(json.dumps({**record(pause, ".delay"),
+                                 "not_before_ms": int(time.time() * 1000) + 4900}))
+    result = sandbox.run(*AS_PID_1, confidant, "null", env=settings)
+    assert "backing off" in last_message(result)
+
+
+@pytest.mark.parametrize("wait_ms, messages", [(1, 1), (0, 0)])
+def test_a_late_uploader_goes_on_without_our_stderr(sandbox, server, confidant, wait_ms, messages):
+    has_ended = threading.Event()
+    server.respond = lambda request: has_ended.wait(60) and (200, "id")
+    result = sandbox.run(confidant, "null", env={
+        "FAULTLINE_URL": server.url, "INVOCATION_ID": "1", "FAULTLINE_UPLOAD_WAIT_MS": wait_ms})
+    assert result.stderr.count("did not finish") == messages
+    has_ended.set()
+    wait_until(lambda: states(sandbox) == ["sent"])
+
+
+def test_elsewhere_a_process_does_not_wait(sandbox, server, confidant):
+    if (os.stat("/proc/self/ns/pid").st_ino != 0xeffffffc
+            or ".service\n" in Path("/proc/self/cgroup").read_text()):
+        pytest.skip("the tests themselves run in a container or a service")
+    server.respond = lambda request: STALL
+    assert "faultline:" not in sandbox.run(confidant, "null",
+                                           env={"FAULTLINE_URL": server.url}).stderr
+
+
+@pytest.mark.parametrize("has_variables", [False, True])
+def test_an_appimage_finds_the_reports_of_its_last_run(sandbox, server, victim, has_variables):
+    def start(mount, image, scenario, url=None):
+        variables = {"APPDIR": sandbox.directory / mount, "APPIMAGE": image}
+        sandbox.crash(in_appimage(sandbox, victim, mount), scenario,
+                      env={"FAULTLINE_URL": url, **(variables if has_variables else {})})
+
+    start(".mount_OtherAq3k9Zb", "/opt/OtherApp.AppImage", "null")
+    start(".mount_Editor8dJw2x", "/opt/Editor.AppImage", "null")
+    start(".mount_EditorP0v7mC", "/opt/Editor.AppImage", "ok", server.url)
+    wait_until(lambda: states(sandbox) == ["pending", "sent"])
+    assert len({dump.parent for dump in sandbox.dumps()}) == 2

@@ -1,0 +1,174 @@
+#include "handler/launch/upload.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/macros.h"
+#include "store/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEFAULT_WAIT_MS = 2000, PID_1_WAIT_MS = 10000 };
+
+/* After a wait has timed out, crashes wait a tenth as long for five minutes. A file in the
+ * program's folder records that, because the uploader may be killed before it records anything. */
+#define TIMEOUT_MARKER "/upload-timed-out"
+#define SHORT_WAIT_PERIOD (5 * 60 * SECOND)
+enum { SHORT_WAIT_DIVISOR = 10 };
+
+static bool is_in_pid_namespace(void)
+{
+    const ino_t initial_namespace = 0xeffffffc; /* the kernel's PROC_PID_INIT_INO */
+    struct stat status;
+    if (stat("/proc/self/ns/pid", &status) == 0)
+        return status.st_ino != initial_namespace;
+    return getpid() == 1 || getppid() == 1;
+}
+
+/* For a service that has cleared its environment. */
+static bool is_in_service_cgroup(void)
+{
+    char groups[2 * KIB];
+    return file_read_start("/proc/self/cgroup", groups, sizeof groups) > 0 &&
+           strstr(groups, ".service\n");
+}
+
+/* A container, a systemd service and an AppImage can each end with this process, and take the
+ * uploader with them. Elsewhere we do not wait, since this process still holds its ports. */
+static unsigned choose_wait_ms(const struct settings *settings)
+{
+    if (!settings->is_appimage && !settings->is_service && !is_in_pid_namespace() &&
+        !is_in_service_cgroup())
+        return 0;
+    if (settings->upload_wait_ms != 0)
+        return (unsigned)MAX(settings->upload_wait_ms, 0);
+    return getpid() == 1 ? PID_1_WAIT_MS : DEFAULT_WAIT_MS;
+}
+
+static struct spawn describe_uploader(const struct handover *handover, const char *folder,
+                                      const char *option, int stderr_fd)
+{
+    return (struct spawn){handover->settings,
+                          {"faultline-upload", "--automatic", "--dir", folder, option},
+                          handover->settings->uploader_environment,
+                          {-1, -1, stderr_fd, -1, -1, -1},
+                          handover_choose_parent(handover)};
+}
+
+/* It gets stderr so that the loader can name a missing library. With --quiet it closes that at
+ * once, since whoever reads our stderr to its end would wait for the upload. */
+static void start_in_background(const struct handover *handover, const char *folder)
+{
+    struct spawn spawn =
+        describe_uploader(handover, folder, "--quiet", handover->may_print ? STDERR_FILENO : -1);
+    if (handover->is_dying || spawn.parent == SPAWN_ORPHAN)
+        handover_spawn(handover, &spawn);
+}
+
+/* Returns false at the deadline. */
+static bool read_to_end(int fd, struct text *output, uint64_t deadline)
+{
+    for (uint64_t now; (now = clock_read(CLOCK_MONOTONIC)) < deadline;) {
+        char bytes[256];
+        if (!file_wait(fd, POLLIN, deadline - now))
+            return false;
+        ssize_t got = read(fd, bytes, sizeof bytes);
+        if (got > 0)
+            text_append(output, bytes, (size_t)got);
+        else if (got == 0 || errno != EINTR)
+            return true;
+    }
+    return false;
+}
+
+/* The uploader says how it ended in one line. That comes through a pipe, so that an uploader that
+ * is late can go on without holding our stderr. Returns false if it is late. */
+static bool run_uploader(const struct handover *handover, const char *folder, unsigned wait_ms)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        start_in_background(handover, folder);
+        return true;
+    }
+    struct spawn spawn = describe_uploader(handover, folder, "--no-wait", ends[1]);
+    handover_spawn(handover, &spawn);
+    close(ends[1]);
+    char line[512];
+    struct text output = TEXT_IN(line);
+    bool has_ended =
+        read_to_end(ends[0], &output, clock_read(CLOCK_MONOTONIC) + wait_ms * MILLISECOND);
+    close(ends[0]);
+    if (has_ended && output.length > 0 && handover->may_print && stderr_is_ready())
+        stderr_print_line("%.*s", (int)strcspn(line, "\n"), line);
+    return has_ended;
+}
+
+static bool is_sent(const struct handover *handover)
+{
+    char path[PATH_MAX];
+    return handover->dump_path && store_companion_path(path, handover->dump_path, COMPANION_SENT) &&
+           access(path, F_OK) == 0;
+}
+
+static bool is_recent(const char *marker)
+{
+    struct stat status;
+    return stat(marker, &status) == 0 &&
+           clock_read(CLOCK_REALTIME) - clock_nanoseconds(status.st_mtim) < SHORT_WAIT_PERIOD;
+}
+
+static void upload_and_wait(const struct handover *handover, const char *folder, unsigned wait_ms)
+{
+    char marker[PATH_MAX];
+    text_print(marker, sizeof marker, "%s" TIMEOUT_MARKER, folder);
+    bool is_short = is_recent(marker);
+    if (is_short)
+        wait_ms = MAX(wait_ms / SHORT_WAIT_DIVISOR, 1);
+    bool has_ended = run_uploader(handover, folder, wait_ms), was_sent = is_sent(handover);
+    if (was_sent)
+        unlink(marker);
+    else if (!has_ended && !is_short)
+        close(
+            open(marker, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
+
+    if (has_ended || !handover->may_print || !stderr_is_ready())
+        return;
+    if (was_sent)
+        stderr_print_line("faultline: uploaded this report; earlier ones may stay pending");
+    else
+        stderr_print_line("faultline: the upload did not finish in %u ms; the report is pending",
+                          wait_ms);
+}
+
+void upload_start(const struct handover *handover, const char *folder)
+{
+    if (!folder || !handover->settings->destination[0])
+        return;
+    unsigned wait_ms = handover->is_dying ? choose_wait_ms(handover->settings) : 0;
+    if (wait_ms > 0)
+        upload_and_wait(handover, folder, wait_ms);
+    else
+        start_in_background(handover, folder);
+}
+
+void upload_start_pending(const struct settings *settings)
+{
+    if (!settings->destination[0])
+        return;
+    struct store_scan scan = {.arena.supplier = &arena_pages};
+    bool any_pending = false;
+    if (store_check_root(settings->root, NULL) &&
+        store_scan_folder(STORE_FOLDER_BY_PATH(settings->folder), &scan, NULL, NULL))
+        for (size_t i = 0; i < scan.count; i++)
+            any_pending |= scan.entries[i].state == STORE_PENDING;
+    if (any_pending) {
+        struct handover handover = {settings, &(struct report){.arena = &scan.arena}};
+        handover.may_print =
+            !(settings->flags & FAULTLINE_QUIET) && stderr_is_safe(&settings->startup_stderr);
+        upload_start(&handover, settings->folder);
+    }
+    store_scan_release(&scan);
+}
