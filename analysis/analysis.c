@@ -66,6 +66,23 @@ static bool resolve_threads(struct analysis *analysis, size_t first, size_t end)
     return true;
 }
 
+static bool resolve_related(struct analysis *analysis)
+{
+    struct report *report = analysis->report;
+    for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++) {
+        if (!report->related[role])
+            continue;
+        struct analysis_thread *related = ARENA_ARRAY(report->arena, struct analysis_thread, 1);
+        if (!related || !resolver_look_up(analysis->resolver, report->related[role], 1))
+            return false;
+        related->thread = report->related[role];
+        if (!resolver_build_frames(analysis->resolver, related))
+            return false;
+        analysis->related[role] = related;
+    }
+    return true;
+}
+
 static bool consists_of(const char *text, const char *characters)
 {
     return text && text[0] && !text[strspn(text, characters)];
@@ -104,7 +121,7 @@ static bool resolve_and_explain(struct analysis *analysis)
             end = i + 1;
         }
     }
-    if (!resolve_threads(analysis, first, end))
+    if (!resolve_threads(analysis, first, end) || !resolve_related(analysis))
         return false;
     if (analysis->crashed_thread)
         runtime_mark_machinery(report, analysis->crashed_thread);

@@ -16,8 +16,9 @@ enum { SIGNATURE_SIZE = 17 /* 16 hex digits */, CALL_PATH_TEXT_LIMIT = 256 };
 
 struct analysis {
     struct report *report;
-    struct analysis_thread *threads;        /* one for each of the report's */
-    struct analysis_thread *crashed_thread; /* may be NULL */
+    struct analysis_thread *threads;                     /* one for each of the report's */
+    struct analysis_thread *crashed_thread;              /* may be NULL */
+    struct analysis_thread *related[RELATED_ROLE_COUNT]; /* NULL where the report's are */
     struct diagnosis diagnosis;
     const struct analysis_frame *culprit; /* the frame most likely to hold the bug; may be NULL */
     char signature[SIGNATURE_SIZE];       /* the same for one bug, across runs and rebuilds */

@@ -14,7 +14,7 @@ enum { HANDLER_DEPTH_LIMIT = 8 };
 static const char runtime_modules[] =
     "libc.so* libc-2.* libpthread* libm.so* ld-linux* ld-musl* ld64.so* ld.so* libstdc++.so* "
     "libc++.so* libc++abi.so* libgcc_s* libunwind.so* libasan.so* libtsan.so* libubsan.so* "
-    "libfaultline.so* libfaultline-preload.so* linux-vdso* linux-gate* [vdso] ";
+    "libfaultline.so* libfaultline-* linux-vdso* linux-gate* [vdso] ";
 
 /* Libraries that programs use as they use the C library, and that abort on their behalf. */
 static const char base_modules[] =

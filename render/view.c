@@ -17,6 +17,14 @@ bool view_inspect(const struct analysis *analysis, const struct view_options *vi
     return resolver->inspector && inspect_thread(inspection, resolver->inspector, thread->thread);
 }
 
+bool view_is_about_crash(const struct analysis *analysis, const struct analysis_thread *thread)
+{
+    for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
+        if (thread == analysis->related[role])
+            return true;
+    return thread == analysis->crashed_thread;
+}
+
 #define CODE(signal, code)                                                                         \
     {                                                                                              \
         signal, code, #code                                                                        \

@@ -21,6 +21,9 @@ struct view_options {
 bool view_inspect(const struct analysis *analysis, const struct view_options *view,
                   const struct analysis_thread *thread, struct inspection *inspection);
 
+/* Whether a stack is the crashed thread's or a related one. These are shown with their source. */
+bool view_is_about_crash(const struct analysis *analysis, const struct analysis_thread *thread);
+
 /* "SEGV_MAPERR" and so on, or NULL. */
 const char *view_signal_code_name(const struct report *report);
 

@@ -60,6 +60,29 @@ bool report_add_pair(struct report *report, struct report_pairs *list, const cha
     return pair != NULL;
 }
 
+struct stack *report_add_related(struct report *report, enum related_role role, uint32_t tid,
+                                 size_t count)
+{
+    if (count == 0)
+        return NULL;
+    count = MIN(count, (size_t)RELATED_FRAME_LIMIT);
+    struct report_thread *thread = ARENA_ARRAY(report->arena, struct report_thread, 1);
+    struct frame *frames = ARENA_ARRAY(report->arena, struct frame, count);
+    if (!thread || !frames)
+        return NULL;
+    *thread = (struct report_thread){tid, "", .stack = {frames, (uint32_t)count}};
+    report->related[role] = thread;
+    return &thread->stack;
+}
+
+bool report_has_related(const struct report *report)
+{
+    for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
+        if (report->related[role])
+            return true;
+    return false;
+}
+
 void report_set_command_line(struct report *report, const char *text, size_t size)
 {
     struct report_strings *list = &report->command_line;
@@ -235,6 +258,12 @@ const char *report_kind_name(enum report_kind kind)
 }
 
 /* Every CPU that we read numbers its signals in this way. */
+const char *report_role_name(enum related_role role)
+{
+    static const char names[RELATED_ROLE_COUNT][12] = {"allocated", "freed", "thrown"};
+    return names[role];
+}
+
 const char *report_signal_name(int number)
 {
     static const char names[][10] = {

@@ -16,6 +16,7 @@ enum {
     REPORT_THREAD_LIMIT = 16384,
     REPORT_MODULE_LIMIT = 4096,
     REPORT_MAPPING_LIMIT = 131072,
+    RELATED_FRAME_LIMIT = 64,
 };
 
 #define REPORT_FINGERPRINT_KEY "faultline_fingerprint" /* among the annotations */
@@ -31,6 +32,7 @@ enum report_kind {
 enum report_consent { CONSENT_NOT_REQUIRED, CONSENT_PENDING, CONSENT_GIVEN, CONSENT_WITHDRAWN };
 enum report_privacy { PRIVACY_STANDARD, PRIVACY_FRAMES_ONLY };
 enum report_access { ACCESS_UNKNOWN, ACCESS_READ, ACCESS_WRITE, ACCESS_EXECUTE };
+enum related_role { RELATED_ALLOCATED, RELATED_FREED, RELATED_THROWN, RELATED_ROLE_COUNT };
 
 struct report_signal {
     int number; /* 0 if there was none */
@@ -144,10 +146,14 @@ struct report {
     const char *abort_message;  /* what a library said before it ended the program */
     const char *exception_type; /* of an uncaught C++ exception, mangled as typeid().name() is */
     const char *exception_what;
+    uint64_t exception_object; /* its address, in the live process only */
 
     struct report_thread *threads;
     size_t thread_count;
     struct report_thread *crashed_thread; /* or the one that asked, or hung; may be NULL */
+    /* Threads as they were at earlier events that led to the crash. Each is NULL, or has a tid and
+     * at least one frame, but no name, registers or memory. */
+    struct report_thread *related[RELATED_ROLE_COUNT];
 
     /* These four are sorted by address and do not overlap. */
     struct report_module *modules;
@@ -194,6 +200,12 @@ report_note(struct report *report, struct report_strings *list, const char *form
 bool report_add_pair(struct report *report, struct report_pairs *list, const char *key,
                      const char *value);
 
+/* Gives the report a related stack of `count` frames, or as many as the limit allows, for the
+ * caller to fill. Returns NULL if that is 0, or memory has run out. */
+struct stack *report_add_related(struct report *report, enum related_role role, uint32_t tid,
+                                 size_t count);
+bool report_has_related(const struct report *report);
+
 /* Splits terminated text, as in /proc/PID/cmdline, at its zeros. Accepts NULL. */
 void report_set_command_line(struct report *report, const char *text, size_t size);
 
@@ -226,6 +238,9 @@ void report_bound_memory(struct report *report, uint64_t file_size);
 
 /* "crash", "requested", "hang" or "no-shutdown". */
 const char *report_kind_name(enum report_kind kind);
+
+/* "allocated", "freed" or "thrown". */
+const char *report_role_name(enum related_role role);
 
 /* "SIGSEGV" and so on, or NULL for a number that has no name. */
 const char *report_signal_name(int number);

@@ -11,6 +11,7 @@
 #include "handler/capture/plain_trace.h"
 #include "handler/context/attachments.h"
 #include "handler/context/code_names.h"
+#include "handler/context/related_stacks.h"
 #include "handler/emulator.h"
 #include "handler/kernel.h"
 #include "handler/launch/upload.h"
@@ -186,6 +187,7 @@ static const struct step {
     {"reading the fatal message", 250, .read = fatal_message_read},
     {"the application's callback", 500, run_callback},
     {"collecting the context", 1000, read_context},
+    {"reading the related stacks", 250, .read = related_stacks_read},
     {"reading the attachments", 1000, .read = attachments_read},
     {"completing the minidump", 10000, complete},
     {"making room in the store", 1000, enforce_quota},

@@ -91,6 +91,7 @@ static void read_exception(struct report *report, struct memory_probe *probe,
     report->exception_type = name + (name[0] == '*'); /* marks a type without linkage */
 
     uintptr_t object = find_thrown_object(probe, word_at(probe, globals(), 0));
+    report->exception_object = object;
     uintptr_t exception = object ? find_std_exception(probe, type, object, 0) : 0;
     uintptr_t (*what)(uintptr_t) = (void *)word_at(probe, word_at(probe, exception, 0), WHAT_SLOT);
     if (what)

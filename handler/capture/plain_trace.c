@@ -86,4 +86,12 @@ void plain_trace_print(struct report *report, struct memory_probe *probe)
         elf_symbols_name_frames(report, probe, &thread->stack, false);
         print_stack(report, &thread->stack);
     }
+    for (enum related_role role = RELATED_ROLE_COUNT; role-- > 0;) {
+        const struct report_thread *related = report->related[role];
+        if (!related)
+            continue;
+        stderr_print_line("%s by thread %u:", report_role_name(role), related->tid);
+        elf_symbols_name_frames(report, probe, &related->stack, false);
+        print_stack(report, &related->stack);
+    }
 }

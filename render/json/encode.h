@@ -24,6 +24,8 @@ json_t *encode_put(json_t *object, const char *key, json_t *value);
 json_t *encode_thread(const struct analysis *analysis, const struct view_options *view,
                       const struct analysis_thread *thread);
 
+json_t *encode_related_stacks(const struct analysis *analysis, const struct view_options *view);
+
 /* The whole document that docs/json.md describes. */
 json_t *encode_report(const struct analysis *analysis, const struct view_options *view);
 

@@ -195,6 +195,7 @@ static json_t *put_after_threads(json_t *root, const struct analysis *analysis,
                                  const struct view_options *view)
 {
     const struct report *report = analysis->report;
+    root = encode_put(root, "related_stacks", encode_related_stacks(analysis, view));
     root = put_context(root, report);
     root = encode_put(root, "modules", encode_modules(analysis));
     if (view->full)

@@ -159,3 +159,20 @@ json_t *encode_thread(const struct analysis *analysis, const struct view_options
     }
     return item;
 }
+
+json_t *encode_related_stacks(const struct analysis *analysis, const struct view_options *view)
+{
+    json_t *array = json_array();
+    for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++) {
+        const struct analysis_thread *related = analysis->related[role];
+        if (!related)
+            continue;
+        json_t *item = encode_put(json_object(), "role", encode_text(report_role_name(role)));
+        item = encode_put(item, "tid", json_integer(related->thread->tid));
+        item = encode_put(item, "stop_reason",
+                          encode_text(stop_reason_name(related->thread->stack.stop_reason)));
+        item = encode_put(item, "frames", encode_frames(analysis, related, view->source, NULL));
+        array = encode_append(array, item);
+    }
+    return array;
+}

@@ -47,12 +47,20 @@ static bool stack_has_module(const struct analysis_thread *thread,
     return false;
 }
 
+static bool crash_has_module(const struct analysis *analysis, const struct report_module *module)
+{
+    for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
+        if (stack_has_module(analysis->related[role], module))
+            return true;
+    return stack_has_module(analysis->crashed_thread, module);
+}
+
 static void write_missing_symbols(struct text_output *output, bool all_threads)
 {
     for (size_t i = 0; i < output->report->module_count; i++) {
         const struct report_module *module = &output->report->modules[i];
         const char *problem = output->analysis->resolver->modules[i].problem;
-        if (problem && (all_threads || stack_has_module(output->analysis->crashed_thread, module)))
+        if (problem && (all_threads || crash_has_module(output->analysis, module)))
             printer_line(&output->printer, STYLE_DIM, "Symbols: %s", problem);
     }
 }
@@ -100,6 +108,7 @@ bool render_text(const struct analysis *analysis, const struct view_options *vie
         printer_end_line(&output.printer);
     if (crashed)
         print_stack(&output, crashed, inspected ? &inspection : NULL);
+    print_related_stacks(&output);
     if (inspected)
         print_machine_state(&output, &inspection);
     if (all_threads)

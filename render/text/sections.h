@@ -16,6 +16,9 @@ struct text_output {
 void print_stack(struct text_output *output, const struct analysis_thread *thread,
                  const struct inspection *inspection);
 
+/* The latest event comes first. */
+void print_related_stacks(struct text_output *output);
+
 /* Every thread but the crashed one, with identical stacks shown once. */
 void print_other_threads(struct text_output *output);
 

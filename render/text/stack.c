@@ -259,7 +259,7 @@ void print_stack(struct text_output *output, const struct analysis_thread *threa
 {
     struct stack_table table = {output,     &output->printer,       thread, &thread->thread->stack,
                                 inspection, frames_find_gap(thread)};
-    table.wants_source = output->view->source && thread == output->analysis->crashed_thread;
+    table.wants_source = output->view->source && view_is_about_crash(output->analysis, thread);
     measure_columns(&table);
     write_frames(&table);
     write_stop_reason(&table);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "report/mutex_wait.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -102,6 +103,21 @@ static void write_group(struct text_output *output, const struct member *group)
                      "  Waiting for the mutex at 0x%" PRIx64 ", which thread %" PRIu32 " holds.",
                      wait.mutex, wait.holder_tid);
     print_stack(output, thread, inspected ? &inspection : NULL);
+}
+
+void print_related_stacks(struct text_output *output)
+{
+    for (enum related_role role = RELATED_ROLE_COUNT; role-- > 0;) {
+        const struct analysis_thread *related = output->analysis->related[role];
+        const char *name = report_role_name(role);
+        if (!related)
+            continue;
+        if (output->view->context)
+            printer_end_line(&output->printer);
+        printer_line(&output->printer, STYLE_BOLD, "%c%s by thread %" PRIu32 ":", toupper(name[0]),
+                     name + 1, related->thread->tid);
+        print_stack(output, related, NULL);
+    }
 }
 
 void print_other_threads(struct text_output *output)

@@ -200,6 +200,7 @@ enum md_faultline_tag {
     MD_TAG_MODULE_PATH,     /* name: a path that is not UTF-8; first: the module's start */
     MD_TAG_THREAD_NAME,     /* name: one that is not UTF-8; first: the thread's index */
     MD_TAG_DETACHED,        /* as MD_TAG_ATTACHMENT, but without data; second: its size */
+    MD_TAG_RELATED_STACK,   /* name: its role; data: md_u64 pcs; first: a tid; second: 1 if whole */
 };
 
 /* The strings of a report that are stored as MD_TAG_TEXT. */

@@ -111,14 +111,32 @@ static void add_detached(struct report *report, const struct record *record)
             (struct report_attachment){record->name, NULL, (size_t)record->second, record->first};
 }
 
+static void add_related_stack(const struct minidump_input *input, const struct record *record)
+{
+    enum related_role role = 0;
+    while (role < RELATED_ROLE_COUNT && strcmp(record->name, report_role_name(role)) != 0)
+        role++;
+    if (role == RELATED_ROLE_COUNT || input->report->related[role])
+        return;
+    const md_u64 *pcs = (const md_u64 *)record->data;
+    size_t count = record->data_size / sizeof *pcs;
+    struct stack *stack = report_add_related(input->report, role, (uint32_t)record->first, count);
+    if (!stack)
+        return;
+    stack->stop_reason = record->second && stack->count == count ? STOP_END_OF_STACK : STOP_LIMIT;
+    for (uint32_t i = 0; i < stack->count; i++)
+        stack->frames[i] = (struct frame){MD_GET(input, pcs[i]), .trust = TRUST_CFI};
+}
+
 #define APPEND(list, ...)                                                                          \
     do {                                                                                           \
         if (ARENA_APPEND(report->arena, report->list##s, report->list##_count))                    \
             report->list##s[report->list##_count - 1] = (struct report_##list){__VA_ARGS__};       \
     } while (0)
 
-static void apply_record(struct report *report, const struct record *record)
+static void apply_record(const struct minidump_input *input, const struct record *record)
 {
+    struct report *report = input->report;
     switch (record->tag) {
     case MD_TAG_TEXT:
         set_text(report, record);
@@ -162,6 +180,9 @@ static void apply_record(struct report *report, const struct record *record)
     case MD_TAG_DETACHED:
         add_detached(report, record);
         break;
+    case MD_TAG_RELATED_STACK:
+        add_related_stack(input, record);
+        break;
     default:
         break;
     }
@@ -185,7 +206,7 @@ static void read_records(struct minidump_input *input, enum md_stream_type type)
     for (size_t count = 0; readable && stream.size > 0 && count < ENTRY_LIMIT; count++) {
         readable = take_record(input, &stream, &record);
         if (readable)
-            apply_record(input->report, &record);
+            apply_record(input, &record);
     }
     if (!readable)
         report_note(input->report, &input->report->damage,

@@ -128,6 +128,9 @@ uint64_t minidump_additions_size(const struct report *report)
         FIXED_SIZE + pairs_size(&report->annotations) + pairs_size(&report->environment);
     for (size_t i = 0; i < report->thread_count; i++)
         size += RECORD_SIZE + report->threads[i].stack.count * (uint64_t)FRAME_SIZE;
+    for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
+        if (report->related[role])
+            size += RECORD_SIZE + report->related[role]->stack.count * sizeof(md_u64);
     for (size_t i = 0; i < report->attachment_count; i++)
         size += 2 * RECORD_SIZE + report->attachments[i].size;
     for (size_t i = 0; i < report->breadcrumb_count; i++)

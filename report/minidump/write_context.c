@@ -97,10 +97,26 @@ void minidump_write_facts(struct minidump_output *output, const struct report *r
     output_end_stream(output, MD_FAULTLINE_FACTS, stream);
 }
 
+static void write_related_stack(struct minidump_output *output, enum related_role role,
+                                const struct report_thread *thread)
+{
+    const struct stack *stack = &thread->stack;
+    md_u64 pcs[RELATED_FRAME_LIMIT];
+    for (uint32_t i = 0; i < stack->count; i++)
+        MD_SET(output, pcs[i], stack->frames[i].pc);
+    write_record(output,
+                 (struct record){MD_TAG_RELATED_STACK, report_role_name(role), .data = pcs,
+                                 .data_size = stack->count * sizeof *pcs, .first = thread->tid,
+                                 .second = stack->stop_reason == STOP_END_OF_STACK});
+}
+
 static void write_context_records(struct minidump_output *output, const struct report *report)
 {
     uint32_t stream = begin_records(output, report, MD_FAULTLINE_CONTEXT);
     write_record(output, (struct record){MD_TAG_DESCRIPTORS, .first = report->descriptor_count});
+    for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
+        if (report->related[role])
+            write_related_stack(output, role, report->related[role]);
     for (size_t i = 0; i < report->limits.count; i++) {
         const struct report_pair *limit = &report->limits.items[i];
         write_record(output, (struct record){MD_TAG_LIMIT, limit->key, limit->value});

@@ -130,6 +130,11 @@ char *describe_report(const struct report *report)
     describe_process(out, report);
     for (size_t i = 0; i < report->thread_count; i++)
         describe_thread(out, report, &report->threads[i]);
+    for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++) {
+        LINE("related", NULL, role);
+        if (report->related[role])
+            describe_thread(out, report, report->related[role]);
+    }
     describe_addresses(out, report);
     describe_context(out, report);
     if (fclose(out) != 0)

@@ -52,11 +52,19 @@ static bool stack_enters(const struct stack *stack, struct range range)
     return false;
 }
 
-static void keep_modules_of(struct report *report, const struct stack *stack)
+static bool crash_enters(const struct report *report, struct range range)
+{
+    for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
+        if (report->related[role] && stack_enters(&report->related[role]->stack, range))
+            return true;
+    return stack_enters(&report->crashed_thread->stack, range);
+}
+
+static void keep_modules_of_crash(struct report *report)
 {
     size_t kept = 0;
     for (size_t i = 0; i < report->module_count; i++)
-        if (report->modules[i].is_executable || stack_enters(stack, report->modules[i].range))
+        if (report->modules[i].is_executable || crash_enters(report, report->modules[i].range))
             report->modules[kept++] = report->modules[i];
     report->module_count = kept;
 }
@@ -71,7 +79,7 @@ static void keep_crashed_thread(struct report *report)
     struct stack *stack = &report->crashed_thread->stack;
     if (stack->count > KEPT_FRAME_COUNT)
         *stack = (struct stack){stack->frames, KEPT_FRAME_COUNT, .stop_reason = STOP_LIMIT};
-    keep_modules_of(report, stack);
+    keep_modules_of_crash(report);
 }
 
 void reduce_size(struct report *report, enum shrink_step step)
@@ -136,6 +144,9 @@ void reduce_to_frames(struct report *report)
 {
     for (size_t i = 0; i < report->thread_count; i++)
         report->threads[i] = frames_of(report, report->threads[i]);
+    for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
+        if (report->related[role])
+            *report->related[role] = frames_of(report, *report->related[role]);
     report->signal.address = only_if_code(report, report->signal.address);
     keep_code_mappings(report);
     drop_regexp_patterns(report);
@@ -151,6 +162,7 @@ void reduce_to_frames(struct report *report)
     KEEP(modules), KEEP(module_count), KEEP(mappings), KEEP(mapping_count);
     KEEP(code_names), KEEP(code_name_count);
 #undef KEEP
+    memcpy(report->related, whole.related, sizeof report->related);
     report->privacy = PRIVACY_FRAMES_ONLY;
     report_note(report, &report->omissions,
                 "Frames only: memory, registers, messages and the application's context are left "

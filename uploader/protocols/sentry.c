@@ -75,12 +75,13 @@ static void add_header(struct request *request)
 }
 
 /* Sentry walks a minidump itself, ignores the event's stacks, and calls the result an unhandled
- * crash. So where that would be wrong, or no memory is left to walk, the event has the frames and
- * the dump is an ordinary attachment. */
+ * crash. So where that would be wrong, would lose the related stacks, or has no memory to walk, the
+ * event has the frames and the dump is an ordinary attachment. */
 static void write_request(struct request *request)
 {
     const struct report *report = request->outgoing->report;
-    bool sentry_walks = report->memory_count > 0 && report->kind == REPORT_CRASH;
+    bool sentry_walks =
+        report->memory_count > 0 && report->kind == REPORT_CRASH && !report_has_related(report);
     char *event = sentry_event_write(report, !sentry_walks);
     text_print(request->content_type, sizeof request->content_type,
                "application/x-sentry-envelope");

@@ -120,9 +120,26 @@ static json_t *stacktrace_of(const struct stack *stack)
     return json_pack("{so}", "frames", frames);
 }
 
+/* Sentry has no place for these but among the threads, whose ids must differ. */
+static json_t *related_stacks_of(const struct report *report)
+{
+    enum { ABOVE_EVERY_TID = 1000000000 };
+    json_t *values = json_array();
+    for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++) {
+        const struct report_thread *related = report->related[role];
+        if (!related)
+            continue;
+        json_t *name = json_sprintf("%s by thread %" PRIu32, report_role_name(role), related->tid);
+        values = appended(values, json_pack("{si so sb so}", "id", ABOVE_EVERY_TID + (int)role,
+                                            "name", name, "crashed", false, "stacktrace",
+                                            stacktrace_of(&related->stack)));
+    }
+    return values;
+}
+
 static json_t *threads_of(const struct report *report)
 {
-    json_t *values = json_array();
+    json_t *values = related_stacks_of(report);
     for (size_t i = 0; i < report->thread_count; i++) {
         const struct report_thread *thread = &report->threads[i];
         bool crashed = report->crashed_thread && thread == report->crashed_thread;
@@ -184,6 +201,8 @@ static json_t *exception_of(const struct report *report)
     const struct report_thread *thread = report->crashed_thread;
     if (thread)
         value = with(value, "thread_id", json_integer(thread->tid));
+    if (report->related[RELATED_THROWN]) /* Sentry groups by this stack */
+        thread = report->related[RELATED_THROWN];
     if (thread && thread->stack.count > 0)
         value = with(value, "stacktrace", stacktrace_of(&thread->stack));
     return json_pack("{s[o]}", "values", value);

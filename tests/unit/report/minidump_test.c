@@ -70,6 +70,24 @@ TEST(each_kind_of_ending_comes_back)
     check_round_trip(&report);
 }
 
+TEST(related_stacks_come_back_in_either_byte_order)
+{
+    for (int round = 0; round < 100; round++) {
+        struct report report;
+        sample_fill(&report, &arena, round % 2 ? &cpu_ppc : &cpu_x86_64);
+        for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++) {
+            size_t count = random_below(3) ? random_below(RELATED_FRAME_LIMIT + 20) : 0;
+            struct stack *stack = report_add_related(&report, role, 7 + role, count);
+            assert_int_equal(stack ? stack->count : 0, MIN(count, RELATED_FRAME_LIMIT));
+            for (uint32_t i = 0; stack && i < stack->count; i++) {
+                stack->frames[i] = (struct frame){random_below(0x30000), .trust = TRUST_CFI};
+                stack->stop_reason = count % 2 ? STOP_LIMIT : STOP_END_OF_STACK;
+            }
+        }
+        check_round_trip(&report);
+    }
+}
+
 /* Characters of each length, a surrogate, and pieces of them all. */
 static const char *random_text(void)
 {
@@ -198,6 +216,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_field_comes_back_for_every_cpu),
         cmocka_unit_test(each_kind_of_ending_comes_back),
+        cmocka_unit_test(related_stacks_come_back_in_either_byte_order),
         cmocka_unit_test(any_bytes_survive_utf_16),
         cmocka_unit_test(a_dump_that_is_cut_off_anywhere_says_so),
         cmocka_unit_test(each_allocation_of_the_reader_may_fail),

@@ -1,0 +1,58 @@
+#include "handler/context/related_stacks.h"
+
+#include "base/macros.h"
+#include "base/text.h"
+#include "report/addon.h"
+
+#include <string.h>
+
+#pragma weak faultline_heap_guard_recall
+#pragma weak faultline_throw_sites_recall
+
+/* Whether another library has stood where this code is now. The address may be from either. */
+static bool is_ambiguous(const struct report *report, uint64_t pc)
+{
+    const struct report_module *module = report_find_module(report, pc);
+    for (size_t i = 0; module && i < report->unloaded_module_count; i++) {
+        const struct report_unloaded_module *gone = &report->unloaded_modules[i];
+        if (range_contains(gone->range, pc) &&
+            (gone->range.start != module->range.start ||
+             strcmp(text_base_name(gone->path), text_base_name(module->path)) != 0))
+            return true;
+    }
+    return false;
+}
+
+static void add_stack(struct report *report, enum related_role role, const struct addon_stack *from)
+{
+    struct stack *stack = report_add_related(report, role, from->tid, from->count);
+    if (!stack)
+        return;
+    stack->stop_reason = from->is_whole ? STOP_END_OF_STACK : STOP_LIMIT;
+    for (uint32_t i = 0; i < stack->count; i++) {
+        uint64_t pc = (uintptr_t)from->pcs[i];
+        stack->frames[i] = (struct frame){is_ambiguous(report, pc) ? 0 : pc, .trust = TRUST_CFI};
+    }
+}
+
+static void ask(struct report *report, addon_recall *recall)
+{
+    struct addon_answer *answer =
+        recall ? ARENA_ARRAY(report->arena, struct addon_answer, 1) : NULL;
+    if (!answer)
+        return;
+    recall(&(struct addon_query){report->signal, report->crashed_thread->tid,
+                                 (uintptr_t)report->exception_object},
+           answer);
+    for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
+        add_stack(report, role, &answer->stacks[role]);
+}
+
+void related_stacks_read(struct report *report, struct memory_probe *probe)
+{
+    (void)probe;
+    if (!report->crashed_thread)
+        return;
+    ask(report, faultline_heap_guard_recall);
+    ask(report, faultline_throw_sites_recall);
+}
