@@ -64,6 +64,8 @@ static json_t *encode_frames(const struct analysis *analysis, const struct analy
     json_t *array = json_array();
     for (size_t i = 0; i < thread->frame_count; i++) {
         json_t *item = encode_frame(&thread->frames[i]);
+        if (&thread->frames[i] == analysis->culprit)
+            item = encode_put(item, "culprit", json_true());
         struct source_excerpt excerpt;
         enum source_result source =
             wants_source ? source_read(analysis, &thread->frames[i], SOURCE_RADIUS_LIMIT, &excerpt)
