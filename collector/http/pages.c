@@ -8,13 +8,20 @@
 EMBED_TEXT(page_index, "pages/index.html");
 EMBED_TEXT(page_style, "pages/style.css");
 EMBED_TEXT(page_icon, "pages/icon.svg");
-EMBED_TEXT(page_main, "pages/main.js");
-EMBED_TEXT(page_links, "pages/links.js");
+EMBED_TEXT(page_controls, "pages/controls.js");
 EMBED_TEXT(page_elements, "pages/elements.js");
-EMBED_TEXT(page_plot, "pages/plot.js");
+EMBED_TEXT(page_group, "pages/group.js");
 EMBED_TEXT(page_groups, "pages/groups.js");
-EMBED_TEXT(page_stack, "pages/stack.js");
+EMBED_TEXT(page_links, "pages/links.js");
+EMBED_TEXT(page_main, "pages/main.js");
+EMBED_TEXT(page_names, "pages/names.js");
+EMBED_TEXT(page_patch, "pages/patch.js");
+EMBED_TEXT(page_plot, "pages/plot.js");
 EMBED_TEXT(page_report, "pages/report.js");
+EMBED_TEXT(page_server, "pages/server.js");
+EMBED_TEXT(page_stack, "pages/stack.js");
+EMBED_TEXT(page_symbols, "pages/symbols.js");
+EMBED_TEXT(page_triage, "pages/triage.js");
 
 #define SCRIPT "text/javascript; charset=utf-8"
 
@@ -23,13 +30,20 @@ static const struct {
 } files[] = {
     {"style.css", "text/css; charset=utf-8", page_style},
     {"icon.svg", "image/svg+xml", page_icon},
-    {"main.js", SCRIPT, page_main},
-    {"links.js", SCRIPT, page_links},
+    {"controls.js", SCRIPT, page_controls},
     {"elements.js", SCRIPT, page_elements},
-    {"plot.js", SCRIPT, page_plot},
+    {"group.js", SCRIPT, page_group},
     {"groups.js", SCRIPT, page_groups},
-    {"stack.js", SCRIPT, page_stack},
+    {"links.js", SCRIPT, page_links},
+    {"main.js", SCRIPT, page_main},
+    {"names.js", SCRIPT, page_names},
+    {"patch.js", SCRIPT, page_patch},
+    {"plot.js", SCRIPT, page_plot},
     {"report.js", SCRIPT, page_report},
+    {"server.js", SCRIPT, page_server},
+    {"stack.js", SCRIPT, page_stack},
+    {"symbols.js", SCRIPT, page_symbols},
+    {"triage.js", SCRIPT, page_triage},
 };
 
 static enum MHD_Result reply(struct request *request, unsigned status, const char *type,

@@ -4,10 +4,22 @@
 const visible = text => text.replace(/(?![\n\r\t])[\p{Cc}\p{Bidi_Control}]/gu,
   character => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
+// Listeners are looked up when the event comes, so that patch.js can replace them.
+function dispatch(event) {
+  this.handlers[event.type]?.(event);
+}
+
+export function setHandlers(node, handlers = {}) {
+  node.handlers = handlers;
+  for (const type of Object.keys(handlers))
+    node.addEventListener(type, dispatch);
+}
+
+// An attribute whose value is a function listens for the event of that name.
 export function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === 'function')
-      node.addEventListener(name, value);
+      setHandlers(node, {...node.handlers, [name]: value});
     else if (value !== undefined && value !== false)
       node.setAttribute(name, value);
   }
@@ -28,19 +40,27 @@ export function element(selector, ...children) {
 
 export const link = (href, ...children) => element('a', {href}, children);
 
-export const card = (title, ...children) =>
-  element('section.card', title && element('h2', title), children);
+export const button = (label, click) => element('button', {type: 'button', click}, label);
 
-export const note = text => element('p.note', text);
+// `kind` is a class, which also tells the card from its neighbours when the page is updated.
+export const card = (kind, title, ...children) =>
+  element(`section.card.${kind}`, title && element('h2', title), children);
 
-// Each column is {title, cell: (row, index) => children} and perhaps the cells' class, `kind`.
-export function table(columns, rows) {
-  const cell = (tag, {kind}, children) => element(kind ? `${tag}.${kind}` : tag, [children]);
+export const note = (...children) => element('p.note', children);
+
+export const banner = (kind, ...children) =>
+  element('p.banner', {'data-key': kind, role: 'status'}, children);
+
+// Each column is {title, cell: (row, index) => children} and perhaps the cells' class, `kind`. On a
+// narrow screen the titles are hidden, and a column's `label` stands before each of its cells.
+export function table(columns, rows, key = () => undefined) {
+  const cell = (tag, {kind, label}, children) =>
+    element(kind ? `${tag}.${kind}` : tag, {'data-label': label}, [children]);
   return element('div.scroller', element('table',
     columns.some(column => column.title) &&
       element('thead', element('tr', columns.map(column => cell('th', column, column.title)))),
-    element('tbody', rows.map((row, index) =>
-      element('tr', columns.map(column => cell('td', column, column.cell(row, index))))))));
+    element('tbody', rows.map((row, index) => element('tr', {'data-key': key(row)},
+      columns.map(column => cell('td', column, column.cell(row, index))))))));
 }
 
 // Leaves out the pairs that have no value.
@@ -50,10 +70,17 @@ export const facts = pairs => element('dl', pairs
 
 // Builds its content when it is first opened.
 export function disclosure(summary, build) {
-  const node = element('details', element('summary', summary));
-  node.addEventListener('toggle', () => fill(node, {}, [build()]), {once: true});
-  return node;
+  const fillOnce = node => node.childElementCount === 1 && fill(node, {}, [build()]);
+  const node = element('details', {toggle: event => fillOnce(event.target)},
+                       element('summary', summary));
+  return Object.assign(node, {build: () => fillOnce(node)});
 }
+
+// Shows the first rows, and the others on request.
+export const firstRows = (rows, limit, noun, makeTable) => [
+  makeTable(rows.slice(0, limit)),
+  rows.length > limit &&
+    disclosure(counted(rows.length - limit, noun), () => makeTable(rows.slice(limit)))];
 
 export const count = number => number.toLocaleString('en');
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
@@ -70,4 +97,8 @@ export function age(seconds) {
 }
 
 export const size = bytes => bytes < 1024 ? `${bytes} B` :
-  bytes < 1024 ** 2 ? `${(bytes / 1024).toFixed(1)} KiB` : `${(bytes / 1024 ** 2).toFixed(1)} MiB`;
+  bytes < 1024 ** 2 ? `${(bytes / 1024).toFixed(1)} KiB` :
+  bytes < 1024 ** 3 ? `${(bytes / 1024 ** 2).toFixed(1)} MiB` :
+                      `${(bytes / 1024 ** 3).toFixed(1)} GiB`;
+
+export const versionName = version => version || 'no version';

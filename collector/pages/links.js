@@ -1,22 +1,20 @@
-// Where things are. The token stays in the page's query and the view in its fragment, so there is
-// no cookie, which a browser would also send to every other port of this host.
+// The addresses of views. The fragment names the view and its filter: #/group/0123abcd?version=2.
 
-const token = new URLSearchParams(location.search).get('token') ?? '';
-
-function query(parameters) {
+export function query(parameters) {
   const text = new URLSearchParams(
     Object.entries(parameters).filter(([, value]) => value !== undefined)).toString();
   return text && `?${text}`;
 }
 
-// The view that the fragment names, as in #/group/0123abcd?version=2.
 export function currentRoute() {
-  const [path, search] = location.hash.replace(/^#\/?/, '').split('?');
+  const [, path, search] = location.hash.match(/^#?\/?([^?]*)\??(.*)/);
   const [view, id] = path.split('/');
   return {path, view, id, filter: Object.fromEntries(new URLSearchParams(search))};
 }
 
 export const pageLink = (path, filter = {}) => `#/${path}${query(filter)}`;
+
+export const reportLink = id => pageLink(`report/${encodeURIComponent(id)}`);
 
 // The current view with some of its filter changed, from its first page.
 export function changedLink(changes) {
@@ -24,12 +22,9 @@ export function changedLink(changes) {
   return pageLink(path, {...filter, offset: undefined, ...changes});
 }
 
-export const downloadLink = (id, file, name) => `api/reports/${id}/${file}${query({token, name})}`;
-
-export async function fetchJson(path, parameters = {}) {
-  const response = await fetch(`api/${path}${query(parameters)}`,
-                               {headers: {Authorization: `Bearer ${token}`}});
-  if (!response.ok)
-    throw new Error(await response.text());
-  return response.json();
+// The list of groups as the user left it.
+let lastList = pageLink('');
+export const listLink = () => lastList;
+export function rememberList() {
+  lastList = location.hash || pageLink('');
 }

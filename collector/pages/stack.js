@@ -1,14 +1,16 @@
 // A thread's stack as a table.
 
-import {counted, element, note, table} from './elements.js';
+import {counted, disclosure, element, note, table} from './elements.js';
+import {name} from './names.js';
 
 const LONGEST_CYCLE = 16;
+const INNER_ROWS = 64, OUTER_ROWS = 16; // of a deep stack that does not fold
 const TRUST_LABELS = {'troll-valid': 'by trolling: valid', 'troll-likely': 'by trolling: likely'};
 
 const baseName = path => path.slice(path.lastIndexOf('/') + 1);
 
-export const frameName = ({function: name, jit, module, offset, pc}) =>
-  name ?? (jit ? '<jit code>' : module ? `${baseName(module)}+${offset}` : pc);
+export const frameName = ({function: text, jit, module, offset, pc}) =>
+  name(text ?? (jit ? '<jit code>' : module ? `${baseName(module)}+${offset}` : pc));
 
 // How many frames, from `at` and before `end`, only repeat the `length` frames above them.
 function repeatedFrames(frames, at, end, length) {
@@ -41,8 +43,9 @@ function rows({frames, omitted_frames: omitted}) {
   return result;
 }
 
-const nameCell = (frame, isCulprit) => [
-  element(`code${isCulprit ? '.culprit' : frame.machinery ? '.muted' : ''}`, frameName(frame)), ' ',
+const nameCell = frame => [
+  element(`code${frame.culprit ? '.culprit' : frame.machinery ? '.muted' : ''}`, frameName(frame)),
+  ' ',
   frame.inlined && element('span.tag.muted', 'inlined'),
   frame.near_line && element('span.tag.muted', `near line ${frame.near_line}`),
   frame.folded && !frame.inlined && element('span.tag.muted', 'or an identical function'),
@@ -56,20 +59,30 @@ const placeCell = ({file, line}) =>
 const moduleCell = ({module, offset, pc, trust}) => module &&
   element('span', {title: `${module}+${offset} at ${pc}, found by ${trust}`}, baseName(module));
 
+const frameTable = someRows => element('div.stack', table([
+  {kind: 'number.muted', cell: row => row.depth},
+  {kind: 'wide', cell: ({frame, remark}) => frame ? nameCell(frame) : element('em.muted', remark)},
+  {kind: 'place', cell: ({frame}) => frame && placeCell(frame)},
+  {kind: 'module.muted', cell: ({frame}) => frame && moduleCell(frame)},
+], someRows));
+
+function frameTables(thread) {
+  const all = rows(thread), middle = all.slice(INNER_ROWS, -OUTER_ROWS);
+  if (middle.length < OUTER_ROWS)
+    return frameTable(all);
+  return [frameTable(all.slice(0, INNER_ROWS)),
+          disclosure(counted(middle.length, 'more frame'), () => frameTable(middle)),
+          frameTable(all.slice(-OUTER_ROWS))];
+}
+
+// Takes a thread, or one of a report's related stacks.
 export function stack(thread) {
-  const culprit = thread.crashed && thread.frames.find(frame => !frame.machinery);
   const overwritten = thread.overwritten_return;
   return [
-    element('div.stack', table([
-      {kind: 'number.muted', cell: row => row.depth},
-      {kind: 'wide', cell: ({frame, remark}) =>
-        frame ? nameCell(frame, frame === culprit) : element('em.muted', remark)},
-      {cell: ({frame}) => frame && placeCell(frame)},
-      {kind: 'muted', cell: ({frame}) => frame && moduleCell(frame)},
-    ], rows(thread))),
+    frameTables(thread),
     overwritten && note(`Frame ${overwritten.frame} should return to ${overwritten.expected}, ` +
                         `but the stack holds ${overwritten.found}.`),
-    thread.stop_reason !== 'end-of-stack' &&
+    thread.stop_reason && thread.stop_reason !== 'end-of-stack' &&
       note(element('span.warning', `The stack may go on (${thread.stop_reason}).`)),
   ];
 }
