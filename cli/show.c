@@ -4,6 +4,7 @@
 #include "analysis/grouping/rules.h"
 #include "base/printable.h"
 #include "base/text.h"
+#include "collector/paths.h"
 #include "render/printer.h"
 #include "render/render.h"
 #include "report/bundle/bundle.h"
@@ -43,9 +44,10 @@ static bool write_analysis(struct report *report, const struct analysis_options 
     if (!analysis)
         return false;
     bool written = (json ? render_json : render_text)(analysis, &view, stdout, error);
-    if (!is_stored)
-        analysis->options.dump_path = NULL; /* write no companion outside the store */
-    analysis_save(analysis, NULL);          /* a store that cannot be written can still be read */
+    /* Write no companion outside the store, nor one that regroups a report behind its collector. */
+    if (!is_stored || path_is_received(options->dump_path))
+        analysis->options.dump_path = NULL;
+    analysis_save(analysis, NULL); /* a store that cannot be written can still be read */
     analysis_free(analysis);
     return written;
 }

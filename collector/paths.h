@@ -17,6 +17,7 @@
 
 #include <limits.h>
 #include <stdint.h>
+#include <string.h>
 
 #define PATH_INBOX "@received"
 #define PATH_INCOMING PATH_INBOX "/incoming"
@@ -25,6 +26,11 @@
 #define PATH_TRIAGE PATH_INBOX "/triage.sqlite"
 #define PATH_TOKEN PATH_INBOX "/token"
 #define PATH_SCAN_REQUEST PATH_INBOX "/scan-request"
+
+static inline bool path_is_received(const char *dump_path)
+{
+    return strstr(dump_path, "/" PATH_INBOX "/") != NULL;
+}
 
 bool path_in_store(char path[PATH_MAX], const char *root, const char *below_root,
                    struct faultline_error *error);

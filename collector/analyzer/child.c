@@ -37,17 +37,17 @@ bool analyze_confine(uint64_t memory, struct faultline_error *error)
            error_from_errno(error, "cannot limit the symbolizer");
 }
 
-/* Whether `faultline list` and `prune`, which lack the collector's symbols, need its resolved
- * frames to put a report in the same group. */
+/* `faultline list` and `prune` take a report's group from its resolved frames, since they find
+ * other symbols than the collector does. A local program's frames are only ever improved on. */
 static bool is_worth_saving(const struct analysis *analysis)
 {
     const struct resolver *resolver = analysis->resolver;
-    if (!strstr(analysis->options.dump_path, "/" PATH_INBOX "/"))
-        return false;
-    if (!resolver->resolved_signature)
-        return analysis->culprit && analysis->culprit->function;
-    return strcmp(resolver->resolved_signature, analysis->signature) != 0 ||
-           resolver->resolved_stamp != analysis->rules_stamp;
+    bool is_regrouped = !resolver->resolved_signature ||
+                        strcmp(resolver->resolved_signature, analysis->signature) != 0;
+    if (path_is_received(analysis->options.dump_path))
+        return is_regrouped || resolver->resolved_stamp != analysis->rules_stamp;
+    return is_regrouped && resolver->has_companion && analysis->culprit &&
+           analysis->culprit->function;
 }
 
 /* A report whose frames cannot be saved, as on a full disk, is still summarized. */

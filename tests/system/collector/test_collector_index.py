@@ -230,3 +230,34 @@ def test_symbols_that_reach_debuginfod_late_regroup_all_their_reports(sandbox, s
         collector = serve("--debuginfod", env=env)
         wait_until(lambda: [(group["title"], group["count"]) for group in
                             collector.groups()["groups"]] == [("null-dereference in fault", 3)])
+
+
+@pytest.mark.parametrize("has_symbols", [False, True])
+def test_the_command_line_has_the_collectors_groups(sandbox, serve, victim, has_symbols):
+    """Also where this machine has the program at the path that the dumps name."""
+    collector = serve(*["--symbols", victim] * has_symbols)
+    for bug in ["null", "assert"]:
+        sandbox.crash(victim, bug)
+    for dump in sandbox.dumps():
+        collector.upload(dump.read_bytes())
+    sandbox.crash(victim, "null")
+    sandbox.faultline("upload", "--url", collector.url)
+    collector.groups()
+    groups = {row["id"]: row["signature"] for row in collector.api("reports")["reports"]}
+    store = ["--dir", collector.store]
+    for report in groups:
+        sandbox.faultline("show", *store, report)
+    listed = json.loads(sandbox.faultline("list", "--json", "--cause", "-", *store).stdout)
+    assert {row["id"]: row["signature"] for row in listed} == groups
+    for signature in set(groups.values()):
+        sandbox.faultline("prune", "--signature", signature, *store)
+    assert collector.dumps() == []
+
+
+def test_the_collectors_symbols_also_group_a_local_report(sandbox, serve, victim):
+    stripped = sandbox.directory / "victim"
+    sandbox.run("strip", "-o", stripped, victim)
+    sandbox.crash(stripped, "null")
+    [group] = serve("--symbols", victim, store=sandbox.store).groups()["groups"]
+    [listed] = json.loads(sandbox.faultline("list", "--json").stdout)
+    assert (listed["signature"], listed["top_frame"]) == (group["signature"], "fault")
