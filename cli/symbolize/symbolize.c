@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/symbolize/filter.h"
 #include "cli/symbolize/filter_print.h"
+#include "cli/symbolize/heap.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -79,10 +79,7 @@ static int run(struct argument_list addresses)
         return command_usage_error("--index needs -e FILE, and takes no addresses or --no-cache");
     static char output_buffer[64 * KIB];
     setvbuf(stdout, output_buffer, _IOFBF, sizeof output_buffer);
-    /* libdw allocates and frees every row of every line table: keep the pages between tables. */
-    mallopt(M_TRIM_THRESHOLD, (int)(64 * MIB));
-    mallopt(M_MMAP_THRESHOLD, (int)(16 * MIB));
-    mallopt(M_TOP_PAD, (int)MIB);
+    heap_tune_for_libdw();
 
     struct symbols_search search = {.sysroot = sysroot,
                                     .trust_paths = true,
