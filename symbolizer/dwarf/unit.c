@@ -51,15 +51,23 @@ size_t unit_memory(const struct unit *unit)
     return 16 * KIB + 2 * line_table_memory(&unit->lines) + unit->split.image.elf.size;
 }
 
-/* Most addresses outside the outer functions are padding, which has no symbol either. */
+/* Most addresses outside the outer functions are padding, which has no symbol, or in a C++ thunk,
+ * which GCC does not describe. */
+static bool may_be_in_nested_function(struct unit *unit, uint64_t address, uint64_t *end)
+{
+    struct module_symbols *symbols = unit->context->names.symbols;
+    if (!symbols->full)
+        return true;
+    const struct symbol *symbol = module_symbols_find_function(symbols, address, end);
+    return symbol && strncmp(symbol->name, "_ZT", strlen("_ZT")) != 0;
+}
+
 static const struct function_range *find_function(struct unit *unit, uint64_t address,
                                                   uint64_t *end)
 {
-    struct module_symbols *symbols = unit->context->names.symbols;
     uint64_t outer_end = *end;
     const struct function_range *found = scopes_find_function(&unit->scopes, address, &outer_end);
-    if (found || unit->has_all_functions ||
-        (symbols->full && !module_symbols_find_function(symbols, address, &outer_end))) {
+    if (found || unit->has_all_functions || !may_be_in_nested_function(unit, address, &outer_end)) {
         *end = outer_end;
         return found;
     }

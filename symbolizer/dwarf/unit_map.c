@@ -67,20 +67,13 @@ static void add_unlisted_unit(struct unit_map *map, Dwarf_Off unit)
 /* `listed` holds the units to skip, in order. */
 static void add_unlisted_units(struct unit_map *map, const Dwarf_Off *listed, size_t count)
 {
-    size_t header_size, skipped = 0;
-    int result;
-    for (Dwarf_Off start = 0, next;
-         (result = dwarf_next_unit(map->dwarf, start, &next, &header_size, NULL, NULL, NULL, NULL,
-                                   NULL, NULL)) == 0;
-         start = next) {
-        Dwarf_Off unit = start + header_size;
-        while (skipped < count && listed[skipped] < unit)
+    const struct range *units = (const void *)map->units.bytes;
+    for (size_t i = 0, skipped = 0; i < unit_map_count_units(map); i++) {
+        while (skipped < count && listed[skipped] < units[i].start)
             skipped++;
-        if (skipped == count || listed[skipped] != unit)
-            add_unlisted_unit(map, unit);
+        if (skipped == count || listed[skipped] != units[i].start)
+            add_unlisted_unit(map, units[i].start);
     }
-    if (result < 0)
-        handle_fail(&map->info->own, &map->error);
 }
 
 static bool read_unlisted(struct unit_map *map)
@@ -98,47 +91,56 @@ static bool read_unlisted(struct unit_map *map)
     return sorted && sort_spans(&map->unlisted);
 }
 
+/* This reads only headers. To open an entry, libdw sets up every unit that comes before it. */
+static bool read_units(struct unit_map *map)
+{
+    size_t header_size;
+    int result;
+    errno = 0;
+    for (Dwarf_Off start = 0, next;
+         (result = dwarf_next_unit(map->dwarf, start, &next, &header_size, NULL, NULL, NULL, NULL,
+                                   NULL, NULL)) == 0;
+         start = next)
+        BUFFER_APPEND(&map->units, ((struct range){start + header_size, next}));
+    if (result < 0)
+        handle_fail(&map->info->own, &map->error);
+    return !map->units.has_failed;
+}
+
 Dwarf_Off unit_map_find(struct unit_map *map, uint64_t address, uint64_t *end)
 {
     if (!map->has_listed) {
         map->has_listed = true;
         map->dwarf = debug_info_open(map->info, &map->error);
-        if (map->dwarf && !read_listed(map))
+        if (map->dwarf && !(read_units(map) && read_listed(map)))
             error_out_of_memory(&map->error);
     }
     const struct unit_span *span = ADDRESS_FIND(&map->listed, struct unit_span, address, end);
-    if (!span && map->dwarf && !map->has_unlisted) {
-        map->has_unlisted = true;
+    if (!span && map->dwarf) {
         if (!read_unlisted(map))
             error_out_of_memory(&map->error);
+        debug_info_close(map->dwarf);
+        map->dwarf = NULL;
     }
     span = span ? span : ADDRESS_FIND(&map->unlisted, struct unit_span, address, end);
     return span ? span->unit : UNIT_NONE;
 }
 
-uint64_t unit_map_unit_size(struct unit_map *map, Dwarf_Off unit)
+uint64_t unit_map_unit_size(const struct unit_map *map, Dwarf_Off unit)
 {
-    Dwarf_Die root;
-    Dwarf_Off next;
-    return unit != UNIT_NONE && dwarf_offdie(map->dwarf, unit, &root) &&
-                   dwarf_next_unit(map->dwarf, unit - dwarf_cuoffset(&root), &next, NULL, NULL,
-                                   NULL, NULL, NULL, NULL, NULL) == 0
-               ? next - unit
-               : 0;
+    const struct range *entries = ADDRESS_FIND(&map->units, struct range, unit, NULL);
+    return entries ? range_size(*entries) : 0;
 }
 
-size_t unit_map_count_units(struct unit_map *map)
+size_t unit_map_count_units(const struct unit_map *map)
 {
-    if (map->unit_count == 0)
-        for (Dwarf_Off at = 0;
-             dwarf_next_unit(map->dwarf, at, &at, NULL, NULL, NULL, NULL, NULL, NULL, NULL) == 0;)
-            map->unit_count++;
-    return map->unit_count;
+    return BUFFER_COUNT(&map->units, struct range);
 }
 
 void unit_map_release(struct unit_map *map)
 {
     debug_info_close(map->dwarf);
+    buffer_release(&map->units);
     buffer_release(&map->listed);
     buffer_release(&map->unlisted);
 }

@@ -11,20 +11,20 @@
 struct unit_map {
     const struct debug_info *info;
     struct faultline_error error; /* is set if some of the map cannot be read */
-    Dwarf *dwarf;
+    Dwarf *dwarf;        /* until the map is complete */
+    struct buffer units; /* of struct range: where each unit's entries lie in .debug_info */
     /* Compilers need not list their units in .debug_aranges, and clang does not. The unlisted ones
      * are read only when an address is not among the listed. */
     struct buffer listed, unlisted;
-    size_t unit_count; /* 0 until it is needed */
-    bool has_listed, has_unlisted;
+    bool has_listed;
 };
 
 /* The offset of the unit's root entry, or UNIT_NONE. Lowers *end, if given, to where the answer
  * changes. */
 Dwarf_Off unit_map_find(struct unit_map *map, uint64_t address, uint64_t *end);
-/* How many bytes of .debug_info a unit takes. */
-uint64_t unit_map_unit_size(struct unit_map *map, Dwarf_Off unit);
-size_t unit_map_count_units(struct unit_map *map);
+/* After a search: how many bytes of .debug_info a unit takes, and how many units there are. */
+uint64_t unit_map_unit_size(const struct unit_map *map, Dwarf_Off unit);
+size_t unit_map_count_units(const struct unit_map *map);
 void unit_map_release(struct unit_map *map);
 
 #endif
