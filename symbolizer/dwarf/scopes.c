@@ -73,17 +73,18 @@ static bool visit(struct walk *walk, Dwarf_Die *entry, struct scope **caller)
 
 /* Moves to the entry after a null entry, as dwarf_siblingof() would: 0 if that is a real one, 1 if
  * it is null too, and -1 at the end of the unit. */
-static int step_over_null(const Dwarf_Die *sibling, uint8_t *null_entry, Dwarf_Die *next)
+static int step_over_null(Dwarf_Die *sibling, const uint8_t *null_entry, Dwarf_Die *next)
 {
-    if (!dwarf_die_addr_die(dwarf_cu_getdwarf(sibling->cu), null_entry + 1, next) ||
+    size_t size = (size_t)(null_entry + 1 - (const uint8_t *)sibling->addr);
+    if (!dwarf_offdie(dwarf_cu_getdwarf(sibling->cu), dwarf_dieoffset(sibling) + size, next) ||
         next->cu != sibling->cu)
         return -1;
     return *(const uint8_t *)next->addr == 0;
 }
 
-/* Returns the address of the null entry that ends the children, or NULL if it is not known. clang
- * and rustc write no DW_AT_sibling, so without that address dwarf_siblingof() would read all the
- * children again, and again at each level above. */
+/* Returns the address of the null entry that ends the children, which libdw.h has dwarf_siblingof()
+ * leave in its result, or NULL if it is not known. clang and rustc write no DW_AT_sibling, so without
+ * that address dwarf_siblingof() would read all the children again, and again at each level above. */
 static uint8_t *walk_children(struct walk *walk, Dwarf_Die *parent, struct scope *caller)
 {
     Dwarf_Die entry, next = {0};
