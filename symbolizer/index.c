@@ -40,6 +40,15 @@ static void add_unit(void *indexing, const struct batch_task *task)
     }
 }
 
+/* The workers forget the names that they made the other way. */
+static void keep_names_mangled(struct symbols_module *module, bool keeps_mangled)
+{
+    for (size_t i = 0; i < COUNT(module->workers); i++) {
+        unit_reader_close(&module->workers[i].units);
+        module->workers[i].units.context.names.keeps_mangled = keeps_mangled;
+    }
+}
+
 void index_build(struct symbols_module *module, struct answer_writer *writer)
 {
     struct arena arena = {.supplier = &arena_heap};
@@ -51,10 +60,12 @@ void index_build(struct symbols_module *module, struct answer_writer *writer)
     struct symbols_query **pointers = ARENA_ARRAY(&arena, struct symbols_query *, count);
     for (size_t i = 0; pointers && i < count; i++)
         pointers[i] = &starts[i];
+    keep_names_mangled(module, true);
     if (arena.exhausted)
         error_out_of_memory(&module->error);
     else
         batch_run(module, pointers, count, add_unit,
                   &(struct indexing){writer, PTHREAD_MUTEX_INITIALIZER});
+    keep_names_mangled(module, false);
     arena_release(&arena);
 }

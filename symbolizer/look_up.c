@@ -9,6 +9,20 @@ static void answer_unit(void *context, const struct batch_task *task)
         batch_answer(task, task->queries[i], &task->worker->arena);
 }
 
+/* For an answer from an index, whose frames were made for this query alone. */
+static bool demangle_frames(struct symbols_module *module, struct symbols_query *answer)
+{
+    struct name_cache *names = &module->workers[0].units.context.names;
+    struct symbols_frame *frames = (void *)(uintptr_t)answer->frames;
+    for (size_t i = 0; i < answer->frame_count; i++) {
+        struct function_name name = function_name_demangle(
+            names, (struct function_name){frames[i].function, frames[i].short_name});
+        frames[i].function = name.full;
+        frames[i].short_name = name.short_name;
+    }
+    return !names->arena->exhausted;
+}
+
 /* Fails if memory ran out. */
 static bool answer_queries(struct symbols_module *module, struct symbols_query *queries,
                            size_t count, struct arena *scratch)
@@ -24,6 +38,8 @@ static bool answer_queries(struct symbols_module *module, struct symbols_query *
             return false;
         if (is_new)
             unknown[unknown_count++] = answers[i];
+        else if (answers[i] == &queries[i] && !demangle_frames(module, answers[i]))
+            return false;
     }
     if (unknown_count > 0)
         batch_run(module, unknown, unknown_count, answer_unit, NULL);

@@ -58,9 +58,8 @@ static uint32_t store_frame(struct answer_writer *writer, const struct symbols_f
     struct stored_frame stored = {add_string(writer, frame->function),
                                   add_string(writer, frame->short_name),
                                   add_string(writer, frame->file),
-                                  (uint32_t)frame->function_start,
                                   caller.frame,
-                                  caller.line,
+                                  {caller.frame ? caller.line : (uint32_t)frame->function_start},
                                   frame->caveats.near_line & INT32_MAX,
                                   frame->caveats.is_folded};
     uint32_t position =

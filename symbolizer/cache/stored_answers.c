@@ -51,7 +51,8 @@ static const struct stored_span *find_span(struct stored_answers *stored, uint64
     return span && verify(stored, span, 2 * sizeof *span) ? span : NULL;
 }
 
-static bool count_frames(struct stored_answers *stored, uint32_t number, size_t *count)
+static bool count_frames(struct stored_answers *stored, uint32_t number, size_t *count,
+                         uint32_t *function_start)
 {
     for (uint32_t highest = stored->counts.frames; number != 0; ++*count) {
         if (number > highest)
@@ -60,6 +61,7 @@ static bool count_frames(struct stored_answers *stored, uint32_t number, size_t 
         if (!verify(stored, frame, sizeof *frame))
             return false;
         highest = number - 1;
+        *function_start = frame->function_start;
         number = frame->caller;
     }
     return true;
@@ -78,7 +80,8 @@ bool stored_answers_find(struct stored_answers *stored, struct arena *arena,
 {
     const struct stored_span *span = find_span(stored, query->offset);
     size_t count = 0;
-    if (!span || span->frame == STORED_ABSENT || !count_frames(stored, span->frame, &count))
+    uint32_t function_start = 0;
+    if (!span || span->frame == STORED_ABSENT || !count_frames(stored, span->frame, &count, &function_start))
         return false;
     struct symbols_frame *frames = ARENA_ARRAY(arena, struct symbols_frame, count);
     if (!frames)
@@ -86,7 +89,7 @@ bool stored_answers_find(struct stored_answers *stored, struct arena *arena,
     for (uint32_t number = span->frame, line = span->line, i = 0; i < count; i++) {
         const struct stored_frame *frame = &stored->frames[number - 1];
         frames[i] = (struct symbols_frame){.line = line,
-                                           .function_start = frame->function_start,
+                                           .function_start = function_start,
                                            .caveats = {frame->near_line, frame->is_folded}};
         if (!read_string(stored, frame->function, &frames[i].function) ||
             !read_string(stored, frame->short_name, &frames[i].short_name) ||

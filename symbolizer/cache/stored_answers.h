@@ -23,12 +23,15 @@ struct stored_span {
 };
 #define STORED_ABSENT UINT32_MAX
 
-/* Frames are numbered from 1. They hold no line of their own, so that many spans share each. */
+/* Frames are numbered from 1. They hold no line of their own, so that many spans share each. In
+ * an index, a function's name may still be mangled. */
 struct stored_frame {
     uint32_t function, short_name, file; /* positions among the strings, from 1; 0 for none */
-    uint32_t function_start;
-    uint32_t caller;    /* the lower number of the frame that it is inlined into, or 0 */
-    uint32_t call_line; /* in that frame */
+    uint32_t caller; /* the lower number of the frame that it is inlined into, or 0 */
+    union {
+        uint32_t call_line;      /* in that frame */
+        uint32_t function_start; /* if there is none */
+    };
     uint32_t near_line : 31, is_folded : 1;
 };
 

@@ -13,8 +13,29 @@ static struct function_name *remembered(struct name_cache *cache, const void *so
     return place ? (void *)(uintptr_t)*place : NULL;
 }
 
+/* With a suffix, a symbol and a DWARF entry are demangled differently. */
+static bool can_demangle_later(const char *text)
+{
+    return is_mangled(text) && !strpbrk(text, ".@");
+}
+
+/* A symbol's suffix marks a part or a copy of the function, which DWARF does not show. */
+static struct function_name name_from_text(struct name_cache *cache, const char *text)
+{
+    struct function_name *name = text ? remembered(cache, text) : NULL;
+    if (name && !name->full) {
+        bool is_kept = cache->keeps_mangled && can_demangle_later(text);
+        name->full = is_mangled(text) && !is_kept ? demangle_function(cache->arena, text)
+                                                  : arena_copy(cache->arena, text, strlen(text));
+        name->short_name = is_kept ? NULL : short_name_from_symbol(cache->arena, text);
+    }
+    return name ? *name : (struct function_name){0};
+}
+
 struct function_name function_name_of_symbol(struct name_cache *cache, const struct symbol *symbol)
 {
+    if (can_demangle_later(symbol->name))
+        return name_from_text(cache, symbol->name);
     struct function_name *name = remembered(cache, symbol);
     const char *bare;
     if (name && !name->full &&
@@ -24,16 +45,12 @@ struct function_name function_name_of_symbol(struct name_cache *cache, const str
     return name ? *name : (struct function_name){0};
 }
 
-/* A symbol's suffix marks a part or a copy of the function, which DWARF does not show. */
-static struct function_name name_from_text(struct name_cache *cache, const char *text)
+struct function_name function_name_demangle(struct name_cache *cache, struct function_name name)
 {
-    struct function_name *name = text ? remembered(cache, text) : NULL;
-    if (name && !name->full)
-        *name =
-            (struct function_name){is_mangled(text) ? demangle_function(cache->arena, text)
-                                                    : arena_copy(cache->arena, text, strlen(text)),
-                                   short_name_from_symbol(cache->arena, text)};
-    return name ? *name : (struct function_name){0};
+    if (!can_demangle_later(name.full))
+        return name;
+    struct function_name plain = name_from_text(cache, name.full);
+    return (struct function_name){plain.full, name.short_name ? name.short_name : plain.short_name};
 }
 
 static const char *short_name_from_scopes(struct name_cache *cache, Dwarf_Die declaration,

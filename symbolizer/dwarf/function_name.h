@@ -16,7 +16,12 @@ struct name_cache {
     struct module_symbols *symbols;
     struct table names;
     struct entry_parents parents;
+    bool keeps_mangled; /* an index is smaller, and made sooner, if its reader demangles */
 };
+
+/* Completes a name that `keeps_mangled` left, and returns any other as it is. The strings must last
+ * as long as the cache. */
+struct function_name function_name_demangle(struct name_cache *cache, struct function_name name);
 
 struct function_name function_name_of_symbol(struct name_cache *cache, const struct symbol *symbol);
 
