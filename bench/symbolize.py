@@ -5,7 +5,7 @@ Usage: symbolize.py BUILD_DIR [FILE...]
 
 Without files it takes four whose debug information `scripts/install-packages test bench` installs,
 and a generated program of one huge compilation unit. Times are medians of interleaved runs; ratios
-are to the faster peer. Set LLVM_BIN to a folder with another llvm-symbolizer and llvm-gsymutil.
+are to the faster peer. The same script installs LLVM and Sentry's symbolic from conda-forge.
 """
 
 import os
@@ -23,9 +23,17 @@ from typing import NamedTuple
 DEFAULT_FILES = ["/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/bin/python3.11d",
                  "/usr/lib/x86_64-linux-gnu/librados.so.2",
                  "/usr/lib/jvm/java-17-openjdk-amd64/lib/server/libjvm.so"]
-LLVM = Path(os.environ.get("LLVM_BIN", "/usr/lib/llvm-16/bin"))
-PEERS = {"llvm-symbolizer": [str(LLVM / "llvm-symbolizer")], "addr2line": ["addr2line", "-fiC"]}
+TOOLS = Path(os.environ.get("FAULTLINE_TOOLS", Path(__file__).resolve().parents[1] / "build-tools"))
+PEER_BIN = TOOLS / "symbolizers" / "bin"
+PEERS = {"llvm-symbolizer": [str(PEER_BIN / "llvm-symbolizer")],
+         "addr2line": ["addr2line", "-fiC"]}
 ROUNDS = int(os.environ.get("ROUNDS", 5))
+WRITE_SYMCACHE = """
+import sys
+from symbolic.debuginfo import Archive
+with open(sys.argv[2], "wb") as output:
+    next(Archive.open(sys.argv[1]).iter_objects()).make_symcache().dump_into(output)
+"""
 
 
 class Cost(NamedTuple):
@@ -72,18 +80,21 @@ def debug_file(file: str) -> str:
 
 def compare_indexing(ours: list[str], file: str, home: Path) -> None:
     """Leaves our index in the cache of `home`."""
-    gsym = home / "gsym"
+    gsym, symcache = home / "gsym", home / "symcache"
     commands = [[*ours, "--index", "-e", file],
-                [str(LLVM / "llvm-gsymutil"), "--quiet", "--convert", debug_file(file),
+                [str(PEER_BIN / "llvm-gsymutil"), "--quiet", "--convert", debug_file(file),
                  f"--out-file={gsym}"]]
     shutil.rmtree(home / ".cache", ignore_errors=True)
     rounds = [[measure(command, Path(os.devnull), home) for command in commands]
               for _ in range(min(ROUNDS, 3))]
     own, peer = (median_cost([costs[i] for costs in rounds]) for i in range(2))
     [index] = home.glob(".cache/faultline/*.index")
+    subprocess.run([PEER_BIN / "python", "-c", WRITE_SYMCACHE, debug_file(file), symcache],
+                   check=True)
+    sizes = [f"{path.stat().st_size / 2**20:.1f}" for path in (index, symcache, gsym)]
     print(f"  The index: {own.wall_ms:.0f} ms, {peer.wall_ms / own.wall_ms:.1f}x llvm-gsymutil "
           f"(CPU {peer.cpu_ms / own.cpu_ms:.1f}x), in {own.memory_mib:.0f} MiB; "
-          f"{index.stat().st_size / 2**20:.1f} MiB against {gsym.stat().st_size / 2**20:.1f}")
+          f"{sizes[0]} MiB against symcache's {sizes[1]} and GSYM's {sizes[2]}")
 
 
 def compare(ours: list[str], file: str, count: int, indexed: Path) -> None:
