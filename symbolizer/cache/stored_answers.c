@@ -81,7 +81,8 @@ bool stored_answers_find(struct stored_answers *stored, struct arena *arena,
     const struct stored_span *span = find_span(stored, query->offset);
     size_t count = 0;
     uint32_t function_start = 0;
-    if (!span || span->frame == STORED_ABSENT || !count_frames(stored, span->frame, &count, &function_start))
+    if (!span || span->frame == STORED_ABSENT ||
+        !count_frames(stored, span->frame, &count, &function_start))
         return false;
     struct symbols_frame *frames = ARENA_ARRAY(arena, struct symbols_frame, count);
     if (!frames)

@@ -83,8 +83,9 @@ static int step_over_null(Dwarf_Die *sibling, const uint8_t *null_entry, Dwarf_D
 }
 
 /* Returns the address of the null entry that ends the children, which libdw.h has dwarf_siblingof()
- * leave in its result, or NULL if it is not known. clang and rustc write no DW_AT_sibling, so without
- * that address dwarf_siblingof() would read all the children again, and again at each level above. */
+ * leave in its result, or NULL if it is not known. clang and rustc write no DW_AT_sibling, so
+ * without that address dwarf_siblingof() would read all the children again, and again at each level
+ * above. */
 static uint8_t *walk_children(struct walk *walk, Dwarf_Die *parent, struct scope *caller)
 {
     Dwarf_Die entry, next = {0};

@@ -11,7 +11,7 @@
 struct unit_map {
     const struct debug_info *info;
     struct faultline_error error; /* is set if some of the map cannot be read */
-    Dwarf *dwarf;        /* until the map is complete */
+    Dwarf *dwarf;                 /* until the map is complete */
     struct buffer units; /* of struct range: where each unit's entries lie in .debug_info */
     /* Compilers need not list their units in .debug_aranges, and clang does not. The unlisted ones
      * are read only when an address is not among the listed. */

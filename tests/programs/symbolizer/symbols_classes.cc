@@ -37,5 +37,6 @@ int main(int count, char **)
     {
         return std::min(price, count);
     };
-    return pay(Clerk::ring(basket.cheapest(count)));
+    shop::Basket<int> *volatile chosen = count > 1 ? nullptr : &basket; // An argument crashes it.
+    return pay(Clerk::ring(chosen->cheapest(count))); // NOLINT(clang-analyzer-core.CallAndMessage)
 }

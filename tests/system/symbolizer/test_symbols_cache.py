@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import FAULTLINE, LIBC, build_program
+from harness import FAULTLINE, LIBC, build_program, crashed_thread, wait_until
 from symbols_support import build_sample, code_addresses, has_full_information, symbolize
 
 HEADER_SIZE = 16
@@ -95,6 +95,24 @@ def test_the_index_holds_every_byte_of_inlined_code(sandbox, compiler, flags):
     start = range(code.start - 500, code.start + 15000)
     end = range(code.stop - 500, code.stop + 500)
     assert_answered_from_the_cache(sandbox, program, [*start, *end])
+
+
+def test_an_index_gives_a_report_the_same_frames(sandbox):
+    program = build_program(sandbox.directory / "app", "symbols_classes.cc", compiler="g++")
+
+    def frames():
+        for saved in sandbox.store.rglob("*.resolved"):
+            saved.unlink()
+        report = sandbox.show("latest")
+        return crashed_thread(report)["frames"], report["signature"]
+
+    sandbox.crash(program, "crash")
+    wait_until(lambda: list(sandbox.store.rglob("*.resolved")))
+    expected = frames()
+    assert any(frame["function"].startswith("shop::Basket<int>::") for frame in expected[0])
+    make_index(sandbox, program)
+    assert b"_ZN4shop6BasketIiE" in cache(sandbox)[".index"].read_bytes()
+    assert frames() == expected
 
 
 def in_each_block(data):
