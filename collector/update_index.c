@@ -9,8 +9,13 @@
 
 enum { WAIT_SECONDS = 300, POLL_MICROSECONDS = 20000 };
 
+/* A killed collector may also have left a copy of a report among its unfinished uploads. */
 static bool scan_alone(const char *root, struct faultline_error *error)
 {
+    struct spool spool = {0};
+    if (!path_in_store(spool.directory, root, PATH_INCOMING, error) ||
+        !spool_prepare(&spool, error))
+        return false;
     struct index index;
     bool done = index_open(&index, root, 0, false, error) && index_scan(&index, true, error);
     index_close(&index);

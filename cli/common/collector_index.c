@@ -12,7 +12,7 @@
 bool collector_index_update(const char *root, struct faultline_error *error)
 {
     char path[PATH_MAX];
-    if (!path_in_store(path, root, PATH_INDEX, NULL) || access(path, F_OK) != 0)
+    if (!path_in_store(path, root, PATH_INBOX, NULL) || access(path, F_OK) != 0)
         return true;
     if (!command_installed_path(path, FAULTLINE_HELPERDIR, "faultline-serve", error))
         return false;

@@ -116,6 +116,26 @@ bool history_set_member(struct history *history, const char *id, const char *sig
                            json_pack("{s:s, s:s?}", "id", id, "signature", signature), error);
 }
 
+static void is_in_catalog(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    (void)count;
+    const char *id = (const char *)sqlite3_value_text(arguments[0]);
+    sqlite3_result_int(call, !id || catalog_find_report(sqlite3_user_data(call), id));
+}
+
+bool history_forget_absent(struct history *history, const struct catalog *catalog, bool *has_found,
+                           struct faultline_error *error)
+{
+    sqlite3 *connection = history->database.connection;
+    if (sqlite3_create_function(connection, "is_in_catalog", 1, SQLITE_UTF8, (void *)catalog,
+                                is_in_catalog, NULL, NULL) != SQLITE_OK)
+        return error_out_of_memory(error);
+    bool done = database_execute(&history->database,
+                                 "DELETE FROM members WHERE NOT is_in_catalog(id)", error);
+    *has_found |= done && sqlite3_changes(connection) > 0;
+    return done;
+}
+
 static json_t *describe_report(const struct catalog *catalog, uint32_t report, uint32_t group,
                                const char *kind)
 {

@@ -28,6 +28,10 @@ bool history_find_member(struct history *history, struct catalog *catalog, const
 bool history_set_member(struct history *history, const char *id, const char *signature,
                         struct faultline_error *error);
 
+/* Forgets the reports that the catalog lacks: those removed while the index did not know them. */
+bool history_forget_absent(struct history *history, const struct catalog *catalog, bool *has_found,
+                           struct faultline_error *error);
+
 /* Counts a stored report as dropped, here and in the catalog. */
 bool history_count_dropped(struct history *history, struct catalog *catalog, uint32_t report,
                            struct faultline_error *error);

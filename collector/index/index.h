@@ -18,7 +18,8 @@ struct index {
     struct database cache;
     int64_t inputs;           /* a fingerprint of the symbols and rules that analyses use */
     uint32_t checked_modules; /* those whose uploaded_at has been read from the disk */
-    _Atomic uint64_t stored;  /* the size of all reports */
+    bool is_scanned;
+    _Atomic uint64_t stored; /* the size of all reports */
 };
 
 /* Close it even after a failure. `rebuild` discards the saved analyses, but no triage. */

@@ -100,7 +100,10 @@ static bool compare(struct scan *scan)
     for (size_t i = 0; i < unknown; i++)
         if (!add_file(scan, &scan->stored.entries[i]))
             return false;
-    return true;
+    struct index *index = scan->index;
+    index->is_scanned = index->is_scanned || history_forget_absent(&index->history, &index->catalog,
+                                                                   &scan->has_removed, scan->error);
+    return index->is_scanned;
 }
 
 bool index_scan(struct index *index, bool purge, struct faultline_error *error)

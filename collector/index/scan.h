@@ -4,7 +4,8 @@
 
 #include "collector/index/index.h"
 
-/* If a report has gone, or with `purge`, it ends with index_purge(). */
+/* If a report has gone, or with `purge`, it ends with index_purge(). No other thread may use the
+ * index during its first scan. */
 bool index_scan(struct index *index, bool purge, struct faultline_error *error);
 
 #endif

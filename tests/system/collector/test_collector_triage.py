@@ -171,15 +171,19 @@ def test_search_finds_what_people_paste(sandbox, serve, victim):
             assert reply.status == 400 and query.split("=")[0].encode() in reply.body
 
 
-@pytest.mark.parametrize("is_running", [True, False])
-def test_removing_a_users_reports_leaves_nothing_of_them(sandbox, serve, is_running):
+@pytest.mark.parametrize("state", ["running", "killed", "without its index"])
+def test_removing_a_users_reports_leaves_nothing_of_them(sandbox, serve, state):
     collector = serve()
     reports = [collector.crash(user=["zoe", "zoey"][serial % 2], secret=f"s{serial % 2}cret")
                for serial in range(120)]
     collector.groups()
-    if not is_running:
+    if state == "killed":
         collector.process.kill()
         collector.process.wait()
+        (collector.store / "@received" / "incoming" / "upload.part").write_text("s0cret")
+    if state == "without its index":
+        collector.stop()
+        (collector.store / "@received" / "index.sqlite").unlink()
     selection = ["--dir", collector.store, "--annotation", "user=zoe"]
     listed = json.loads(sandbox.faultline("list", "--json", *selection).stdout)
     assert {report["id"] for report in listed} == set(reports[::2])
@@ -187,7 +191,7 @@ def test_removing_a_users_reports_leaves_nothing_of_them(sandbox, serve, is_runn
     left = b"".join(path.read_bytes() for path in collector.store.rglob("*") if path.is_file())
     assert b"s1cret" in left and b"s0cret" not in left
     assert not [report for report in reports[::2] if report.encode() in left]
-    assert (collector if is_running else serve()).groups()["totals"]["reports"] == 60
+    assert (collector if state == "running" else serve()).groups()["totals"]["reports"] == 60
     sandbox.faultline("prune", "--dir", collector.store, "--annotation", "user", status=2)
 
 
