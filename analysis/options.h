@@ -23,7 +23,7 @@ struct analysis_options {
     bool crashed_thread_first; /* leave the other threads to analysis_finish() */
 
     /* If not NULL, the files that one report opens stay open here for the next report, which must
-     * have the same options and be `untrusted`. The caller closes it with symbols_close(). */
+     * have the same options and be `untrusted`. The caller saves its cache and closes it. */
     struct symbols **session;
 };
 

@@ -113,6 +113,7 @@ bool analysis_save(const struct analysis *analysis, struct faultline_error *erro
                    resolver->resolved_stamp != analysis->rules_stamp ||
                    strcmp(resolver->resolved_signature, analysis->signature) != 0);
     bool saved = !needed || save_resolved_frames(analysis, error);
-    symbols_save_cache(resolver->symbols);
+    if (!analysis->options.session)
+        symbols_save_cache(resolver->symbols);
     return saved;
 }

@@ -22,7 +22,7 @@ static struct symbols *open_symbols(const struct report *report,
         .sysroot = options->sysroot,
         .crash_time = report->is_foreign ? 0 : report->time,
         .trust_paths = !options->untrusted,
-        .use_cache = !options->untrusted,
+        .use_cache = !options->untrusted || options->session,
         .use_debuginfod = options->debuginfod,
         .show_progress = options->debuginfod && !options->untrusted,
     };

@@ -25,6 +25,8 @@ static int run(struct argument_list operands)
     for (size_t i = 1; done && i < operands.count; i++)
         done =
             analyze_file(operands.items[i], operands.items[0], &options, (unsigned)seconds, &error);
+    if (session)
+        symbols_save_cache(session);
     symbols_close(session);
     if (!done) /* the collector passes this line on */
         fprintf(stderr, "%s\n", error.message);
