@@ -26,12 +26,15 @@ set(CMAKE_UNITY_BUILD OFF)
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
 include_directories("${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
-add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 FAULTLINE_VERSION="${PROJECT_VERSION}"
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 _TIME_BITS=64
+    FAULTLINE_VERSION="${PROJECT_VERSION}"
     FAULTLINE_BINDIR="${FAULTLINE_BINDIR}" FAULTLINE_LIBDIR="${FAULTLINE_LIBDIR}"
     FAULTLINE_HELPERDIR="${FAULTLINE_HELPERDIR}")
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings
     -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
     $<$<BOOL:${FAULTLINE_WERROR}>:-Werror> -ffunction-sections -fdata-sections -fno-lto)
+# The default on most CPUs. Exceptions and cancellation must pass through the handler's wrappers.
+add_compile_options(-funwind-tables)
 add_link_options(LINKER:--build-id LINKER:--gc-sections LINKER:--as-needed)
 
 # Defines the imported target PkgConfig::<name>, and <name>_LINK_LIBRARIES, for a pkg-config module.

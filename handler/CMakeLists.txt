@@ -1,9 +1,24 @@
-# Each file in arch/ is named after the processor in CMAKE_SYSTEM_PROCESSOR, or its family.
-if(NOT DEFINED FAULTLINE_CPU)
-    string(REGEX REPLACE "^(ppc|powerpc).*" powerpc FAULTLINE_CPU "${CMAKE_SYSTEM_PROCESSOR}")
-endif()
-if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/arch/${FAULTLINE_CPU}.c")
-    message(FATAL_ERROR "Faultline's handler does not support the processor ${FAULTLINE_CPU}")
+# Each file in arch/ is for one CPU. The compiler is asked, because a flag such as -m32 changes it.
+include(CheckCSourceCompiles)
+function(choose_cpu name condition)
+    if(NOT FAULTLINE_CPU)
+        set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+        set(CMAKE_REQUIRED_QUIET ON)
+        unset(targets_cpu CACHE)
+        check_c_source_compiles("#if !(${condition})\n#error\n#endif" targets_cpu)
+        if(targets_cpu)
+            set(FAULTLINE_CPU ${name} PARENT_SCOPE)
+        endif()
+    endif()
+endfunction()
+choose_cpu(x86_64 "__x86_64__ && __LP64__")
+choose_cpu(aarch64 "__AARCH64EL__ && __LP64__")
+choose_cpu(arm "__ARMEL__ && __ARM_EABI__ && __ARM_ARCH >= 6")
+choose_cpu(powerpc "__powerpc64__ || (__powerpc__ && __BIG_ENDIAN__)")
+choose_cpu(riscv64 "__riscv_xlen == 64")
+if(NOT FAULTLINE_CPU)
+    message(FATAL_ERROR "Faultline's handler does not support the CPU that this compiler and its "
+        "flags build for. It supports x86-64, AArch64, ARMv6 and later, PowerPC and RISC-V 64.")
 endif()
 
 # What may run during a crash.

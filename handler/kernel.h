@@ -39,11 +39,22 @@ static inline bool kernel_close_from(int first, unsigned flags)
     return native_syscall(SYSCALL_CLOSE_RANGE, first, -1, (long)flags, 0) == 0;
 }
 
+/* What the oldest calls take on a 32-bit CPU, whatever time_t is. It holds any duration of ours. */
+struct kernel_duration {
+    long seconds, nanoseconds;
+};
+
+static inline struct kernel_duration kernel_duration(uint64_t nanoseconds)
+{
+    return (struct kernel_duration){(long)MIN(nanoseconds / SECOND, (uint64_t)LONG_MAX),
+                                    (long)(nanoseconds % SECOND)};
+}
+
 /* Sleeps while *word is `value`, for at most `nanoseconds`. It may wake early. */
 static inline void kernel_wait(atomic_int *word, int value, uint64_t nanoseconds)
 {
     enum { WAIT_PRIVATE = 128 };
-    struct timespec timeout = clock_timespec(nanoseconds);
+    struct kernel_duration timeout = kernel_duration(nanoseconds);
     syscall(SYS_futex, word, WAIT_PRIVATE, value, nanoseconds ? &timeout : NULL, NULL, 0);
 }
 #define KERNEL_FOREVER 0

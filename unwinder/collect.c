@@ -1,15 +1,5 @@
 #include "unwinder/walk.h"
 
-static struct frame current_frame(const struct walk_cursor *cursor)
-{
-    const struct cpu *cpu = cursor->target->cpu;
-    const struct registers *registers = &cursor->frame.registers;
-    return (struct frame){.pc = registers->value[cpu->pc],
-                          .sp = registers_has(registers, cpu->sp) ? registers->value[cpu->sp] : 0,
-                          .trust = cursor->frame.trust,
-                          .flags = cursor->frame.flags};
-}
-
 /* Past the inner frames, the buffer is a ring. */
 static uint32_t slot_for(uint32_t depth)
 {
@@ -48,7 +38,7 @@ void walk_collect(struct walk_cursor *cursor, struct frame buffer[STACK_FRAME_LI
 {
     uint32_t count = 0;
     for (bool more = cursor->stop_reason == STOP_NOT_WALKED; more; more = walk_step(cursor))
-        buffer[slot_for(count++)] = current_frame(cursor);
+        buffer[slot_for(count++)] = walk_frame_describe(cursor->target->cpu, &cursor->frame);
 
     uint32_t kept = count < STACK_FRAME_LIMIT ? count : STACK_FRAME_LIMIT;
     *stack = (struct stack){.frames = buffer,

@@ -52,6 +52,7 @@ struct cpu {
     uint16_t elf_machine;
     uint8_t word_size;
     bool big_endian;
+    uint8_t mode_bit;  /* of a pointer to code: it selects ARM's Thumb instructions. Mostly 0 */
     uint16_t red_zone; /* bytes below sp that a function may use */
 
     const struct cpu_register *registers;
@@ -63,6 +64,12 @@ struct cpu {
     const struct cpu_rules *rules; /* for the walker */
 };
 
+/* Where the instruction is that a function pointer or a return address leads to. */
+static inline uint64_t cpu_code_address(const struct cpu *cpu, uint64_t pointer)
+{
+    return pointer & ~(uint64_t)cpu->mode_bit;
+}
+
 /* Every CPU, ending in NULL. The handler refers to its own CPU alone, and so links no other. */
 extern const struct cpu *const cpu_list[];
 
@@ -72,7 +79,8 @@ extern const struct cpu cpu_x86_64;
 
 /* The general registers of these are indexed by their number, and the special ones follow. On
  * RISC-V and Itanium the pc takes the place of the zero register. */
-extern const struct cpu cpu_aarch64, cpu_ppc, cpu_ppc64, cpu_ppc64le, cpu_riscv64, cpu_ia64;
+extern const struct cpu cpu_aarch64, cpu_arm, cpu_ppc, cpu_ppc64, cpu_ppc64le, cpu_riscv64,
+    cpu_ia64;
 /* The same CPU, with the context record that Breakpad still writes for it. */
 extern const struct cpu cpu_aarch64_breakpad;
 

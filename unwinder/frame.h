@@ -32,6 +32,7 @@ enum frame_flag {
     FRAME_EXACT_PC = 1,   /* pc is an instruction that was interrupted, not a return address */
     FRAME_TRAMPOLINE = 2, /* the code through which a signal handler returns */
     FRAME_PLANTED = 4,    /* where a coroutine's first function returns to; no call precedes pc */
+    FRAME_THUMB = 8,      /* on 32-bit ARM, the code at pc is Thumb code */
 };
 
 struct frame {
@@ -66,6 +67,12 @@ static inline uint64_t frame_lookup_address(const struct frame *frame)
 {
     bool follows_call = !(frame->flags & (FRAME_EXACT_PC | FRAME_TRAMPOLINE | FRAME_PLANTED));
     return frame->pc - follows_call;
+}
+
+/* The pc as a pointer to code has it, and as a decoder needs it. */
+static inline uint64_t frame_code_pointer(const struct frame *frame)
+{
+    return frame->pc | (frame->flags & FRAME_THUMB ? 1 : 0);
 }
 
 const char *frame_trust_name(enum frame_trust trust);

@@ -14,9 +14,10 @@ typedef enum step_result step_rule(const struct walk_target *target,
                                    const struct walk_frame *callee, struct walk_frame *caller);
 
 struct cpu_rules {
-    uint64_t preserved;      /* bit N: a call leaves register N as it was. Not sp or the link */
-    uint8_t frame_pointer;   /* the register from which a frame of varying size is undone */
-    uint8_t link_register;   /* REGISTER_NONE if a call pushes its return address */
+    uint64_t preserved;    /* bit N: a call leaves register N as it was. Not sp or the link */
+    uint8_t frame_pointer; /* the register from which a frame of varying size is undone */
+    uint8_t second_frame_pointer; /* another that some code uses for it, or 0 */
+    uint8_t link_register;        /* REGISTER_NONE if a call pushes its return address */
     uint8_t link_slot;       /* its saved copy lies this far above the caller's sp; 0 if anywhere */
     uint8_t stack_alignment; /* of sp at a call, in bytes */
     uint8_t call_sizes[8];   /* the sizes that a call can have, likeliest first, ending in 0 */
@@ -27,12 +28,27 @@ struct cpu_rules {
     bool (*decode)(const struct cpu *cpu, const uint8_t *bytes, size_t size, uint64_t address,
                    struct instruction *instruction);
 
+    /* Reads one entry of the table of a FLOW_SWITCH, and returns the address at which the entry
+     * ends. Returns 0 if that is no entry. */
+    uint64_t (*read_case)(const struct walk_target *target, const struct instruction *instruction,
+                          unsigned index, uint64_t *destination);
+
+    /* Whether constants lie at a return address, which shows that the call never returns. */
+    bool (*is_literal_pool)(const struct walk_target *target, uint64_t address);
+
+    /* The mode bit that belongs to an interrupted pc. */
+    uint64_t (*current_mode)(const struct registers *registers);
+
     /* Clears the bits of a return address that hold other data, such as an authentication code. */
     uint64_t (*strip_address)(uint64_t address);
 
     /* If the pc is in a signal trampoline, gives every register of the interrupted frame. It is
      * tried on every frame, before CFI. */
     step_rule *step_signal;
+
+    /* Applies a table that is meant for exceptions alone. It holds only at calls, and an entry may
+     * reach over functions that have none. */
+    step_rule *step_exception_table;
 
     /* Follows the frame record or the back chain. */
     step_rule *step_frame_pointer;

@@ -7,11 +7,24 @@
 #include "unwinder/cpu.h"
 #include "unwinder/frame.h"
 
+/* Its pc includes the CPU's mode bit, as a return address does. */
 struct walk_frame {
     struct registers registers;
     uint8_t trust; /* enum frame_trust */
     uint8_t flags; /* enum frame_flag */
 };
+
+static inline struct frame walk_frame_describe(const struct cpu *cpu,
+                                               const struct walk_frame *frame)
+{
+    const struct registers *registers = &frame->registers;
+    uint64_t pc = registers->value[cpu->pc];
+    return (struct frame){.pc = cpu_code_address(cpu, pc),
+                          .sp = registers_has(registers, cpu->sp) ? registers->value[cpu->sp] : 0,
+                          .trust = frame->trust,
+                          .flags =
+                              (uint8_t)(frame->flags | (pc & cpu->mode_bit ? FRAME_THUMB : 0))};
+}
 
 enum step_result {
     STEP_NONE,      /* the method has no answer */
@@ -43,6 +56,8 @@ struct walk_accessors {
     uint64_t (*find_stack_end)(void *context, uint64_t address);
     /* The rule that step_cfi() applies; never NULL. Only a cursor with a cache needs this. */
     const struct cfi_rule *(*find_cfi_rule)(void *context, uint64_t address);
+    /* The ELF segment of this type in the module that holds `address`. `read` can read it. */
+    bool (*find_segment)(void *context, uint64_t address, uint32_t type, struct range *segment);
 };
 
 /* A process, live or stored. */

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <elfutils/libdwelf.h>
+#include <gelf.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,6 +87,39 @@ const uint8_t *stored_module_code(const struct stored_module *stored, uint64_t a
     const uint8_t *bytes =
         stored->elf ? symbols_bytes(stored->files, offset, size, &is_code) : NULL;
     return is_code ? bytes : NULL;
+}
+
+static bool read_segment(const struct stored_module *stored, int index, GElf_Phdr *header,
+                         struct range *segment)
+{
+    if (!stored->elf || !gelf_getphdr(stored->elf, index, header))
+        return false;
+    uint64_t start = stored->bias + header->p_vaddr;
+    *segment = (struct range){start, start + header->p_filesz};
+    return true;
+}
+
+const uint8_t *stored_module_constants(const struct stored_module *stored, uint64_t address,
+                                       size_t *size)
+{
+    const uint8_t *code = stored_module_code(stored, address, size);
+    GElf_Phdr header;
+    struct range segment;
+    for (int i = 0; !code && read_segment(stored, i, &header, &segment); i++)
+        if (header.p_type == PT_LOAD && !(header.p_flags & PF_W) &&
+            range_contains(segment, address))
+            return symbols_bytes(stored->files, address - stored->module->range.start, size, NULL);
+    return code;
+}
+
+bool stored_module_find_segment(const struct stored_module *stored, uint32_t type,
+                                struct range *segment)
+{
+    GElf_Phdr header;
+    for (int i = 0; read_segment(stored, i, &header, segment); i++)
+        if (header.p_type == type)
+            return true;
+    return false;
 }
 
 static Dwarf_Frame *find_in(Dwarf_CFI *cfi, uint64_t address)

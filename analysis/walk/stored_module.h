@@ -27,6 +27,14 @@ void stored_module_close(struct stored_module *stored);
 const uint8_t *stored_module_code(const struct stored_module *stored, uint64_t address,
                                   size_t *size);
 
+/* Like stored_module_code(), but also for the data that cannot have changed, such as tables. */
+const uint8_t *stored_module_constants(const struct stored_module *stored, uint64_t address,
+                                       size_t *size);
+
+/* Where the first segment of that type was. Fails if there is none. */
+bool stored_module_find_segment(const struct stored_module *stored, uint32_t type,
+                                struct range *segment);
+
 /* The CFI for an address, to be freed, or NULL. */
 Dwarf_Frame *stored_module_find_cfi(const struct stored_module *stored, uint64_t address);
 

@@ -54,10 +54,10 @@ static bool read_memory(void *context, uint64_t address, void *buffer, size_t si
     }
     const struct stored_module *module = find_module(process, address);
     size_t available;
-    const uint8_t *code = module ? stored_module_code(module, address, &available) : NULL;
-    if (!code || available < size)
+    const uint8_t *bytes = module ? stored_module_constants(module, address, &available) : NULL;
+    if (!bytes || available < size)
         return false;
-    memcpy(buffer, code, size);
+    memcpy(buffer, bytes, size);
     return true;
 }
 
@@ -121,6 +121,12 @@ static uint64_t find_stack_end(void *context, uint64_t address)
     return mapping ? mapping->range.end : 0;
 }
 
+static bool find_segment(void *context, uint64_t address, uint32_t type, struct range *segment)
+{
+    const struct stored_module *module = find_module(context, address);
+    return module && stored_module_find_segment(module, type, segment);
+}
+
 static uint64_t find_entry_point(struct stored_process *process, const struct report_module *module)
 {
     const struct stored_module *stored = module ? find_module(process, module->range.start) : NULL;
@@ -149,8 +155,9 @@ static bool lists_a_stack(const struct report *report)
 
 struct walk_target *stored_process_open(const struct report *report, struct symbols *symbols)
 {
-    static const struct walk_accessors accessors = {read_memory, classify, find_function, step_cfi,
-                                                    find_stack_end};
+    static const struct walk_accessors accessors = {read_memory,    classify,
+                                                    find_function,  step_cfi,
+                                                    find_stack_end, .find_segment = find_segment};
     struct stored_process *process =
         calloc(1, sizeof *process + report->module_count * sizeof process->modules[0]);
     if (!process)

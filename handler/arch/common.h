@@ -12,7 +12,7 @@
 /* Defines a hidden function in assembly. */
 #define FUNCTION(name, body)                                                                       \
     __asm__(".pushsection .text\n.balign 4\n.globl " #name "\n.hidden " #name "\n.type " #name     \
-            ", @function\n" FUNCTION_LABEL(name) ".L" #name ":\n.cfi_startproc\n" body             \
+            ", %function\n" FUNCTION_LABEL(name) ".L" #name ":\n.cfi_startproc\n" body             \
                                                  ".cfi_endproc\n.size " #name ", . - .L" #name     \
                                                  "\n.popsection")
 

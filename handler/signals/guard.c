@@ -46,9 +46,9 @@ static struct timer create_timer(int number)
 
 static void set_timer(struct timer timer, uint64_t nanoseconds)
 {
-    struct itimerspec times = {clock_timespec(nanoseconds), clock_timespec(nanoseconds)};
+    struct kernel_duration times[] = {kernel_duration(nanoseconds), kernel_duration(nanoseconds)};
     if (timer.exists)
-        syscall(SYS_timer_settime, timer.id, 0, &times, NULL);
+        syscall(SYS_timer_settime, timer.id, 0, times, NULL);
 }
 
 static void delete_timer(struct timer *timer)

@@ -97,7 +97,7 @@ static size_t count_enclosing_calls(const struct fault *fault, const struct hand
     native_read_context(fault->context, &registers);
     size_t depth = live_walk_self(&registers, native_cpu, pcs, DEPTH), count = 0;
     for (size_t i = 0; i < depth; i++)
-        count += pcs[i] == (uintptr_t)call->return_address;
+        count += pcs[i] == cpu_code_address(native_cpu, (uintptr_t)call->return_address);
     /* Where the walk fails, a signal that is still blocked shows that its handler is running. */
     signal_set blocked = signal_set_load(&fault->context->uc_sigmask);
     return count > 0 ? count : signal_set_has(blocked, call->number);

@@ -31,7 +31,7 @@ static size_t collect(struct walk_cursor *cursor, uint64_t *pcs, size_t capacity
     bool more = cursor->stop_reason == STOP_NOT_WALKED;
     for (; more && count < capacity && cursor->frame.trust != TRUST_TROLL_LIKELY;
          more = walk_step(cursor))
-        pcs[count++] = cursor->frame.registers.value[cursor->target->cpu->pc];
+        pcs[count++] = walk_frame_describe(cursor->target->cpu, &cursor->frame).pc;
     return count;
 }
 

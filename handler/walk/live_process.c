@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "handler/walk/loaded_modules.h"
+#include "report/process/image.h"
 
 #include <link.h>
 #include <string.h>
@@ -97,11 +98,27 @@ static bool find_module(void *context, uint64_t address, struct cfi_module *foun
     return module != NULL;
 }
 
+static bool find_segment(void *context, uint64_t address, uint32_t type, struct range *segment)
+{
+    struct live_process *process = context;
+    struct cfi_module module;
+    struct image image;
+    if (!find_module(context, address, &module) ||
+        !image_read(&image, &process->probe, module.range.start))
+        return false;
+    const ElfW(Phdr) *header = image_segment(&image, type);
+    if (header)
+        *segment = (struct range){image.bias + header->p_vaddr,
+                                  image.bias + header->p_vaddr + header->p_memsz};
+    return header != NULL;
+}
+
 void live_process_begin(struct live_process *process, const struct report *report,
                         const struct cpu *cpu, struct live_cfi_entry *entries, size_t capacity)
 {
     static const struct walk_accessors accessors = {read_memory, classify,       find_function,
-                                                    step_cfi,    find_stack_end, find_cfi_rule};
+                                                    step_cfi,    find_stack_end, find_cfi_rule,
+                                                    find_segment};
     *process = (struct live_process){
         .report = report,
         /* Without /proc only the modules' mappings are known, and our own stack is in none. */

@@ -98,6 +98,8 @@ static uint64_t end_of_saved_registers(const struct cpu *cpu, const struct frame
         return trampoline->sp + 432;
     case EM_AARCH64:
         return trampoline->sp + 592;
+    case EM_ARM:
+        return trampoline->sp + 232;
     default:
         return trampoline->sp + 768;
     }

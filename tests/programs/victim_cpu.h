@@ -26,6 +26,25 @@
     "ldp x30, x29, [sp], 16\n ret\n"
 #define RETURN_SLOT(frame) ((volatile uintptr_t *)(frame) + 1)
 
+#elif defined(__arm__)
+#ifdef __thumb__
+#define ILLEGAL "udf #0xff"
+#define BREAKPOINT "udf #1"
+#define BARE_MODE ".syntax unified\n.thumb\n"
+#define MODE_BIT 1
+/* gcc's frame pointer is below the frame's locals, of which `clobber` has none. */
+#define RETURN_SLOT(frame) ((volatile uintptr_t *)(frame) + 1)
+#else
+#define ILLEGAL "udf #0"
+#define BREAKPOINT "udf #16"
+#define BARE_MODE ".syntax unified\n.arm\n"
+#define RETURN_SLOT(frame) ((volatile uintptr_t *)(frame))
+#endif
+#define BAD_SP "mov r0, #16; mov sp, r0; push {r0}"
+#define BARE_BODY                                                                                  \
+    "push {r7, r10, r11, lr}\n mov r7, #0\n mov r11, #0\n sub sp, #512\n blx r0\n add sp, #512\n"  \
+    "pop {r7, r10, r11, pc}\n"
+
 #elif defined(__riscv)
 #define ILLEGAL "unimp"
 #define BREAKPOINT "ebreak"
@@ -67,14 +86,20 @@
     ((void *)(volatile uintptr_t[3]){(uintptr_t)(code), ((uintptr_t *)bare)[1]})
 #define CODE_OF(function) (*(const char **)(function))
 #else
-#define BARE_SYMBOL "bare:\n"
-#define FUNCTION_AT(code) ((void *)(code))
-#define CODE_OF(function) ((const char *)(function))
+#ifndef BARE_MODE
+#define BARE_MODE ""
+#endif
+#ifndef MODE_BIT
+#define MODE_BIT 0 /* of a pointer to code */
+#endif
+#define BARE_SYMBOL BARE_MODE "bare:\n"
+#define FUNCTION_AT(code) ((void *)((uintptr_t)(code) | MODE_BIT))
+#define CODE_OF(function) ((const char *)(function)-MODE_BIT)
 #endif
 
 void bare(void (*callee)(void));
 extern const char bare_end[];
-__asm__(".text\n.balign 4\n.globl bare, bare_end\n.type bare, @function\n" BARE_SYMBOL
+__asm__(".text\n.balign 4\n.globl bare, bare_end\n.type bare, %function\n" BARE_SYMBOL
         ".Lbare:\n" BARE_BODY "bare_end:\n.size bare, . - .Lbare\n");
 
 #endif

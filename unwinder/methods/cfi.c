@@ -83,9 +83,45 @@ static enum step_result step_by_cfi(struct step *step)
     return STEP_NONE;
 }
 
+/* The code has the last word, because such a table does not say where it holds. */
+static bool agrees_with_code(struct step *step)
+{
+    struct step second;
+    step_begin(&second, step->cursor, step->callee);
+    enum step_result result = epilogue_step(&second);
+    if (result == STEP_CALLER && step_sp(step, &second.caller) == step_sp(step, &step->caller))
+        return step_pc(step, &second.caller) == step_pc(step, &step->caller);
+    bool is_interrupted = step->callee->flags & FRAME_EXACT_PC;
+    if (result == STEP_OUTERMOST ||
+        (result == STEP_CALLER && second.caller.trust == TRUST_TROLL_VALID && is_interrupted))
+        return false;
+    enum verdict verdict = prologue_check_caller(step, &step->caller);
+    return verdict == VERDICT_VALID || (verdict == VERDICT_LIKELY && !is_interrupted);
+}
+
+static bool step_by_exception_table(struct step *step)
+{
+    step_rule *rule = step->target->cpu->rules->step_exception_table;
+    if (!rule)
+        return false;
+    step_inherit(step, &step->caller);
+    step->caller.trust = TRUST_CFI;
+    if (rule(step->target, step->callee, &step->caller) != STEP_CALLER ||
+        !step_moves_outward(step, &step->caller))
+        return false;
+    uint64_t call = hash_call(step, step_pc(step, &step->caller));
+    uint64_t *checked = checked_slot(step, call);
+    if (*checked != call && step_is_plausible(step, &step->caller) && agrees_with_code(step))
+        *checked = call;
+    return *checked == call && call != 0;
+}
+
 enum step_result cfi_step(struct step *step)
 {
     if (step_through_signal(step->target, step->callee, &step->caller))
         return STEP_CALLER;
-    return step_by_cfi(step);
+    enum step_result result = step_by_cfi(step);
+    return result == STEP_NONE && !step->has_bad_caller && step_by_exception_table(step)
+               ? STEP_CALLER
+               : result;
 }

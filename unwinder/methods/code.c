@@ -30,11 +30,30 @@ static bool decode(const struct cpu *cpu, const uint8_t *bytes, size_t size, uin
 bool code_decode(const struct walk_target *target, struct code_window *window, uint64_t address,
                  struct instruction *instruction)
 {
+    uint64_t start = cpu_code_address(target->cpu, address);
     if (window->size < INSTRUCTION_SIZE_LIMIT ||
-        address - window->address > window->size - INSTRUCTION_SIZE_LIMIT)
-        fill_window(target, window, address);
-    size_t at = (size_t)(address - window->address);
+        start - window->address > window->size - INSTRUCTION_SIZE_LIMIT)
+        fill_window(target, window, start);
+    size_t at = (size_t)(start - window->address);
     return decode(target->cpu, window->bytes + at, window->size - at, address, instruction);
+}
+
+unsigned code_count_cases(const struct walk_target *target, const struct instruction *instruction,
+                          uint64_t goal, uint64_t *likeliest)
+{
+    enum { CASE_LIMIT = 1024 };
+    uint64_t table_end = UINT64_MAX, destination, end;
+    unsigned count = 0;
+    for (; count < CASE_LIMIT &&
+           (end = target->cpu->rules->read_case(target, instruction, count, &destination)) != 0 &&
+           end <= table_end;
+         count++) {
+        if (destination >= end && destination < table_end)
+            table_end = destination;
+        if (count == 0 || goal - destination < goal - *likeliest)
+            *likeliest = destination;
+    }
+    return count;
 }
 
 static void add_call(const struct walk_target *target, const struct effect *destination,
@@ -54,13 +73,14 @@ struct call_site code_call_before(const struct walk_target *target, uint64_t ret
 {
     enum { LONGEST_CALL = 8 };
     struct call_site site = {0};
-    if (return_address == 0 || walk_classify(target, return_address - 1) == CODE_NONE)
+    uint64_t end = cpu_code_address(target->cpu, return_address);
+    if (end == 0 || walk_classify(target, end - 1) == CODE_NONE)
         return site;
 
     uint8_t bytes[LONGEST_CALL];
     size_t available = sizeof bytes;
-    while (available > 0 && !read_bytes(target, return_address - available,
-                                        bytes + sizeof bytes - available, available))
+    while (available > 0 &&
+           !read_bytes(target, end - available, bytes + sizeof bytes - available, available))
         available--;
     site.unreadable = available == 0 || !target->cpu->rules->decode;
 

@@ -14,6 +14,11 @@ struct code_window {
 bool code_decode(const struct walk_target *target, struct code_window *window, uint64_t address,
                  struct instruction *instruction);
 
+/* The size of a FLOW_SWITCH's table, which ends where the code of a case begins. Also gives the
+ * case that is nearest before `goal`, if there is any case. */
+unsigned code_count_cases(const struct walk_target *target, const struct instruction *instruction,
+                          uint64_t goal, uint64_t *likeliest);
+
 /* The call before a candidate return address. Variable-length instructions can be decoded backward
  * in more than one way, so a site may both have a destination and be indirect. */
 struct call_site {

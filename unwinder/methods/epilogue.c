@@ -112,7 +112,7 @@ bool epilogue_never_returns(struct walk_cursor *cursor, uint64_t pc)
         return false;
     struct simulator simulator;
     simulator_begin(&simulator, cursor, pc, &(struct registers){0});
-    simulator.barrier = function.end;
+    simulator.barrier = function.end | (pc & target->cpu->mode_bit);
     simulator.budget = STUB_BUDGET;
     bool has_code = false;
     while (simulator_next(&simulator)) {

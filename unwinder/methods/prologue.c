@@ -106,7 +106,14 @@ static bool find_plausible(const struct simulator *simulator, const struct step 
         undo_frame(simulator, step, cpu->rules->frame_pointer, caller) &&
         step_is_plausible(step, caller))
         return true;
-    return undo_frame(simulator, step, cpu->sp, caller) && step_is_plausible(step, caller);
+    if (undo_frame(simulator, step, cpu->sp, caller) && step_is_plausible(step, caller))
+        return true;
+    /* Where there are two frame pointers there are no records to show which one is in use. */
+    const uint8_t anchors[] = {cpu->rules->frame_pointer, cpu->rules->second_frame_pointer};
+    for (size_t i = 0; cpu->rules->second_frame_pointer && i < sizeof anchors; i++)
+        if (undo_frame(simulator, step, anchors[i], caller) && step_is_plausible(step, caller))
+            return true;
+    return false;
 }
 
 bool prologue_undo(const struct step *step, uint64_t start, struct walk_frame *caller)

@@ -1,5 +1,7 @@
 #include "unwinder/methods/simulator.h"
 
+#include "base/macros.h"
+
 #include <string.h>
 
 enum { SIMULATOR_BUDGET = 16384 };
@@ -56,7 +58,7 @@ static bool load(const struct simulator *simulator, uint64_t address, uint64_t *
            walk_read_word(simulator->cursor->target, address, value);
 }
 
-/* The value that a SET or LOAD gives, or the address of a STORE. */
+/* The value that a SET or LOAD gives, or the address of a STORE or a list. */
 static bool evaluate(const struct simulator *simulator, const struct effect *effect,
                      uint64_t *value)
 {
@@ -89,13 +91,31 @@ static void store(struct simulator *simulator, uint64_t address, unsigned index)
             (struct simulator_store){address, known ? simulator->value[index] : 0, known};
 }
 
+static void transfer_list(struct simulator *simulator, const struct effect *effect, bool known,
+                          uint64_t address)
+{
+    for (unsigned left = effect->list; left != 0; left &= left - 1) {
+        unsigned index = (unsigned)__builtin_ctz(left);
+        uint64_t value = 0;
+        if (effect->kind == EFFECT_LOAD_LIST) {
+            bool is_loaded = known && load(simulator, address, &value);
+            assign(simulator, index, is_loaded, value);
+        } else if (known) {
+            store(simulator, address, index);
+        }
+        address += cpu_of(simulator)->word_size;
+    }
+}
+
 static void apply_effects(struct simulator *simulator)
 {
     for (size_t i = 0; i < simulator->instruction.effect_count; i++) {
         const struct effect *effect = &simulator->instruction.effects[i];
         uint64_t value;
         bool known = evaluate(simulator, effect, &value);
-        if (effect->kind != EFFECT_STORE)
+        if (effect->kind >= EFFECT_LOAD_LIST)
+            transfer_list(simulator, effect, known, value);
+        else if (effect->kind != EFFECT_STORE)
             assign(simulator, effect->reg, known, value);
         else if (known)
             store(simulator, value, effect->reg);
@@ -113,6 +133,7 @@ static uint8_t stack_phase(const struct simulator *simulator)
 void simulator_note_call(struct simulator *simulator)
 {
     const struct cpu *cpu = cpu_of(simulator);
+    simulator->path.follows_call = true;
     simulator->path.call_phase = stack_phase(simulator);
     simulator->path.link_is_clobbered = cpu->rules->link_register != REGISTER_NONE;
     simulator->path.known &= cpu->rules->preserved | UINT64_C(1) << cpu->sp;
@@ -122,7 +143,8 @@ static bool reads_register(const struct instruction *instruction, unsigned index
 {
     for (size_t i = 0; i < instruction->effect_count; i++) {
         const struct effect *effect = &instruction->effects[i];
-        if ((effect->kind == EFFECT_STORE ? effect->reg : effect->base) == index)
+        if ((effect->kind == EFFECT_STORE ? effect->reg : effect->base) == index ||
+            (effect->kind == EFFECT_STORE_LIST && (uint64_t)effect->list >> index & 1))
             return true;
     }
     return instruction->flow == FLOW_RETURN && instruction->destination.base == index;
@@ -154,21 +176,47 @@ static bool visit(struct simulator *simulator)
     return is_first;
 }
 
-static void fork_to(struct simulator *simulator, uint64_t destination)
+/* Leaves a path for later, which goes on at `pc`. */
+static void postpone(struct simulator *simulator, uint64_t pc)
 {
-    struct simulator_path *path = &simulator->path;
-    uint64_t other = destination;
-    if (destination > path->pc && destination <= simulator->goal) {
-        other = path->pc;
-        path->pc = destination;
-    }
     if (simulator->fork_count == SIMULATOR_FORK_LIMIT) {
         simulator->incomplete = true;
         return;
     }
-    simulator->forks[simulator->fork_count] = *path;
-    simulator->forks[simulator->fork_count++].pc = other;
+    simulator->forks[simulator->fork_count] = simulator->path;
+    simulator->forks[simulator->fork_count++].pc = pc;
     simulator->undoable = 0;
+}
+
+static void fork_to(struct simulator *simulator, uint64_t destination)
+{
+    uint64_t next = simulator->path.pc;
+    bool is_preferred = destination > next && destination <= simulator->goal;
+    postpone(simulator, is_preferred ? next : destination);
+    if (is_preferred)
+        simulator->path.pc = destination;
+}
+
+/* The path comes back to the switch once for each case. */
+static bool take_case(struct simulator *simulator)
+{
+    const struct walk_target *target = simulator->cursor->target;
+    const struct instruction *instruction = &simulator->instruction;
+    struct simulator_path *path = &simulator->path;
+    uint64_t destination = 0;
+    if (path->cases_left > 0) {
+        target->cpu->rules->read_case(target, instruction, --path->cases_left, &destination);
+    } else if (visit(simulator)) {
+        path->cases_left =
+            (uint16_t)code_count_cases(target, instruction, simulator->goal, &destination);
+        simulator->cursor->budget -= path->cases_left;
+        simulator->incomplete |= path->cases_left == 0;
+    }
+    if (path->cases_left > 0)
+        postpone(simulator, path->pc);
+    path->pc = destination;
+    path->cases_left = path->conditional_left = 0;
+    return destination != 0;
 }
 
 static bool resume_fork(struct simulator *simulator)
@@ -205,6 +253,8 @@ static bool find_destination(struct simulator *simulator, uint64_t *address)
 static bool execute(struct simulator *simulator)
 {
     enum flow flow = simulator->instruction.flow;
+    if (flow == FLOW_SWITCH)
+        return take_case(simulator);
     if (flow != FLOW_NEXT && flow != FLOW_CALL && flow != FLOW_BRANCH && flow != FLOW_JUMP)
         return false;
     bool is_jump = flow == FLOW_BRANCH || flow == FLOW_JUMP;
@@ -216,11 +266,14 @@ static bool execute(struct simulator *simulator)
     apply_effects(simulator);
     if (flow == FLOW_JUMP) {
         simulator->path.pc = destination;
+        simulator->path.conditional_left = 0;
         return has_destination;
     }
     if (flow == FLOW_CALL)
         simulator_note_call(simulator);
     simulator->path.pc += simulator->instruction.size;
+    simulator->path.conditional_left -=
+        MIN(simulator->path.conditional_left, simulator->instruction.size);
     if (has_destination)
         fork_to(simulator, destination);
     return simulator->path.pc != simulator->barrier;
@@ -236,13 +289,38 @@ static bool is_at_switch(const struct simulator *simulator)
                                   : !simulator_knows(simulator, link));
 }
 
+/* One path runs all of a conditional block, and another none of it. */
+static void enter_conditional_block(struct simulator *simulator)
+{
+    struct instruction *instruction = &simulator->instruction;
+    if (simulator->path.conditional_left == 0) {
+        postpone(simulator, simulator->path.pc + instruction->conditional_size);
+        simulator->path.conditional_left = instruction->conditional_size;
+    } else if (instruction->flow == FLOW_BRANCH) {
+        instruction->flow = FLOW_JUMP;
+    }
+}
+
+static bool has_run_into_data(struct simulator *simulator)
+{
+    const struct cpu_rules *rules = cpu_of(simulator)->rules;
+    bool follows_call = simulator->path.follows_call;
+    simulator->path.follows_call = false;
+    return follows_call && rules->is_literal_pool &&
+           rules->is_literal_pool(simulator->cursor->target, simulator->path.pc);
+}
+
 static bool fetch(struct simulator *simulator)
 {
+    if (has_run_into_data(simulator))
+        return false;
     if (!code_decode(simulator->cursor->target, &simulator->window, simulator->path.pc,
                      &simulator->instruction)) {
         simulator->incomplete = true;
         return false;
     }
+    if (simulator->instruction.conditional_size > 0 || simulator->path.conditional_left > 0)
+        enter_conditional_block(simulator);
     if (is_at_switch(simulator)) {
         /* The jump table cannot be followed, but one of its cases nearly always comes next. */
         simulator->instruction.flow = FLOW_NEXT;

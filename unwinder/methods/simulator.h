@@ -21,8 +21,11 @@ struct simulator_path {
     uint64_t pc;
     uint64_t known; /* as in struct registers */
     uint8_t undo_count, store_count;
-    bool link_is_clobbered; /* a call was the last to write the link register */
-    uint8_t call_phase;     /* 1 + sp modulo the stack's alignment at calls; 0 before one */
+    bool follows_call;
+    bool link_is_clobbered;   /* a call was the last to write the link register */
+    uint8_t call_phase;       /* 1 + sp modulo the stack's alignment at calls; 0 before one */
+    uint8_t conditional_left; /* bytes of code whose condition the path has taken to hold */
+    uint16_t cases_left;      /* at a switch to which the path has come back */
 };
 
 struct simulator_store {

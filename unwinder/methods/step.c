@@ -57,8 +57,12 @@ void step_set_bad_caller(struct step *step, const struct walk_frame *caller)
 bool step_find_function(const struct step *step, struct range *function)
 {
     const struct walk_target *target = step->target;
-    return target->accessors->find_function &&
-           target->accessors->find_function(target->context, step_lookup_address(step), function);
+    if (!target->accessors->find_function ||
+        !target->accessors->find_function(target->context, step_lookup_address(step), function))
+        return false;
+    uint64_t mode = step_pc(step, step->callee) & target->cpu->mode_bit;
+    *function = (struct range){function->start | mode, function->end | mode};
+    return true;
 }
 
 bool step_through_signal(const struct walk_target *target, const struct walk_frame *frame,

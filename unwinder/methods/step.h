@@ -35,7 +35,8 @@ bool step_is_aligned(const struct step *step, const struct walk_frame *caller);
 /* Sets step->bad_caller, unless it is set already. */
 void step_set_bad_caller(struct step *step, const struct walk_frame *caller);
 
-/* The function that holds the callee's pc, if the target knows it. */
+/* The function that holds the callee's pc, if the target knows it. Both ends have that pc's mode
+ * bit. */
 bool step_find_function(const struct step *step, struct range *function);
 
 /* Whether the frame is in a signal trampoline. If so, sets *interrupted to the frame that the
@@ -59,7 +60,7 @@ static inline uint64_t step_sp(const struct step *step, const struct walk_frame 
 /* As frame_lookup_address(), for the callee. */
 static inline uint64_t step_lookup_address(const struct step *step)
 {
-    struct frame frame = {.pc = step_pc(step, step->callee), .flags = step->callee->flags};
+    struct frame frame = walk_frame_describe(step->target->cpu, step->callee);
     return frame_lookup_address(&frame);
 }
 

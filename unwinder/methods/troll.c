@@ -161,6 +161,19 @@ static bool scan(struct step *step, uint64_t length, struct choice *best)
     return false;
 }
 
+/* The link register may also hold the return address of the callee's own latest call. */
+static bool is_link_to_caller(struct step *step)
+{
+    enum verdict verdict = prologue_check_caller(step, &step->caller);
+    struct walk_frame unused;
+    if (verdict != VERDICT_LIKELY)
+        return verdict == VERDICT_VALID;
+    return !step->has_bad_caller &&
+           code_call_before(step->target, step_pc(step, &step->caller)).indirect &&
+           !prologue_undo(step, step_pc(step, &step->caller), &unused) &&
+           look_ahead(step->cursor, step->caller) == LOOK_AHEAD_PASSED;
+}
+
 static enum step_result try_link_register(struct step *step)
 {
     const struct cpu *cpu = step->target->cpu;
@@ -171,10 +184,8 @@ static enum step_result try_link_register(struct step *step)
     registers_set(&step->caller.registers, cpu->pc, callee->value[cpu->rules->link_register]);
     registers_set(&step->caller.registers, cpu->sp, callee->value[cpu->sp]);
     step->caller.trust = TRUST_FRAME_POINTER;
-    return step_is_plausible(step, &step->caller) &&
-                   prologue_check_caller(step, &step->caller) == VERDICT_VALID
-               ? STEP_CALLER
-               : STEP_NONE;
+    return step_is_plausible(step, &step->caller) && is_link_to_caller(step) ? STEP_CALLER
+                                                                             : STEP_NONE;
 }
 
 /* A frame pointer that the call site cannot confirm may be an outer frame's, or plain data. */

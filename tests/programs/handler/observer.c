@@ -356,10 +356,16 @@ static void *do_nothing(void *unused)
     return unused;
 }
 
+#ifdef SYS_mmap2
+#define SYS_MMAP SYS_mmap2
+#else
+#define SYS_MMAP SYS_mmap
+#endif
+
 /* The last argument, if given, adds sigaltstack to what the C library needs for threads. */
 SCENARIO(starts_threads_in_a_sandbox)
 {
-    const int allowed[] = {SYS_mmap,
+    const int allowed[] = {SYS_MMAP,
                            SYS_mprotect,
                            SYS_munmap,
                            SYS_madvise,

@@ -23,7 +23,11 @@ __attribute__((noipa)) void ask_for_report(void)
 {
     void *addresses[8];
     assert(faultline_backtrace(addresses, 8) >= 3);
-    assert(addresses[1] == __builtin_return_address(0));
+    uintptr_t caller = (uintptr_t)__builtin_return_address(0);
+#ifdef __arm__
+    caller &= ~(uintptr_t)1; /* as in backtrace(), an address does not say that it is Thumb code */
+#endif
+    assert((uintptr_t)addresses[1] == caller);
     assert(faultline_capture_report("asked", FAULTLINE_CAPTURE_PARKED, NULL, NULL) == FAULTLINE_OK);
 }
 

@@ -13,6 +13,15 @@ static const char *name_of(unsigned reg)
     return reg == REGISTER_NONE ? "" : reg == REGISTER_UNKNOWN ? "?" : cpu->registers[reg].name;
 }
 
+static void print_list(struct effect effect)
+{
+    printf("|%s[%s%+" PRId64 "]", effect.kind == EFFECT_LOAD_LIST ? "load" : "store",
+           name_of(effect.base), effect.offset);
+    for (unsigned i = 0; i < 16; i++)
+        if (effect.list >> i & 1)
+            printf(",%s", name_of(i));
+}
+
 static void print_effect(struct effect effect)
 {
     const char *reg = name_of(effect.reg), *base = name_of(effect.base);
@@ -22,6 +31,8 @@ static void print_effect(struct effect effect)
         printf("|%s=[%s%+" PRId64 "]", reg, base, effect.offset);
     else if (effect.kind == EFFECT_STORE)
         printf("|[%s%+" PRId64 "]=%s", base, effect.offset, reg);
+    else if (effect.kind >= EFFECT_LOAD_LIST)
+        print_list(effect);
     else
         printf("|%s=%s%c%s", reg, base, effect.kind == EFFECT_ADD ? '+' : '-',
                name_of((unsigned)effect.offset));
@@ -30,8 +41,9 @@ static void print_effect(struct effect effect)
 static void print_instruction(const struct instruction *instruction)
 {
     static const char *const flows[] = {
-        [FLOW_NEXT] = "next", [FLOW_BRANCH] = "branch", [FLOW_JUMP] = "jump",
-        [FLOW_CALL] = "call", [FLOW_RETURN] = "return", [FLOW_TRAP] = "trap",
+        [FLOW_NEXT] = "next",     [FLOW_BRANCH] = "branch", [FLOW_JUMP] = "jump",
+        [FLOW_CALL] = "call",     [FLOW_RETURN] = "return", [FLOW_TRAP] = "trap",
+        [FLOW_SWITCH] = "switch",
     };
     printf("%u|%s", instruction->size, flows[instruction->flow]);
     if (instruction->flow != FLOW_NEXT && instruction->flow != FLOW_TRAP)

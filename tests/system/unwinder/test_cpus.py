@@ -33,6 +33,13 @@ class Target:
     left_out: set
     sysroot: str = ""  # with libunwind
     static: bool = False
+    flags: tuple = ()  # for its programs
+
+    @property
+    def cpu(self):
+        if not self.is_emulated:
+            return "x86_64"
+        return "arm" if self.toolchain == "armhf" else self.toolchain
 
     @property
     def is_emulated(self):
@@ -40,9 +47,12 @@ class Target:
 
 
 AARCH64 = Target("aarch64", "aarch64-linux-gnu", NOT_EMULATED, "arm64")
+ARM = Target("armhf", "arm-linux-gnueabihf", NOT_EMULATED - {"divide"})
 MUSL = Target("musl", "x86_64-linux-musl", NOT_WITH_MUSL)
 TARGETS = {
     "aarch64": AARCH64,
+    "thumb": ARM,
+    "a32": replace(ARM, flags=("-marm", "-funwind-tables")),
     "ppc": Target("ppc", "powerpc-linux-gnu", NOT_EMULATED),
     "ppc64": Target("ppc64", "powerpc64-linux-gnu", NOT_EMULATED),
     "ppc64le": Target("ppc64le", "powerpc64le-linux-gnu", NOT_EMULATED, "ppc64el"),
@@ -84,6 +94,7 @@ class Machine:
     def build(self, name, *arguments, linked=False):
         # musl comes without the kernel's headers, which victim.c needs for seccomp.
         flags = ["-w", "-idirafter", "/usr/include", "-idirafter", "/usr/include/x86_64-linux-gnu"]
+        flags += self.target.flags
         if self.target.static:
             flags += ["-static", "start_handler.c"]
         if self.target.static or linked:
@@ -103,7 +114,7 @@ class Machine:
             variables["LD_LIBRARY_PATH"] = ":".join(
                 f"{root}/{folder}/{self.target.triplet}" for folder in ("lib", "usr/lib"))
         settings = [word for pair in variables.items() for word in ("-E", "%s=%s" % pair)]
-        return sandbox.run(f"qemu-{self.target.toolchain}", "-L", self.root, "-s", STACK_SIZE,
+        return sandbox.run(f"qemu-{self.target.cpu}", "-L", self.root, "-s", STACK_SIZE,
                            *settings, *command)
 
 
@@ -138,7 +149,7 @@ def test_scenario_gives_the_true_chain(sandbox, machines, scenarios, target, nam
     machine, scenario = machines(target), scenarios[name]
     assert machine.run(sandbox, machine.victim, name, 8).returncode == -scenario.signal
     report = sandbox.show("latest", *machine.symbol_options)
-    assert report["cpu"] == (target if machine.target.is_emulated else "x86_64")
+    assert report["cpu"] == machine.target.cpu
     if name == "bad-sp":  # the link register and the frame pointer may still tell some callers
         found = own_frames(crashed_thread(report))
         assert found == ["do_bad_sp", "middle", "outer", "main"][:max(len(found), 1)]
@@ -238,8 +249,9 @@ def test_causes_on_aarch64(sandbox, machines, aarch64_causes, cause, kind, words
     assert words in diagnosis["message"]
 
 
-def test_lldb_reads_aarch64(sandbox, machines, scenarios):
-    machine = machines("aarch64")
+@pytest.mark.parametrize("target", ["aarch64", "thumb", "a32"])
+def test_lldb_reads_the_stack(sandbox, machines, scenarios, target):
+    machine = machines(target)
     machine.run(sandbox, machine.victim, "null")
     trace = sandbox.run(llvm_tool("lldb"), "-x", "-b", machine.victim, "-c", *sandbox.dumps(),
                         "-o", "bt")
@@ -249,7 +261,7 @@ def test_lldb_reads_aarch64(sandbox, machines, scenarios):
 
 @pytest.mark.parametrize("target, register", [
     ("aarch64", r"(?:pc|iregs\[32\])"), ("ppc", "srr0"), ("ppc64", "srr0"), ("ppc64le", "srr0"),
-    ("riscv64", "pc")])
+    ("riscv64", "pc"), ("thumb", r"(?:pc|iregs\[15\])")])
 def test_breakpad_reads_the_context(sandbox, machines, target, register):
     machine = machines(target)
     machine.run(sandbox, machine.victim, "null")
@@ -258,17 +270,18 @@ def test_breakpad_reads_the_context(sandbox, machines, target, register):
     assert pcs == {machine_pcs(sandbox.show())[0]}
 
 
-@pytest.mark.parametrize("target", ["aarch64", "ppc", "ppc64", "ppc64le"])
+@pytest.mark.parametrize("target", ["aarch64", "thumb", "ppc", "ppc64", "ppc64le"])
 def test_core_of_each_byte_order_and_word_size(sandbox, machines, target):
     """The emulator's cores name no files, so the program is one whose addresses are fixed."""
     if resource.getrlimit(resource.RLIMIT_CORE)[1] != resource.RLIM_INFINITY:
         pytest.skip("the hard limit on core files forbids one")
     machine = machines(target)
     program = machine.build("fixed", "victim.c", "-static")
-    sandbox.run("prlimit", f"--core={1 << 22}", f"qemu-{target}", "-s", STACK_SIZE, program, "null")
+    sandbox.run("prlimit", f"--core={1 << 22}", f"qemu-{machine.target.cpu}", "-s", STACK_SIZE,
+                program, "null")
     [core] = sandbox.directory.glob("qemu_*.core")
     report = sandbox.show(core)
-    assert (report["cpu"], report["signal"]["name"]) == (target, "SIGSEGV")
+    assert (report["cpu"], report["signal"]["name"]) == (machine.target.cpu, "SIGSEGV")
     pc = hex(machine_pcs(report)[0])
     names = sandbox.run(f"{machine.target.triplet}-addr2line", "-fe", program, pc).stdout
     assert names.split()[0] == "fault"
@@ -283,3 +296,8 @@ def test_a_programs_handlers_keep_their_stacks_and_masks(sandbox, machines, name
         bare = machine.run(sandbox, observer, scenario, preload=False)
         watched = machine.run(sandbox, observer, scenario)
         assert (watched.returncode, watched.stdout) == (0, bare.stdout)
+
+
+def test_a_cpu_that_we_lack_is_refused_at_once(sandbox):
+    result = sandbox.run("cmake", "-S", SOURCE, "-B", "build", "-DCMAKE_C_FLAGS=-m32")
+    assert result.returncode == 1 and "does not support the CPU" in result.stderr
