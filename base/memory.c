@@ -51,7 +51,8 @@ size_t memory_readable_size(struct memory_probe *probe, uint64_t address, size_t
     while (readable < size) {
         uintptr_t page = ALIGN_DOWN(start + readable, MEMORY_PAGE);
         size_t through_page = page + MEMORY_PAGE - start;
-        if (!page_is_readable(probe, page, through_page < size))
+        if (probe->read_other ? !probe->read_other(probe->context, start + readable, &(char){0}, 1)
+                              : !page_is_readable(probe, page, through_page < size))
             break;
         readable = through_page;
     }
@@ -75,6 +76,8 @@ __attribute__((no_sanitize("address", "thread"))) void memory_copy(void *buffer,
 
 bool memory_read(struct memory_probe *probe, uint64_t address, void *buffer, size_t size)
 {
+    if (probe->read_other)
+        return probe->read_other(probe->context, address, buffer, size);
     if (probe->others_run && (uintptr_t)address == address) {
         struct iovec to = {buffer, size}, from = {(void *)(uintptr_t)address, size};
         long copied = syscall(SYS_process_vm_readv, getpid(), &to, 1L, &from, 1L, 0L);

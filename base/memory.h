@@ -1,4 +1,4 @@
-/* Reading this process's memory at addresses that may be wild. Async-signal-safe. */
+/* Reading a process's memory at addresses that may be wild. Async-signal-safe. */
 #ifndef FAULTLINE_BASE_MEMORY_H
 #define FAULTLINE_BASE_MEMORY_H
 
@@ -14,6 +14,9 @@ struct memory_probe {
     uintptr_t readable_pages[64];
     /* Set this to read what running threads may unmap at any moment. It is slower. */
     bool others_run;
+    /* Set these to read another process than this one. The function copies all bytes, or fails. */
+    bool (*read_other)(const void *context, uint64_t address, void *buffer, size_t size);
+    const void *context;
 };
 
 /* How many of `size` bytes at `address` can be read before the first that cannot. */

@@ -38,7 +38,7 @@ set_property(SOURCE launch/helper_path.c PROPERTY COMPILE_DEFINITIONS
 
 faultline_add_part(faultline-handler
     SOURCES api/appimage.c
-            api/fork.c api/init.c api/live_report.c api/machine.c api/settings.c api/watchdog.c
+            api/fork.c api/init.c api/live_report.c api/settings.c api/watchdog.c
             emulator.c message/qt.c string_functions.c threads/thread_start.c
     USES faultline-handler-safe faultline-store-root ${CMAKE_DL_LIBS} pthread)
 
@@ -46,7 +46,7 @@ faultline_add_part(faultline-handler
 foreach(part handler handler-safe)
     target_compile_options(faultline-${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endforeach()
-set_property(SOURCE context/journal.c context/table.c threads/thread_start.c walk/backtrace.c
+set_property(SOURCE context/journal.c threads/thread_start.c walk/backtrace.c
     walk/loaded_modules.c
     PROPERTY COMPILE_OPTIONS -O2)
 

@@ -2,8 +2,9 @@ faultline_add_part(faultline-report-safe
     SOURCES destination.c maps.c minidump/output.c minidump/shrink.c minidump/write*.c mutex_wait.c perf_map.c
             process/*.c report.c summary.c
     USES faultline-unwinder-safe)
-faultline_keep_small(destination.c minidump/shrink.c minidump/write_context.c mutex_wait.c perf_map.c process/image.c
-    process/modules.c process/stacks.c summary.c)
+file(GLOB process_sources CONFIGURE_DEPENDS process/*.c)
+faultline_keep_small(destination.c minidump/shrink.c minidump/write_context.c mutex_wait.c perf_map.c
+    ${process_sources} summary.c)
 
 if(NOT FAULTLINE_HANDLER_ONLY)
     faultline_require(libdw libdw)

@@ -253,7 +253,7 @@ void report_bound_memory(struct report *report, uint64_t file_size)
 const char *report_kind_name(enum report_kind kind)
 {
     static const char *const names[REPORT_KIND_COUNT] = {"crash", "requested", "hang",
-                                                         "no-shutdown"};
+                                                         "no-shutdown", "killed"};
     return names[kind];
 }
 

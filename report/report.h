@@ -27,6 +27,7 @@ enum report_kind {
     REPORT_REQUESTED,   /* asked for by a process that went on running */
     REPORT_HANG,        /* the watchdog missed a heartbeat */
     REPORT_NO_SHUTDOWN, /* the process ended without shutdown; there are no threads */
+    REPORT_KILLED,      /* by SIGKILL, as a tracer saw it */
     REPORT_KIND_COUNT
 };
 enum report_consent { CONSENT_NOT_REQUIRED, CONSENT_PENDING, CONSENT_GIVEN, CONSENT_WITHDRAWN };
@@ -139,6 +140,8 @@ struct report {
     unsigned cpu_count;
     const char *cpu_model, *kernel, *distribution;
     unsigned descriptor_count;  /* 0 if unknown */
+    uint64_t resident_size;     /* the memory in use, in bytes; 0 if unknown */
+    bool is_out_of_memory;      /* its cgroup counted the kill as the OOM killer's */
     struct report_pairs limits; /* "stack", "nofile"...: the soft limit in decimal, if finite */
 
     struct report_signal signal;
@@ -236,7 +239,7 @@ void report_sort(struct report *report);
  * and with those a small file could cause any amount of work. */
 void report_bound_memory(struct report *report, uint64_t file_size);
 
-/* "crash", "requested", "hang" or "no-shutdown". */
+/* "crash", "requested", "hang", "no-shutdown" or "killed". */
 const char *report_kind_name(enum report_kind kind);
 
 /* "allocated", "freed" or "thrown". */

@@ -1,7 +1,7 @@
-faultline_add_part(faultline-store-safe SOURCES file.c folder.c path.c quota.c scan.c
+faultline_add_part(faultline-store-safe SOURCES file.c folder.c path.c quota.c scan.c upload_wait.c
     USES faultline-report-safe)
-faultline_add_part(faultline-store-root SOURCES root.c USES faultline-store-safe)
-faultline_keep_small(file.c folder.c path.c quota.c root.c)
+faultline_add_part(faultline-store-root SOURCES environment.c root.c USES faultline-store-safe)
+faultline_keep_small(environment.c file.c folder.c path.c quota.c root.c upload_wait.c)
 
 if(NOT FAULTLINE_HANDLER_ONLY)
     faultline_add_part(faultline-store SOURCES load.c scratch.c store.c

@@ -1,16 +1,33 @@
 /* Reports in which no instruction faulted. */
 #include "analysis/diagnosis/rules.h"
 
+#include "base/macros.h"
+
 #include <signal.h>
+
+static bool diagnose_kill(const struct diagnosis_context *context)
+{
+    const struct report *report = context->report;
+    if (report->resident_size > 0)
+        add_evidence(context, "It had %.1f MiB of memory in use.",
+                     (double)report->resident_size / MIB);
+    if (!report->is_out_of_memory)
+        return set_cause(context, "killed",
+                         "the process was killed, and the kernel does not say by whom");
+    add_evidence(context, "Its cgroup's count of OOM kills rose at that moment.");
+    return set_cause(context, "out-of-memory", "out of memory: the kernel's OOM killer ended it");
+}
 
 bool diagnose_report_without_crash(const struct diagnosis_context *context)
 {
     static const char *const messages[REPORT_KIND_COUNT] = {
-        [REPORT_REQUESTED] = "the program asked for this report, and went on running",
+        [REPORT_REQUESTED] = "this report was asked for, and the program went on running",
         [REPORT_HANG] = "the watchdog missed a heartbeat",
         [REPORT_NO_SHUTDOWN] = "the process ended without shutdown",
     };
     const struct report *report = context->report;
+    if (report->kind == REPORT_KILLED)
+        return diagnose_kill(context);
     if (report->kind == REPORT_NO_SHUTDOWN)
         add_evidence(context, "A kill, the OOM killer, _exit and exec all look like this.");
     return set_cause(context, report_kind_name(report->kind), "%s%s%s", messages[report->kind],

@@ -1,4 +1,4 @@
-/* faultline-reporter [--print | --after PID] [--path DUMP]
+/* faultline-reporter [--print | --after PID] [--path DUMP] [--sysroot DIR]
  *
  * Started by a dying process, with the dump on descriptor 3. It prints the crashed thread, lets the
  * process die, and only then resolves the other threads and keeps their frames with the dump.
@@ -121,6 +121,8 @@ int main(int argc, char **argv)
             dying = (pid_t)strtol(argv[++i], NULL, 10);
         } else if (strcmp(argv[i], "--path") == 0 && i + 1 < argc) {
             options.dump_path = argv[++i];
+        } else if (strcmp(argv[i], "--sysroot") == 0 && i + 1 < argc) {
+            options.sysroot = argv[++i];
         } else {
             fputs("faultline-reporter is started by a crashing program; try `faultline show`\n",
                   stderr);

@@ -8,6 +8,7 @@
 #include "handler/capture/own_process.h"
 #include "handler/capture/run_file.h"
 #include "handler/capture/run_file_sweep.h"
+#include "handler/context/beacon.h"
 #include "handler/emulator.h"
 #include "handler/launch/upload.h"
 #include "handler/message/qt.h"
@@ -113,6 +114,7 @@ static bool start(const struct faultline_options *options, enum signal_mode mode
         return false;
     }
     settings_current = settings;
+    beacon_publish(settings);
     mask_adopt();
     look_back(settings);
     return true;

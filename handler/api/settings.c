@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "handler/api/appimage.h"
+#include "handler/arch/native.h"
 #include "handler/capture/own_process.h"
 #include "report/destination.h"
 
@@ -13,66 +14,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NAME_LIMIT = 255 };
+enum { NAME_LIMIT = ENVIRONMENT_NAME_LIMIT };
 enum { ALL_FLAGS = 2 * FAULTLINE_NO_THREAD_STACKS - 1 };
 
 static const char *copy(struct arena *arena, const char *string)
 {
     return string ? arena_copy(arena, string, strlen(string)) : NULL;
-}
-
-/* Without the spaces and the CR that an environment file may have left around it. */
-static const char *trimmed(struct arena *arena, const char *string)
-{
-    static const char spaces[] = " \t\r\n";
-    string += strspn(string, spaces);
-    size_t length = strlen(string);
-    while (length > 0 && strchr(spaces, string[length - 1]))
-        length--;
-    return length > 0 ? arena_copy(arena, string, length) : NULL;
-}
-
-static const char *option_or_variable(struct arena *arena, const char *option, const char *name)
-{
-    const char *value = option ? option : secure_getenv(name);
-    return value ? trimmed(arena, value) : NULL;
-}
-
-/* An application's option is checked and used as it is. A variable is cut to fit. */
-static const char *name_or_variable(struct arena *arena, const char *option, const char *name)
-{
-    const char *value = option ? option : option_or_variable(arena, NULL, name);
-    return value ? arena_copy(arena, value, strnlen(value, NAME_LIMIT)) : NULL;
-}
-
-static bool is_one_of(const char *word, const char *const *words)
-{
-    while (word && *words && strcasecmp(word, *words) != 0)
-        words++;
-    return word && *words;
-}
-
-static unsigned long flags_from_environment(struct arena *arena)
-{
-    static const char *const no[] = {"0", "false", "no", "off", NULL};
-    static const char *const yes[] = {"1", "true", "yes", "on", NULL};
-    static const struct {
-        const char *name;
-        const char *const *values;
-        enum faultline_flag flag;
-    } switches[] = {
-        {"FAULTLINE_PRINT", no, FAULTLINE_QUIET},
-        {"FAULTLINE_RUN_FILE", yes, FAULTLINE_RUN_FILE},
-        {"FAULTLINE_REPORT_FIRST", yes, FAULTLINE_REPORT_FIRST},
-        {"FAULTLINE_FRAMES_ONLY", yes, FAULTLINE_FRAMES_ONLY},
-        {"FAULTLINE_UPLOAD_NO_SHUTDOWN", yes, FAULTLINE_SEND_NO_SHUTDOWN},
-        {"FAULTLINE_THREAD_STACKS", no, FAULTLINE_NO_THREAD_STACKS},
-    };
-    unsigned long flags = 0;
-    for (size_t i = 0; i < COUNT(switches); i++)
-        if (is_one_of(option_or_variable(arena, NULL, switches[i].name), switches[i].values))
-            flags |= switches[i].flag;
-    return flags;
 }
 
 #define REFUSE(...) error_set(error, FAULTLINE_ERROR_ARGUMENT, __VA_ARGS__)
@@ -106,8 +53,8 @@ static bool check_upload_options(const struct faultline_options *options,
     if (url[0] && strncasecmp(url, "http://", 7) != 0 && strncasecmp(url, "https://", 8) != 0 &&
         strncasecmp(url, "s3://", 5) != 0)
         return REFUSE("options.url must begin with http://, https:// or s3://");
-    if (options->upload_wait_ms > SETTINGS_LONGEST_UPLOAD_WAIT_MS)
-        return REFUSE("options.upload_wait_ms is over %d", SETTINGS_LONGEST_UPLOAD_WAIT_MS);
+    if (options->upload_wait_ms > ENVIRONMENT_LONGEST_UPLOAD_WAIT_MS)
+        return REFUSE("options.upload_wait_ms is over %d", ENVIRONMENT_LONGEST_UPLOAD_WAIT_MS);
     if (options->ca_file && access(options->ca_file, R_OK) != 0)
         return error_from_errno(error, "cannot read options.ca_file %s", options->ca_file);
     return true;
@@ -239,21 +186,10 @@ static const char *const s3_variables[] = {
     "AWS_REGION",        "AWS_DEFAULT_REGION",    "AWS_ENDPOINT_URL",  "AWS_ENDPOINT_URL_S3",
     "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", NULL};
 
-/* Unlike the option, the variable can use 0 for no wait. Anything but a number is ignored. */
-static long upload_wait_from_environment(struct arena *arena)
-{
-    const char *text = option_or_variable(arena, NULL, "FAULTLINE_UPLOAD_WAIT_MS");
-    char *end = NULL;
-    long value = text ? strtol(text, &end, 10) : 0;
-    if (!text || *end)
-        return 0;
-    return value <= 0 ? -1 : MIN(value, SETTINGS_LONGEST_UPLOAD_WAIT_MS);
-}
-
 static void prepare_upload(struct settings *settings, struct arena *arena,
                            const struct faultline_options *options)
 {
-    const char *url = option_or_variable(arena, options->url, "FAULTLINE_URL");
+    const char *url = environment_text(arena, options->url, "FAULTLINE_URL");
     settings->destination = "";
     if (!url)
         return;
@@ -263,7 +199,7 @@ static void prepare_upload(struct settings *settings, struct arena *arena,
     settings->destination = copy(arena, bytes);
     settings->destination_hash = report_destination_hash(url);
     settings->upload_wait_ms =
-        options->upload_wait_ms ? options->upload_wait_ms : upload_wait_from_environment(arena);
+        options->upload_wait_ms ? options->upload_wait_ms : environment_upload_wait(arena);
     settings->is_service = secure_getenv("INVOCATION_ID") != NULL;
 
     const char **list = settings->uploader_environment;
@@ -272,11 +208,11 @@ static void prepare_upload(struct settings *settings, struct arena *arena,
     pass_on(list, arena, s3_variables);
     add_variable(list, arena, "FAULTLINE_URL", url);
     add_variable(list, arena, "FAULTLINE_PROTOCOL",
-                 option_or_variable(arena, options->protocol, "FAULTLINE_PROTOCOL"));
+                 environment_text(arena, options->protocol, "FAULTLINE_PROTOCOL"));
     add_variable(list, arena, "FAULTLINE_CA_FILE",
-                 absolute(arena, option_or_variable(arena, options->ca_file, "FAULTLINE_CA_FILE")));
+                 absolute(arena, environment_text(arena, options->ca_file, "FAULTLINE_CA_FILE")));
     add_variable(list, arena, "FAULTLINE_UPLOAD_KEY",
-                 option_or_variable(arena, options->upload_key, "FAULTLINE_UPLOAD_KEY"));
+                 environment_text(arena, options->upload_key, "FAULTLINE_UPLOAD_KEY"));
     if (settings->flags & FAULTLINE_SEND_NO_SHUTDOWN)
         add_variable(list, arena, "FAULTLINE_UPLOAD_NO_SHUTDOWN", "1");
 }
@@ -288,8 +224,8 @@ bool settings_read(struct settings *settings, struct arena *arena,
     if (!copy_options(&options, given, error) || !check_options(&options, error))
         return false;
 
-    settings->flags = options.flags | flags_from_environment(arena);
-    const char *version = name_or_variable(arena, options.version, "FAULTLINE_VERSION");
+    settings->flags = options.flags | environment_flags(arena);
+    const char *version = environment_name(arena, options.version, "FAULTLINE_VERSION");
     settings->version = version ? version : "";
     settings->quota.reports = options.max_reports ? options.max_reports : QUOTA_DEFAULT_REPORTS;
     settings->quota.bytes = options.max_bytes ? options.max_bytes : QUOTA_DEFAULT_BYTES;
@@ -306,8 +242,11 @@ bool settings_read(struct settings *settings, struct arena *arena,
         settings->reported_variables[i] = copy(arena, options.environment[i]);
     prepare_upload(settings, arena, &options);
     pass_on(settings->reporter_environment, arena, common_variables);
-    settings->machine = machine_describe(arena);
-    name_program(settings, arena, name_or_variable(arena, options.product, "FAULTLINE_PRODUCT"));
+    char cpu_model[NAME_LIMIT + 1];
+    struct text model = TEXT_IN(cpu_model);
+    native_cpu_model(&model);
+    settings->machine = machine_describe(arena, "", cpu_model);
+    name_program(settings, arena, environment_name(arena, options.product, "FAULTLINE_PRODUCT"));
     settings->layout = own_process_layout(settings->executable);
     settings->startup_stderr = stderr_at_startup();
     return choose_store(settings, arena, options.directory, error) &&

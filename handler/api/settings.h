@@ -3,9 +3,10 @@
 #ifndef FAULTLINE_HANDLER_API_SETTINGS_H
 #define FAULTLINE_HANDLER_API_SETTINGS_H
 
-#include "handler/api/machine.h"
 #include "handler/launch/stderr.h"
+#include "report/process/machine.h"
 #include "report/process/process.h"
+#include "store/environment.h"
 #include "store/path.h"
 #include "store/quota.h"
 
@@ -13,7 +14,7 @@
 
 #include <sys/types.h>
 
-enum { SETTINGS_LIST_LIMIT = 64, SETTINGS_LONGEST_UPLOAD_WAIT_MS = 30000 };
+enum { SETTINGS_LIST_LIMIT = 64 };
 
 struct settings {
     unsigned long flags; /* enum faultline_flag */

@@ -10,6 +10,7 @@
 #include "handler/capture/own_process.h"
 #include "handler/capture/plain_trace.h"
 #include "handler/context/attachments.h"
+#include "handler/context/beacon.h"
 #include "handler/context/code_names.h"
 #include "handler/context/related_stacks.h"
 #include "handler/emulator.h"
@@ -95,6 +96,8 @@ static void select_memory(struct crash *crash)
 static void commit(struct crash *crash)
 {
     dump_commit(&crash->dump, crash->is_fatal);
+    if (crash->dump.path || crash->settings->callback) /* which may want the report dropped */
+        beacon_note_report(crash->report.pid, crash->is_fatal);
 }
 
 static void run_callback(struct crash *crash)
@@ -193,7 +196,7 @@ static const struct step {
     {"making room in the store", 1000, enforce_quota},
     {"the reporter", 2500, run_reporter},
     {"printing the frames", 500, print},
-    {"the upload", SETTINGS_LONGEST_UPLOAD_WAIT_MS + 1000, start_upload},
+    {"the upload", ENVIRONMENT_LONGEST_UPLOAD_WAIT_MS + 1000, start_upload},
 };
 
 struct running_step {

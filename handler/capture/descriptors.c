@@ -1,33 +1,19 @@
 #include "handler/capture/descriptors.h"
 
-#include "base/file.h"
 #include "base/macros.h"
 #include "handler/capture/run_file.h"
 #include "handler/kernel.h"
+#include "report/process/proc.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 enum { DESCRIPTORS_NEEDED = 16 };
 
-/* Since Linux 6.2 the directory's size is the count, which is far cheaper than listing it.
- * Returns 0 if it cannot tell. */
 static unsigned count_descriptors(const struct report *report)
 {
     bool is_main_thread = (uint32_t)kernel_tid() == report->pid;
-    const char *path = is_main_thread ? "/proc/self/fd" : "/proc/thread-self/fd";
-    struct stat status;
-    if (stat(path, &status) == 0 && status.st_size > 0)
-        return (unsigned)status.st_size;
-    struct directory_reader reader = {.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    if (reader.fd < 0)
-        return 0;
-    unsigned count = 0;
-    while (directory_next(&reader, NULL))
-        count++;
-    close(reader.fd);
-    return count - 1;
+    return proc_count_descriptors(is_main_thread ? "/proc/self/fd" : "/proc/thread-self/fd", true);
 }
 
 void descriptors_count(struct report *report)

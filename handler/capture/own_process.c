@@ -5,14 +5,14 @@
 #include "handler/arch/native.h"
 #include "handler/capture/elf_symbols.h"
 #include "handler/context/journal.h"
-#include "handler/context/perf_map_file.h"
 #include "handler/context/unloaded_modules.h"
 #include "handler/emulator.h"
 #include "handler/walk/live_walk.h"
+#include "report/process/facts.h"
+#include "report/process/perf_map_file.h"
 
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { VARIABLE_LIMIT = 4096, ENVIRONMENT_LIMIT = 65536 };
@@ -44,10 +44,7 @@ void own_process_begin_report(struct report *report, const struct settings *sett
     report->pid = (uint32_t)getpid();
     report->cpu = native_cpu;
     report->cpu_name = native_cpu->name;
-    report->kernel = settings->machine.kernel;
-    report->distribution = settings->machine.distribution;
-    report->cpu_model = settings->machine.cpu_model;
-    report->cpu_count = settings->machine.cpu_count;
+    machine_put(&settings->machine, report);
     report->product = settings->product;
     report->version = settings->version;
     report->destination = settings->destination;
@@ -78,24 +75,6 @@ static const char *keep(struct report *report, const char *text, size_t length)
 {
     const char *copy = arena_copy(report->arena, text, length);
     return copy ? copy : "";
-}
-
-static void describe_limits(struct report *report)
-{
-    static const struct {
-        uint8_t resource; /* converts to the type that each C library has for it */
-        char name[8];
-    } resources[] = {{RLIMIT_STACK, "stack"},   {RLIMIT_AS, "as"},       {RLIMIT_DATA, "data"},
-                     {RLIMIT_NOFILE, "nofile"}, {RLIMIT_NPROC, "nproc"}, {RLIMIT_FSIZE, "fsize"},
-                     {RLIMIT_CPU, "cpu"},       {RLIMIT_CORE, "core"}};
-    for (size_t i = 0; i < COUNT(resources); i++) {
-        struct rlimit limit;
-        char value[24];
-        if (getrlimit(resources[i].resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
-            text_print(value, sizeof value, "%llu", (unsigned long long)limit.rlim_cur))
-            report_add_pair(report, &report->limits, resources[i].name,
-                            keep(report, value, strlen(value)));
-    }
 }
 
 static void describe_variable(struct report *report, struct memory_probe *probe, const char *name)
@@ -133,8 +112,8 @@ void own_process_read_context(struct report *report, struct memory_probe *probe,
 {
     if (journal_is_used())
         journal_read(journal_of_process(), BREADCRUMB_LANES, journal_boot_time(), report);
-    describe_limits(report);
+    process_read_limits(report, 0);
     describe_invocation(report, probe, settings);
     unloaded_modules_read(report);
-    perf_map_file_read(report);
+    perf_map_file_read(report, "/proc/self", "", geteuid());
 }

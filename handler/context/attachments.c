@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "base/macros.h"
+#include "base/table.h"
 #include "base/text.h"
-#include "handler/context/table.h"
 
 #include <faultline/faultline.h>
 

@@ -2,8 +2,8 @@
 #include "handler/context/code_names.h"
 
 #include "base/macros.h"
+#include "base/table.h"
 #include "base/text.h"
-#include "handler/context/table.h"
 
 #include <faultline/faultline.h>
 

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "store/store.h"
+#include "store/upload_wait.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,42 +12,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DEFAULT_WAIT_MS = 2000, PID_1_WAIT_MS = 10000 };
-
 /* After a wait has timed out, crashes wait a tenth as long for five minutes. A file in the
  * program's folder records that, because the uploader may be killed before it records anything. */
 #define TIMEOUT_MARKER "/upload-timed-out"
 #define SHORT_WAIT_PERIOD (5 * 60 * SECOND)
 enum { SHORT_WAIT_DIVISOR = 10 };
-
-static bool is_in_pid_namespace(void)
-{
-    const ino_t initial_namespace = 0xeffffffc; /* the kernel's PROC_PID_INIT_INO */
-    struct stat status;
-    if (stat("/proc/self/ns/pid", &status) == 0)
-        return status.st_ino != initial_namespace;
-    return getpid() == 1 || getppid() == 1;
-}
-
-/* For a service that has cleared its environment. */
-static bool is_in_service_cgroup(void)
-{
-    char groups[2 * KIB];
-    return file_read_start("/proc/self/cgroup", groups, sizeof groups) > 0 &&
-           strstr(groups, ".service\n");
-}
-
-/* A container, a systemd service and an AppImage can each end with this process, and take the
- * uploader with them. Elsewhere we do not wait, since this process still holds its ports. */
-static unsigned choose_wait_ms(const struct settings *settings)
-{
-    if (!settings->is_appimage && !settings->is_service && !is_in_pid_namespace() &&
-        !is_in_service_cgroup())
-        return 0;
-    if (settings->upload_wait_ms != 0)
-        return (unsigned)MAX(settings->upload_wait_ms, 0);
-    return getpid() == 1 ? PID_1_WAIT_MS : DEFAULT_WAIT_MS;
-}
 
 static struct spawn describe_uploader(const struct handover *handover, const char *folder,
                                       const char *option, int stderr_fd)
@@ -147,7 +117,12 @@ void upload_start(const struct handover *handover, const char *folder)
 {
     if (!folder || !handover->settings->destination[0])
         return;
-    unsigned wait_ms = handover->is_dying ? choose_wait_ms(handover->settings) : 0;
+    const struct settings *settings = handover->settings;
+    unsigned wait_ms =
+        handover->is_dying
+            ? upload_wait_choose(settings->upload_wait_ms,
+                                 settings->is_appimage || settings->is_service, getpid() == 1)
+            : 0;
     if (wait_ms > 0)
         upload_and_wait(handover, folder, wait_ms);
     else

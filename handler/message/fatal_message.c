@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/table.h"
 #include "base/text.h"
-#include "handler/context/table.h"
 #include "handler/kernel.h"
 #include "handler/message/glib.h"
 #include "handler/message/log_line.h"

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "handler/arch/native.h"
 #include "handler/threads/thread_state.h"
+#include "report/process/facts.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -77,17 +78,7 @@ const struct handler_call *fault_enclosing_call(const struct fault *fault)
 void fault_describe(const struct fault *fault, struct report_signal *signal)
 {
     const siginfo_t *info = fault->info;
-    *signal = (struct report_signal){.number = info->si_signo, .code = info->si_code};
-    if (info->si_code <= 0) {
-        signal->sender_pid = (uint32_t)info->si_pid;
-        signal->sender_uid = info->si_uid;
-        return;
-    }
-    signal->address = (uintptr_t)info->si_addr;
-    if (info->si_signo == SIGSEGV || info->si_signo == SIGBUS)
+    *signal = process_describe_signal(info);
+    if (info->si_code > 0 && (info->si_signo == SIGSEGV || info->si_signo == SIGBUS))
         signal->access = native_fault_access(fault->context, info);
-    if (info->si_signo == SIGSYS) {
-        signal->syscall = (uint32_t)info->si_syscall;
-        signal->syscall_arch = info->si_arch;
-    }
 }

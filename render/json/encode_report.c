@@ -182,6 +182,10 @@ static json_t *put_context(json_t *root, const struct report *report)
     root = encode_put(root, "system", encode_system(report));
     root = encode_put(root, "limits", encode_pairs(&report->limits));
     root = encode_put(root, "descriptor_count", encode_optional_number(report->descriptor_count));
+    root = encode_put(root, "resident_bytes",
+                      report->resident_size
+                          ? json_integer((json_int_t)(report->resident_size & INT64_MAX))
+                          : json_null());
     return encode_put(root, "destination", encode_optional_text(report->destination));
 }
 

@@ -10,7 +10,8 @@ static void write_event(struct text_output *output)
     static const char *const events[REPORT_KIND_COUNT] = {[REPORT_CRASH] = "crashed",
                                                           [REPORT_REQUESTED] = "made a report",
                                                           [REPORT_HANG] = "hung",
-                                                          [REPORT_NO_SHUTDOWN] = "is gone"};
+                                                          [REPORT_NO_SHUTDOWN] = "is gone",
+                                                          [REPORT_KILLED] = "was killed"};
     const struct report *report = output->report;
     const char *signal = report_signal_name(report->signal.number);
     printer_write(&output->printer, STYLE_BOLD, "%s%s%s %s",
@@ -98,8 +99,8 @@ bool render_text(const struct analysis *analysis, const struct view_options *vie
 {
     struct text_output output = {{out, view->colour}, analysis, analysis->report, view};
     const struct analysis_thread *crashed = analysis->crashed_thread;
-    bool all_threads =
-        view->threads || !crashed || (view->context && output.report->kind == REPORT_HANG);
+    bool has_no_fault = output.report->kind == REPORT_HANG || output.report->kind == REPORT_KILLED;
+    bool all_threads = view->threads || !crashed || (view->context && has_no_fault);
     struct inspection inspection;
     bool inspected = view_inspect(analysis, view, crashed, &inspection);
 

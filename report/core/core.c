@@ -7,18 +7,24 @@
 #include <inttypes.h>
 #include <signal.h>
 
+const struct cpu *core_find_cpu(unsigned elf_machine, size_t word_size, bool big_endian)
+{
+    const struct cpu *const *cpu = cpu_list;
+    while (*cpu && ((*cpu)->elf_machine != elf_machine || (*cpu)->word_size != word_size ||
+                    (*cpu)->big_endian != big_endian))
+        cpu++;
+    return *cpu;
+}
+
 static void identify_cpu(struct core *core, const GElf_Ehdr *header)
 {
     struct report *report = core->report;
     core->word_size = header->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
     core->big_endian = header->e_ident[EI_DATA] == ELFDATA2MSB;
-    for (const struct cpu *const *cpu = cpu_list; *cpu; cpu++) {
-        if ((*cpu)->elf_machine == header->e_machine && (*cpu)->word_size == core->word_size &&
-            (*cpu)->big_endian == core->big_endian) {
-            report->cpu = *cpu;
-            report->cpu_name = (*cpu)->name;
-            return;
-        }
+    report->cpu = core_find_cpu(header->e_machine, core->word_size, core->big_endian);
+    if (report->cpu) {
+        report->cpu_name = report->cpu->name;
+        return;
     }
     char name[48];
     text_print(name, sizeof name, "elf%zu-machine-%u", 8 * core->word_size, header->e_machine);

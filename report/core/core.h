@@ -35,6 +35,9 @@ static inline uint8_t core_permissions(const GElf_Phdr *segment)
                      (segment->p_flags & PF_X ? MAPPING_EXECUTE : 0));
 }
 
+/* NULL for a CPU that we do not know. */
+const struct cpu *core_find_cpu(unsigned elf_machine, size_t word_size, bool big_endian);
+
 /* Checks the ELF header, and finds the CPU. `elf` may be NULL. `name` is for messages. */
 bool core_begin(struct core *core, struct report *report, Elf *elf, const char *name,
                 struct faultline_error *error);

@@ -24,15 +24,15 @@ static uint64_t word(const struct core *core, const struct core_note *note, size
     return field(core, note, index * core->word_size, core->word_size);
 }
 
-static void read_registers(const struct core *core, const struct core_note *note,
-                           struct registers *registers)
+void core_read_registers(const struct cpu *cpu, const uint8_t *bytes, size_t size,
+                         struct registers *registers)
 {
-    const struct cpu *cpu = core->report->cpu;
-    size_t first = 32 / core->word_size + 10;
-    for (unsigned i = 0; cpu && i < cpu->register_count; i++) {
+    for (unsigned i = 0; i < cpu->register_count; i++) {
         int slot = cpu->registers[i].core_slot;
-        if (slot >= 0 && first + (size_t)slot < note->size / core->word_size)
-            registers_set(registers, i, word(core, note, first + (size_t)slot));
+        if (slot >= 0 && (size_t)slot < size / cpu->word_size)
+            registers_set(
+                registers, i,
+                bytes_load(bytes + (size_t)slot * cpu->word_size, cpu->word_size, cpu->big_endian));
     }
 }
 
@@ -48,7 +48,10 @@ static void read_thread(struct core *core, const struct core_note *note)
         return;
     thread->name = "";
     thread->tid = (uint32_t)field(core, note, 16 + 2 * core->word_size, 4);
-    read_registers(core, note, &thread->registers);
+    size_t registers = 32 + 10 * core->word_size;
+    if (report->cpu && registers < note->size)
+        core_read_registers(report->cpu, note->bytes + registers, note->size - registers,
+                            &thread->registers);
     if (report->thread_count == 1)
         report->signal.number = (int)field(core, note, 12, 2);
     if (report->thread_count == REPORT_THREAD_LIMIT)

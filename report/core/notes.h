@@ -11,6 +11,10 @@ struct core_note {
     size_t size;
 };
 
+/* Decodes NT_PRSTATUS's general registers, which ptrace gives in the same layout. */
+void core_read_registers(const struct cpu *cpu, const uint8_t *bytes, size_t size,
+                         struct registers *registers);
+
 /* Takes the threads, the signal or the mapped files from a note. */
 void core_read_note(struct core *core, const struct core_note *note);
 

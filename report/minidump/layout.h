@@ -201,6 +201,7 @@ enum md_faultline_tag {
     MD_TAG_THREAD_NAME,     /* name: one that is not UTF-8; first: the thread's index */
     MD_TAG_DETACHED,        /* as MD_TAG_ATTACHMENT, but without data; second: its size */
     MD_TAG_RELATED_STACK,   /* name: its role; data: md_u64 pcs; first: a tid; second: 1 if whole */
+    MD_TAG_MEMORY_USE,      /* first: the resident bytes; second: 1 if the OOM killer struck */
 };
 
 /* The strings of a report that are stored as MD_TAG_TEXT. */

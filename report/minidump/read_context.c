@@ -144,6 +144,10 @@ static void apply_record(const struct minidump_input *input, const struct record
     case MD_TAG_DESCRIPTORS:
         report->descriptor_count = (unsigned)record->first;
         break;
+    case MD_TAG_MEMORY_USE:
+        report->resident_size = record->first;
+        report->is_out_of_memory = record->second == 1;
+        break;
     case MD_TAG_LIMIT:
         report_add_pair(report, &report->limits, record->name, record->data);
         break;

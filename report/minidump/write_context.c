@@ -117,6 +117,9 @@ static void write_context_records(struct minidump_output *output, const struct r
     for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
         if (report->related[role])
             write_related_stack(output, role, report->related[role]);
+    if (report->resident_size > 0 || report->is_out_of_memory)
+        write_record(output, (struct record){MD_TAG_MEMORY_USE, .first = report->resident_size,
+                                             .second = report->is_out_of_memory});
     for (size_t i = 0; i < report->limits.count; i++) {
         const struct report_pair *limit = &report->limits.items[i];
         write_record(output, (struct record){MD_TAG_LIMIT, limit->key, limit->value});

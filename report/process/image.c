@@ -48,33 +48,40 @@ uintptr_t image_dynamic_value(const struct image *image, struct memory_probe *pr
     return 0;
 }
 
-static struct range search_notes(struct memory_probe *probe, struct range notes, uint64_t alignment)
+static struct range search_notes(struct memory_probe *probe, struct range notes, uint64_t alignment,
+                                 const char *owner, uint32_t type)
 {
     struct {
         ElfW(Nhdr) header;
-        char name[4];
+        char name[12];
     } note;
     for (uint64_t at = notes.start; at < notes.end && memory_read(probe, at, &note, sizeof note);) {
         uint64_t value = ALIGN_UP(at + sizeof note.header + note.header.n_namesz, alignment);
-        if (note.header.n_type == NT_GNU_BUILD_ID && memcmp(note.name, "GNU", 4) == 0)
+        if (note.header.n_type == type && strncmp(note.name, owner, sizeof note.name) == 0)
             return (struct range){value, value + note.header.n_descsz};
         at = ALIGN_UP(value + note.header.n_descsz, alignment);
     }
     return (struct range){0};
 }
 
-struct range image_find_build_id(const struct image *image, struct memory_probe *probe)
+struct range image_find_note(const struct image *image, struct memory_probe *probe,
+                             const char *owner, uint32_t type)
 {
-    struct range id = {0};
-    for (size_t i = 0; i < image->segment_count && range_size(id) == 0; i++) {
+    struct range value = {0};
+    for (size_t i = 0; i < image->segment_count && range_size(value) == 0; i++) {
         const ElfW(Phdr) *segment = &image->segments[i];
         uint64_t start = image->bias + segment->p_vaddr;
         if (segment->p_type == PT_NOTE)
-            id = search_notes(probe,
-                              (struct range){start, start + MIN(segment->p_filesz, MEMORY_PAGE)},
-                              segment->p_align == 8 ? 8 : 4);
+            value = search_notes(probe,
+                                 (struct range){start, start + MIN(segment->p_filesz, MEMORY_PAGE)},
+                                 segment->p_align == 8 ? 8 : 4, owner, type);
     }
-    return id;
+    return value;
+}
+
+struct range image_find_build_id(const struct image *image, struct memory_probe *probe)
+{
+    return image_find_note(image, probe, "GNU", NT_GNU_BUILD_ID);
 }
 
 void image_read_build_id(const struct image *image, struct memory_probe *probe,

@@ -1,4 +1,4 @@
-/* An ELF image as it is loaded in this process. Async-signal-safe. */
+/* An ELF image as it is loaded in a process. Async-signal-safe. */
 #ifndef FAULTLINE_REPORT_PROCESS_IMAGE_H
 #define FAULTLINE_REPORT_PROCESS_IMAGE_H
 
@@ -23,7 +23,9 @@ bool image_read(struct image *image, struct memory_probe *probe, uint64_t header
 const ElfW(Phdr) * image_segment(const struct image *image, uint32_t type);
 uintptr_t image_dynamic_value(const struct image *image, struct memory_probe *probe, long tag);
 
-/* Where the build id lies. The range is empty if there is none. */
+/* Where a note's value lies. The range is empty if there is none. */
+struct range image_find_note(const struct image *image, struct memory_probe *probe,
+                             const char *owner, uint32_t type);
 struct range image_find_build_id(const struct image *image, struct memory_probe *probe);
 void image_read_build_id(const struct image *image, struct memory_probe *probe,
                          struct report_module *module);

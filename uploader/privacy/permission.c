@@ -27,8 +27,9 @@ static bool has_consent(const char *dump_path, enum report_consent recorded)
 static bool may_send_automatically(const struct report_summary *summary, unsigned flags,
                                    uint64_t destination_hash)
 {
+    bool was_killed = summary->kind == REPORT_NO_SHUTDOWN || summary->kind == REPORT_KILLED;
     return (summary->destination_hash == 0 || summary->destination_hash == destination_hash) &&
-           (summary->kind != REPORT_NO_SHUTDOWN || flags & FAULTLINE_UPLOAD_NO_SHUTDOWN);
+           (!was_killed || flags & FAULTLINE_UPLOAD_NO_SHUTDOWN);
 }
 
 /* A file that is no report is let through, to be rejected with the reason. */

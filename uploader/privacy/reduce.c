@@ -160,7 +160,7 @@ void reduce_to_frames(struct report *report)
     KEEP(cpu), KEEP(cpu_name), KEEP(cpu_count), KEEP(cpu_model), KEEP(kernel), KEEP(distribution);
     KEEP(signal), KEEP(exception_type), KEEP(threads), KEEP(thread_count), KEEP(crashed_thread);
     KEEP(modules), KEEP(module_count), KEEP(mappings), KEEP(mapping_count);
-    KEEP(code_names), KEEP(code_name_count);
+    KEEP(resident_size), KEEP(is_out_of_memory), KEEP(code_names), KEEP(code_name_count);
 #undef KEEP
     memcpy(report->related, whole.related, sizeof report->related);
     report->privacy = PRIVACY_FRAMES_ONLY;

@@ -1,7 +1,7 @@
-#include "handler/api/machine.h"
+#include "report/process/machine.h"
 
 #include "base/file.h"
-#include "handler/arch/native.h"
+#include "base/text.h"
 
 #include <sched.h>
 #include <string.h>
@@ -16,29 +16,22 @@ static const char *name_kernel(struct arena *arena)
     return arena_copy(arena, line, strlen(line));
 }
 
-static const char *name_distribution(struct arena *arena)
+static const char *name_distribution(struct arena *arena, const char *root)
 {
     static const char label[] = "PRETTY_NAME=";
-    char bytes[1024];
-    const char *name =
-        file_read_start("/etc/os-release", bytes, sizeof bytes) > 0 ? strstr(bytes, label) : NULL;
+    char path[64], bytes[1024];
+    text_print(path, sizeof path, "%s/etc/os-release", root);
+    const char *name = file_read_start(path, bytes, sizeof bytes) > 0 ? strstr(bytes, label) : NULL;
     name = name ? name + strlen(label) : "";
     name += *name == '"';
     return arena_copy(arena, name, strcspn(name, "\"\n"));
 }
 
-static const char *name_cpu(struct arena *arena)
-{
-    char bytes[256];
-    struct text model = TEXT_IN(bytes);
-    native_cpu_model(&model);
-    return arena_copy(arena, model.bytes, model.length);
-}
-
-struct machine machine_describe(struct arena *arena)
+struct machine machine_describe(struct arena *arena, const char *root, const char *cpu_model)
 {
     cpu_set_t allowed;
     bool has_cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    return (struct machine){name_kernel(arena), name_distribution(arena), name_cpu(arena),
+    return (struct machine){name_kernel(arena), name_distribution(arena, root),
+                            arena_copy(arena, cpu_model, strlen(cpu_model)),
                             has_cpus ? (unsigned)CPU_COUNT(&allowed) : 0};
 }

@@ -1,8 +1,8 @@
 /* A keyed table that threads and signal handlers may write at once, and that can be read at
  * any instant: a slot has two copies, and a writer that is stopped halfway has spoilt only the
  * spare. Nobody ever waits. It holds no pointers, so it can live in a file. Async-signal-safe. */
-#ifndef FAULTLINE_HANDLER_CONTEXT_TABLE_H
-#define FAULTLINE_HANDLER_CONTEXT_TABLE_H
+#ifndef FAULTLINE_BASE_TABLE_H
+#define FAULTLINE_BASE_TABLE_H
 
 #include <faultline/error.h>
 

@@ -1,4 +1,4 @@
-#include "handler/context/table.h"
+#include "base/table.h"
 
 #include "base/macros.h"
 #include "base/text.h"
