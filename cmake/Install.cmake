@@ -3,9 +3,14 @@
 include(CMakePackageConfigHelpers)
 set(generated "${PROJECT_BINARY_DIR}/install-files")
 
-# Installs <module>.pc, which links the library of that name.
+# Installs <module>.pc, which links the library of that name: with ALWAYS_LINK, even into a program
+# that calls none of its functions.
 function(faultline_install_pkg_config module description)
-    cmake_parse_arguments(PARSE_ARGV 2 arg "" "CFLAGS;STATIC_CFLAGS;LIBS;STATIC_LIBS" "")
+    cmake_parse_arguments(PARSE_ARGV 2 arg "ALWAYS_LINK" "CFLAGS;STATIC_CFLAGS;LIBS;STATIC_LIBS" "")
+    set(library -l${module})
+    if(arg_ALWAYS_LINK)
+        set(library "-Wl,--push-state,--no-as-needed,${library},--pop-state")
+    endif()
     file(RELATIVE_PATH to_prefix "/${FAULTLINE_LIBDIR}/pkgconfig" /)
     string(REGEX REPLACE "/$" "" to_prefix "${to_prefix}")
     configure_file("${PROJECT_SOURCE_DIR}/cmake/faultline.pc.in" "${generated}/${module}.pc" @ONLY)
@@ -15,13 +20,20 @@ endfunction()
 set_target_properties(faultline-static-installed PROPERTIES EXPORT_NAME static)
 set_target_properties(faultline-return-ring PROPERTIES EXPORT_NAME return-ring)
 set_target_properties(faultline-return-ring-static PROPERTIES EXPORT_NAME return-ring-static)
+set_target_properties(faultline-throw-sites-library PROPERTIES EXPORT_NAME throw-sites-library)
 set(exported faultline faultline-static-installed faultline-preload faultline-return-stack
-    faultline-return-stack-static faultline-return-ring faultline-return-ring-static)
+    faultline-return-stack-static faultline-return-ring faultline-return-ring-static
+    faultline-throw-sites faultline-throw-sites-library faultline-throw-sites-static)
 set(headers error.h faultline.h)
 faultline_install_pkg_config(faultline "${PROJECT_DESCRIPTION}"
     STATIC_CFLAGS -DFAULTLINE_EMBED_PREFIX STATIC_LIBS "-ldl -lpthread")
 faultline_install_pkg_config(faultline-return-stack "Keeps a return stack for Faultline's walks"
     CFLAGS -finstrument-functions LIBS -lfaultline-return-ring STATIC_LIBS -lpthread)
+faultline_install_pkg_config(faultline-throw-sites "Records where C++ exceptions are thrown"
+    ALWAYS_LINK)
+faultline_install_pkg_config(faultline-throw-sites-static
+    "Records where C++ exceptions are thrown, with a static C++ runtime"
+    LIBS "${FAULTLINE_THROW_SITES_WRAP} -lpthread")
 
 if(NOT FAULTLINE_HANDLER_ONLY)
     list(APPEND exported faultline-reports faultline-upload faultline-cli)

@@ -92,6 +92,23 @@ static void describe_path(struct analysis *analysis, const struct call_path *pat
     text_print(analysis->call_path_key, SIGNATURE_SIZE, "%016" PRIx64, key);
 }
 
+/* An exception is blamed as if nothing had caught it: the stack of its throw takes the place of the
+ * crashed thread's, with the runtime's frame that it would then have had. */
+static struct analysis_thread *stack_of_throw(struct arena *arena, struct analysis_thread *thrown)
+{
+    static const struct frame in_runtime = {.trust = TRUST_CFI};
+    size_t count = thrown->frame_count + 1;
+    struct analysis_thread *stack = ARENA_ARRAY(arena, struct analysis_thread, 1);
+    struct analysis_frame *frames = ARENA_ARRAY(arena, struct analysis_frame, count + 1);
+    if (!stack || !frames)
+        return NULL;
+    frames[0] = (struct analysis_frame){&in_runtime, .function = "__cxa_throw",
+                                        .short_name = "__cxa_throw", .is_machinery = true};
+    thrown->frames = memcpy(frames + 1, thrown->frames, thrown->frame_count * sizeof *frames);
+    *stack = (struct analysis_thread){thrown->thread, frames, count};
+    return stack;
+}
+
 void signature_make(struct analysis *analysis)
 {
     struct arena *arena = analysis->report->arena;
@@ -99,9 +116,12 @@ void signature_make(struct analysis *analysis)
     struct grouping_rules rules;
     load_rules(analysis, &rules);
     struct call_path path = {0};
-    if (analysis->crashed_thread) {
-        update_evidence(analysis);
-        path = call_path_find(analysis, &rules);
+    struct analysis blamed = *analysis;
+    if (analysis->related[RELATED_THROWN])
+        blamed.crashed_thread = stack_of_throw(arena, analysis->related[RELATED_THROWN]);
+    if (blamed.crashed_thread) {
+        update_evidence(&blamed);
+        path = call_path_find(&blamed, &rules);
     }
     const struct analysis_frame *culprit = analysis->culprit = path.frames[0];
     describe_path(analysis, &path);

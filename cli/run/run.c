@@ -12,6 +12,7 @@
 enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
 
 static const char *product, *release;
+static bool wants_throw_sites;
 
 static bool export_option(const char *variable, const char *value, struct faultline_error *error)
 {
@@ -29,9 +30,8 @@ static bool prepend(const char *variable, const char *value, struct faultline_er
     return set || error_out_of_memory(error);
 }
 
-static bool preload(struct faultline_error *error)
+static bool preload(const char *name, struct faultline_error *error)
 {
-    static const char name[] = "libfaultline-preload.so";
     char path[PATH_MAX];
     if (!command_installed_path(path, FAULTLINE_LIBDIR, name, error))
         return false;
@@ -40,6 +40,13 @@ static bool preload(struct faultline_error *error)
     /* Spaces separate the entries of LD_PRELOAD, but not those of the search path. */
     *strrchr(path, '/') = '\0';
     return prepend("LD_LIBRARY_PATH", path, error) && prepend("LD_PRELOAD", name, error);
+}
+
+/* The last to be added comes first. */
+static bool preload_libraries(struct faultline_error *error)
+{
+    return (!wants_throw_sites || preload("libfaultline-throw-sites.so", error)) &&
+           preload("libfaultline-preload.so", error);
 }
 
 /* Children may change directory, so they get the store as an absolute path. */
@@ -66,7 +73,7 @@ static bool preload_if_possible(const char *program, struct faultline_error *err
                   kind == PROGRAM_STATIC ? "fully static" : "for another C library or CPU");
         command_fail(error);
     }
-    return kind == PROGRAM_FOREIGN || preload(error);
+    return kind == PROGRAM_FOREIGN || preload_libraries(error);
 }
 
 static int run(struct argument_list operands)
@@ -101,6 +108,8 @@ const struct command command_run = {
              .string = &product},
             {"release", 0, "VERSION", "the version in reports (default: $FAULTLINE_VERSION)",
              .string = &release},
+            {"throw-sites", 0, NULL, "show where an uncaught C++ exception was first thrown",
+             .flag = &wants_throw_sites},
             COMMAND_STORE_OPTION,
             {0},
         },

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "base/text.h"
+#include "handler/capture/elf_symbols.h"
 #include "report/addon.h"
 
 #include <string.h>
@@ -48,11 +49,27 @@ static void ask(struct report *report, addon_recall *recall)
         add_stack(report, role, &answer->stacks[role]);
 }
 
+/* A library that came with a plug-in was not there when our reference to it was bound. */
+static addon_recall *find_throw_sites(const struct report *report, struct memory_probe *probe)
+{
+    static const char name[] = "libfaultline-throw-sites.so";
+    addon_recall *recall = faultline_throw_sites_recall;
+    for (size_t i = 0; !recall && i < report->module_count; i++) {
+        if (strncmp(text_base_name(report->modules[i].path), name, strlen(name)) != 0)
+            continue;
+        struct elf_symbols library;
+        elf_symbols_open(&library, probe, &report->modules[i]);
+        recall = elf_symbols_find_pointer(&library, "faultline_throw_sites_recall");
+        elf_symbols_close(&library);
+    }
+    return recall;
+}
+
 void related_stacks_read(struct report *report, struct memory_probe *probe)
 {
-    (void)probe;
     if (!report->crashed_thread)
         return;
     ask(report, faultline_heap_guard_recall);
-    ask(report, faultline_throw_sites_recall);
+    if (report->exception_object)
+        ask(report, find_throw_sites(report, probe));
 }

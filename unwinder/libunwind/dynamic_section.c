@@ -1,8 +1,7 @@
 #include "unwinder/libunwind/dynamic_section.h"
 
+#include "base/gnu_hash.h"
 #include "base/macros.h"
-
-#include <string.h>
 
 /* DT_RELRSZ, DT_RELR and DT_RELRENT, which older <elf.h> lack. */
 enum { TAG_RELR_SIZE = 35, TAG_RELR = 36, TAG_RELR_ENTRY = 37 };
@@ -158,21 +157,8 @@ void dynamic_section_run_constructors(const struct dynamic_section *library)
 
 void *dynamic_section_find(const struct dynamic_section *library, const char *name)
 {
-    const struct {
-        uint32_t bucket_count, first_symbol, filter_size, filter_shift;
-        uintptr_t filter[];
-    } *table = table_of(library, DT_GNU_HASH);
-    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_size);
-    const uint32_t *chains = buckets + table->bucket_count;
-    const ElfW(Sym) *symbols = table_of(library, DT_SYMTAB);
-    const char *names = table_of(library, DT_STRTAB);
-    uint32_t hash = 5381;
-    for (const char *at = name; *at; at++)
-        hash = 33 * hash + (uint8_t)*at;
-    for (uint32_t i = buckets[hash % table->bucket_count]; i != 0;
-         i = chains[i - table->first_symbol] & 1 ? 0 : i + 1)
-        if (strcmp(names + symbols[i].st_name, name) == 0 && symbols[i].st_shndx != SHN_UNDEF &&
-            ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC)
-            return library->base + symbols[i].st_value;
-    return NULL;
+    const ElfW(Sym) *symbol =
+        gnu_hash_find_function(table_of(library, DT_GNU_HASH), table_of(library, DT_SYMTAB),
+                               table_of(library, DT_STRTAB), name);
+    return symbol ? library->base + symbol->st_value : NULL;
 }

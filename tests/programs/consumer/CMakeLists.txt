@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(Consumer C)
+project(Consumer C CXX)
 enable_testing()
 
 if(DEFINED FAULTLINE_GIT)
@@ -24,6 +24,12 @@ add_app(ringed Faultline::faultline Faultline::return-stack)
 add_app(ringed-static Faultline::static Faultline::return-stack-static -static)
 add_app(split Faultline::faultline)
 faultline_split_debug(split)
+
+add_executable(thrower thrower.cc)
+target_link_libraries(thrower PRIVATE Faultline::faultline Faultline::throw-sites)
+target_link_options(thrower PRIVATE LINKER:--as-needed)
+add_executable(thrower-static thrower.cc)
+target_link_libraries(thrower-static PRIVATE Faultline::static Faultline::throw-sites-static -static)
 
 include(GNUInstallDirs)
 set_target_properties(shared PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")

@@ -104,6 +104,18 @@ def test_pkg_config_in_a_moved_prefix(sandbox, prefix, modules, link):
                            env={"LD_LIBRARY_PATH": library_folder(prefix)})
 
 
+def test_throw_sites_in_a_moved_prefix(sandbox, prefix, found):
+    programs = [found / "thrower", found / "thrower-static"]
+    for module, link in [("faultline-throw-sites", "-Wl,--as-needed"),
+                         ("faultline-throw-sites-static", "-static-libstdc++")]:
+        programs.append(sandbox.directory / module)
+        run("g++", CONSUMER / "thrower.cc", "-o", programs[-1], link,
+            *pkg_config(prefix, "faultline", module))
+    for program in programs:
+        trace = sandbox.run(program, env={"LD_LIBRARY_PATH": library_folder(prefix)}).stderr
+        assert "look_up" in trace.partition("Thrown by thread")[2], trace
+
+
 @pytest.mark.parametrize("module, example", [("reports", "read"), ("upload", "upload")])
 def test_pkg_config_for_the_other_libraries(sandbox, prefix, module, example):
     program = compile_app(sandbox, *pkg_config(prefix, f"faultline-{module}"),

@@ -1,0 +1,204 @@
+#include "addons/throw_sites/private_runtime.h"
+
+#include "base/gnu_hash.h"
+#include "base/macros.h"
+
+#include <dlfcn.h>
+#include <err.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* We do not wrap this function, so the loader has bound each caller to its true runtime. */
+static const char allocator_name[] = "__cxa_allocate_exception";
+
+struct module {
+    uintptr_t bias;
+    const ElfW(Dyn) * dynamic; /* NULL if there is no such module */
+};
+
+/* ---- The loader's modules ---- */
+
+static struct module describe_module(const struct dl_phdr_info *info)
+{
+    struct module module = {info->dlpi_addr};
+    for (size_t i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            module.dynamic = (const void *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr);
+    return module;
+}
+
+#ifdef DLFO_EH_SEGMENT_TYPE
+static struct module find_module(const void *address)
+{
+    struct dl_find_object object;
+    if (_dl_find_object((void *)address, &object) != 0)
+        return (struct module){0};
+    return (struct module){object.dlfo_link_map->l_addr, object.dlfo_link_map->l_ld};
+}
+#else
+struct module_search {
+    uintptr_t address;
+    struct module found;
+};
+
+static int match_address(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    struct module_search *search = argument;
+    (void)size;
+    for (const ElfW(Phdr) *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++)
+        if (at->p_type == PT_LOAD && search->address - info->dlpi_addr - at->p_vaddr < at->p_memsz)
+            search->found = describe_module(info);
+    return search->found.dynamic != NULL;
+}
+
+/* The unwinder is about to take the same lock. */
+static struct module find_module(const void *address)
+{
+    struct module_search search = {(uintptr_t)address};
+    dl_iterate_phdr(match_address, &search);
+    return search.found;
+}
+#endif
+
+/* ---- Their dynamic sections ---- */
+
+static uintptr_t number_of(struct module module, long tag)
+{
+    for (const ElfW(Dyn) *entry = module.dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+/* Some loaders have added the bias to these entries, and some have not. */
+static const void *table_of(struct module module, long tag)
+{
+    uintptr_t value = number_of(module, tag);
+    return (const void *)(value && value < module.bias ? module.bias + value : value);
+}
+
+static void *find_export(struct module module, const char *name)
+{
+    const ElfW(Sym) *symbols = table_of(module, DT_SYMTAB), *found = NULL;
+    const char *names = table_of(module, DT_STRTAB);
+    const void *hash = table_of(module, DT_GNU_HASH);
+    const uint32_t *old_hash = table_of(module, DT_HASH); /* its second word counts the symbols */
+    if (hash)
+        found = gnu_hash_find_function(hash, symbols, names, name);
+    for (size_t i = 0; !hash && old_hash && i < old_hash[1]; i++)
+        if (symbol_is_function(&symbols[i], names, name))
+            found = &symbols[i];
+    return found ? (void *)(module.bias + found->st_value) : NULL;
+}
+
+static void *const *search_relocations(struct module module, long tag, long size_tag, bool is_rela)
+{
+    const ElfW(Sym) *symbols = table_of(module, DT_SYMTAB);
+    const char *names = table_of(module, DT_STRTAB), *table = table_of(module, tag);
+    size_t size = number_of(module, size_tag);
+    for (size_t at = 0; at < size; at += is_rela ? sizeof(ElfW(Rela)) : sizeof(ElfW(Rel))) {
+        const ElfW(Rel) *entry = (const void *)(table + at);
+        size_t symbol = entry->r_info >> (sizeof entry->r_info == 8 ? 32 : 8);
+        if (symbol && strcmp(names + symbols[symbol].st_name, allocator_name) == 0)
+            return (void *const *)(module.bias + entry->r_offset);
+    }
+    return NULL;
+}
+
+/* The word through which the module calls the allocator of exceptions, or NULL. */
+static void *const *find_allocator_slot(struct module module)
+{
+    void *const *slot =
+        search_relocations(module, DT_JMPREL, DT_PLTRELSZ, number_of(module, DT_PLTREL) == DT_RELA);
+    if (!slot)
+        slot = search_relocations(module, DT_RELA, DT_RELASZ, true);
+    return slot ? slot : search_relocations(module, DT_REL, DT_RELSZ, false);
+}
+
+/* ---- Callers that are not bound to a runtime: generated code, and other wrappers ---- */
+
+struct function_search {
+    const char *name;
+    void *found;
+};
+
+static int match_runtime(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    struct function_search *search = argument;
+    struct module module = describe_module(info);
+    (void)size;
+    search->found = find_export(module, allocator_name) ? find_export(module, search->name) : NULL;
+    return search->found != NULL;
+}
+
+static void *find_in_first_runtime(const char *name)
+{
+    struct function_search search = {name};
+    if (!dl_iterate_phdr(match_runtime, &search))
+        errx(127, "faultline: no C++ runtime defines %s", name);
+    return search.found;
+}
+
+/* ---- The cache ---- */
+
+struct binding {
+    struct module caller;
+    const char *name;
+    void *const *slot;
+    void *allocator; /* what the slot held; dlclose() may since have made way for other modules */
+    void *function;
+};
+
+static struct cache_entry {
+    atomic_uint version; /* odd while the binding is being written */
+    struct binding binding;
+} cache[256];
+
+static struct cache_entry *cache_entry_of(struct module caller, const char *name)
+{
+    uint64_t hash = ((uintptr_t)caller.dynamic + (uintptr_t)name) * UINT64_C(0x9e3779b97f4a7c15);
+    return &cache[hash >> 56];
+}
+
+static void *cache_find(struct module caller, const char *name)
+{
+    struct cache_entry *entry = cache_entry_of(caller, name);
+    unsigned version = entry->version;
+    struct binding known = entry->binding;
+    atomic_thread_fence(memory_order_acquire);
+    bool is_valid = version % 2 == 0 && entry->version == version && known.name == name &&
+                    known.caller.dynamic == caller.dynamic && known.caller.bias == caller.bias &&
+                    *known.slot == known.allocator;
+    return is_valid ? known.function : NULL;
+}
+
+static void cache_store(const struct binding *binding)
+{
+    struct cache_entry *entry = cache_entry_of(binding->caller, binding->name);
+    unsigned version = entry->version & ~1U;
+    if (!atomic_compare_exchange_strong(&entry->version, &version, version + 1))
+        return;
+    entry->binding = *binding;
+    entry->version = version + 2;
+}
+
+void *private_runtime_find(const void *caller, const char *name)
+{
+    /* A call that does not return may be a module's last instruction. */
+    struct binding binding = {find_module((const char *)caller - 1), name};
+    binding.function = cache_find(binding.caller, name);
+    if (binding.function)
+        return binding.function;
+    binding.slot = find_allocator_slot(binding.caller);
+    if (binding.slot) {
+        binding.allocator = *binding.slot;
+        binding.function = find_export(find_module(binding.allocator), name);
+    } else if (find_export(binding.caller, allocator_name)) { /* a runtime that binds to itself */
+        binding.function = find_export(binding.caller, name);
+    }
+    if (!binding.function)
+        return find_in_first_runtime(name);
+    if (binding.slot)
+        cache_store(&binding);
+    return binding.function;
+}

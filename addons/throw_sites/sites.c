@@ -1,0 +1,170 @@
+#include "addons/throw_sites/sites.h"
+
+#include "base/macros.h"
+#include "report/addon.h"
+
+#include <faultline/faultline.h>
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#pragma weak faultline_backtrace /* from whichever copy of the handler the program has */
+
+enum { OWN_FRAME_LIMIT = 2 };
+
+struct site {
+    exception_destructor *destructor; /* the exception's own */
+    void *caller;
+    uint32_t tid, count;
+    void *pcs[OWN_FRAME_LIMIT + RELATED_FRAME_LIMIT + 1]; /* the last shows that there were more */
+};
+
+/* ---- The table ---- */
+
+/* An exception has one bucket in each level, and takes the first free place in them. A level is
+ * eight times as large as the one before, and is mapped when it is first needed. */
+enum { WAYS = 4, LEVEL_COUNT = 4, FIRST_LEVEL_BITS = 6, BITS_PER_LEVEL = 3 };
+
+struct bucket {
+    void *_Atomic objects[WAYS]; /* NULL where the site is free */
+    struct site sites[WAYS];
+};
+
+struct place {
+    void *_Atomic *object;
+    struct site *site; /* NULL if there is no such place */
+};
+
+/* The first level needs no allocation, since std::bad_alloc is thrown when there can be none. */
+static struct bucket first_level[1 << FIRST_LEVEL_BITS];
+static struct bucket *_Atomic levels[LEVEL_COUNT] = {first_level};
+
+static unsigned level_bits(unsigned level)
+{
+    return FIRST_LEVEL_BITS + BITS_PER_LEVEL * level;
+}
+
+static struct bucket *bucket_of(const void *object, unsigned level)
+{
+    uint64_t hash = (uintptr_t)object * UINT64_C(0x9e3779b97f4a7c15);
+    return &levels[level][hash >> (64 - level_bits(level))];
+}
+
+static bool map_level(unsigned level)
+{
+    int saved_errno = errno;
+    size_t size = sizeof(struct bucket) << level_bits(level);
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    struct bucket *absent = NULL;
+    if (pages != MAP_FAILED && !atomic_compare_exchange_strong(&levels[level], &absent, pages))
+        munmap(pages, size);
+    errno = saved_errno;
+    return levels[level] != NULL;
+}
+
+static struct place find_place(const void *object)
+{
+    for (unsigned level = 0; level < LEVEL_COUNT && levels[level]; level++) {
+        struct bucket *bucket = bucket_of(object, level);
+        for (unsigned way = 0; way < WAYS; way++)
+            if (bucket->objects[way] == object)
+                return (struct place){&bucket->objects[way], &bucket->sites[way]};
+    }
+    return (struct place){0};
+}
+
+static struct site *claim_site(void *object)
+{
+    /* An object whose constructor failed in make_exception_ptr() has left its site behind. */
+    struct site *abandoned = find_place(object).site;
+    if (abandoned)
+        return abandoned;
+    for (unsigned level = 0; level < LEVEL_COUNT && (levels[level] || map_level(level)); level++) {
+        struct bucket *bucket = bucket_of(object, level);
+        for (unsigned way = 0; way < WAYS; way++)
+            if (!bucket->objects[way] &&
+                atomic_compare_exchange_strong(&bucket->objects[way], &(void *){NULL}, object))
+                return &bucket->sites[way];
+    }
+    return NULL;
+}
+
+/* ---- Recording ---- */
+
+static _Thread_local uint32_t own_tid __attribute__((tls_model("initial-exec")));
+
+static void forget_tid(void)
+{
+    own_tid = 0;
+}
+
+__attribute__((constructor(101))) static void start(void)
+{
+    pthread_atfork(NULL, NULL, forget_tid);
+}
+
+static void destroy(void *object)
+{
+    struct place place = find_place(object);
+    if (!place.site)
+        return;
+    exception_destructor *destructor = place.site->destructor;
+    atomic_store_explicit(place.object, NULL, memory_order_release);
+    if (destructor)
+        destructor(object);
+}
+
+exception_destructor *throw_site_record(void *object, exception_destructor *destructor,
+                                        void *caller)
+{
+    /* A runtime's __cxa_throw() may itself call __cxa_init_primary_exception(). */
+    struct site *site = destructor != destroy && faultline_backtrace ? claim_site(object) : NULL;
+    if (!site)
+        return destructor;
+    if (!own_tid)
+        own_tid = (uint32_t)syscall(SYS_gettid);
+    site->destructor = destructor;
+    site->caller = caller;
+    site->tid = own_tid;
+    site->count = (uint32_t)faultline_backtrace(site->pcs, COUNT(site->pcs));
+    return destroy;
+}
+
+/* ---- At the crash ---- */
+
+/* The runtime keeps the destructor in a header before the object, and clears that header for each
+ * new exception. So this tells a recorded exception from a later one at the same address. */
+static bool has_our_destructor(const void *object)
+{
+    /* Only the unwinder's header and a few members lie between the two. */
+    enum { REACH = sizeof(struct _Unwind_Exception) / sizeof(void *) + 12 };
+    exception_destructor *const *words = object;
+    for (int i = 1; i <= REACH; i++)
+        if (words[-i] == destroy)
+            return true;
+    return false;
+}
+
+void faultline_throw_sites_recall(const struct addon_query *query, struct addon_answer *answer)
+{
+    const void *object = (const void *)query->exception;
+    const struct site *site = object ? find_place(object).site : NULL;
+    if (!site || !has_our_destructor(object))
+        return;
+    struct addon_stack *stack = &answer->stacks[RELATED_THROWN];
+    size_t count = MIN(site->count, COUNT(site->pcs)), first = 0;
+    while (first < count && site->pcs[first] != site->caller)
+        first++;
+    stack->tid = site->tid;
+    stack->is_whole = first < count && count - first <= RELATED_FRAME_LIMIT;
+    stack->count = (uint32_t)MIN(MAX(count - first, 1U), (size_t)RELATED_FRAME_LIMIT);
+    stack->pcs[0] = site->caller; /* known even if the walk failed */
+    for (size_t i = 1; i < stack->count; i++)
+        stack->pcs[i] = site->pcs[first + i];
+}
