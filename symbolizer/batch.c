@@ -138,6 +138,16 @@ static void name_from_symbols(const struct batch_task *task, uint64_t address,
         frame->function_start = symbol->addresses.start - module->link_base;
 }
 
+/* A unit's line table shows only the folding of its own functions. */
+static void mark_folded(struct module_symbols *symbols, uint64_t address,
+                        struct symbols_frame *frames, size_t count, uint64_t *end)
+{
+    const struct symbol *symbol =
+        symbols->may_be_folded ? module_symbols_find_function(symbols, address, end) : NULL;
+    for (size_t i = 0; symbol && symbol->is_folded && i < count; i++)
+        frames[i].caveats.is_folded = true;
+}
+
 void batch_answer(const struct batch_task *task, struct symbols_query *query, struct arena *arena)
 {
     uint64_t address = task->module->link_base + query->offset, end = UINT64_MAX;
@@ -151,6 +161,7 @@ void batch_answer(const struct batch_task *task, struct symbols_query *query, st
     }
     if (!frames[count - 1].function)
         name_from_symbols(task, address, &frames[count - 1], &end);
+    mark_folded(&task->module->symbols, address, frames, count, &end);
     query->end = MIN(query->end, end_offset(query->offset, address, end));
     query->frames = frames;
     query->frame_count = count > 1 || frames->function || frames->file ? count : 0;

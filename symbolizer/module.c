@@ -1,5 +1,7 @@
 #include "symbolizer/module.h"
 
+#include "symbolizer/elf/folded_symbols.h"
+
 #include <stdlib.h>
 
 struct symbols_module *module_create(struct arena *arena, struct finder *finder, const char *path,
@@ -44,7 +46,8 @@ void module_prepare(struct symbols_module *module)
     const struct elf_file *any = module_files_any(&module->files);
     module->link_base = any ? elf_file_link_base(any) : 0;
     module->symbols =
-        (struct module_symbols){roles[ROLE_SYMTAB], roles[ROLE_BINARY], PTHREAD_MUTEX_INITIALIZER};
+        (struct module_symbols){roles[ROLE_SYMTAB], roles[ROLE_BINARY], PTHREAD_MUTEX_INITIALIZER,
+                                roles[ROLE_SYMTAB] && linker_can_fold(roles[ROLE_SYMTAB])};
     module->splits =
         (struct split_source){&module->files, &module->info.own, PTHREAD_MUTEX_INITIALIZER};
     module->units.info = &module->info;

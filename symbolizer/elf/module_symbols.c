@@ -26,7 +26,7 @@ static bool read_table(struct module_symbols *symbols, enum symbol_kind kind)
     for (size_t i = 0; i < COUNT(sources); i++)
         if (sources[i] && !symbol_table_add(table, kind, sources[i], symbols->binary))
             return false;
-    return symbol_table_finish(table);
+    return symbol_table_finish(table, symbols->may_be_folded);
 }
 
 const struct symbol_table *module_symbols_table(struct module_symbols *symbols,

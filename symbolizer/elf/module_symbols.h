@@ -7,11 +7,13 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* Start one as {full, binary, PTHREAD_MUTEX_INITIALIZER}. Either file may be NULL. */
+/* Start one as {full, binary, PTHREAD_MUTEX_INITIALIZER, may_be_folded}. Either file may be NULL.
+ */
 struct module_symbols {
     const struct elf_file *full; /* has a .symtab */
     const struct elf_file *binary;
     pthread_mutex_t lock;
+    bool may_be_folded; /* its linker can merge identical functions */
     struct symbol_table tables[SYMBOL_KIND_COUNT];
     atomic_bool has_table[SYMBOL_KIND_COUNT];
     struct file_view mini_bytes; /* MiniDebugInfo */

@@ -3,8 +3,11 @@
 #include "base/bytes.h"
 #include "symbolizer/address_sort.h"
 #include "symbolizer/elf/dynamic_symbols.h"
+#include "symbolizer/elf/folded_symbols.h"
 
 #include <stdlib.h>
+
+enum { RANK_LOCAL, RANK_WEAK, RANK_GLOBAL };
 
 struct source {
     const struct elf_file *file, *binary;
@@ -92,9 +95,9 @@ static bool read_symbol(const struct source *source, const GElf_Sym *entry, enum
     *symbol = (struct symbol){
         .addresses = {start, start + entry->st_size},
         .name = (const char *)source->names.bytes + entry->st_name,
-        .rank = binding == STB_LOCAL  ? 0
-                : binding == STB_WEAK ? 1
-                                      : 2,
+        .rank = binding == STB_LOCAL  ? RANK_LOCAL
+                : binding == STB_WEAK ? RANK_WEAK
+                                      : RANK_GLOBAL,
         .has_size = entry->st_size > 0,
     };
     return (symbol->has_size || read_label(source, entry, symbol)) && symbol->addresses.end > start;
@@ -123,13 +126,25 @@ static bool is_better_alias(const struct symbol *symbol, const struct symbol *ot
 {
     if (symbol->has_size != other->has_size)
         return symbol->has_size;
-    if ((symbol->rank > 0) != (other->rank > 0))
-        return symbol->rank > 0;
+    if ((symbol->rank > RANK_LOCAL) != (other->rank > RANK_LOCAL))
+        return symbol->rank > RANK_LOCAL;
     size_t underscores = strspn(symbol->name, "_"), others = strspn(other->name, "_");
     return underscores != others ? underscores < others : symbol->rank > other->rank;
 }
 
-bool symbol_table_finish(struct symbol_table *table)
+static void merge_symbols(struct symbol *kept, const struct symbol *other, bool may_be_folded)
+{
+    bool is_folded =
+        kept->is_folded ||
+        (may_be_folded && kept->has_size && kept->addresses.end == other->addresses.end &&
+         names_are_folded(kept->name, other->name,
+                          kept->rank == RANK_WEAK || other->rank == RANK_WEAK));
+    if (is_better_alias(other, kept))
+        *kept = *other;
+    kept->is_folded = is_folded;
+}
+
+bool symbol_table_finish(struct symbol_table *table, bool may_be_folded)
 {
     if (!address_sort(table->symbols, table->count, sizeof *table->symbols))
         return false;
@@ -137,8 +152,7 @@ bool symbol_table_finish(struct symbol_table *table)
     for (size_t i = 1; i < table->count; i++) {
         struct symbol *last = &table->symbols[kept - 1], next = table->symbols[i];
         if (next.addresses.start == last->addresses.start) {
-            if (is_better_alias(&next, last))
-                *last = next;
+            merge_symbols(last, &next, may_be_folded);
         } else if (!last->has_size || !range_contains(last->addresses, next.addresses.start) ||
                    (next.has_size && next.addresses.end >= last->addresses.end)) {
             last->addresses.end = MIN(last->addresses.end, next.addresses.start);

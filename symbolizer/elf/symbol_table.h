@@ -10,6 +10,7 @@ struct symbol {
     const char *name; /* may end in a version, after an '@' */
     unsigned rank;    /* among aliases, the highest is the one that people know */
     bool has_size;    /* otherwise it reaches to the next symbol */
+    bool is_folded;   /* another function has the same code */
 };
 
 struct symbol_table {
@@ -23,8 +24,8 @@ enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_OBJECT, SYMBOL_KIND_COUNT };
  * descriptors of big-endian ppc64. These two fail only if memory ran out. */
 bool symbol_table_add(struct symbol_table *table, enum symbol_kind kind,
                       const struct elf_file *file, const struct elf_file *binary);
-/* Readies the table for symbol_table_find(). */
-bool symbol_table_finish(struct symbol_table *table);
+/* Readies the table for symbol_table_find(). With `may_be_folded`, it sets `is_folded`. */
+bool symbol_table_finish(struct symbol_table *table, bool may_be_folded);
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
 void symbol_table_release(struct symbol_table *table);

@@ -41,6 +41,38 @@ def test_a_folded_function_has_its_own_line_and_a_note(sandbox, compiler, linker
     assert top_frame(sandbox) == frame
 
 
+@pytest.mark.parametrize("linker", ["lld", "gold"])
+@pytest.mark.parametrize("language, debug", [("c", "-g"), ("c++", "-g"), ("c", "-g0")])
+def test_functions_of_different_files_are_noted_as_folded(sandbox, language, debug, linker):
+    sources = {
+        "order": "int order_total(int *p) { return p[1] * 3; }",
+        "user": "int user_age(int *p) { return p[1] * 3; }",
+        "main": "int order_total(int *), user_age(int *);\n"
+                "int main(int c, char **v) { return (c > 1 ? order_total(0) : user_age(0)) + 1; }"}
+    for name, text in sources.items():
+        (sandbox.directory / name).write_text(text)
+    program = sandbox.directory / "app"
+    tool("gcc", debug, "-O1", "-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--icf=all", "-x",
+         language, *(sandbox.directory / name for name in sources), "-o", program)
+    trace, frame = crash(sandbox, program)
+    assert frame["folded"] and trace.count("or an identical function") == 1
+
+
+def test_aliases_are_not_noted_as_folded(sandbox):
+    source = sandbox.directory / "aliases.cc"
+    source.write_text("""
+        struct Order { Order(int *p); int total; };
+        Order::Order(int *p) : total(*p) {}
+        extern "C" int place(int *p) { return Order(p).total; }
+        extern "C" int submit(int *) __attribute__((weak, alias("place")));
+        extern "C" int __place(int *) __attribute__((alias("place")));
+        int main() { return submit(nullptr); }""")
+    tool("g++", "-g", "-fuse-ld=lld", source, "-o", sandbox.directory / "app")
+    trace, frame = crash(sandbox, sandbox.directory / "app")
+    assert frame["function"] == "Order::Order(int*)" and " place " in trace
+    assert "identical" not in trace
+
+
 def test_code_without_a_line_gets_one_nearby(sandbox):
     program = build_program(sandbox.directory / "app", SOURCE, compiler="clang")
     trace, frame = crash(sandbox, program)
