@@ -8,8 +8,8 @@ import argparse
 import hashlib
 import json
 import os
+import shutil
 import subprocess
-import tempfile
 from collections import defaultdict
 from pathlib import Path
 
@@ -37,15 +37,22 @@ def build(cache: Path, subject: Subject, release: int, compiler: list[str]) -> P
     return program
 
 
-def crash(product: Path, cache: Path, command: list[str]) -> tuple[str, str]:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as store:
-        environment = {"FAULTLINE_DIR": store, "HOME": str(cache)}
-        preload = {"LD_PRELOAD": str(product / "lib/libfaultline-preload.so")}
-        subprocess.run(command, env=environment | preload, capture_output=True, timeout=120)
-        listed = subprocess.check_output([product / "bin/faultline", "list", "--json"],
-                                         env=environment)
+def crash(options: argparse.Namespace, program: Path, bug: int, pointer: str) -> tuple[str, str]:
+    """Each crash has a store of its own, which is kept beside the program."""
+    store = program.parent / f"store-{bug}"
+    environment = {"FAULTLINE_DIR": str(store), "HOME": str(options.cache)}
+    if options.regroup and store.exists():
+        for resolved in store.glob("*/*.resolved"):
+            resolved.unlink()
+    else:
+        shutil.rmtree(store, ignore_errors=True)
+        preload = {"LD_PRELOAD": str(options.build / "lib/libfaultline-preload.so")}
+        subprocess.run([program, str(bug), pointer], env=environment | preload,
+                       capture_output=True, timeout=120)
+    listed = subprocess.check_output([options.build / "bin/faultline", "list", "--json"],
+                                     env=environment)
     if not (reports := json.loads(listed)):
-        raise SystemExit(f"{' '.join(command)} left no report")
+        raise SystemExit(f"{program} {bug} {pointer} left no report")
     return reports[0]["signature"], f"{reports[0]['cause']} in {reports[0]['top_frame']}"
 
 
@@ -56,8 +63,8 @@ def run_subject(options: argparse.Namespace, subject: Subject) -> Results:
         for release in range(RELEASES) if options.full else [(index + index // 3) % RELEASES]:
             program = build(options.cache, subject, release, compiler)
             for bug in subject.bugs:
-                command = [str(program), str(bug), POINTERS[(bug + release) % len(POINTERS)]]
-                results[bug][crash(options.build, options.cache, command)].append(str(program))
+                pointer = POINTERS[(bug + release) % len(POINTERS)]
+                results[bug][crash(options, program, bug, pointer)].append(str(program))
     return results
 
 
@@ -100,6 +107,7 @@ def main() -> None:
     parser.add_argument("--part", choices=["tuning", "held-out"])
     parser.add_argument("--only", default="", help="the programs with this in their name")
     parser.add_argument("--full", action="store_true", help="18 builds of each program, not 6")
+    parser.add_argument("--regroup", action="store_true", help="use the last run's crashes")
     parser.add_argument("--verbose", action="store_true", help="show the groups of each miss")
     parser.add_argument("--cache", type=Path, help="for the programs; BUILD/grouping by default")
     options = parser.parse_args()
