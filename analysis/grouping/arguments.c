@@ -11,12 +11,14 @@ enum { PATH_LENGTH_LIMIT = 64, STACK_READ_LIMIT = 8192 };
 /* The part of the stack that the callees used. */
 struct callee_stack {
     const struct cpu *cpu;
+    const struct report *report;
     uint8_t bytes[STACK_READ_LIMIT];
     size_t size;
 };
 
 struct match {
     unsigned count;       /* of addresses that the path loads and the stack holds */
+    unsigned missing;     /* of constants' addresses that it loads, but the stack lacks */
     uint64_t instruction; /* that loads the first */
 };
 
@@ -49,9 +51,18 @@ static uint64_t apply_effect(struct registers *constants, const struct effect *e
 static void count_value(struct match *match, const struct flow_code *code,
                         const struct callee_stack *stack, uint64_t value, uint64_t instruction)
 {
-    if (range_contains(code->module->module->range, value) && stack_holds(stack, value) &&
-        match->count++ == 0)
+    if (!range_contains(code->module->module->range, value))
+        return;
+    const struct report_mapping *mapping = report_find_mapping(stack->report, value);
+    if (!stack_holds(stack, value))
+        match->missing += mapping && !(mapping->permissions & MAPPING_WRITE);
+    else if (match->count++ == 0)
         match->instruction = instruction;
+}
+
+static bool fits_better(struct match one, struct match other)
+{
+    return one.count != other.count ? one.count > other.count : one.missing < other.missing;
 }
 
 /* The x86 decoder gives no effect for loading an address. Such an instruction ends in the address,
@@ -96,7 +107,7 @@ uint64_t arguments_narrow_decisions(const struct flow_code *code, const struct r
     uint64_t sp = report->crashed_thread->stack.frames[0].sp;
     if (flow->decision_count < 2 || frame->sp <= sp)
         return 0;
-    struct callee_stack stack = {report->cpu};
+    struct callee_stack stack = {report->cpu, report};
     size_t size = (size_t)MIN(frame->sp - sp, STACK_READ_LIMIT);
     stack.size = report_read_some(report, frame->sp - size, stack.bytes, size);
 
@@ -104,11 +115,11 @@ uint64_t arguments_narrow_decisions(const struct flow_code *code, const struct r
     size_t kept = 0, count = flow->decision_count;
     for (size_t i = 0; i < count; i++) {
         struct match match = match_path(code, &stack, flow->decisions[i].fatal_way, frame->pc);
-        if (match.count > best.count) {
+        if (i == 0 || fits_better(match, best)) {
             best = match;
             kept = 0;
         }
-        if (match.count == best.count)
+        if (!fits_better(best, match))
             flow->decisions[kept++] = flow->decisions[i];
     }
     flow->decision_count = kept;

@@ -1,7 +1,8 @@
 #include "analysis/grouping/evidence.h"
 
 #include "analysis/analysis.h"
-#include "analysis/grouping/arguments.h"
+#include "analysis/grouping/branch.h"
+#include "analysis/grouping/replay.h"
 #include "analysis/grouping/shared_functions.h"
 #include "analysis/runtime.h"
 #include "analysis/walk/stored_process.h"
@@ -11,7 +12,7 @@
 #include <limits.h>
 #include <string.h>
 
-enum { HELPER_LIMIT = 16, LOGGER_DEPTH_LIMIT = 4, LOOK_UP_LIMIT = 32 };
+enum { HELPER_LIMIT = 16, LOGGER_DEPTH_LIMIT = 4 };
 
 struct search {
     const struct analysis *analysis;
@@ -37,7 +38,7 @@ static const struct flow_code *open_code(struct search *search, const struct ana
         search->module = (struct stored_module){0};
         stored_module_open(&search->module, report, symbols, frame->module);
     }
-    search->code = (struct flow_code){search->target, &search->module};
+    search->code = (struct flow_code){search->target, &search->module, report->arena};
     search->lacks_code |= !search->module.elf;
     return search->module.elf ? &search->code : NULL;
 }
@@ -50,10 +51,13 @@ static const struct analysis_frame *find_caller(const struct analysis_frame *fra
     return frame + 1;
 }
 
+/* A fatal call that was merged inside a template may stand for own functions that were inlined
+ * there, such as a comparator. */
 static const struct analysis_frame *find_own(const struct search *search,
                                              const struct analysis_frame *frame)
 {
-    while (frame < search->end && !runtime_is_own_frame(frame))
+    while (frame < search->end && !runtime_is_own_frame(frame) &&
+           !(search->first->is_machinery && !frame->is_machinery && branch_is_merged_call(frame)))
         frame++;
     return frame;
 }
@@ -114,6 +118,23 @@ static struct flow_summary follow_frame(struct search *search, const struct anal
     return flow;
 }
 
+/* The same as find_callee(), but also for a call through a pointer that the report still holds. */
+static uint64_t trace_callee(struct search *search, const struct analysis_frame *frame)
+{
+    if (find_named_call(search, frame, &(struct effect){0}) ||
+        frame->machine->flags & FRAME_EXACT_PC)
+        return find_callee(search, frame);
+    struct flow_summary flow = follow_frame(search, frame);
+    if (!flow.reaches_site)
+        return 0;
+    struct replay_frame state =
+        replay_find_frame(&search->code, search->analysis->report, frame->machine);
+    uint64_t callee = replay_find_callee(&state, &flow.approach);
+    return range_contains(frame->module->range, callee) && !flow_is_in_plt(&search->code, callee)
+               ? callee
+               : 0;
+}
+
 /* Where the library is in the same module, as a template or a static library is, the function that
  * `frame` called is missing if it is the program's own. */
 static bool find_local_tail_call(struct search *search, const struct analysis_frame *frame,
@@ -133,7 +154,7 @@ static bool find_tail_call(struct search *search, const struct analysis_frame *f
     const struct analysis_frame *inner = frame;
     while (inner > search->first && inner->machine == frame->machine)
         inner--;
-    uint64_t entry = inner->machine != frame->machine ? find_callee(search, frame) : 0;
+    uint64_t entry = inner->machine != frame->machine ? trace_callee(search, frame) : 0;
     if (entry == 0)
         return false;
     if (inner->module == frame->module)
@@ -180,42 +201,23 @@ static bool was_called_to_fail(struct search *search, const struct analysis_fram
            (open_code(search, caller) && flow_ends_at(&search->code, caller->machine->pc));
 }
 
-/* The branch that shares the most, or the fewest, of the functions at an address. */
-static uint64_t choose_branch(struct search *search, const struct flow_summary *flow,
-                              uint64_t address, bool most)
-{
-    uint64_t chosen = flow->decisions[0].branch;
-    size_t best = most ? 0 : SIZE_MAX;
-    for (size_t i = 0; flow->decision_count > 1 && i < MIN(flow->decision_count, LOOK_UP_LIMIT);
-         i++) {
-        uint64_t branch = flow->decisions[i].branch;
-        size_t shared =
-            shared_functions_find(search->analysis->resolver, address, branch).frame_count;
-        if (most ? shared > best : shared < best) {
-            best = shared;
-            chosen = branch;
-        }
-    }
-    return chosen;
-}
-
-/* A branch may lie in a test that was inlined, so a second address narrows it down: an argument of
- * the call, or the call itself. A call that Clang has merged with others has no line, and then only
- * what all its branches have in common is certain. */
 static void conclude_branch(struct search *search, const struct analysis_frame *frame,
                             struct flow_summary *flow)
 {
-    uint64_t site = frame_lookup_address(frame->machine);
-    uint64_t argument = arguments_narrow_decisions(open_code(search, frame),
-                                                   search->analysis->report, frame->machine, flow);
-    uint64_t nearest = flow->decisions[0].branch;
-    if (frame->file && frame->line == 0 && flow->decision_count > 1)
-        conclude(search, EVIDENCE_BRANCH, frame, nearest,
-                 choose_branch(search, flow, nearest, false));
-    else if (argument != 0)
-        conclude(search, EVIDENCE_BRANCH, frame, nearest, argument);
-    else
-        conclude(search, EVIDENCE_BRANCH, frame, choose_branch(search, flow, site, true), site);
+    if (flow->reaches_site && flow->decision_count > 0)
+        search->evidence =
+            branch_find(search->analysis->resolver, open_code(search, frame), frame, flow);
+}
+
+/* A function that fails an assertion is no helper, but a merged call may have hidden it. */
+static void examine_merged_assertion(struct search *search, const struct analysis_frame *frame)
+{
+    if (frame == search->first || !frame[-1].is_machinery || !branch_is_merged_call(frame) ||
+        strcmp(search->analysis->diagnosis.kind, "failed-assertion") != 0)
+        return;
+    struct flow_summary flow = follow_frame(search, frame);
+    if (flow.decision_count > 1)
+        conclude_branch(search, frame, &flow);
 }
 
 /* For a frame that has made a call which cannot return. Returns whether it is a helper, and may
@@ -232,8 +234,7 @@ static bool examine_fatal_frame(struct search *search, const struct analysis_fra
         *frame = wrapper;
         return true;
     }
-    if (flow.reaches_site && flow.decision_count > 0)
-        conclude_branch(search, *frame, &flow);
+    conclude_branch(search, *frame, &flow);
     return false;
 }
 
@@ -255,8 +256,11 @@ static void examine_stack(struct search *search)
         bool is_fatal = frame != start ? runtime_is_fatal_call(frame - 1) &&
                                              (helpers > 0 || search->first->is_machinery)
                                        : helpers > 0 || is_trap(&search->analysis->diagnosis);
-        if ((frame != start && find_tail_call(search, frame, is_fatal)) || !is_fatal ||
-            !examine_fatal_frame(search, &frame))
+        if (frame != start && find_tail_call(search, frame, is_fatal))
+            return;
+        if (!is_fatal)
+            examine_merged_assertion(search, frame);
+        if (!is_fatal || !examine_fatal_frame(search, &frame))
             return;
         start = find_caller(frame);
     }

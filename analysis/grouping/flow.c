@@ -17,6 +17,8 @@ struct node {
     uint64_t address;
     uint32_t next[2];
     uint32_t distance; /* to the site, in instructions */
+    uint32_t previous[2];
+    uint32_t way_count; /* of ways into it, of which `previous` has the first two */
     uint8_t next_count;
     bool returns;
 };
@@ -177,6 +179,52 @@ static void propagate(struct graph *graph)
     }
 }
 
+static void link_backward(struct graph *graph)
+{
+    graph->nodes[1].way_count = 3; /* the entry has ways from elsewhere */
+    for (uint32_t number = 1; number < graph->count; number++) {
+        const struct node *node = &graph->nodes[number];
+        for (size_t i = 0; i < node->next_count; i++) {
+            struct node *next = &graph->nodes[node->next[i]];
+            if (next->way_count++ < COUNT(next->previous))
+                next->previous[next->way_count - 1] = number;
+        }
+    }
+}
+
+/* The one successor that leads to the site, or NULL. */
+static const struct node *step_to_site(const struct graph *graph, const struct node *node)
+{
+    const struct node *first = &graph->nodes[node->next[0]], *second = &graph->nodes[node->next[1]];
+    if ((first->distance == UNREACHED) == (second->distance == UNREACHED))
+        return NULL;
+    return first->distance != UNREACHED ? first : second;
+}
+
+/* The path through `node` and then `next`, which is NULL if `node` is the site. It begins where
+ * ways join, but goes back past the first such place by the way that `fork` numbers from 1. */
+static struct flow_path trace_path(const struct graph *graph, const struct node *node,
+                                   const struct node *next, unsigned fork)
+{
+    size_t after = next ? (size_t)next->distance + 1 : 0, start = FLOW_PATH_LIMIT - after;
+    uint64_t *addresses = ARENA_ARRAY(graph->code->arena, uint64_t, FLOW_PATH_LIMIT);
+    if (!addresses || after >= FLOW_PATH_LIMIT)
+        return (struct flow_path){0};
+    for (size_t i = start; i < FLOW_PATH_LIMIT; i++, next = step_to_site(graph, next)) {
+        if (!next)
+            return (struct flow_path){0};
+        addresses[i] = next->address;
+    }
+    for (addresses[--start] = node->address; start > 0; addresses[--start] = node->address) {
+        unsigned way = node->way_count == 2 ? fork : node->way_count == 1;
+        if (way == 0)
+            break;
+        fork = node->way_count == 2 ? 0 : fork;
+        node = &graph->nodes[node->previous[way - 1]];
+    }
+    return (struct flow_path){addresses + start, FLOW_PATH_LIMIT - start};
+}
+
 static int compare_distances(const void *a, const void *b)
 {
     const struct flow_decision *first = a, *second = b;
@@ -187,12 +235,18 @@ static int compare_distances(const void *a, const void *b)
 static void list_decisions(const struct graph *graph, struct flow_summary *summary)
 {
     for (const struct node *node = graph->nodes + 1; node < graph->nodes + graph->count; node++) {
+        if (node->distance == 0)
+            summary->approach = trace_path(graph, node, NULL, 0);
         for (size_t i = 0; node->returns && i < node->next_count; i++) {
             const struct node *next = &graph->nodes[node->next[i]];
             if (!next->returns && next->distance != UNREACHED &&
                 summary->decision_count < FLOW_DECISION_LIMIT)
-                summary->decisions[summary->decision_count++] =
-                    (struct flow_decision){node->address, next->address, next->distance};
+                summary->decisions[summary->decision_count++] = (struct flow_decision){
+                    node->address,
+                    next->address,
+                    next->distance,
+                    trace_path(graph, node, next, 0),
+                    {trace_path(graph, node, next, 1), trace_path(graph, node, next, 2)}};
         }
     }
     qsort(summary->decisions, summary->decision_count, sizeof *summary->decisions,
@@ -209,10 +263,11 @@ struct flow_summary flow_follow(const struct flow_code *code, uint64_t entry, ui
         return (struct flow_summary){.returns = true};
     graph.nodes[0] = graph.nodes[1] = (struct node){.distance = UNREACHED, .returns = true};
     explore(&graph, entry);
-    if (site != 0 && !graph.summary.reaches_site && graph.switch_jump != 0)
+    if (site != 0 && graph.switch_jump != 0)
         explore_cases(&graph);
     propagate(&graph);
     graph.summary.returns = graph.nodes[1].returns;
+    link_backward(&graph);
     list_decisions(&graph, &graph.summary);
     table_release(&graph.numbers);
     free(graph.nodes);

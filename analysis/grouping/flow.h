@@ -10,12 +10,24 @@
 struct flow_code {
     const struct walk_target *target;
     const struct stored_module *module;
+    struct arena *arena; /* for paths */
+};
+
+enum { FLOW_PATH_LIMIT = 48 };
+
+/* Instructions that ran one after the other. The last is the site. */
+struct flow_path {
+    uint64_t *addresses;
+    size_t count;
 };
 
 /* A branch of which one way can return, and the other leads to the site and cannot. */
 struct flow_decision {
     uint64_t branch, fatal_way;
     uint32_t distance; /* to the site, in instructions */
+    /* What must have run if this branch did; empty if the way on to the site forks. */
+    struct flow_path path;
+    struct flow_path longer[2]; /* the same from further back, where two ways join at its start */
 };
 
 enum { FLOW_DECISION_LIMIT = 128 };
@@ -25,6 +37,7 @@ struct flow_summary {
     bool returns; /* on some path that does not pass the site */
     struct flow_decision decisions[FLOW_DECISION_LIMIT]; /* the nearest first */
     size_t decision_count;
+    struct flow_path approach; /* that every way to the site ends in */
     /* Jumps to another module or through a pointer, and one of them at each end of the search. */
     size_t tail_call_count;
     uint64_t tail_calls[2];

@@ -1,6 +1,6 @@
 #include "analysis/grouping/shared_functions.h"
 
-static struct analysis_thread resolve_address(struct resolver *resolver, uint64_t address)
+struct analysis_thread shared_functions_at(struct resolver *resolver, uint64_t address)
 {
     struct frame *frame = ARENA_ARRAY(resolver->report->arena, struct frame, 1);
     if (!frame)
@@ -14,17 +14,22 @@ static struct analysis_thread resolve_address(struct resolver *resolver, uint64_
     return resolved;
 }
 
-struct analysis_thread shared_functions_find(struct resolver *resolver, uint64_t address,
-                                             uint64_t other)
+struct analysis_thread shared_functions_select(struct analysis_thread one,
+                                               struct analysis_thread other)
 {
-    struct analysis_thread one = resolve_address(resolver, address);
-    struct analysis_thread two = resolve_address(resolver, other);
-    if (two.frame_count == 0 || two.frames->line == 0)
+    if (other.frame_count == 0 || other.frames->line == 0)
         return one;
     while (one.frame_count > 1 &&
-           frames_find_function(two.frames, two.frame_count, one.frames) == two.frame_count) {
+           frames_find_function(other.frames, other.frame_count, one.frames) == other.frame_count) {
         one.frames++;
         one.frame_count--;
     }
     return one;
+}
+
+struct analysis_thread shared_functions_find(struct resolver *resolver, uint64_t address,
+                                             uint64_t other)
+{
+    return shared_functions_select(shared_functions_at(resolver, address),
+                                   shared_functions_at(resolver, other));
 }

@@ -4,8 +4,15 @@
 
 #include "analysis/resolver.h"
 
-/* The functions at `address`, from the innermost that is also at `other`, and at least the
- * outermost. Code that has no line may be part of any function. None if memory ran out. */
+/* Innermost first. None if memory ran out. */
+struct analysis_thread shared_functions_at(struct resolver *resolver, uint64_t address);
+
+/* The functions of `one`, from the innermost that is also in `other`, and at least the outermost.
+ * Code that has no line may be part of any function. */
+struct analysis_thread shared_functions_select(struct analysis_thread one,
+                                               struct analysis_thread other);
+
+/* The same for two addresses. */
 struct analysis_thread shared_functions_find(struct resolver *resolver, uint64_t address,
                                              uint64_t other);
 

@@ -1,0 +1,145 @@
+#include "analysis/grouping/branch.h"
+
+#include "analysis/grouping/arguments.h"
+#include "analysis/grouping/replay.h"
+#include "analysis/grouping/shared_functions.h"
+#include "base/macros.h"
+
+#include <string.h>
+
+enum { LOOK_UP_LIMIT = 32, TEST_LENGTH = 2 };
+
+/* An address, and the functions that hold it. */
+struct witness {
+    uint64_t address;
+    struct analysis_thread functions;
+};
+
+static struct witness find_witness(struct resolver *resolver, uint64_t address)
+{
+    return (struct witness){address, shared_functions_at(resolver, address)};
+}
+
+static bool has_line(struct witness witness)
+{
+    return witness.functions.frame_count > 0 && witness.functions.frames->line != 0;
+}
+
+static size_t count_shared(const struct witness *one, const struct witness *other)
+{
+    return shared_functions_select(one->functions, other->functions).frame_count;
+}
+
+/* The instruction that is so many before a decision's branch, or 0. */
+static uint64_t find_earlier(const struct flow_decision *decision, size_t steps)
+{
+    for (size_t i = steps; i < decision->path.count; i++) {
+        if (decision->path.addresses[i] == decision->branch)
+            return decision->path.addresses[i - steps];
+    }
+    return steps == 0 ? decision->branch : 0;
+}
+
+static bool have_same_line(const struct analysis_thread *a, const struct analysis_thread *b)
+{
+    return a->frame_count > 0 && b->frame_count > 0 && a->frames->file && b->frames->file &&
+           a->frames->line == b->frames->line && strcmp(a->frames->file, b->frames->file) == 0;
+}
+
+/* Clang may end an inlined function's range before its last branch, which keeps its line. */
+static struct witness locate_decision(struct resolver *resolver,
+                                      const struct flow_decision *decision)
+{
+    struct witness found = find_witness(resolver, decision->branch);
+    for (size_t steps = 1; steps <= TEST_LENGTH && find_earlier(decision, steps) != 0; steps++) {
+        struct witness test = find_witness(resolver, find_earlier(decision, steps));
+        if (have_same_line(&test.functions, &found.functions) &&
+            test.functions.frame_count > found.functions.frame_count)
+            found = test;
+    }
+    return found;
+}
+
+/* The branch, or instruction of its test, that shares the most functions with the call. */
+static uint64_t choose_closest(struct resolver *resolver, const struct flow_summary *flow,
+                               uint64_t site)
+{
+    struct witness call = find_witness(resolver, site);
+    uint64_t chosen = flow->decisions[0].branch;
+    size_t most = 0, count = MIN(flow->decision_count, LOOK_UP_LIMIT);
+    for (size_t i = 0; i < count * (TEST_LENGTH + 1) && most < call.functions.frame_count; i++) {
+        uint64_t address = find_earlier(&flow->decisions[i % count], i / count);
+        struct witness test = address ? find_witness(resolver, address) : (struct witness){0};
+        if ((has_line(test) || i < count) && count_shared(&call, &test) > most) {
+            most = count_shared(&call, &test);
+            chosen = address;
+        }
+    }
+    return chosen;
+}
+
+/* The nearest decision, and the one that shares the fewest functions with it. */
+static struct evidence find_common_functions(struct resolver *resolver,
+                                             const struct flow_summary *flow, uint64_t pc)
+{
+    struct witness nearest = locate_decision(resolver, flow->decisions), furthest = nearest;
+    for (size_t i = 1; i < MIN(flow->decision_count, LOOK_UP_LIMIT); i++) {
+        struct witness other = locate_decision(resolver, &flow->decisions[i]);
+        if (count_shared(&nearest, &other) < count_shared(&nearest, &furthest))
+            furthest = other;
+    }
+    return (struct evidence){EVIDENCE_BRANCH, pc, {nearest.address, furthest.address}};
+}
+
+/* Keeps the decisions that have this verdict or a better one, unless none has. Mere support may be
+ * left over from earlier work, so it counts only if all others are in doubt. */
+static void narrow_by_replay(const struct replay_frame *frame, struct flow_summary *flow,
+                             enum replay_verdict least)
+{
+    enum replay_verdict verdicts[FLOW_DECISION_LIMIT];
+    size_t kept = 0, count = flow->decision_count;
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        verdicts[i] = replay_judge(frame, &flow->decisions[i]);
+        if (least == REPLAY_SUPPORTED && verdicts[i] == REPLAY_POSSIBLE)
+            return;
+    }
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        if (verdicts[i] >= least)
+            flow->decisions[kept++] = flow->decisions[i];
+    }
+    if (kept > 0)
+        flow->decision_count = kept;
+}
+
+/* Returns an instruction that loads an argument of the first decision that is left, or 0. */
+static uint64_t narrow_decisions(const struct flow_code *code, const struct report *report,
+                                 const struct frame *frame, struct flow_summary *flow)
+{
+    if (flow->decision_count < 2)
+        return 0;
+    struct replay_frame state = replay_find_frame(code, report, frame);
+    narrow_by_replay(&state, flow, REPLAY_DOUBTFUL);
+    uint64_t argument = arguments_narrow_decisions(code, report, frame, flow);
+    if (argument != 0)
+        return argument;
+    narrow_by_replay(&state, flow, REPLAY_CONFIRMED);
+    narrow_by_replay(&state, flow, REPLAY_SUPPORTED);
+    return 0;
+}
+
+/* A branch may lie in a test that was inlined, so a second address narrows it down: an argument of
+ * the call, or the call itself. Where a merged call's own place says nothing, only what all its
+ * branches have in common is certain. */
+struct evidence branch_find(struct resolver *resolver, const struct flow_code *code,
+                            const struct analysis_frame *frame, struct flow_summary *flow)
+{
+    uint64_t pc = frame->machine->pc, site = frame_lookup_address(frame->machine);
+    size_t count = flow->decision_count;
+    uint64_t argument = narrow_decisions(code, resolver->report, frame->machine, flow);
+    if (!branch_is_merged_call(frame) && flow->decision_count == count)
+        argument = site;
+    else if (argument == 0 || !has_line(find_witness(resolver, argument)))
+        return find_common_functions(resolver, flow, pc);
+    return (struct evidence){
+        EVIDENCE_BRANCH, pc, {choose_closest(resolver, flow, argument), argument}};
+}

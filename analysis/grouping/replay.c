@@ -1,0 +1,338 @@
+#include "analysis/grouping/replay.h"
+
+#include "analysis/grouping/values.h"
+#include "base/macros.h"
+#include "unwinder/arch/x86_64.h"
+#include "unwinder/arch/x86_64_layout.h"
+
+#include <elf.h>
+#include <endian.h>
+#include <string.h>
+
+enum { WORD = 8, VECTOR = 16, WALK_LIMIT = 256 };
+
+/* Registers by their numbers in machine code. */
+enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, REGISTER_COUNT = 16 };
+enum { SCRATCH = 0x0fc7, EVERY_REGISTER = 0xffff };
+
+/* What the flags hold: `left` minus `right`. */
+struct comparison {
+    struct term left, right;
+    unsigned size; /* 0 if the flags are unknown */
+};
+
+struct replay {
+    struct values values;
+    struct term registers[REGISTER_COUNT];
+    struct comparison flags;
+    struct condition {
+        struct comparison flags;
+        uint64_t branch;
+        unsigned code; /* of the condition that must have held, as in a jump's opcode */
+    } conditions[FLOW_PATH_LIMIT];
+    size_t condition_count;
+
+    struct x86_layout layout; /* of the instruction in hand */
+    uint64_t end;             /* of that instruction */
+};
+
+static struct term add(struct term term, int64_t offset)
+{
+    return (struct term){term.symbol, term.offset + (uint64_t)offset};
+}
+
+static struct term constant(int64_t value)
+{
+    return (struct term){0, (uint64_t)value};
+}
+
+static void forget_registers(struct replay *replay, unsigned mask)
+{
+    for (unsigned i = 0; i < REGISTER_COUNT; i++) {
+        if (mask >> i & 1)
+            replay->registers[i] = values_make_unknown(&replay->values);
+    }
+}
+
+static struct term operand_address(struct replay *replay)
+{
+    const struct x86_layout *layout = &replay->layout;
+    if (layout->rm == X86_BASE_COMPLEX)
+        return values_make_unknown(&replay->values);
+    return add(layout->rm == X86_BASE_RIP ? constant((int64_t)replay->end)
+                                          : replay->registers[layout->rm],
+               layout->displacement);
+}
+
+/* Byte registers 4 to 7 are either of two, by a prefix. */
+static struct term read_register(struct replay *replay, unsigned number, unsigned size)
+{
+    return size == 1 && number >= RSP && number <= RDI ? values_make_unknown(&replay->values)
+                                                       : replay->registers[number];
+}
+
+static struct term read_operand(struct replay *replay, unsigned size)
+{
+    return replay->layout.is_memory ? values_load(&replay->values, operand_address(replay), size)
+                                    : read_register(replay, replay->layout.rm, size);
+}
+
+/* Writing half of a register clears the other half. */
+static void write_register(struct replay *replay, unsigned number, struct term value)
+{
+    unsigned load_size = replay->values.symbols[value.symbol].load_size;
+    if (replay->layout.is_wide || (load_size > 0 && load_size < WORD && value.offset == 0))
+        replay->registers[number] = value;
+    else if (value.symbol == 0)
+        replay->registers[number] = constant((uint32_t)value.offset);
+    else
+        forget_registers(replay, 1U << number);
+}
+
+static void write_operand(struct replay *replay, unsigned size, struct term value)
+{
+    if (!replay->layout.is_memory)
+        write_register(replay, replay->layout.rm, value);
+    else if (replay->layout.rm == X86_BASE_COMPLEX)
+        values_forget_memory(&replay->values);
+    else
+        values_store(&replay->values, operand_address(replay), size, value);
+}
+
+/* These leave the flags alone. */
+static bool run_move(struct replay *replay, unsigned size)
+{
+    const struct x86_layout *layout = &replay->layout;
+    unsigned opcode = layout->opcode;
+    if (opcode == 0x89)
+        write_operand(replay, size, replay->registers[layout->reg]);
+    else if (opcode == 0x8b)
+        write_register(replay, layout->reg, read_operand(replay, size));
+    else if (opcode == 0x8d) /* lea */
+        write_register(replay, layout->reg, operand_address(replay));
+    else if (opcode == 0xc7 && layout->reg == 0)
+        write_operand(replay, size, constant(layout->immediate));
+    else if ((opcode & ~7U) == 0xb8)
+        write_register(replay, layout->opcode_register, constant(layout->immediate));
+    else if (opcode == X86_ESCAPED + 0xb6 && layout->is_memory) /* movzx */
+        write_register(replay, layout->reg, read_operand(replay, 1));
+    else
+        return opcode == X86_ESCAPED + 0x1e || opcode == X86_ESCAPED + 0x1f; /* endbr64, nop */
+    return true;
+}
+
+static bool run_comparison(struct replay *replay, unsigned full_size)
+{
+    enum { CMP = 7 };
+    const struct x86_layout *layout = &replay->layout;
+    unsigned pair = layout->opcode & ~1U, size = layout->opcode & 1 ? full_size : 1;
+    struct term other = constant(layout->immediate);
+    if (pair == 0x38 || pair == 0x3a)
+        other = read_register(replay, layout->reg, size);
+    if (pair == 0x3a)
+        replay->flags = (struct comparison){other, read_operand(replay, size), size};
+    else if (pair == 0x3c)
+        replay->flags = (struct comparison){replay->registers[RAX], other, size};
+    else if (pair == 0x38 || ((pair == 0x80 || pair == 0x82) && (layout->reg & 7) == CMP) ||
+             (pair == 0x84 && !layout->is_memory && layout->reg == layout->rm)) /* test */
+        replay->flags = (struct comparison){read_operand(replay, size), other, size};
+    else
+        return false;
+    return true;
+}
+
+/* Any other instruction may write the operands that it names, and the registers that some imply. */
+static void run_other(struct replay *replay)
+{
+    const struct x86_layout *layout = &replay->layout;
+    unsigned opcode = layout->opcode, written = SCRATCH;
+    bool uses_stack = (opcode & ~0xfU) == 0x50 || (opcode & ~2U) == 0x68 || opcode == 0x8f ||
+                      (opcode & ~1U) == 0x9c || (opcode == 0xff && (layout->reg & 7) == 6);
+    bool is_opaque = uses_stack || (opcode & ~1U) == 0xc8 || opcode == X86_ESCAPED + 0xa2 ||
+                     opcode >= X86_OTHER_MAP; /* enter, leave, cpuid, and VEX's third operand */
+    bool is_vector = opcode >= X86_ESCAPED || (opcode & ~7U) == 0xd8;
+    bool is_string = (opcode & ~0xfU) == 0xa0;
+    written |= 1U << layout->reg | (layout->is_memory ? 0 : 1U << layout->rm);
+    if ((opcode & ~7U) == 0x90 || (opcode & ~0xfU) == 0xb0)
+        written |= 1U << layout->opcode_register;
+    if ((opcode & ~7U) == X86_ESCAPED + 0xc8) /* bswap */
+        written |= 0x101U << (opcode & 7);
+    if (layout->reg == RDI || (!layout->is_memory && layout->rm == RDI) || opcode == 0xb7)
+        written |= 1U << RBX; /* as a byte register, that number may be bh */
+    if (is_opaque || is_string || layout->rm == X86_BASE_COMPLEX)
+        values_forget_memory(&replay->values);
+    else if (layout->is_memory)
+        values_store(&replay->values, operand_address(replay), is_vector ? VECTOR : WORD,
+                     values_make_unknown(&replay->values));
+    forget_registers(replay, is_opaque ? EVERY_REGISTER : written);
+    replay->flags.size = 0;
+}
+
+static bool run_addition(struct replay *replay)
+{
+    enum { ADD = 0, SUB = 5 };
+    const struct x86_layout *layout = &replay->layout;
+    if ((layout->opcode & ~2U) != 0x81 || !layout->is_wide || layout->is_memory ||
+        (layout->reg != ADD && layout->reg != SUB))
+        return false;
+    struct term *sum = &replay->registers[layout->rm];
+    *sum = add(*sum, layout->reg == ADD ? layout->immediate : -layout->immediate);
+    replay->flags.size = 0;
+    return true;
+}
+
+static bool fetch(struct replay *replay, uint64_t address, bool *is_short)
+{
+    size_t size;
+    const uint8_t *bytes = stored_module_code(replay->values.code->module, address, &size);
+    if (!bytes || !x86_64_split(bytes, size, &replay->layout))
+        return false;
+    replay->end = address + replay->layout.size;
+    *is_short = memchr(bytes, 0x66, MIN(replay->layout.size, 2)) != NULL;
+    return true;
+}
+
+static bool run_instruction(struct replay *replay, uint64_t address, uint64_t next)
+{
+    enum { CALL = 2 };
+    const struct x86_layout *layout = &replay->layout;
+    bool is_short;
+    if (!fetch(replay, address, &is_short))
+        return false;
+    unsigned opcode = layout->opcode, size = layout->is_wide ? WORD : 4;
+    if ((opcode & ~0xfU) == 0x70 || (opcode & ~0xfU) == X86_ESCAPED + 0x80) {
+        replay->conditions[replay->condition_count++] =
+            (struct condition){replay->flags, address, (opcode & 0xf) ^ (next == replay->end)};
+    } else if (opcode == 0xe8 || (opcode == 0xff && (layout->reg & 7) == CALL)) {
+        forget_registers(replay, SCRATCH);
+        values_forget_memory(&replay->values);
+        replay->flags.size = 0;
+    } else if (opcode != 0xe9 && opcode != 0xeb &&
+               (is_short || (!run_move(replay, size) && !run_comparison(replay, size) &&
+                             !run_addition(replay)))) {
+        run_other(replay);
+    }
+    return true;
+}
+
+/* Runs a path up to its last instruction, which it leaves in hand. */
+static bool run_path(struct replay *replay, const struct replay_frame *frame,
+                     const struct flow_path *path)
+{
+    *replay = (struct replay){{frame->code, frame->report}};
+    if (frame->report->cpu->elf_machine != EM_X86_64 || path->count == 0)
+        return false;
+    forget_registers(replay, EVERY_REGISTER);
+    for (size_t i = 0; i + 1 < path->count; i++) {
+        if (!run_instruction(replay, path->addresses[i], path->addresses[i + 1]))
+            return false;
+    }
+    return fetch(replay, path->addresses[path->count - 1], &(bool){0});
+}
+
+static enum replay_verdict bind_registers(struct replay *replay, const struct replay_frame *frame)
+{
+    enum replay_verdict verdict = REPLAY_POSSIBLE;
+    for (unsigned i = 0; i < REGISTER_COUNT; i++) {
+        unsigned index = i == RSP ? X86_RSP : i == RBP ? X86_RBP : i; /* the rest agree */
+        if (SCRATCH >> i & 1 || !registers_has(&frame->registers, index))
+            continue;
+        struct term term = replay->registers[i];
+        if (!values_bind(&replay->values, term, frame->registers.value[index]))
+            return REPLAY_REFUTED;
+        if (term.symbol == 0 && range_contains(frame->code->module->module->range, term.offset))
+            verdict = REPLAY_SUPPORTED;
+    }
+    return verdict;
+}
+
+static enum replay_verdict judge_condition(const struct values *values,
+                                           const struct condition *condition)
+{
+    enum { BELOW = 2, EQUAL = 4, BELOW_OR_EQUAL = 6, SIGN = 8, LESS = 12, LESS_OR_EQUAL = 14 };
+    const struct comparison *flags = &condition->flags;
+    uint64_t left, right;
+    if (flags->size == 0 || !values_evaluate(values, flags->left, &left) ||
+        !values_evaluate(values, flags->right, &right))
+        return REPLAY_POSSIBLE;
+    left <<= 8 * (WORD - flags->size);
+    right <<= 8 * (WORD - flags->size);
+    unsigned holding = (unsigned)(left < right) << BELOW | (unsigned)(left == right) << EQUAL |
+                       (unsigned)(left <= right) << BELOW_OR_EQUAL |
+                       (unsigned)((int64_t)(left - right) < 0) << SIGN |
+                       (unsigned)((int64_t)left < (int64_t)right) << LESS |
+                       (unsigned)((int64_t)left <= (int64_t)right) << LESS_OR_EQUAL;
+    unsigned test = condition->code & ~1U; /* the odd codes are the opposites */
+    if (test == 0 || test == 10)           /* overflow and parity */
+        return REPLAY_POSSIBLE;
+    return (holding >> test & 1) != (condition->code & 1) ? REPLAY_CONFIRMED : REPLAY_REFUTED;
+}
+
+/* A callee may have changed what was stored, so a difference refutes nothing. */
+static enum replay_verdict judge_stores(const struct values *values)
+{
+    enum replay_verdict verdict = REPLAY_POSSIBLE;
+    for (size_t i = 0; i < values->store_count && verdict != REPLAY_DOUBTFUL; i++) {
+        const struct values_store *store = &values->stores[i];
+        uint64_t address, held;
+        if (store->value.symbol == 0 && values_evaluate(values, store->address, &address) &&
+            report_read_memory(values->report, address, &held, sizeof held))
+            verdict = le64toh(held) == store->value.offset ? REPLAY_SUPPORTED : REPLAY_DOUBTFUL;
+    }
+    return verdict;
+}
+
+static enum replay_verdict judge_path(const struct replay_frame *frame,
+                                      const struct flow_path *path, uint64_t branch)
+{
+    struct replay replay;
+    if (!run_path(&replay, frame, path))
+        return REPLAY_POSSIBLE;
+    enum replay_verdict verdict = bind_registers(&replay, frame);
+    for (size_t i = 0; verdict != REPLAY_REFUTED && i < replay.condition_count; i++) {
+        enum replay_verdict test = judge_condition(&replay.values, &replay.conditions[i]);
+        if (test == REPLAY_REFUTED ||
+            (test == REPLAY_CONFIRMED && replay.conditions[i].branch == branch))
+            verdict = test;
+    }
+    return verdict == REPLAY_POSSIBLE ? judge_stores(&replay.values) : verdict;
+}
+
+enum replay_verdict replay_judge(const struct replay_frame *frame,
+                                 const struct flow_decision *decision)
+{
+    enum replay_verdict verdict = judge_path(frame, &decision->path, decision->branch);
+    if (verdict != REPLAY_POSSIBLE)
+        return verdict;
+    enum replay_verdict one = judge_path(frame, &decision->longer[0], decision->branch);
+    enum replay_verdict other = judge_path(frame, &decision->longer[1], decision->branch);
+    verdict = MAX(one, other);
+    return verdict == REPLAY_POSSIBLE && MIN(one, other) < verdict ? REPLAY_DOUBTFUL : verdict;
+}
+
+uint64_t replay_find_callee(const struct replay_frame *frame, const struct flow_path *path)
+{
+    struct replay replay;
+    if (!run_path(&replay, frame, path) || replay.layout.opcode != 0xff)
+        return 0;
+    struct term callee = read_operand(&replay, WORD);
+    uint64_t address;
+    return bind_registers(&replay, frame) != REPLAY_REFUTED &&
+                   values_evaluate(&replay.values, callee, &address)
+               ? address
+               : 0;
+}
+
+struct replay_frame replay_find_frame(const struct flow_code *code, const struct report *report,
+                                      const struct frame *frame)
+{
+    const struct cpu *cpu = report->cpu;
+    struct walk_cursor cursor;
+    const struct registers *registers = &cursor.frame.registers;
+    bool goes_on = walk_begin(&cursor, code->target, &report->crashed_thread->registers);
+    for (unsigned i = 0; goes_on && i < WALK_LIMIT; i++, goes_on = walk_step(&cursor)) {
+        if (registers->value[cpu->pc] == frame->pc && registers->value[cpu->sp] == frame->sp)
+            return (struct replay_frame){code, report, *registers};
+    }
+    return (struct replay_frame){code, report};
+}

@@ -1,0 +1,51 @@
+/* The values in registers and memory along a path, as far as the code and a report show them.
+ *
+ * What the code does not give is a symbol. The state at the end of the path, which the report
+ * holds, then gives many symbols their values. */
+#ifndef FAULTLINE_ANALYSIS_GROUPING_VALUES_H
+#define FAULTLINE_ANALYSIS_GROUPING_VALUES_H
+
+#include "analysis/grouping/flow.h"
+
+enum { VALUES_SYMBOL_LIMIT = 255 };
+
+/* A symbol plus an offset. Symbol 0 is zero, so it makes a constant. */
+struct term {
+    uint8_t symbol;
+    uint64_t offset;
+};
+
+struct values_symbol {
+    bool is_known;
+    uint64_t value;
+    uint8_t load_size; /* of the memory at `address` that still holds it; else 0 */
+    struct term address;
+};
+
+/* Begin with `code` and `report` set, and the rest zeroed. */
+struct values {
+    const struct flow_code *code;
+    const struct report *report;
+    struct values_symbol symbols[VALUES_SYMBOL_LIMIT + 1];
+    unsigned symbol_count; /* without symbol 0; past the limit, nothing evaluates */
+    struct values_store {
+        struct term address, value;
+    } stores[FLOW_PATH_LIMIT]; /* of whole words */
+    size_t store_count;
+};
+
+struct term values_make_unknown(struct values *values);
+
+struct term values_load(struct values *values, struct term address, unsigned size);
+
+/* Memory that is reached through another symbol is taken to be other memory. */
+void values_store(struct values *values, struct term address, unsigned size, struct term value);
+
+void values_forget_memory(struct values *values);
+
+/* Notes that a term has this value. Returns false if it is known to have another. */
+bool values_bind(struct values *values, struct term term, uint64_t value);
+
+bool values_evaluate(const struct values *values, struct term term, uint64_t *value);
+
+#endif
