@@ -127,6 +127,20 @@ static uint64_t narrow_decisions(const struct flow_code *code, const struct repo
     return 0;
 }
 
+/* GCC gives a merged call the place of one of its branches. If that branch lies in a function that
+ * does not hold the call, the function is a test, and is one for the other branches too. */
+static bool ends_in_test(struct resolver *resolver, const struct evidence *evidence,
+                         uint64_t own_branch, uint64_t site)
+{
+    struct analysis_thread call = shared_functions_at(resolver, site);
+    struct analysis_thread test = shared_functions_at(resolver, own_branch);
+    struct analysis_thread found =
+        shared_functions_find(resolver, evidence->addresses[0], evidence->addresses[1]);
+    return test.frame_count > 0 && found.frame_count > 0 &&
+           frames_have_same_name(test.frames, found.frames) &&
+           frames_find_function(call.frames, call.frame_count, test.frames) == call.frame_count;
+}
+
 /* A branch may lie in a test that was inlined, so a second address narrows it down: an argument of
  * the call, or the call itself. Where a merged call's own place says nothing, only what all its
  * branches have in common is certain. */
@@ -135,11 +149,15 @@ struct evidence branch_find(struct resolver *resolver, const struct flow_code *c
 {
     uint64_t pc = frame->machine->pc, site = frame_lookup_address(frame->machine);
     size_t count = flow->decision_count;
+    uint64_t own_branch = branch_is_merged_call(frame) ? 0 : choose_closest(resolver, flow, site);
     uint64_t argument = narrow_decisions(code, resolver->report, frame->machine, flow);
-    if (!branch_is_merged_call(frame) && flow->decision_count == count)
-        argument = site;
-    else if (argument == 0 || !has_line(find_witness(resolver, argument)))
-        return find_common_functions(resolver, flow, pc);
-    return (struct evidence){
-        EVIDENCE_BRANCH, pc, {choose_closest(resolver, flow, argument), argument}};
+    if (own_branch != 0 && flow->decision_count == count)
+        return (struct evidence){EVIDENCE_BRANCH, pc, {own_branch, site}};
+    if (argument != 0 && has_line(find_witness(resolver, argument)))
+        return (struct evidence){
+            EVIDENCE_BRANCH, pc, {choose_closest(resolver, flow, argument), argument}};
+    struct evidence evidence = find_common_functions(resolver, flow, pc);
+    if (own_branch != 0 && ends_in_test(resolver, &evidence, own_branch, site))
+        evidence.kind = EVIDENCE_TEST;
+    return evidence;
 }

@@ -34,6 +34,10 @@ static void start_at_branch(struct corrected_stack *stack, struct resolver *reso
     struct analysis_thread branch = resolve_evidence(resolver);
     if (branch.frame_count == 0)
         return;
+    if (resolver->evidence.kind == EVIDENCE_TEST && branch.frame_count > 1) {
+        branch.frames++;
+        branch.frame_count--;
+    }
     stack->start += frames_find_function(stack->thread->frames + stack->start, end - stack->start,
                                          branch.frames);
     if (stack->start == end)
@@ -52,7 +56,7 @@ static void apply_evidence(struct corrected_stack *stack, struct resolver *resol
         return;
     for (stack->start = host; stack->start > 0 && frames[stack->start - 1].inlined;)
         stack->start--;
-    if (evidence->kind == EVIDENCE_BRANCH)
+    if (evidence->kind == EVIDENCE_BRANCH || evidence->kind == EVIDENCE_TEST)
         start_at_branch(stack, resolver, host + 1);
     else if (evidence->kind == EVIDENCE_TAIL_CALL)
         stack->missing = resolve_evidence(resolver);

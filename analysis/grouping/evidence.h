@@ -15,6 +15,7 @@ enum evidence_kind {
     EVIDENCE_UNCONDITIONAL, /* that too, though it cannot return either */
     EVIDENCE_BRANCH,        /* that too, and what chose to fail holds both addresses */
     EVIDENCE_TAIL_CALL,     /* `frame` called a function that left by one of the addresses */
+    EVIDENCE_TEST,          /* like a branch, but the innermost function there only made the test */
     EVIDENCE_KIND_COUNT
 };
 

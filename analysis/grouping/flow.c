@@ -29,8 +29,9 @@ struct graph {
     struct code_window window;
     struct node *nodes;
     uint32_t count, visited;
-    struct table numbers; /* of nodes, by address */
-    uint64_t switch_jump; /* an indirect jump that stays in the function, or 0 */
+    struct table numbers;       /* of nodes, by address */
+    uint64_t switch_jump;       /* an indirect jump that stays in the function, or 0 */
+    uint64_t explored_function; /* the last whose cases were explored */
     struct flow_summary summary;
 };
 
@@ -147,13 +148,15 @@ static void explore(struct graph *graph, uint64_t address)
 }
 
 /* A switch's table is not read, so any instruction of the function may begin a case. */
-static void explore_cases(struct graph *graph)
+static void explore_cases(struct graph *graph, uint64_t address)
 {
     const struct walk_target *target = graph->code->target;
     struct range function;
     struct instruction instruction;
-    if (!target->accessors->find_function(target->context, graph->switch_jump, &function))
+    if (!target->accessors->find_function(target->context, address, &function) ||
+        function.start == graph->explored_function)
         return;
+    graph->explored_function = function.start;
     for (uint64_t at = function.start; at < function.end && graph->count < NODE_LIMIT &&
                                        code_decode(target, &graph->window, at, &instruction);
          at += instruction.size)
@@ -263,8 +266,12 @@ struct flow_summary flow_follow(const struct flow_code *code, uint64_t entry, ui
         return (struct flow_summary){.returns = true};
     graph.nodes[0] = graph.nodes[1] = (struct node){.distance = UNREACHED, .returns = true};
     explore(&graph, entry);
-    if (site != 0 && graph.switch_jump != 0)
-        explore_cases(&graph);
+    if (site != 0 && graph.switch_jump != 0) {
+        /* Tail calls and cold parts may put these in different symbols. */
+        explore_cases(&graph, graph.switch_jump);
+        explore_cases(&graph, entry);
+        explore_cases(&graph, site);
+    }
     propagate(&graph);
     graph.summary.returns = graph.nodes[1].returns;
     link_backward(&graph);
