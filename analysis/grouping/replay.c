@@ -117,7 +117,8 @@ static bool run_move(struct replay *replay, unsigned size)
     else if (opcode == X86_ESCAPED + 0xb6 && layout->is_memory) /* movzx */
         write_register(replay, layout->reg, read_operand(replay, 1));
     else
-        return opcode == X86_ESCAPED + 0x1e || opcode == X86_ESCAPED + 0x1f; /* endbr64, nop */
+        return (opcode == 0x90 && layout->opcode_register == RAX) || opcode == X86_ESCAPED + 0x1e ||
+               opcode == X86_ESCAPED + 0x1f; /* endbr64, nop */
     return true;
 }
 
@@ -141,30 +142,49 @@ static bool run_comparison(struct replay *replay, unsigned full_size)
     return true;
 }
 
-/* Any other instruction may write the operands that it names, and the registers that some imply. */
+static bool is_among(unsigned opcode, const uint16_t (*ranges)[2])
+{
+    while ((*ranges)[0] != 0 && (opcode < (*ranges)[0] || opcode > (*ranges)[1]))
+        ranges++;
+    return (*ranges)[0] != 0;
+}
+
+/* A mask of what an instruction may write, or EVERY_REGISTER if its operands do not say. Numbers
+ * from X86_ESCAPED on are mostly SSE, conditional moves and extensions. */
+static unsigned find_written_registers(const struct x86_layout *layout)
+{
+    static const uint16_t two_operands[][2] = {{0x63, 0x63},   {0x69, 0x69},
+                                               {0x6b, 0x6b},   {0x84, 0x8d},
+                                               {0x110, 0x117}, {0x128, 0x12f},
+                                               {0x140, 0x176}, {0x17e, 0x17f},
+                                               {0x1af, 0x1af}, {0x1b6, 0x1b8},
+                                               {0x1bc, 0x1bf}, {0x1d0, 0x1f6},
+                                               {0x1f8, 0x1fe}, {0}};
+    static const uint16_t one_operand[][2] = {{0x80, 0x83}, {0xc0, 0xc1},   {0xc6, 0xc7},
+                                              {0xd0, 0xd3}, {0x190, 0x19f}, {0}};
+    static const uint16_t accumulating[][2] = {{0x04, 0x3d}, {0x98, 0x99},   {0xa8, 0xa9},
+                                               {0xf6, 0xf7}, {0x1c0, 0x1c1}, {0}};
+    unsigned opcode = layout->opcode, written = layout->is_memory ? 0 : 1U << layout->rm;
+    if ((opcode < 0x40 && (opcode & 7) < 4) || is_among(opcode, two_operands))
+        written |= 1U << layout->reg;
+    else if (is_among(opcode, accumulating))
+        written |= 1U << RAX | 1U << RDX | (opcode >= X86_ESCAPED ? 1U << layout->reg : 0);
+    else if (!is_among(opcode, one_operand) && ((opcode & ~1U) != 0xfe || (layout->reg & 7) > 1))
+        return EVERY_REGISTER;
+    bool may_be_byte = opcode < X86_ESCAPED ? !(opcode & 1) : opcode >= 0x190 && opcode <= 0x1c0;
+    return written | (may_be_byte ? (written & 0xf0) >> 4 : 0); /* 4 to 7 may be ah to bh */
+}
+
 static void run_other(struct replay *replay)
 {
     const struct x86_layout *layout = &replay->layout;
-    unsigned opcode = layout->opcode, written = SCRATCH;
-    bool uses_stack = (opcode & ~0xfU) == 0x50 || (opcode & ~2U) == 0x68 || opcode == 0x8f ||
-                      (opcode & ~1U) == 0x9c || (opcode == 0xff && (layout->reg & 7) == 6);
-    bool is_opaque = uses_stack || (opcode & ~1U) == 0xc8 || opcode == X86_ESCAPED + 0xa2 ||
-                     opcode >= X86_OTHER_MAP; /* enter, leave, cpuid, and VEX's third operand */
-    bool is_vector = opcode >= X86_ESCAPED || (opcode & ~7U) == 0xd8;
-    bool is_string = (opcode & ~0xfU) == 0xa0;
-    written |= 1U << layout->reg | (layout->is_memory ? 0 : 1U << layout->rm);
-    if ((opcode & ~7U) == 0x90 || (opcode & ~0xfU) == 0xb0)
-        written |= 1U << layout->opcode_register;
-    if ((opcode & ~7U) == X86_ESCAPED + 0xc8) /* bswap */
-        written |= 0x101U << (opcode & 7);
-    if (layout->reg == RDI || (!layout->is_memory && layout->rm == RDI) || opcode == 0xb7)
-        written |= 1U << RBX; /* as a byte register, that number may be bh */
-    if (is_opaque || is_string || layout->rm == X86_BASE_COMPLEX)
+    unsigned written = find_written_registers(layout);
+    if (written == EVERY_REGISTER)
         values_forget_memory(&replay->values);
     else if (layout->is_memory)
-        values_store(&replay->values, operand_address(replay), is_vector ? VECTOR : WORD,
-                     values_make_unknown(&replay->values));
-    forget_registers(replay, is_opaque ? EVERY_REGISTER : written);
+        write_operand(replay, layout->opcode >= X86_ESCAPED ? VECTOR : WORD,
+                      values_make_unknown(&replay->values));
+    forget_registers(replay, written);
     replay->flags.size = 0;
 }
 
@@ -188,7 +208,8 @@ static bool fetch(struct replay *replay, uint64_t address, bool *is_short)
     if (!bytes || !x86_64_split(bytes, size, &replay->layout))
         return false;
     replay->end = address + replay->layout.size;
-    *is_short = memchr(bytes, 0x66, MIN(replay->layout.size, 2)) != NULL;
+    *is_short = memchr(bytes, 0x66, MIN(replay->layout.size, 2)) &&
+                replay->layout.opcode != X86_ESCAPED + 0x1f;
     return true;
 }
 

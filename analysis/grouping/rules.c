@@ -11,8 +11,18 @@
 
 enum { RULE_LIMIT = 1000, RULES_SIZE_LIMIT = 256 * KIB };
 
-static const char spaces[] = " \t\r";
+static const char spaces[] = " \t";
 static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+/* Leaves NULL after the last. */
+static char *next_line(char **text)
+{
+    bool has_crlf = strncmp(*text + strcspn(*text, "\r\n"), "\r\n", 2) == 0;
+    char *line = strsep(text, "\r\n");
+    if (has_crlf)
+        ++*text;
+    return line;
+}
 
 static char *next_word(char **line)
 {
@@ -80,7 +90,7 @@ static bool parse_file(struct grouping_rules *rules, struct arena *arena, const 
         text += strlen(byte_order_mark);
     bool valid = true;
     for (unsigned number = 1; text; number++) {
-        const char *problem = parse_line(rules, arena, strsep(&text, "\n"));
+        const char *problem = parse_line(rules, arena, next_line(&text));
         if (problem && valid)
             valid =
                 error_set(error, FAULTLINE_ERROR_FORMAT, "%s, line %u: %s", path, number, problem);

@@ -2,6 +2,7 @@
 
 #include "analysis/grouping/call_path.h"
 #include "analysis/resolver.h"
+#include "analysis/runtime.h"
 #include "base/macros.h"
 #include "base/printable.h"
 #include "base/text.h"
@@ -28,6 +29,11 @@ static uint64_t hash_string(uint64_t hash, const char *text)
 static uint64_t hash_cause(const struct analysis *analysis)
 {
     const char *kind = analysis->diagnosis.kind, *subject = analysis->diagnosis.subject;
+    /* GLib aborts by a breakpoint. That is diagnosed from its message, which older reports lack. */
+    const struct analysis_thread *thread = analysis->crashed_thread;
+    if (strcmp(kind, "trap") == 0 && thread && thread->frame_count > 0 &&
+        thread->frames->is_machinery && runtime_is_in_base_library(thread->frames))
+        kind = "abort";
     for (size_t i = 0; i < COUNT(cause_classes); i++) {
         if (strcmp(kind, cause_classes[i][0]) == 0)
             return hash_string(TEXT_HASH_START, cause_classes[i][1]);

@@ -45,6 +45,15 @@ def test_helpers_and_tail_calls_in_every_build(sandbox):
     assert blamed(sandbox) == sorted((name, len(BUILDS)) for name in BLAMED.values())
 
 
+@pytest.mark.parametrize("compiler, flags", [
+    ("g++", []), ("clang++", []), ("clang++", ["-fno-pie", "-no-pie"])])
+def test_merged_calls_and_tail_calls_behind_pointers(sandbox, compiler, flags):
+    program = build_program(sandbox.directory / "hidden", "hidden_blame.cc", "-O2", *flags,
+                            compiler=compiler)
+    names = ["copy_last", "Fill::run", "Less::operator()", "check_width", "check_height"]
+    assert [crash(sandbox, program, number)["top_frame"] for number in range(5)] == names
+
+
 def test_a_stripped_program_keeps_its_evidence_for_when_symbols_come(sandbox, blame):
     stripped, debug = sandbox.directory / "blame", sandbox.directory / "debug"
     sandbox.run("strip", "-o", stripped, blame, check=True)
@@ -98,6 +107,16 @@ def test_one_bad_pointer_by_two_paths(sandbox, blame):
     assert path.split(None, 2) == ["1", latest["id"][:8], latest["call_path"]]
 
 
+def test_a_fingerprint_reaches_sentry(sandbox, server):
+    program = build_program(sandbox.directory / "blame", "blame.c", "-DFINGERPRINT",
+                            *LINK_FAULTLINE)
+    for fingerprint, expected in [("disk \u00e9", ["disk \u00e9"]), (None, None)]:
+        crash(sandbox, program, "open_db", env={"FINGERPRINT": fingerprint, "LD_PRELOAD": None})
+        sandbox.faultline("upload", *server.speak("sentry"))
+        _, [(_, event), *_] = server.requests[-1].envelope()
+        assert json.loads(event).get("fingerprint") == expected
+
+
 def test_a_fingerprint_decides_even_without_frames_or_annotations(sandbox):
     program = build_program(sandbox.directory / "blame", "blame.c", "-DFINGERPRINT",
                             *LINK_FAULTLINE)
@@ -117,7 +136,8 @@ def test_a_fingerprint_decides_even_without_frames_or_annotations(sandbox):
 
 
 @pytest.mark.parametrize("rule", [
-    "skip function log_at\n", "\ufeff# ours\r\n\r\n  SKIP\tFunction  'log_*'  # the logger\r\n"])
+    "skip function log_at\n", "# ours\rskip function log_at\r",
+    "\ufeff# ours\r\n\r\n  SKIP\tFunction  'log_*'  # the logger\r\n"])
 def test_rules_regroup_a_store_whose_program_is_gone(sandbox, blame, rule):
     program = shutil.copy(blame, sandbox.directory)
     for bug in ["logs_first", "logs_second", "open_db"]:
