@@ -195,17 +195,31 @@ bool runtime_is_own_frame(const struct analysis_frame *frame)
            !is_standard_library(frame) && !is_return_stack_hook(frame);
 }
 
+/* Without its scope, and in any letter case. */
+static bool name_matches(const struct analysis_frame *frame, const char *const *patterns,
+                         size_t count)
+{
+    const char *scope = frame->short_name ? strrchr(frame->short_name, ':') : NULL;
+    for (size_t i = 0; frame->short_name && i < count; i++) {
+        if (fnmatch(patterns[i], scope ? scope + 1 : frame->short_name, FNM_CASEFOLD) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool runtime_is_named_like_helper(const struct analysis_frame *frame)
 {
     static const char *const patterns[] = {"die",           "*_die",        "fail",
                                            "*fatal*",       "*panic",       "*unreachable",
                                            "*assert*fail*", "*check*fail*", "*assert*handler"};
-    const char *scope = frame->short_name ? strrchr(frame->short_name, ':') : NULL;
-    for (size_t i = 0; frame->short_name && i < COUNT(patterns); i++) {
-        if (fnmatch(patterns[i], scope ? scope + 1 : frame->short_name, FNM_CASEFOLD) == 0)
-            return true;
-    }
-    return false;
+    return name_matches(frame, patterns, COUNT(patterns));
+}
+
+bool runtime_is_named_like_allocator(const struct analysis_frame *frame)
+{
+    static const char *const patterns[] = {"*malloc*", "*calloc*", "*realloc*",
+                                           "*strdup",  "*strndup", "operator new*"};
+    return name_matches(frame, patterns, COUNT(patterns));
 }
 
 bool runtime_is_named_like_check(const struct analysis_frame *frame)

@@ -23,6 +23,9 @@ bool runtime_is_fatal_call(const struct analysis_frame *frame);
 /* Whether a function has a name that programs give to their own ways to abort, such as die(), or to
  * their own assertions, such as require(). These settle what the machine code leaves open. */
 bool runtime_is_named_like_helper(const struct analysis_frame *frame);
+
+/* Such as xmalloc() or g_strdup(). */
+bool runtime_is_named_like_allocator(const struct analysis_frame *frame);
 bool runtime_is_named_like_check(const struct analysis_frame *frame);
 
 #endif

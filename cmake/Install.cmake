@@ -21,8 +21,10 @@ set_target_properties(faultline-static-installed PROPERTIES EXPORT_NAME static)
 set_target_properties(faultline-return-ring PROPERTIES EXPORT_NAME return-ring)
 set_target_properties(faultline-return-ring-static PROPERTIES EXPORT_NAME return-ring-static)
 set_target_properties(faultline-throw-sites-library PROPERTIES EXPORT_NAME throw-sites-library)
+set_target_properties(faultline-heap-guard-library PROPERTIES EXPORT_NAME heap-guard-library)
 set(exported faultline faultline-static-installed faultline-preload faultline-return-stack
     faultline-return-stack-static faultline-return-ring faultline-return-ring-static
+    faultline-heap-guard faultline-heap-guard-library
     faultline-throw-sites faultline-throw-sites-library faultline-throw-sites-static)
 set(headers error.h faultline.h)
 faultline_install_pkg_config(faultline "${PROJECT_DESCRIPTION}"
@@ -34,6 +36,7 @@ faultline_install_pkg_config(faultline-throw-sites "Records where C++ exceptions
 faultline_install_pkg_config(faultline-throw-sites-static
     "Records where C++ exceptions are thrown, with a static C++ runtime"
     LIBS "${FAULTLINE_THROW_SITES_WRAP} -lpthread")
+faultline_install_pkg_config(faultline-heap-guard "Finds misuses of the heap" ALWAYS_LINK)
 
 if(NOT FAULTLINE_HANDLER_ONLY)
     list(APPEND exported faultline-reports faultline-upload faultline-cli)

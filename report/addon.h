@@ -28,7 +28,6 @@ struct addon_answer {
  * the crashed thread's signal handler, under the fault guard, while other threads are parked. */
 typedef void addon_recall(const struct addon_query *query, struct addon_answer *answer);
 
-__attribute__((visibility("default"))) addon_recall faultline_heap_guard_recall,
-    faultline_throw_sites_recall;
+__attribute__((visibility("default"))) addon_recall faultline_throw_sites_recall;
 
 #endif

@@ -83,6 +83,14 @@ bool report_has_related(const struct report *report)
     return false;
 }
 
+/* Whoever frees a block that has overflowed is innocent, and the writer is unknown. */
+enum related_role report_blamed_role(const struct report *report)
+{
+    enum related_role role =
+        report->heap_error.kind == HEAP_DAMAGED_PADDING ? RELATED_ALLOCATED : RELATED_THROWN;
+    return report->related[role] ? role : RELATED_ROLE_COUNT;
+}
+
 void report_set_command_line(struct report *report, const char *text, size_t size)
 {
     struct report_strings *list = &report->command_line;

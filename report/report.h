@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/range.h"
+#include "report/heap_error.h"
 #include "unwinder/cpu.h"
 #include "unwinder/frame.h"
 
@@ -150,6 +151,7 @@ struct report {
     const char *exception_type; /* of an uncaught C++ exception, mangled as typeid().name() is */
     const char *exception_what;
     uint64_t exception_object; /* its address, in the live process only */
+    struct heap_error heap_error;
 
     struct report_thread *threads;
     size_t thread_count;
@@ -209,6 +211,10 @@ struct stack *report_add_related(struct report *report, enum related_role role, 
                                  size_t count);
 bool report_has_related(const struct report *report);
 
+/* The related stack that says more about the bug than the crashed thread's, or RELATED_ROLE_COUNT.
+ */
+enum related_role report_blamed_role(const struct report *report);
+
 /* Splits terminated text, as in /proc/PID/cmdline, at its zeros. Accepts NULL. */
 void report_set_command_line(struct report *report, const char *text, size_t size);
 
@@ -218,6 +224,12 @@ const struct report_mapping *report_find_mapping(const struct report *report, ui
 const struct report_code_name *report_find_code_name(const struct report *report, uint64_t address);
 const struct report_module *report_executable(const struct report *report);
 const char *report_fingerprint(const struct report *report); /* from faultline_set_fingerprint() */
+
+/* Whether the report was made of a process whose threads went on running. */
+static inline bool report_process_goes_on(const struct report *report)
+{
+    return report->kind != REPORT_CRASH || report->heap_error.went_on;
+}
 
 /* 0 if it is not known. */
 uint64_t report_thread_sp(const struct report *report, const struct report_thread *thread);

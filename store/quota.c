@@ -215,7 +215,7 @@ void quota_add(const struct store_folder *folder, struct quota quota, const stru
         ledger_lock_and_read(&ledger, 250 * MILLISECOND);
     ledger.fields[LEDGER_REPORTS]++;
     ledger.fields[LEDGER_BYTES] += size;
-    ledger.fields[LEDGER_CRASH_MARK] |= report->kind == REPORT_CRASH;
+    ledger.fields[LEDGER_CRASH_MARK] |= !report_process_goes_on(report);
     if (!ledger.valid || exceeds(&ledger, quota))
         recount(&ledger, folder, quota, report);
     if (ledger.fd >= 0) {

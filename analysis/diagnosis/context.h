@@ -29,6 +29,11 @@ __attribute__((format(printf, 3, 4))) bool set_cause(const struct diagnosis_cont
 __attribute__((format(printf, 2, 3))) void add_evidence(const struct diagnosis_context *context,
                                                         const char *format, ...);
 
+static inline const char *access_name(enum report_access access)
+{
+    return access == ACCESS_READ ? "read" : access == ACCESS_WRITE ? "write" : "access";
+}
+
 /* Reads a word of the crashed process's memory. Fails if the report does not hold it. */
 bool context_read_word(const struct diagnosis_context *context, uint64_t address, uint64_t *word);
 

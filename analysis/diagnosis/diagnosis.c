@@ -29,6 +29,7 @@ static const struct rule {
     unsigned events;
     bool (*apply)(const struct diagnosis_context *context);
 } rules[] = {
+    {NO_SIGNAL | ABORT | PAGE_FAULT | PROTECTION_FAULT | WITHHELD_FAULT, diagnose_heap_error},
     {NO_CRASH | SENT_SIGNAL | ABORT, diagnose_deadlock},
     {NO_CRASH, diagnose_report_without_crash},
     {SENT_SIGNAL, diagnose_sent_signal},

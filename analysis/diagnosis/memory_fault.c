@@ -11,11 +11,6 @@
 
 #define NULL_REGION (64 * KIB) /* the kernel maps nothing below this by default */
 
-static const char *access_name(enum report_access access)
-{
-    return access == ACCESS_READ ? "read" : access == ACCESS_WRITE ? "write" : "access";
-}
-
 static const char *access_with_preposition(enum report_access access)
 {
     return access == ACCESS_READ ? "read from" : access == ACCESS_WRITE ? "write to" : "access to";

@@ -11,6 +11,9 @@ bool diagnose_sent_signal(const struct diagnosis_context *context);
 /* deadlock.c */
 bool diagnose_deadlock(const struct diagnosis_context *context);
 
+/* heap_error.c */
+bool diagnose_heap_error(const struct diagnosis_context *context);
+
 /* message.c */
 bool diagnose_fatal_message(const struct diagnosis_context *context);
 bool diagnose_sanitizer_error(const struct diagnosis_context *context);

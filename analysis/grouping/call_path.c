@@ -168,10 +168,25 @@ static struct call_path choose_any_frame(const struct analysis_thread *thread)
     return chosen->is_machinery ? (struct call_path){0} : (struct call_path){{chosen}, 1};
 }
 
+/* The code at fault asked for a block, and is not a wrapper such as xmalloc(). */
+static struct call_path follow_allocation(const struct analysis *analysis,
+                                          const struct grouping_rules *rules)
+{
+    if (report_blamed_role(analysis->report) != RELATED_ALLOCATED)
+        return (struct call_path){0};
+    struct corrected_stack stack = {.thread = analysis->related[RELATED_ALLOCATED]};
+    for (; stack.start + 1 < stack.thread->frame_count; stack.start++) {
+        const struct analysis_frame *frame = &stack.thread->frames[stack.start];
+        if (runtime_is_own_frame(frame) && !runtime_is_named_like_allocator(frame))
+            break;
+    }
+    return follow_stack(&stack, rules);
+}
+
 struct call_path call_path_find(struct analysis *analysis, const struct grouping_rules *rules)
 {
     struct analysis_thread *thread = analysis->crashed_thread;
-    struct call_path path = {0};
+    struct call_path path = follow_allocation(analysis, rules);
     if (strcmp(analysis->diagnosis.kind, "stack-overflow") == 0)
         path = follow_cycle(thread, rules);
     if (path.count > 0 || thread->frame_count == 0)

@@ -1,8 +1,10 @@
 #include "cli/commands.h"
 
 #include "base/program.h"
+#include "report/heap_guard.h"
 #include "store/path.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +13,11 @@
 /* As a shell has them. */
 enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
 
+#define NOT_GIVEN UINT64_MAX
+
 static const char *product, *release;
 static bool wants_throw_sites;
+static uint64_t heap_guard_rate = NOT_GIVEN;
 
 static bool export_option(const char *variable, const char *value, struct faultline_error *error)
 {
@@ -42,11 +47,21 @@ static bool preload(const char *name, struct faultline_error *error)
     return prepend("LD_LIBRARY_PATH", path, error) && prepend("LD_PRELOAD", name, error);
 }
 
+static bool preload_heap_guard(struct faultline_error *error)
+{
+    if (heap_guard_rate == NOT_GIVEN)
+        return true;
+    char rate[24];
+    snprintf(rate, sizeof rate, "%" PRIu64, heap_guard_rate);
+    return export_option("FAULTLINE_HEAP_GUARD", rate, error) &&
+           (heap_guard_rate == 0 || preload("libfaultline-heap-guard.so", error));
+}
+
 /* The last to be added comes first. */
 static bool preload_libraries(struct faultline_error *error)
 {
     return (!wants_throw_sites || preload("libfaultline-throw-sites.so", error)) &&
-           preload("libfaultline-preload.so", error);
+           preload("libfaultline-preload.so", error) && preload_heap_guard(error);
 }
 
 /* Children may change directory, so they get the store as an absolute path. */
@@ -78,6 +93,8 @@ static bool preload_if_possible(const char *program, struct faultline_error *err
 
 static int run(struct argument_list operands)
 {
+    if (heap_guard_rate != NOT_GIVEN && heap_guard_rate > HEAP_GUARD_RATE_LIMIT)
+        return command_usage_error("--heap-guard takes a number up to %d", HEAP_GUARD_RATE_LIMIT);
     struct faultline_error error;
     /* AddressSanitizer would refuse to start behind a preloaded library. */
     if (!preload_if_possible(operands.items[0], &error) || !pass_on_store(&error) ||
@@ -108,6 +125,9 @@ const struct command command_run = {
              .string = &product},
             {"release", 0, "VERSION", "the version in reports (default: $FAULTLINE_VERSION)",
              .string = &release},
+            {"heap-guard", 0, "N",
+             "put one allocation in N between guard pages: 5000 in production, 1 to debug",
+             .number = &heap_guard_rate},
             {"throw-sites", 0, NULL, "show where an uncaught C++ exception was first thrown",
              .flag = &wants_throw_sites},
             COMMAND_STORE_OPTION,

@@ -9,9 +9,11 @@
 #include "handler/capture/run_file.h"
 #include "handler/capture/run_file_sweep.h"
 #include "handler/context/beacon.h"
+#include "handler/context/heap_guard.h"
 #include "handler/emulator.h"
 #include "handler/launch/upload.h"
 #include "handler/message/qt.h"
+#include "handler/signals/crash.h"
 #include "handler/signals/crash_lock.h"
 #include "handler/signals/dispatch.h"
 #include "handler/signals/mask.h"
@@ -32,6 +34,7 @@
 #define SETTINGS_SIZE (64 * KIB)
 
 static bool last_run_crashed;
+static const struct heap_guard *heap_guard;
 
 /* Error messages are few, and the program may keep one, so they are never freed. */
 static struct arena messages = {.supplier = &arena_pages};
@@ -41,6 +44,7 @@ static void prepare_process(void)
 {
     if (!abort_message_variable)
         abort_message_variable = dlsym(RTLD_DEFAULT, "__abort_msg");
+    heap_guard = dlsym(RTLD_DEFAULT, HEAP_GUARD_SYMBOL);
     qt_watch_messages();
     emulator_detect();
     live_walk_prepare();
@@ -137,6 +141,8 @@ enum faultline_status init_start(const struct faultline_options *options, enum s
     }
     own_process_wipe_startup_traces();
     crash_lock_release();
+    if (settings_current)
+        heap_guard_start(heap_guard, crash_report_caller);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
     return error.status;
@@ -169,6 +175,7 @@ const char *faultline_init_error(void)
 void init_stop(void)
 {
     watchdog_stop();
+    heap_guard_stop();
     crash_lock_acquire();
     actions_uninstall();
     mask_release();

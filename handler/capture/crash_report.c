@@ -12,6 +12,7 @@
 #include "handler/context/attachments.h"
 #include "handler/context/beacon.h"
 #include "handler/context/code_names.h"
+#include "handler/context/heap_guard.h"
 #include "handler/context/related_stacks.h"
 #include "handler/emulator.h"
 #include "handler/kernel.h"
@@ -51,9 +52,11 @@ static void free_descriptors(struct crash *crash)
         descriptors_make_room(&crash->report);
 }
 
+/* Parking interrupts system calls, but the callback is promised that no other thread runs. */
 static void stop_threads(struct crash *crash)
 {
-    struct thread_request request = {PARK_ALL, kernel_tid()};
+    bool parks = !report_process_goes_on(&crash->report) || crash->settings->callback;
+    struct thread_request request = {parks ? PARK_ALL : PARK_NONE, kernel_tid()};
     native_read_context(crash->context, &request.own_registers);
     threads_capture(&crash->report, &request);
 }
@@ -191,6 +194,7 @@ static const struct step {
     {"the application's callback", 500, run_callback},
     {"collecting the context", 1000, read_context},
     {"reading the related stacks", 250, .read = related_stacks_read},
+    {"asking the heap guard", 500, .read = heap_guard_read},
     {"reading the attachments", 1000, .read = attachments_read},
     {"completing the minidump", 10000, complete},
     {"making room in the store", 1000, enforce_quota},
@@ -219,6 +223,8 @@ void crash_report_write(const struct settings *settings, const struct report_sig
     struct crash crash = {settings, context, is_fatal};
     own_process_begin_report(&crash.report, settings, arena, REPORT_CRASH);
     crash.report.signal = *signal;
+    crash.report.heap_error = heap_guard_pending_error();
+    crash.probe.others_run = report_process_goes_on(&crash.report);
     dump_begin(&crash.dump, settings, &crash.report);
     for (const struct step *step = steps; step < steps + COUNT(steps) && !crash.is_dropped;
          step++) {

@@ -15,8 +15,10 @@ static void print_cause(const struct report *report)
     struct text address = TEXT_IN(bytes);
     if (report->signal.code > 0)
         text_format(&address, " (address 0x%llx)", (unsigned long long)report->signal.address);
-    stderr_print_line("%s crashed: %s in thread \"%s\"%s", report->product,
-                      report_signal_name(report->signal.number),
+    stderr_print_line("%s %s %s in thread \"%s\"%s", report->product,
+                      report->heap_error.went_on ? "went on after" : "crashed:",
+                      report->heap_error.went_on ? "a heap error"
+                                                 : report_signal_name(report->signal.number),
                       report->crashed_thread ? report->crashed_thread->name : "", address.bytes);
     if (report->abort_message[0])
         stderr_print_line("  %s", report->abort_message);

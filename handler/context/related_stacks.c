@@ -3,11 +3,9 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "handler/capture/elf_symbols.h"
-#include "report/addon.h"
 
 #include <string.h>
 
-#pragma weak faultline_heap_guard_recall
 #pragma weak faultline_throw_sites_recall
 
 /* Whether another library has stood where this code is now. The address may be from either. */
@@ -24,7 +22,8 @@ static bool is_ambiguous(const struct report *report, uint64_t pc)
     return false;
 }
 
-static void add_stack(struct report *report, enum related_role role, const struct addon_stack *from)
+void related_stacks_add(struct report *report, enum related_role role,
+                        const struct addon_stack *from)
 {
     struct stack *stack = report_add_related(report, role, from->tid, from->count);
     if (!stack)
@@ -46,7 +45,7 @@ static void ask(struct report *report, addon_recall *recall)
                                  (uintptr_t)report->exception_object},
            answer);
     for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
-        add_stack(report, role, &answer->stacks[role]);
+        related_stacks_add(report, role, &answer->stacks[role]);
 }
 
 /* A library that came with a plug-in was not there when our reference to it was bound. */
@@ -69,7 +68,6 @@ void related_stacks_read(struct report *report, struct memory_probe *probe)
 {
     if (!report->crashed_thread)
         return;
-    ask(report, faultline_heap_guard_recall);
     if (report->exception_object)
         ask(report, find_throw_sites(report, probe));
 }

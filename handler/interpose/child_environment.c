@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 static const char preload_prefix[] = "LD_PRELOAD=", asan_prefix[] = "ASAN_OPTIONS=";
-static const char library_name[] = "libfaultline-preload.so", separators[] = ": ";
+static const char library_name[] = "libfaultline-preload.so", library_prefix[] = "libfaultline-";
+static const char separators[] = ": ";
 
 /* The index of the variable, or else that of the final NULL. */
 static size_t find(char *const *variables, const char *prefix)
@@ -24,19 +25,28 @@ bool child_environment_preloads_us(char *const *variables)
     return preload && strstr(preload, library_name);
 }
 
-/* Writes the variable without our entry. Returns whether the child could read our library, which
- * a chroot or a change of user may prevent. */
+/* Writes the variable without the handler and the opt-in libraries. Returns whether the child could
+ * read them, which a chroot or a change of user may prevent. */
 static bool remove_us(const char *preload, char *result)
 {
-    const char *start = strstr(preload, library_name), *value = preload + strlen(preload_prefix);
-    while (start > value && !strchr(separators, start[-1]))
-        start--;
-    size_t length = strcspn(start, separators), size = strlen(preload) + 1;
-    text_print(result, size, "%.*s", (int)length, start);
-    bool is_readable = result[0] != '/' || access(result, R_OK) == 0;
-    const char *rest = start + length + strspn(start + length, separators);
-    text_print(result, size, "%.*s%s", (int)(start - preload - (start > value && !*rest)), preload,
-               rest);
+    bool is_readable = true;
+    const char *entry = preload + strlen(preload_prefix);
+    char *value = result + strlen(preload_prefix), *end = value;
+    memcpy(result, preload_prefix, sizeof preload_prefix);
+    for (size_t length; *entry; entry += length + strspn(entry + length, separators)) {
+        length = strcspn(entry, separators);
+        char *copy = end + (end > value);
+        memcpy(copy, entry, length);
+        copy[length] = '\0';
+        if (strncmp(text_base_name(copy), library_prefix, strlen(library_prefix)) == 0) {
+            is_readable = is_readable && (copy[0] != '/' || access(copy, R_OK) == 0);
+            continue;
+        }
+        if (end > value)
+            *end = entry[-1];
+        end = copy + length;
+    }
+    *end = '\0';
     return is_readable;
 }
 

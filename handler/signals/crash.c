@@ -1,6 +1,7 @@
 #include "handler/signals/crash.h"
 
 #include "handler/capture/crash_report.h"
+#include "handler/context/heap_guard.h"
 #include "handler/emulator.h"
 #include "handler/kernel.h"
 #include "handler/signals/actions.h"
@@ -39,8 +40,9 @@ static void write_report(void *argument)
 {
     struct crash *crash = argument;
     crash->original_info = &(siginfo_t){0};
-    struct displaced_actions displaced;
-    actions_seize(&displaced);
+    struct displaced_actions displaced = {0};
+    if (!heap_guard_pending_error().went_on) /* other threads run, and need their handlers */
+        actions_seize(&displaced);
     if (crash->is_fatal)
         guard_kill_after(60 * SECOND);
     guard_run(find_origin, crash, emulator_stretch(500 * MILLISECOND));
@@ -49,6 +51,7 @@ static void write_report(void *argument)
     arena = reserve_arena();
     crash_report_write(crash->settings, &signal, crash->fault.context, crash->is_fatal, &arena);
     actions_hand_back(&displaced);
+    heap_guard_forget_error();
 }
 
 /* A thread that crashes second waits here to be parked, and shows its own fault in the report. */
@@ -115,18 +118,27 @@ void crash_report_and_die(const struct fault *fault)
 }
 
 /* The signal only serves to get a context. */
-static void on_exit_signal(int value, ucontext_t *context)
+static void on_own_signal(int is_fatal, ucontext_t *context)
 {
-    (void)value;
-    report(&(struct fault){&(siginfo_t){0}, context}, true);
+    report(&(struct fault){&(siginfo_t){0}, context}, is_fatal);
+}
+
+static void report_caller(bool is_fatal)
+{
+    private_signal_listen(PRIVATE_REPORT, on_own_signal);
+    private_signal_send(PRIVATE_REPORT, getpid(), kernel_tid(), is_fatal);
+}
+
+void crash_report_caller(void)
+{
+    report_caller(false);
 }
 
 void crash_report_exit(void)
 {
     if (exit_reported_by == getpid())
         return;
-    private_signal_listen(PRIVATE_EXIT, on_exit_signal);
-    private_signal_send(PRIVATE_EXIT, getpid(), kernel_tid(), 0);
+    report_caller(true);
     exit_reported_by = getpid();
     threads_resume(); /* whatever exits next may need a lock that a parked thread holds */
     crash_lock_release();

@@ -17,6 +17,9 @@ void crash_report_and_go_on(const struct fault *fault);
  * 0, and returns. If a signal follows, it is not reported again. */
 void crash_report_exit(void);
 
+/* Reports the caller, with signal number 0, in a process that goes on. */
+void crash_report_caller(void);
+
 /* If this thread is making a report, gives the program's signal mask at the fault. */
 bool crash_program_mask(signal_set *mask);
 

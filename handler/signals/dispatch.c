@@ -5,6 +5,7 @@
 #include "handler/signals/dispatch.h"
 
 #include "handler/api/settings.h"
+#include "handler/context/heap_guard.h"
 #include "handler/signals/crash.h"
 #include "handler/signals/frame.h"
 #include "handler/signals/guard.h"
@@ -14,12 +15,25 @@
 
 #include <errno.h>
 
+/* The one exception to the model: no handler of the program's expects a fault on a guard page. */
+static bool is_heap_guard_fault(const struct fault *fault)
+{
+    enum heap_verdict verdict = heap_guard_judge(fault->info, fault->context);
+    if (verdict == HEAP_REPORT_AND_GO_ON)
+        crash_report_and_go_on(fault);
+    else if (verdict == HEAP_REPORT_AND_DIE)
+        crash_report_and_die(fault);
+    return verdict != HEAP_NOT_GUARDED;
+}
+
 /* Returns whether the signal is dealt with before the program's action comes into it. */
 static bool intercept(const struct fault *fault)
 {
     native_repair_thread_pointer();
     if (guard_on_fault(fault->info, fault->context))
         return true; /* it arose while this thread was making a report */
+    if (is_heap_guard_fault(fault))
+        return true;
     if (!mask_holds(fault))
         return false;
     /* The program has blocked it. The kernel would kill for a fault, whatever the action. */

@@ -11,7 +11,7 @@
 
 enum { PRIVATE_SIGNAL = 33 };
 
-enum private_use { PRIVATE_TICK, PRIVATE_PARK, PRIVATE_EXIT, PRIVATE_USE_COUNT };
+enum private_use { PRIVATE_TICK, PRIVATE_PARK, PRIVATE_REPORT, PRIVATE_USE_COUNT };
 typedef void private_listener(int value, ucontext_t *context);
 
 /* Has the listener called for each signal of this use. Ticks come from timers. */

@@ -5,6 +5,7 @@
 #include "handler/walk/live_process.h"
 #include "handler/walk/live_walk.h"
 #include "handler/walk/loaded_modules.h"
+#include "handler/walk/spare_stack.h"
 #include "handler/walk/thread_stack.h"
 #include "unwinder/frame_cache.h"
 #include "unwinder/rules.h"
@@ -153,24 +154,41 @@ NOT_SANITIZED ALWAYS_INLINE bool run_quickly(struct run *run)
     return run->next == run->end || kind == CACHED_OUTERMOST || kind == CACHED_COROUTINE_START;
 }
 
+struct unfinished {
+    struct run run;
+    const struct registers *registers;
+    void **addresses;
+    size_t count;
+};
+
 /* Goes on with the full walker from where the run has stopped or, if that fails, from the start. */
-__attribute__((noinline)) static size_t finish(struct run run, const struct registers *registers,
-                                               void **addresses)
+static void walk_the_rest(void *argument)
 {
+    struct unfinished *walk = argument;
+    const struct run *run = &walk->run;
     uint64_t pcs[1 + BACKTRACE_LIMIT];
-    struct walk_frame start = {.flags = run.is_exact ? FRAME_EXACT_PC : 0};
-    registers_set(&start.registers, native_cpu->pc, run.frame.pc);
-    registers_set(&start.registers, native_cpu->sp, run.frame.sp);
-    registers_set(&start.registers, native_cpu->rules->frame_pointer, run.frame.fp);
-    size_t stored = (size_t)(run.next - addresses), capacity = (size_t)(run.end - addresses);
+    struct walk_frame start = {.flags = run->is_exact ? FRAME_EXACT_PC : 0};
+    registers_set(&start.registers, native_cpu->pc, run->frame.pc);
+    registers_set(&start.registers, native_cpu->sp, run->frame.sp);
+    registers_set(&start.registers, native_cpu->rules->frame_pointer, run->frame.fp);
+    size_t stored = (size_t)(run->next - walk->addresses);
+    size_t capacity = (size_t)(run->end - walk->addresses);
     size_t count = stored ? walk_from(&start, native_cpu, true, pcs, 1 + capacity - stored) : 0;
     if (count == 0) {
         stored = 0;
-        count = live_walk_self(registers, native_cpu, pcs, 1 + capacity);
+        count = live_walk_self(walk->registers, native_cpu, pcs, 1 + capacity);
     }
     for (size_t i = 1; i < count; i++)
-        addresses[stored++] = (void *)(uintptr_t)pcs[i];
-    return stored;
+        walk->addresses[stored++] = (void *)(uintptr_t)pcs[i];
+    walk->count = stored;
+}
+
+__attribute__((noinline)) static size_t finish(struct run run, const struct registers *registers,
+                                               void **addresses)
+{
+    struct unfinished walk = {run, registers, addresses};
+    spare_stack_call(walk_the_rest, &walk);
+    return walk.count;
 }
 
 NOT_SANITIZED size_t faultline_backtrace(void **addresses, size_t capacity)

@@ -81,7 +81,7 @@ void live_walk_threads(struct report *report, uint64_t deadline)
         return;
     live_process_begin(&work->process, report, report->cpu, work->rules, COUNT(work->rules));
     work->process.target.deadline = deadline;
-    work->process.probe.others_run = report->kind != REPORT_CRASH;
+    work->process.probe.others_run = report_process_goes_on(report);
     if (work->process.probe.others_run)
         work->process.lines = ARENA_ARRAY(report->arena, struct line_cache, 1);
     work->cursor.target = &work->process.target;

@@ -69,6 +69,19 @@ static json_t *encode_exception(const struct report *report)
     return encode_put(item, "what", encode_optional_text(report->exception_what));
 }
 
+static json_t *encode_heap_error(const struct heap_error *error, bool frames_only)
+{
+    if (error->kind == HEAP_NO_ERROR)
+        return json_null();
+    json_t *item =
+        encode_put(json_object(), "address",
+                   error->block && !frames_only ? encode_address(error->block) : json_null());
+    item = encode_put(item, "size",
+                      error->is_guarded ? json_integer((json_int_t)error->size) : json_null());
+    item = encode_put(item, "offset", json_integer(error->offset));
+    return encode_put(item, "went_on", json_boolean(error->went_on));
+}
+
 static json_t *encode_system(const struct report *report)
 {
     json_t *item = encode_put(json_object(), "kernel", encode_optional_text(report->kernel));
@@ -168,6 +181,8 @@ static json_t *put_cause(json_t *root, const struct analysis *analysis)
     root = encode_put(root, "call_path", encode_optional_text(analysis->call_path));
     root = encode_put(root, "reason", encode_optional_text(report->reason));
     root = encode_put(root, "abort_message", encode_optional_text(report->abort_message));
+    root = encode_put(root, "heap_error",
+                      encode_heap_error(&report->heap_error, analysis->options.frames_only));
     return encode_put(root, "exception", encode_exception(report));
 }
 

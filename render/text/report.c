@@ -16,7 +16,10 @@ static void write_event(struct text_output *output)
     const char *signal = report_signal_name(report->signal.number);
     printer_write(&output->printer, STYLE_BOLD, "%s%s%s %s",
                   report->product[0] ? report->product : "The program",
-                  report->version[0] ? " " : "", report->version, events[report->kind]);
+                  report->version[0] ? " " : "", report->version,
+                  report->heap_error.went_on ? "has a heap error" : events[report->kind]);
+    if (report->heap_error.went_on)
+        return;
     if (signal)
         printer_write(&output->printer, STYLE_BOLD, ": %s", signal);
     else if (report->signal.number != 0)

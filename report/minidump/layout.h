@@ -202,6 +202,13 @@ enum md_faultline_tag {
     MD_TAG_DETACHED,        /* as MD_TAG_ATTACHMENT, but without data; second: its size */
     MD_TAG_RELATED_STACK,   /* name: its role; data: md_u64 pcs; first: a tid; second: 1 if whole */
     MD_TAG_MEMORY_USE,      /* first: the resident bytes; second: 1 if the OOM killer struck */
+    MD_TAG_HEAP_ERROR,      /* data: struct md_heap_error; first: its kind; second: its flags */
+};
+
+enum { MD_HEAP_IS_GUARDED = 1, MD_HEAP_WENT_ON = 2 };
+
+struct md_heap_error {
+    md_u64 block, size, offset;
 };
 
 /* The strings of a report that are stored as MD_TAG_TEXT. */

@@ -15,7 +15,7 @@ void output_open(struct minidump_output *output, const struct report *report, in
     /* The buffer is left alone, since each page that a crash touches costs time. */
     memset(output, 0, offsetof(struct minidump_output, buffer));
     output->fd = fd;
-    output->others_run = report->kind != REPORT_CRASH;
+    output->others_run = report_process_goes_on(report);
     output->big_endian = report->cpu ? report->cpu->big_endian : HOST_BIG_ENDIAN;
     output_zeros(output, sizeof output->start);
     output_end_stream(output, MD_FAULTLINE_SUMMARY, 0);

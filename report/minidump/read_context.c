@@ -128,6 +128,18 @@ static void add_related_stack(const struct minidump_input *input, const struct r
         stack->frames[i] = (struct frame){MD_GET(input, pcs[i]), .trust = TRUST_CFI};
 }
 
+static void set_heap_error(const struct minidump_input *input, const struct record *record)
+{
+    const struct md_heap_error *stored = (const struct md_heap_error *)record->data;
+    if (record->data_size >= sizeof *stored && record->first < HEAP_ERROR_KIND_COUNT)
+        input->report->heap_error = (struct heap_error){(enum heap_error_kind)record->first,
+                                                        MD_GET(input, stored->block),
+                                                        MD_GET(input, stored->size),
+                                                        (int64_t)MD_GET(input, stored->offset),
+                                                        (record->second & MD_HEAP_IS_GUARDED) != 0,
+                                                        (record->second & MD_HEAP_WENT_ON) != 0};
+}
+
 #define APPEND(list, ...)                                                                          \
     do {                                                                                           \
         if (ARENA_APPEND(report->arena, report->list##s, report->list##_count))                    \
@@ -183,6 +195,9 @@ static void apply_record(const struct minidump_input *input, const struct record
         break;
     case MD_TAG_DETACHED:
         add_detached(report, record);
+        break;
+    case MD_TAG_HEAP_ERROR:
+        set_heap_error(input, record);
         break;
     case MD_TAG_RELATED_STACK:
         add_related_stack(input, record);

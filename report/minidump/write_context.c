@@ -110,10 +110,25 @@ static void write_related_stack(struct minidump_output *output, enum related_rol
                                  .second = stack->stop_reason == STOP_END_OF_STACK});
 }
 
+static void write_heap_error(struct minidump_output *output, const struct heap_error *error)
+{
+    struct md_heap_error stored;
+    MD_SET(output, stored.block, error->block);
+    MD_SET(output, stored.size, error->size);
+    MD_SET(output, stored.offset, (uint64_t)error->offset);
+    unsigned flags =
+        (error->is_guarded ? MD_HEAP_IS_GUARDED : 0U) | (error->went_on ? MD_HEAP_WENT_ON : 0U);
+    write_record(output,
+                 (struct record){MD_TAG_HEAP_ERROR, .data = &stored, .data_size = sizeof stored,
+                                 .first = error->kind, .second = flags});
+}
+
 static void write_context_records(struct minidump_output *output, const struct report *report)
 {
     uint32_t stream = begin_records(output, report, MD_FAULTLINE_CONTEXT);
     write_record(output, (struct record){MD_TAG_DESCRIPTORS, .first = report->descriptor_count});
+    if (report->heap_error.kind != HEAP_NO_ERROR)
+        write_heap_error(output, &report->heap_error);
     for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
         if (report->related[role])
             write_related_stack(output, role, report->related[role]);

@@ -95,6 +95,7 @@ void reduce_size(struct report *report, enum shrink_step step)
     keep_crashed_stack(report);
     if (step >= SHRINK_TO_NO_MEMORY) {
         drop_memory(report);
+        report->heap_error.block = 0;
         keep_code_mappings(report);
         report->breadcrumb_count = report->command_line.count = report->environment.count = 0;
     }
@@ -161,6 +162,7 @@ void reduce_to_frames(struct report *report)
     KEEP(signal), KEEP(exception_type), KEEP(threads), KEEP(thread_count), KEEP(crashed_thread);
     KEEP(modules), KEEP(module_count), KEEP(mappings), KEEP(mapping_count);
     KEEP(resident_size), KEEP(is_out_of_memory), KEEP(code_names), KEEP(code_name_count);
+    KEEP(heap_error);
 #undef KEEP
     memcpy(report->related, whole.related, sizeof report->related);
     report->privacy = PRIVACY_FRAMES_ONLY;

@@ -188,7 +188,8 @@ static json_t *images_of(const struct report *report)
 /* The process went on running after a requested report, and after a hang. */
 static bool is_fatal(const struct report *report)
 {
-    return report->kind != REPORT_REQUESTED && report->kind != REPORT_HANG;
+    return report->kind != REPORT_REQUESTED && report->kind != REPORT_HANG &&
+           !report->heap_error.went_on;
 }
 
 static json_t *exception_of(const struct report *report)
@@ -201,8 +202,9 @@ static json_t *exception_of(const struct report *report)
     const struct report_thread *thread = report->crashed_thread;
     if (thread)
         value = with(value, "thread_id", json_integer(thread->tid));
-    if (report->related[RELATED_THROWN]) /* Sentry groups by this stack */
-        thread = report->related[RELATED_THROWN];
+    enum related_role blamed = report_blamed_role(report);
+    if (blamed != RELATED_ROLE_COUNT) /* Sentry groups by this stack */
+        thread = report->related[blamed];
     if (thread && thread->stack.count > 0)
         value = with(value, "stacktrace", stacktrace_of(&thread->stack));
     return json_pack("{s[o]}", "values", value);

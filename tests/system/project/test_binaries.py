@@ -30,7 +30,7 @@ NEVER_CALLED = """
     _GLOBAL_OFFSET_TABLE_ __ehdr_start __abort_msg __libc_stack_end __tsan_init
     abort emulator_is_present environ faultline_return_rings
     faultline_header_path helper_path_build_tree"""
-IN_ADDONS = "faultline_heap_guard_recall faultline_throw_sites_recall"
+IN_ADDONS = "faultline_throw_sites_recall"
 ALLOWED = set(" ".join([ASYNC_SIGNAL_SAFE_BY_POSIX, BARE_SYSTEM_CALLS, NEITHER_ALLOCATE_NOR_LOCK,
                         NEVER_CALLED, IN_ADDONS]).split())
 

@@ -1,0 +1,210 @@
+/* The C library's allocation functions. Each counts down and jumps to the program's allocator,
+ * unless the block is one of the few that are guarded. */
+#include "addons/heap_guard/malloc_family.h"
+
+#include "addons/heap_guard/guarded.h"
+#include "addons/heap_guard/mapped_frees.h"
+#include "addons/heap_guard/next.h"
+#include "addons/heap_guard/recent_frees.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Keeps the common path free of a stack frame. */
+#define SELDOM __attribute__((noinline)) static
+#define CALLER __builtin_return_address(0)
+
+FAULTLINE_API void *pvalloc(size_t size);
+
+NEXT_IN_LIBC(malloc);
+NEXT_IN_LIBC(calloc);
+NEXT_IN_LIBC(realloc);
+NEXT_IN_LIBC(free);
+NEXT_IN_LIBC(malloc_usable_size);
+NEXT_IN_LIBC(posix_memalign);
+NEXT_IN_LIBC(aligned_alloc);
+NEXT_IN_LIBC(memalign);
+NEXT_IN_LIBC(valloc);
+NEXT_IN_LIBC(pvalloc);
+
+void *malloc_find_next(void)
+{
+    return NEXT(malloc);
+}
+
+void *malloc_find_next_usable_size(void)
+{
+    return NEXT(malloc_usable_size);
+}
+
+/* A look-up takes the loader's lock, and clears the message that dlerror() holds. */
+__attribute__((constructor)) static void resolve_early(void)
+{
+    struct next_function *const functions[] = {
+        &next_free,   &next_malloc,         &next_calloc,        &next_realloc,
+        &next_valloc, &next_posix_memalign, &next_aligned_alloc, &next_memalign};
+    for (size_t i = 0; i < COUNT(functions); i++)
+        next_address(functions[i]);
+}
+
+/* ---- Allocating ---- */
+
+SELDOM void *malloc_when_due(size_t size)
+{
+    void *(*next)(size_t) = NEXT(malloc);
+    void *block = guarded_allocate(size, 0);
+    return block ? block : next(size);
+}
+
+FAULTLINE_API void *malloc(size_t size)
+{
+    void *(*next)(size_t) = NEXT_IF_KNOWN(malloc);
+    return sampler_is_due() || !next ? malloc_when_due(size) : next(size);
+}
+
+SELDOM void *calloc_when_due(size_t count, size_t size)
+{
+    size_t total;
+    void *block =
+        guarded_allocate(__builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total, 0);
+    return block ? memset(block, 0, total) : NEXT(calloc)(count, size);
+}
+
+FAULTLINE_API void *calloc(size_t count, size_t size)
+{
+    void *(*next)(size_t, size_t) = NEXT_IF_KNOWN(calloc);
+    return sampler_is_due() || !next ? calloc_when_due(count, size) : next(count, size);
+}
+
+FAULTLINE_API int posix_memalign(void **result, size_t alignment, size_t size)
+{
+    void *block = alignment >= sizeof(void *) ? guarded_sample(size, alignment) : NULL;
+    if (!block)
+        return NEXT(posix_memalign)(result, alignment, size);
+    *result = block;
+    return 0;
+}
+
+FAULTLINE_API void *aligned_alloc(size_t alignment, size_t size)
+{
+    void *block = alignment ? guarded_sample(size, alignment) : NULL;
+    return block ? block : NEXT(aligned_alloc)(alignment, size);
+}
+
+FAULTLINE_API void *memalign(size_t alignment, size_t size)
+{
+    void *block = alignment ? guarded_sample(size, alignment) : NULL;
+    return block ? block : NEXT(memalign)(alignment, size);
+}
+
+FAULTLINE_API void *valloc(size_t size)
+{
+    void *block = guarded_sample(size, (size_t)getpagesize());
+    return block ? block : NEXT(valloc)(size);
+}
+
+FAULTLINE_API void *pvalloc(size_t size)
+{
+    size_t page = (size_t)getpagesize(), rounded = ALIGN_UP(size, page);
+    void *block = rounded > 0 ? guarded_sample(rounded, page) : NULL;
+    return block ? block : NEXT(pvalloc)(size);
+}
+
+FAULTLINE_API size_t malloc_usable_size(void *block)
+{
+    return slots_contain(block) ? guarded_size(block) : NEXT(malloc_usable_size)(block);
+}
+
+/* ---- Freeing ---- */
+
+SELDOM void free_slowly(void *block, void *caller)
+{
+    if (slots_contain(block)) {
+        guarded_free(block);
+        return;
+    }
+    if (block && next_allocator.is_glibc) {
+        recent_frees_add(block, caller);
+        mapped_frees_add((uintptr_t)block, mapped_frees_measure(block));
+    }
+    NEXT(free)(block);
+}
+
+FAULTLINE_API void free(void *block)
+{
+    void *caller = CALLER;
+    void (*next)(void *) = NEXT_IF_KNOWN(free);
+    if (!slots_contain(block) && LIKELY(next != NULL) &&
+        (!next_allocator.is_glibc ||
+         (!mapped_frees_may_apply(block) && recent_frees_add_quickly(block, caller))))
+        next(block);
+    else
+        free_slowly(block, caller);
+}
+
+/* ---- Resizing ---- */
+
+void *malloc_move_guarded(void *block, size_t old_size, void *new_block, size_t new_size)
+{
+    if (new_block) {
+        memcpy(new_block, block, MIN(old_size, new_size));
+        guarded_free(block);
+    }
+    return new_block;
+}
+
+/* The block always moves, so that a pointer to the old one faults. */
+static void *resize_guarded(void *block, size_t size)
+{
+    size_t old_size = guarded_size_before_free(block);
+    if (size > 0)
+        return malloc_move_guarded(block, old_size, realloc(NULL, size), size);
+    guarded_free(block);
+    return NULL;
+}
+
+static void *resize_in_glibc(void *block, size_t size, void *caller)
+{
+    if (!recent_frees_add_quickly(block, caller))
+        recent_frees_add(block, caller);
+    struct range mapping = mapped_frees_measure(block);
+    uintptr_t address = (uintptr_t)block;
+    void *result = NEXT(realloc)(block, size);
+    if ((uintptr_t)result == address || (!result && size > 0))
+        recent_frees_withdraw(address);
+    else if (range_size(mapping) > 0)
+        mapped_frees_add(address, mapping);
+    return result;
+}
+
+FAULTLINE_API void *realloc(void *block, size_t size)
+{
+    void *caller = CALLER;
+    if (!block) {
+        void *first = guarded_sample(size, 0);
+        return first ? first : NEXT(realloc)(NULL, size);
+    }
+    if (slots_contain(block))
+        return resize_guarded(block, size);
+    void *guarded = size > 0 && next_allocator.has_usable_size ? guarded_sample(size, 0) : NULL;
+    if (guarded) {
+        size_t old_size = NEXT(malloc_usable_size)(block);
+        memcpy(guarded, block, MIN(old_size, size));
+        free_slowly(block, caller);
+        return guarded;
+    }
+    return next_allocator.is_glibc ? resize_in_glibc(block, size, caller)
+                                   : NEXT(realloc)(block, size);
+}
+
+FAULTLINE_API void *reallocarray(void *block, size_t count, size_t size)
+{
+    size_t total;
+    if (!__builtin_mul_overflow(count, size, &total))
+        return realloc(block, total);
+    errno = ENOMEM;
+    return NULL;
+}

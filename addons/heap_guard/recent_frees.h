@@ -1,0 +1,77 @@
+/* Who called free() lately, for the blocks that are not guarded. Each thread writes a ring of its
+ * own, so that threads share no cache line. */
+#ifndef FAULTLINE_ADDONS_HEAP_GUARD_RECENT_FREES_H
+#define FAULTLINE_ADDONS_HEAP_GUARD_RECENT_FREES_H
+
+#include "base/macros.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A ring is made of segments. Only their times are known, and order the frees of two threads. */
+enum { SEGMENT_SIZE = 128, RING_SEGMENTS = 8, RING_SIZE = SEGMENT_SIZE * RING_SEGMENTS };
+
+struct recent_free {
+    void *block; /* NULL if the entry has been withdrawn */
+    void *caller;
+};
+
+struct free_ring {
+    size_t count; /* of all the frees that it has held */
+    uint32_t tid;
+    _Atomic uint64_t ended_at; /* when its thread ended, or 0 */
+    uint64_t lost_until;       /* the frees that it has dropped came before this time */
+    uint64_t started_at[RING_SEGMENTS];
+    struct recent_free entries[RING_SIZE];
+} __attribute__((aligned(64)));
+
+/* A thread without a ring has one that is shared, and always at the end of a segment. */
+extern SAFE_THREAD_LOCAL struct free_ring *own_free_ring;
+
+/* Adds a free, unless that takes more than a few instructions. */
+ALWAYS_INLINE bool recent_frees_add_quickly(void *block, void *caller)
+{
+    struct free_ring *ring = own_free_ring;
+    size_t count = ring->count;
+    if (!LIKELY(count % SEGMENT_SIZE != 0))
+        return false;
+    ring->entries[count % RING_SIZE] = (struct recent_free){block, caller};
+    ring->count = count + 1;
+    return true;
+}
+
+bool recent_frees_prepare(void);
+void recent_frees_add(void *block, void *caller);
+
+/* Takes back this thread's latest free, if it is of this block: realloc() has kept it. */
+void recent_frees_withdraw(uintptr_t block);
+
+/* From now on some frees go unseen, so none is certain to be the latest. */
+void recent_frees_distrust(void);
+
+/* In the child of a fork(). */
+void recent_frees_keep_own_thread(void);
+
+/* The rest is for a crash, while the other threads are stopped. Async-signal-safe. */
+
+struct found_free {
+    struct recent_free entry;
+    uint32_t tid;
+};
+
+/* This thread's latest free, or NULL. */
+const struct recent_free *recent_frees_own_latest(void);
+
+/* The latest free of the block apart from `except`, which may be NULL. Fails if a later one may
+ * have been dropped, or if two threads freed the block at about the same time. */
+bool recent_frees_find(const void *block, const struct recent_free *except,
+                       struct found_free *found);
+
+/* Whether every free so far is still in a ring. */
+bool recent_frees_are_complete(void);
+
+/* Calls the function with each block that is in a ring, perhaps more than once. */
+void recent_frees_visit(void (*visit)(void *block, void *context), void *context);
+
+#endif

@@ -1,0 +1,203 @@
+#!/usr/bin/python3
+"""The heap guard beside AddressSanitizer and GWP-ASan, and what it costs real programs.
+
+    bench/heap_guard.py BUILD_DIR [bugs | calls | python | sqlite | compiler | redis]...
+"""
+
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[1]
+BUGS = SOURCE / "tests/programs/addons/heap_bugs.cc"
+DEFAULT_RATE, NEVER = 5000, 1000000000
+ROUNDS = int(os.environ.get("ROUNDS", 21))
+ALLOCATORS = {"glibc": "", "jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4"}
+ASAN_KINDS = {"heap-use-after-free": "use-after-free", "heap-buffer-overflow": "heap-overflow",
+              "attempting double-free": "double-free", "attempting free": "heap-corruption"}
+
+PYTHON = """
+import json, re
+rows = [{"id": i, "text": "word%d " % i * (i % 150), "list": list(range(i % 200))}
+        for i in range(3000)]
+for _ in range(3):
+    for row in json.loads(json.dumps(rows)):
+        sorted(re.split(" ", row["text"].upper()))
+"""
+SQL = """
+create table t(id integer primary key, name text, n);
+with recursive c(x) as (select 1 union all select x + 1 from c where x < 150000)
+insert into t select x, printf('name %d', x * 7919 % 10007), x % 100 from c;
+create index i on t(name);
+select count(*) from (select name, group_concat(upper(name) || n) from t group by name);
+"""
+CXX = "#include <map>\n#include <string>\nint f(std::map<std::string, int> m) { return m[\"a\"]; }"
+
+Finding = tuple[str, dict[str, int]]  # the kind, and the line for each role
+Usage = tuple[float, int]  # CPU seconds, and the peak of resident KiB
+
+
+class Bench:
+    def __init__(self, build: Path, folder: Path) -> None:
+        self.faultline, self.folder, self.store = build / "bin/faultline", folder, folder / "store"
+        os.environ.update(FAULTLINE_DIR=str(self.store), XDG_CACHE_HOME=str(folder / "cache"))
+
+    def under(self, rate: int, *command: object) -> list[str]:
+        """Rate 0 is the handler alone."""
+        return [str(word) for word in (self.faultline, "run", f"--heap-guard={rate}", *command)]
+
+    def take_reports(self) -> list[str]:
+        reports = []
+        for dump in self.store.rglob("*.dmp"):
+            reports.append(subprocess.check_output([self.faultline, "show", "--json", dump],
+                                                   text=True))
+            dump.unlink()
+        return reports
+
+
+# ---- Bugs ----
+
+def ask_asan(program: Path, name: str) -> Finding:
+    text = subprocess.run([program, name], capture_output=True, text=True).stderr
+    kind = next((ours for theirs, ours in ASAN_KINDS.items() if theirs in text), "nothing")
+    lines = {}
+    for part in text.split("\n\n"):
+        if line := re.search(rf"#\d+ .*{BUGS.name}:(\d+)", part):
+            role = re.search(r"(freed|allocated) by thread|Thread T\d+ created", part)
+            if not role or role[1]:
+                lines[role[1] if role else "fault"] = int(line[1])
+    return kind, lines
+
+
+def ask_guard(bench: Bench, program: Path, name: str, side: str) -> Finding:
+    subprocess.run(bench.under(1, program, name), capture_output=True,
+                   env={**os.environ, "FAULTLINE_HEAP_GUARD_SIDE": side})
+    for report in map(json.loads, bench.take_reports()):
+        stacks = {stack["role"]: stack for stack in report["related_stacks"]}
+        stacks["fault"] = next(thread for thread in report["threads"] if thread["crashed"])
+        return report["diagnosis"]["kind"], {
+            role: next(frame["line"] for frame in stack["frames"]
+                       if (frame.get("file") or "").endswith(BUGS.name))
+            for role, stack in stacks.items()}
+    return "nothing", {}
+
+
+def compare_bugs(bench: Bench) -> None:
+    plain, checked = bench.folder / "plain", bench.folder / "checked"
+    names = re.findall(r"^BUG\((\w+)", BUGS.read_text(), re.M)
+    for level in ("-O0", "-O2"):
+        compiler = ["g++", "-g", "-w", level, "-fno-optimize-sibling-calls", "-pthread", str(BUGS)]
+        subprocess.run([*compiler, "-o", plain], check=True)
+        subprocess.run([*compiler, "-o", checked, "-fsanitize=address"], check=True)
+        same = {"mixed": 0, "start": 0}
+        for name in names:
+            theirs, side = ask_asan(checked, name), "mixed"
+            if (ours := ask_guard(bench, plain, name, side))[0] == "nothing":
+                ours = ask_guard(bench, plain, name, side := "start")
+            if ours == theirs and ours[0] != "nothing":
+                same[side] += 1
+            else:
+                print(f"  {name}: ASan has {theirs}, and the guard {ours}")
+        print(f"{level}: of {len(names)} bugs, {same['mixed']} have ASan's kind and lines, and "
+              f"{same['start']} more do with FAULTLINE_HEAP_GUARD_SIDE=start")
+
+
+# ---- Single calls ----
+
+def time_calls(bench: Bench) -> None:
+    program = bench.folder / "calls"
+    subprocess.run(["gcc", "-O2", f"-I{SOURCE}", SOURCE / "bench/heap_guard.c", "-o", program],
+                   check=True)
+
+    def pair(rate: int, pairs: int, preload: str = "", **variables: str) -> float:
+        return float(subprocess.check_output(
+            bench.under(rate, program, pairs),
+            env={**os.environ, "LD_PRELOAD": preload, **variables}))
+
+    scudo = subprocess.check_output(
+        ["clang", f"-print-file-name=libclang_rt.scudo_standalone-{os.uname().machine}.so"],
+        text=True).strip()
+    rounds = [(pair(1, 3000), pair(0, 500, scudo, SCUDO_OPTIONS="GWP_ASAN_SampleRate=1"))
+              for _ in range(5)]
+    ours, theirs = map(statistics.median, zip(*rounds))
+    print(f"guarded: {ours / 1000:.2f} µs, GWP-ASan {theirs / 1000:.2f} µs, {theirs / ours:.2f}x")
+    for name, library in ALLOCATORS.items():
+        times = [[pair(rate, 200000, library) for rate in (0, NEVER, DEFAULT_RATE)]
+                 for _ in range(7)]
+        alone, unguarded, sampled = map(statistics.median, zip(*times))
+        print(f"{name:9} {alone:5.2f} ns alone, {unguarded - alone:+5.2f} not guarded, "
+              f"{sampled - alone:+5.2f} on average at the default rate")
+
+
+# ---- Real programs ----
+
+def finish(process: subprocess.Popen[bytes]) -> Usage:
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    if status != 0:
+        sys.exit(f"{process.args!r} has failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss
+
+
+def run_command(*command: str) -> Callable[[Bench, int], Usage]:
+    def run(bench: Bench, rate: int) -> Usage:
+        return finish(subprocess.Popen(bench.under(rate, *command), cwd=bench.folder,
+                                       stdout=subprocess.DEVNULL))
+    return run
+
+
+def run_redis(bench: Bench, rate: int) -> Usage:
+    socket = bench.folder / "redis.socket"
+    server = subprocess.Popen(bench.under(rate, "redis-server", "--port", 0, "--unixsocket", socket,
+                                          "--save", ""), cwd=bench.folder,
+                              stdout=subprocess.DEVNULL)
+    try:
+        while not socket.exists() and server.poll() is None:
+            time.sleep(0.01)
+        subprocess.run(["redis-benchmark", "-s", socket, "-n", "50000", "-P", "50", "-c", "4",
+                        "-r", "20000", "-t", "set,get,lpush,lpop,hset,zadd"],
+                       stdout=subprocess.DEVNULL, check=True)
+    finally:
+        server.terminate()
+    return finish(server)
+
+
+PROGRAMS = {
+    "python": run_command("/usr/bin/python3", "-c", PYTHON),
+    "sqlite": run_command("sqlite3", ":memory:", SQL),
+    "compiler": run_command("clang++", "-O2", "-c", "input.cc"),
+    "redis": run_redis,
+}
+
+
+def time_program(bench: Bench, name: str) -> None:
+    (bench.folder / "input.cc").write_text(CXX)
+    run = PROGRAMS[name]
+    ratios, added = [], []
+    for number in range(ROUNDS):
+        usage = {rate: run(bench, rate) for rate in (0, DEFAULT_RATE)[::1 if number % 2 else -1]}
+        ratios.append(usage[DEFAULT_RATE][0] / usage[0][0] - 1)
+        added.append(usage[DEFAULT_RATE][1] - usage[0][1])
+    run(bench, 20)
+    low, median, high = statistics.quantiles(ratios)
+    print(f"{name:9} {median:+.1%} CPU time (quartiles {low:+.1%} and {high:+.1%}), "
+          f"{statistics.median(added):+.0f} KiB, {len(bench.take_reports())} reports")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(sys.argv[1]).resolve(), Path(folder))
+        parts = {"bugs": compare_bugs, "calls": time_calls}
+        for name in sys.argv[2:] or [*parts, *PROGRAMS]:
+            parts[name](bench) if name in parts else time_program(bench, name)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+#include "handler/context/heap_guard.h"
+
+#include "base/macros.h"
+#include "handler/arch/native.h"
+#include "handler/context/related_stacks.h"
+#include "handler/walk/loaded_modules.h"
+
+#include <faultline/faultline.h>
+
+#include <errno.h>
+
+enum { INNER_FRAME_LIMIT = 24 }; /* enough to reach the caller of free() from an abort */
+
+static const struct heap_guard *_Atomic guard;
+
+static struct range find_module(uint64_t address)
+{
+    struct cfi_module module;
+    return loaded_modules_find(address, &module) ? module.range : (struct range){0};
+}
+
+static bool read_memory(uint64_t address, void *buffer, size_t size)
+{
+    return memory_read(&(struct memory_probe){0}, address, buffer, size);
+}
+
+void heap_guard_start(const struct heap_guard *found, void (*report)(void))
+{
+    static struct heap_guard_host host = {faultline_backtrace, find_module, read_memory};
+    if (!found)
+        return;
+    host.report = report;
+    guard = found;
+    guard->attach(&host);
+}
+
+void heap_guard_stop(void)
+{
+    if (guard)
+        guard->attach(NULL);
+}
+
+enum heap_verdict heap_guard_judge(const siginfo_t *info, const ucontext_t *context)
+{
+    if (!guard || info->si_signo != SIGSEGV || info->si_code != SEGV_ACCERR)
+        return HEAP_NOT_GUARDED;
+    int saved_errno = errno;
+    struct registers registers;
+    native_read_context(context, &registers);
+    enum heap_verdict verdict =
+        guard->on_fault((uintptr_t)info->si_addr, (uintptr_t)registers.value[native_cpu->pc]);
+    errno = saved_errno;
+    return verdict;
+}
+
+struct heap_error heap_guard_pending_error(void)
+{
+    return guard ? guard->pending_error() : (struct heap_error){0};
+}
+
+void heap_guard_forget_error(void)
+{
+    if (guard)
+        guard->forget();
+}
+
+static bool is_unmapped(const struct report *report)
+{
+    for (size_t i = 0; i < report->unloaded_module_count; i++)
+        if (range_contains(report->unloaded_modules[i].range, report->signal.address))
+            return false;
+    return report->signal.code == SEGV_MAPERR;
+}
+
+static bool explain(const struct report *report, struct heap_finding *finding)
+{
+    const struct report_signal *signal = &report->signal;
+    const struct report_thread *thread = report->crashed_thread;
+    uint64_t pcs[INNER_FRAME_LIMIT];
+    size_t count = MIN(thread->stack.count, COUNT(pcs));
+    for (size_t i = 0; i < count; i++)
+        pcs[i] = thread->stack.frames[i].pc;
+    bool is_memory_fault = signal->number == SIGSEGV && signal->code > 0;
+    struct heap_crash crash = {report->abort_message,
+                               is_memory_fault,
+                               is_memory_fault && is_unmapped(report),
+                               signal->address,
+                               thread->registers.value,
+                               pcs,
+                               native_cpu->register_count,
+                               count};
+    return guard->explain(&crash, finding);
+}
+
+void heap_guard_read(struct report *report, struct memory_probe *probe)
+{
+    (void)probe;
+    struct heap_finding *finding =
+        guard && report->crashed_thread ? ARENA_ARRAY(report->arena, struct heap_finding, 1) : NULL;
+    if (!finding || !(guard->recall(finding) || explain(report, finding)))
+        return;
+    report->heap_error = finding->error;
+    related_stacks_add(report, RELATED_ALLOCATED, &finding->allocated);
+    related_stacks_add(report, RELATED_FREED, &finding->freed);
+}

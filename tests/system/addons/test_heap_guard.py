@@ -1,0 +1,234 @@
+"""The heap guard names the lines of a heap bug, and leaves a healthy program so."""
+
+import re
+import signal
+
+import pytest
+
+from harness import (BUILD, FAULTLINE, LINK_FAULTLINE, LINK_STATICALLY, PROGRAMS, Sandbox,
+                     build_program, crashed_thread, system_library)
+
+BUG_SOURCE = PROGRAMS / "addons/heap_bugs.cc"
+ALLOCATORS = {"glibc": None, "jemalloc": system_library("libjemalloc.so.2"),
+              "tcmalloc": system_library("libtcmalloc_minimal.so.4")}
+NEVER = 1000000000  # a rate at which no block is guarded
+KINDS = {"heap-underflow": "heap-overflow", "invalid-free": "heap-corruption"}
+
+
+def marked_bugs():
+    """Each bug's kind, and its line for each role."""
+    bugs = {}
+    for number, line in enumerate(BUG_SOURCE.read_text().splitlines(), 1):
+        if start := re.match(r'BUG\((\w+), "(.+)"\)', line):
+            lines = {}
+            bugs[start[1]] = (start[2], lines)
+        elif mark := re.search(r"; +// (\w+)$", line):
+            lines[mark[1]] = number
+    return bugs
+
+
+BUGS = marked_bugs()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("heap-guard")
+
+
+@pytest.fixture
+def sandbox(tmp_path, folder):
+    sandbox = Sandbox(tmp_path)
+    sandbox.environment["XDG_CACHE_HOME"] = str(folder / "cache")
+    return sandbox
+
+
+@pytest.fixture(scope="module")
+def bugs(folder):
+    return build_program(folder / "bugs", "heap_bugs.cc", "-O0", "-w", "-std=c++17", compiler="g++")
+
+
+@pytest.fixture(scope="module")
+def guarded(folder):
+    return build_program(folder / "guarded", "guarded.c", "-O0", "-w", "-Wl,-z,now")
+
+
+@pytest.fixture(scope="module")
+def operators(folder):
+    """A program, which is linked as a library too."""
+    flags = ["-O0", "-w", "-std=c++17", "-fPIC"]
+    code = build_program(folder / "operators.o", "operators.cc", "-c", *flags, compiler="g++")
+    build_program(folder / "operators.so", code, "-shared", compiler="g++")
+    return build_program(folder / "operators", code, compiler="g++")
+
+
+def run(sandbox, *command, rate=1, allocator="glibc", **settings):
+    env = {f"FAULTLINE_HEAP_GUARD_{name.upper()}": value for name, value in settings.items()}
+    return sandbox.run(FAULTLINE, "run", f"--heap-guard={rate}", "--", *command,
+                       env={"LD_PRELOAD": ALLOCATORS[allocator], **env})
+
+
+def run_healthy(sandbox, *command, **options):
+    result = run(sandbox, *command, **options)
+    assert (result.returncode, result.stderr, sandbox.dumps()) == (0, "", [])
+    return result.stdout
+
+
+def only_report(sandbox):
+    [dump] = sandbox.dumps()
+    return sandbox.show(dump)
+
+
+def places(report, source, key):
+    """For each stack, the function or line of its first frame in the source file."""
+    stacks = {stack["role"]: stack for stack in report["related_stacks"]}
+    return {role: next(frame[key] for frame in stack["frames"]
+                       if (frame.get("file") or "").endswith(source))
+            for role, stack in {**stacks, "fault": crashed_thread(report)}.items()}
+
+
+def functions_of(report):
+    return places(report, "programs/addons/guarded.c", "function")
+
+
+# ---- Bugs in guarded blocks ----
+
+@pytest.mark.parametrize("allocator, name", [("glibc", name) for name in BUGS] + [
+    (allocator, name) for allocator in ("jemalloc", "tcmalloc")
+    for name in ("after_realloc", "deleted_overaligned", "past_array", "delete_twice")])
+def test_a_bug_has_its_kind_and_lines(sandbox, bugs, allocator, name):
+    kind, lines = BUGS[name]
+    result = run(sandbox, bugs, name, allocator=allocator,
+                 side="start" if kind == "heap-underflow" else None)
+    assert result.returncode == (-signal.SIGABRT if kind in ("double-free", "invalid-free") else 0)
+    report = only_report(sandbox)
+    assert report["diagnosis"]["kind"] == KINDS.get(kind, kind)
+    assert places(report, BUG_SOURCE.name, "line") == lines
+
+
+def test_each_place_is_reported_once_and_has_its_own_group(sandbox, guarded):
+    result = run(sandbox, guarded, "three_places")
+    assert result.returncode == 0
+    assert "use after free: read at offset 3 in a freed block of 40 bytes" in result.stderr
+    reports = [sandbox.show(dump) for dump in sandbox.dumps()]
+    assert sorted(report["title"] for report in reports) == [
+        f"use-after-free in {which}_reader" for which in ("first", "second", "third")]
+    assert len({report["signature"] for report in reports}) == 3
+    assert {(report["heap_error"]["size"], report["heap_error"]["went_on"])
+            for report in reports} == {(40, True)}
+
+
+@pytest.mark.parametrize("offset", [13, 15, -1, -200])
+def test_a_write_into_padding_is_found_at_the_free(sandbox, guarded, offset):
+    assert run(sandbox, guarded, "padding", offset).returncode == 0
+    report = only_report(sandbox)
+    assert report["title"] == "heap-overflow in make_label"
+    assert (report["heap_error"]["size"], report["heap_error"]["offset"]) == (13, offset)
+    assert functions_of(report) == {"allocated": "make_label", "fault": "drop_name"}
+
+
+@pytest.mark.parametrize("scenario, number", [(["three_places"], signal.SIGSEGV),
+                                              (["padding", 13], signal.SIGABRT)])
+def test_dying_is_an_option(sandbox, guarded, scenario, number):
+    assert run(sandbox, guarded, *scenario, fatal=1).returncode == -number
+    assert only_report(sandbox)["heap_error"]["went_on"] is False
+
+
+def test_only_guard_faults_come_before_the_programs_handler(sandbox, guarded):
+    result = run(sandbox, guarded, "has_a_handler")
+    assert (result.returncode, result.stdout) == (7, "went on\n")
+    assert only_report(sandbox)["title"] == "use-after-free in first_reader"
+
+
+@pytest.mark.parametrize("scenario", ["beside_a_poll", "in_a_child"])
+def test_the_rest_of_the_program_is_undisturbed(sandbox, guarded, scenario):
+    assert run(sandbox, guarded, scenario).returncode == 0
+    assert functions_of(only_report(sandbox)) == {
+        "allocated": "make_name", "freed": "drop_name", "fault": "first_reader"}
+
+
+def test_a_long_overflow_does_not_blame_the_blocks_that_it_runs_over(sandbox, guarded):
+    assert run(sandbox, guarded, "long_overflow", side="end").returncode == 0
+    assert only_report(sandbox)["title"] == "heap-overflow in long_overflow"
+
+
+@pytest.mark.parametrize("handler", [LINK_FAULTLINE, LINK_STATICALLY], ids=["shared", "static"])
+def test_a_program_that_links_it(sandbox, handler):
+    source = sandbox.directory / "linked.c"
+    source.write_text("""
+        #include <faultline/faultline.h>
+        #include <stdlib.h>
+        int main(void) {
+            faultline_init(NULL);
+            char *block = malloc(8);
+            free(block);
+            *block = 1;
+            return faultline_last_run_crashed();
+        }""")
+    program = build_program(sandbox.directory / "linked", source, "-O0", "-w", *handler,
+                            f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lfaultline-heap-guard")
+    for _ in range(2):
+        assert sandbox.run(program, env={"FAULTLINE_HEAP_GUARD": 1}).returncode == 0
+    assert [sandbox.show(dump)["title"] for dump in sandbox.dumps()] == 2 * [
+        "use-after-free in main"]
+
+
+# ---- Bugs in other blocks ----
+
+@pytest.mark.parametrize("scenario, kind, at_fault", [
+    ("double_free 40", "double-free", "drop_again"),
+    ("double_free 5000", "double-free", "drop_again"),
+    ("double_free 1000000", "double-free", "drop_again"),
+    ("double_free_across_threads", "double-free", "drop_again"),
+    ("unmapped_block", "use-after-free", "first_reader"),
+    ("follow_freed_pointer 0 0", "use-after-free", "first_reader"),
+    ("follow_freed_pointer 1 0", "use-after-free", "first_reader"),
+])
+def test_recent_frees_name_who_freed_it(sandbox, guarded, scenario, kind, at_fault):
+    assert run(sandbox, guarded, *scenario.split(), rate=NEVER).returncode < 0
+    report = only_report(sandbox)
+    assert report["diagnosis"]["kind"] == kind
+    assert functions_of(report) == {"freed": "drop_name", "fault": at_fault}
+
+
+@pytest.mark.parametrize("scenario", ["forgotten_free", "only_looks_freed",
+                                      "unmapped_by_the_program", "follow_freed_pointer 1 1"])
+def test_recent_frees_name_nobody_on_a_guess(sandbox, guarded, scenario):
+    assert run(sandbox, guarded, *scenario.split(), rate=NEVER).returncode < 0
+    report = only_report(sandbox)
+    assert (report["related_stacks"], report["heap_error"]) == ([], None)
+
+
+# ---- Healthy programs ----
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_every_function_keeps_its_promises(sandbox, guarded, operators, allocator):
+    run_healthy(sandbox, guarded, "threads_and_forks", allocator=allocator, rate=3, slots=256)
+    for command in ([guarded, "edges"], [guarded, "extensions"], [operators]):
+        run_healthy(sandbox, *command, allocator=allocator)
+
+
+@pytest.mark.parametrize("scenario", ["protects_its_own_block", "system_call", "small_stack 4096"])
+def test_no_report(sandbox, guarded, scenario):
+    run_healthy(sandbox, guarded, *scenario.split())
+
+
+@pytest.mark.parametrize("binding", ["local", "deep"])
+def test_a_cxx_plugin_in_a_c_program(sandbox, guarded, operators, binding):
+    run_healthy(sandbox, guarded, "plugin", f"{operators}.so", binding)
+
+
+def test_the_rate_is_kept(sandbox, guarded):
+    assert 800 < int(run_healthy(sandbox, guarded, "count_guarded", rate=100)) < 1200
+
+
+def test_most_mappings_are_left_to_the_program(sandbox, guarded):
+    with open("/proc/sys/vm/max_map_count") as limit:
+        assert 10000 < int(run_healthy(sandbox, guarded, "count_mappings")) < int(limit.read()) / 3
+
+
+def test_bad_settings_are_named(sandbox):
+    result = run(sandbox, "true", side="left", slots="many", fatal=" 1\r")
+    assert result.returncode == 0
+    assert re.findall(r"FAULTLINE_HEAP_GUARD_(\w+) must", result.stderr) in (
+        ["SLOTS", "SIDE"], ["SIDE", "SLOTS"])
+    assert "--heap-guard" in sandbox.faultline("run", "--heap-guard=x", "true", status=2).stderr
