@@ -45,7 +45,7 @@ static void write_report(void *argument)
         actions_seize(&displaced);
     if (crash->is_fatal)
         guard_kill_after(60 * SECOND);
-    guard_run(find_origin, crash, emulator_stretch(500 * MILLISECOND));
+    guard_run(find_origin, crash, emulator_stretch(5 * SECOND));
     struct report_signal signal;
     fault_describe(&crash->fault, &signal);
     arena = reserve_arena();
