@@ -34,7 +34,7 @@ static int print_help(void)
     printf("Usage: faultline COMMAND [OPTION]... [ARGUMENT]...\n"
            "Capture, read and upload crash reports.\n\nCommands:\n");
     for (size_t i = 0; i < COUNT(commands); i++)
-        printf("  %-14s %s\n", commands[i]->name, commands[i]->summary);
+        printf("  %-14s  %s\n", commands[i]->name, commands[i]->summary);
     printf("\nOptions:\n"
            "  -h, --help     print this help; after a command, that command's\n"
            "      --version  print the version\n"

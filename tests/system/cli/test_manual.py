@@ -20,7 +20,7 @@ def test_the_man_page_has_every_command_and_option():
                             env={"PATH": os.environ["PATH"], "MANWIDTH": "200"}, text=True,
                             capture_output=True, check=True)
     assert result.stderr == ""
-    sections = dict(re.findall(r"(?ms)^   faultline (\w+)(.*?)(?=^ {0,3}\S)", result.stdout))
+    sections = dict(re.findall(r"(?ms)^   faultline ([a-z-]+)(.*?)(?=^ {0,3}\S)", result.stdout))
     assert list(sections) == list(command_options())
     for command, options in command_options().items():
         assert re.findall(r"^ {7}(?:-., )?(--[a-z-]+)", sections[command], re.M) == options
@@ -28,7 +28,7 @@ def test_the_man_page_has_every_command_and_option():
 
 
 def test_the_cli_page_lists_every_command():
-    listed = re.findall(r"^\| `([a-z]+)\b", (SOURCE / "docs/cli.md").read_text(), re.M)
+    listed = re.findall(r"^\| `([a-z-]+)\b", (SOURCE / "docs/cli.md").read_text(), re.M)
     assert sorted(listed) == sorted(command_options())
 
 

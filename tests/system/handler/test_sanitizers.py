@@ -43,7 +43,6 @@ FATAL_UB = "undefined -fno-sanitize-recover=all"
     ("gcc", "address", "use_after_free", "", "ERROR: AddressSanitizer: heap-use-after-free on", ""),
     ("gcc", "address", "use_after_free", "abort_on_error=1:color=always",
      "ERROR: AddressSanitizer: heap-use-after-free on", ""),
-    ("gcc", "address", "null_write", "", "ERROR: AddressSanitizer: SEGV on", "fault"),
     ("gcc", "address", "leak", "", "ERROR: LeakSanitizer: detected memory leaks", None),
     ("gcc", FATAL_UB, "overflow", "", "runtime error: signed integer overflow", ""),
     ("gcc", "address," + FATAL_UB, "overflow", "", "runtime error: signed integer overflow", ""),
@@ -67,6 +66,13 @@ def test_an_error(sandbox, sanitized, compiler, flags, scenario, options, words,
     if function is not None:
         assert (function or scenario) in functions(crashed_thread(report))
         assert report["title"] == f"sanitizer in {function or scenario}"
+
+
+def test_a_fault_that_a_sanitizer_catches_is_reported_as_that_fault(sandbox, sanitized):
+    run_both_ways(sandbox, sanitized("gcc", "address"), "null_write", "")
+    report = sandbox.only_report()
+    assert (report["signal"]["name"], report["title"]) == ("SIGSEGV", "null-dereference in fault")
+    assert "ERROR: AddressSanitizer: SEGV on" in report["abort_message"]
 
 
 def test_one_error_is_one_group_whatever_its_addresses(sandbox, sanitized):

@@ -131,6 +131,7 @@ def test_receiving_with_a_failed_allocation(sandbox, serve, shim):
 # strace counts each thread's calls apart, and the main thread's first write is its address.
 @pytest.mark.parametrize("call, first", [("write", 2), ("rename", 1)])
 def test_receiving_with_a_failed_write(serve, call, first):
+    serve().stop()  # the first start also saves the token
     for number in itertools.count(first):
         if is_received(serve(wrapper=["strace", "-D", "-f", "-e", f"trace={call}",
                                       "-e", f"inject={call}:error=ENOSPC:when={number}"])):

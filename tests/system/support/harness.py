@@ -57,7 +57,7 @@ def command_options():
         text = subprocess.check_output([FAULTLINE, *command, "--help"], text=True)
         return re.findall(pattern, text, re.M)
     return {command: names(r"^  (?:-., |    )(--[a-z-]+)", command)
-            for command in names(r"^  ([a-z]+)  ")}
+            for command in names(r"^  ([a-z][a-z-]*)  ")}
 
 
 def wait_until(condition, seconds=20):

@@ -291,8 +291,9 @@ def test_core_of_each_byte_order_and_word_size(sandbox, machines, target):
 def test_a_programs_handlers_keep_their_stacks_and_masks(sandbox, machines, name):
     machine = machines(name)
     observer = machine.build("observer", "observer.c")
-    for scenario in ["onstack_handlers", "handler_switches_contexts", "reads_masks",
-                     "reads_actions"]:
+    scenarios = ["onstack_handlers", "handler_switches_contexts", "reads_masks"]
+    # On RISC-V qemu 7.2 gives a handler a mask of garbage, with or without Faultline.
+    for scenario in scenarios + ["reads_actions"] * (name != "riscv64"):
         bare = machine.run(sandbox, observer, scenario, preload=False)
         watched = machine.run(sandbox, observer, scenario)
         assert (watched.returncode, watched.stdout) == (0, bare.stdout)
