@@ -10,7 +10,7 @@ _faultline_offer_paths() {
 }
 
 _faultline_offer_commands() {
-    _faultline_offer -W "$("$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')"
+    _faultline_offer -W "$("$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\) .*/\1/p')"
 }
 
 _faultline_offer_reports() {

@@ -40,6 +40,6 @@ elif [[ $PREFIX == -* ]]; then
     compadd -- --help --version
 else
     local -a names
-    names=(${(f)"$($program --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\)  */\1:/p')"})
+    names=(${(f)"$($program --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\)  */\1:/p')"})
     _describe command names
 fi
