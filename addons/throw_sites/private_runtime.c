@@ -1,7 +1,7 @@
 #include "addons/throw_sites/private_runtime.h"
 
-#include "base/gnu_hash.h"
 #include "base/macros.h"
+#include "unwinder/libunwind/gnu_hash.h"
 
 #include <dlfcn.h>
 #include <err.h>

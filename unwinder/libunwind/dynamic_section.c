@@ -1,7 +1,7 @@
 #include "unwinder/libunwind/dynamic_section.h"
 
-#include "base/gnu_hash.h"
 #include "base/macros.h"
+#include "unwinder/libunwind/gnu_hash.h"
 
 /* DT_RELRSZ, DT_RELR and DT_RELRENT, which older <elf.h> lack. */
 enum { TAG_RELR_SIZE = 35, TAG_RELR = 36, TAG_RELR_ENTRY = 37 };

@@ -1,6 +1,6 @@
 /* Looking a function up in the dynamic symbols of a module that is in this process's memory. */
-#ifndef FAULTLINE_BASE_GNU_HASH_H
-#define FAULTLINE_BASE_GNU_HASH_H
+#ifndef FAULTLINE_UNWINDER_LIBUNWIND_GNU_HASH_H
+#define FAULTLINE_UNWINDER_LIBUNWIND_GNU_HASH_H
 
 #include <link.h>
 #include <stdbool.h>
