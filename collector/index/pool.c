@@ -47,18 +47,27 @@ static size_t stored_size(const struct pool *pool, uint32_t number)
     return pool->offsets[number + 1] - pool->offsets[number];
 }
 
-/* Trailing zeros are left out, so a stored string hashes the same with its padding. */
-static uint32_t *find_slot(const struct pool *pool, const char *bytes, size_t size)
+static bool is_equal(const struct pool *pool, uint32_t number, const char *bytes, size_t size)
 {
-    size_t hashed = size, mask = 2 * (size_t)pool->capacity - 1;
-    while (hashed > 0 && bytes[hashed - 1] == '\0')
-        hashed--;
-    uint64_t hash = text_hash(pool->seed, bytes, hashed);
-    for (size_t i = (size_t)(hash ^ hash >> 32);; i++) {
-        uint32_t *slot = &pool->slots[i & mask];
-        if (*slot == 0 || (stored_size(pool, *slot) == padded_size(size) &&
-                           memcmp(pool_string(pool, *slot), bytes, size) == 0 &&
-                           pool_string(pool, *slot)[size] == '\0'))
+    return stored_size(pool, number) == padded_size(size) &&
+           memcmp(pool_string(pool, number), bytes, size) == 0 &&
+           pool_string(pool, number)[size] == '\0';
+}
+
+static uint32_t hash_of(const struct pool *pool, const char *bytes, size_t size)
+{
+    uint64_t hash = text_hash(pool->seed, bytes, size);
+    return (uint32_t)(hash ^ hash >> 32);
+}
+
+/* Returns the string's slot, or the empty one where it belongs. NULL matches no string. */
+static struct pool_slot *find_slot(const struct pool *pool, uint32_t hash, const char *bytes,
+                                   size_t size)
+{
+    for (size_t i = hash, mask = 2 * (size_t)pool->capacity - 1;; i++) {
+        struct pool_slot *slot = &pool->slots[i & mask];
+        if (slot->number == 0 ||
+            (slot->hash == hash && bytes && is_equal(pool, slot->number, bytes, size)))
             return slot;
     }
 }
@@ -74,17 +83,21 @@ static bool resize(void *pointer, size_t size)
 static bool grow_table(struct pool *pool)
 {
     uint32_t capacity = MAX(2 * pool->capacity, FIRST_CAPACITY);
-    uint32_t *slots = capacity > pool->capacity ? calloc(capacity, 2 * sizeof *slots) : NULL;
+    struct pool_slot *slots =
+        capacity > pool->capacity ? calloc(capacity, 2 * sizeof *slots) : NULL;
     if (!slots || !resize(&pool->records, capacity * pool->record_size) ||
         !resize(&pool->offsets, (capacity + 1) * sizeof *pool->offsets)) {
         free(slots);
         return false;
     }
-    free(pool->slots);
+    struct pool_slot *old = pool->slots;
+    size_t old_count = 2 * (size_t)pool->capacity;
     pool->slots = slots;
     pool->capacity = capacity;
-    for (uint32_t i = 1; i < pool->count; i++)
-        *find_slot(pool, pool_string(pool, i), stored_size(pool, i) - 1) = i;
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].number != 0)
+            *find_slot(pool, old[i].hash, NULL, 0) = old[i];
+    free(old);
     return true;
 }
 
@@ -133,12 +146,14 @@ uint32_t pool_add(struct pool *pool, const void *bytes, size_t size)
 {
     if (size == 0)
         return 0;
-    uint32_t *slot =
-        pool->count < pool->capacity || grow_table(pool) ? find_slot(pool, bytes, size) : NULL;
-    if (slot && *slot == 0 && append(pool, bytes, size))
-        *slot = pool->count - 1;
-    if (slot && *slot != 0)
-        return *slot;
+    uint32_t hash = hash_of(pool, bytes, size);
+    struct pool_slot *slot = pool->count < pool->capacity || grow_table(pool)
+                                 ? find_slot(pool, hash, bytes, size)
+                                 : NULL;
+    if (slot && slot->number == 0 && append(pool, bytes, size))
+        *slot = (struct pool_slot){pool->count - 1, hash};
+    if (slot && slot->number != 0)
+        return slot->number;
     pool->exhausted = true;
     return 0;
 }
@@ -150,8 +165,9 @@ uint32_t pool_add_string(struct pool *pool, const char *string)
 
 uint32_t pool_find(const struct pool *pool, const char *string)
 {
-    uint32_t number = string[0] ? *find_slot(pool, string, strlen(string)) : 0;
-    return number == 0 && string[0] ? POOL_ABSENT : number;
+    size_t size = strlen(string);
+    uint32_t number = find_slot(pool, hash_of(pool, string, size), string, size)->number;
+    return number == 0 && size > 0 ? POOL_ABSENT : number;
 }
 
 void pool_search(const struct pool *pool, char *text, bool *found)

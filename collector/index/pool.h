@@ -10,6 +10,10 @@
 
 #define POOL_ABSENT UINT32_MAX
 
+struct pool_slot {
+    uint32_t number, hash;
+};
+
 struct pool {
     uint32_t count;
     bool exhausted; /* memory ran out */
@@ -21,7 +25,7 @@ struct pool {
     char *lower_case; /* a copy of `bytes`, in a searchable pool */
     bool is_searchable;
     size_t byte_capacity;
-    uint32_t *slots; /* a hash table of numbers, with twice as many slots as `capacity` */
+    struct pool_slot *slots; /* a hash table, with twice as many slots as `capacity` */
     uint32_t capacity;
     uint64_t seed;
 };

@@ -102,6 +102,11 @@ static bool *find_current_releases(struct census *census)
     return is_current;
 }
 
+static bool has_status(const struct filter *filter, const struct group *group)
+{
+    return !filter->statuses || filter->statuses & 1U << group->triage.status;
+}
+
 static void select_groups(struct census *census, const bool *is_current)
 {
     const struct filter *filter = census->filter;
@@ -117,18 +122,24 @@ static void select_groups(struct census *census, const bool *is_current)
             (filter->trend == TREND_RISING && !group->is_rising))
             continue;
         census->status_counts[record->triage.status]++;
-        group->is_listed = !filter->statuses || filter->statuses & 1U << record->triage.status;
+        group->is_listed = has_status(filter, record);
     }
+}
+
+static bool begin(struct census *census, const struct catalog *catalog, const struct filter *filter)
+{
+    *census = (struct census){catalog, filter, {.supplier = &arena_heap}};
+    census->groups = ARENA_ARRAY(&census->arena, struct group_counts, catalog->groups.count);
+    return matcher_init(&census->matcher, catalog, filter, &census->arena);
 }
 
 bool census_take(struct census *census, struct catalog *catalog, const struct filter *filter)
 {
-    *census = (struct census){catalog, filter, {.supplier = &arena_heap}};
+    if (!begin(census, catalog, filter))
+        return false;
     census->buckets = ARENA_ARRAY(&census->arena, struct counts, catalog->buckets.count);
-    census->groups = ARENA_ARRAY(&census->arena, struct group_counts, catalog->groups.count);
     census->release_totals = ARENA_ARRAY(&census->arena, uint32_t, catalog->releases.count);
-    if (!matcher_init(&census->matcher, catalog, filter, &census->arena) ||
-        !catalog_rank_releases(catalog))
+    if (census->arena.exhausted || !catalog_rank_releases(catalog))
         return false;
     count_entries(census, &catalog->reports, false);
     count_entries(census, &catalog->dropped, true);
@@ -137,4 +148,15 @@ bool census_take(struct census *census, struct catalog *catalog, const struct fi
     if (is_current)
         select_groups(census, is_current);
     return is_current != NULL;
+}
+
+bool census_select(struct census *census, struct catalog *catalog, const struct filter *filter)
+{
+    if (filter->trend != TREND_ANY)
+        return census_take(census, catalog, filter);
+    if (!begin(census, catalog, filter))
+        return false;
+    for (uint32_t i = 1; i < catalog->groups.count; i++)
+        census->groups[i].is_listed = has_status(filter, catalog_group(catalog, i));
+    return true;
 }

@@ -35,6 +35,9 @@ struct census {
 /* Fails if memory runs out. Release census->arena in either case. */
 bool census_take(struct census *census, struct catalog *catalog, const struct filter *filter);
 
+/* The same, but only for census_includes(). It counts nothing, unless the filter needs that. */
+bool census_select(struct census *census, struct catalog *catalog, const struct filter *filter);
+
 /* Adds the counts of all reports, and with `with_matches` those of the matching ones. */
 void counts_add(struct counts *sum, const struct counts *part, bool with_matches);
 

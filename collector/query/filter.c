@@ -50,13 +50,25 @@ static const char *find_id(const char *search, struct arena *arena)
                : NULL;
 }
 
-/* Returns, for each list, whether it holds one of the marked texts. */
+/* Returns, for each list, whether it holds one of the marked texts. The lists lie end to end, and
+ * are read as one. */
 static bool *mark_lists(const struct catalog *catalog, const bool *texts, struct arena *arena)
 {
-    bool *lists = ARENA_ARRAY(arena, bool, catalog->lists.count);
-    for (uint32_t i = 1; lists && i < catalog->lists.count; i++)
-        for (const uint32_t *text = pool_list(&catalog->lists, i); *text && !lists[i]; text++)
-            lists[i] = *text < catalog->texts.count && texts[*text]; /* some lists hold modules */
+    const struct pool *pool = &catalog->lists;
+    uint32_t text_count = catalog->texts.count; /* some lists hold modules, which may be more */
+    bool *lists = ARENA_ARRAY(arena, bool, pool->count);
+    if (!lists || !memchr(texts, true, text_count))
+        return lists;
+    const uint32_t *end = pool_list(pool, pool->count);
+    uint32_t list = 0;
+    for (const uint32_t *text = pool_list(pool, 1); text < end; text++) {
+        if (*text >= text_count || !texts[*text])
+            continue;
+        while (pool_list(pool, list + 1) <= text)
+            list++;
+        lists[list] = true;
+        text = pool_list(pool, list + 1) - 1;
+    }
     return lists;
 }
 

@@ -72,7 +72,7 @@ json_t *query_missing_symbols(struct catalog *catalog, const struct filter *filt
 {
     struct census census;
     struct missing *modules =
-        census_take(&census, catalog, filter)
+        census_select(&census, catalog, filter)
             ? ARENA_ARRAY(&census.arena, struct missing, catalog->modules.count)
             : NULL;
     json_t *result = modules ? list_page(&census, modules) : NULL;

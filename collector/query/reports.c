@@ -86,7 +86,7 @@ static json_t *list_page(const struct census *census, uint64_t *keys)
 json_t *query_reports(struct catalog *catalog, const struct filter *filter)
 {
     struct census census;
-    uint64_t *keys = census_take(&census, catalog, filter)
+    uint64_t *keys = census_select(&census, catalog, filter)
                          ? ARENA_ARRAY(&census.arena, uint64_t, catalog->reports.count)
                          : NULL;
     json_t *result = keys ? list_page(&census, keys) : NULL;
