@@ -13,6 +13,11 @@ target_link_libraries(bench-calls PRIVATE
 set_target_properties(bench-calls PROPERTIES
     OUTPUT_NAME calls RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
+add_executable(bench-collector-fill collector_fill.c)
+target_link_libraries(bench-collector-fill PRIVATE faultline-collector m)
+set_target_properties(bench-collector-fill PROPERTIES
+    OUTPUT_NAME collector_fill RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
 add_library(bench-backtrace-library MODULE backtrace.c)
 target_compile_definitions(bench-backtrace-library PRIVATE LIBRARY)
 add_executable(bench-backtrace backtrace.c)

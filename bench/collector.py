@@ -1,17 +1,15 @@
 #!/usr/bin/env python3
-"""How fast `faultline serve` accepts reports, and lists them. Usage: collector.py BUILD_DIR"""
+"""How fast `faultline serve` accepts reports, groups them, and answers its pages."""
 
+import argparse
 import contextlib
 import gzip
 import http.client
 import json
 import os
-import random
 import re
-import sqlite3
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 import uuid
@@ -19,17 +17,25 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-FAULTLINE = Path(sys.argv[1]).resolve() / "bin" / "faultline"
-PAGES = Path(__file__).resolve().parents[1] / "collector" / "pages"
-ROUNDS, ROUND_REPORTS, LISTED_REPORTS = 3, 1000, 100_000
+PARTS = ["uploads", "latency", "pages"]
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("build", type=Path)
+parser.add_argument("--only", action="append", choices=PARTS)
+parser.add_argument("--folder", type=Path, help="on the disk to measure (default: the build's)")
+parser.add_argument("--store", type=Path, help="keep the million reports here, for the next run")
+ARGUMENTS = parser.parse_args()
+BUILD = ARGUMENTS.build.resolve()
+FAULTLINE = BUILD / "bin" / "faultline"
+ENVIRONMENT = {**os.environ, "FAULTLINE_SYMBOL_KEY": "bench"}
+ROUNDS, ROUND_REPORTS, LISTED_REPORTS, REPEATS = 3, 1000, 1_000_000, 15
 HEADERS = {"Content-Type": "multipart/form-data; boundary=boundary", "Content-Encoding": "gzip"}
 
 
 class Sample:
     """A real crash, which can be given any id."""
 
-    def __init__(self, store: Path) -> None:
-        subprocess.run([FAULTLINE, "run", "--", "sh", "-c", "kill -SEGV $$"], capture_output=True,
+    def __init__(self, store: Path, *command: str) -> None:
+        subprocess.run([FAULTLINE, "run", "--", *command], capture_output=True,
                        env={**os.environ, "FAULTLINE_DIR": str(store), "FAULTLINE_URL": ""})
         [self.path] = store.rglob("*.dmp")
         self.dump = self.path.read_bytes()
@@ -46,7 +52,7 @@ class Sample:
 class Server:
     def __init__(self, store: Path) -> None:
         self.process = subprocess.Popen([FAULTLINE, "serve", "--port", "0", "--dir", store],
-                                        stdout=subprocess.PIPE, text=True)
+                                        env=ENVIRONMENT, stdout=subprocess.PIPE, text=True)
         assert self.process.stdout
         found = re.search(r":(\d+)/\?token=(\S+)", self.process.stdout.readline())
         assert found
@@ -76,7 +82,7 @@ class Server:
     def settle(self) -> int:
         """Waits until all reports are symbolized, and returns their number."""
         while (totals := json.loads(self.get("/api/groups"))["totals"])["waiting"]:
-            time.sleep(0.05)
+            time.sleep(0.01)
         return int(totals["reports"])
 
 
@@ -114,19 +120,23 @@ def rate(send: Callable[[list[bytes]], list[str]], items: list[bytes], clients: 
 
 def measure_uploads(work: Path, sample: Sample, clients: int) -> None:
     accepted, symbolized, floor = [], [], []
+    count = min(200 * clients, 2 * ROUND_REPORTS)
     scratch = Path(tempfile.mkdtemp(dir=work))
-    with serving(work / "uploads") as server:
+    with serving(work / f"uploads-{clients}") as server:
         for _ in range(ROUNDS):
-            bodies = [sample.upload_body() for _ in range(ROUND_REPORTS)]
+            bodies = [sample.upload_body() for _ in range(count)]
             floor.append(rate(lambda some: save_durably(scratch, some),
-                              [sample.dump] * ROUND_REPORTS, clients))
+                              [sample.dump] * len(bodies), clients))
             start = time.perf_counter()
             accepted.append(rate(server.upload, bodies, clients))
             server.settle()
-            symbolized.append(ROUND_REPORTS / (time.perf_counter() - start))
+            symbolized.append(count / (time.perf_counter() - start))
+        times = Path(f"/proc/{server.process.pid}/stat").read_text().split()[13:17]
+    cpu = sum(map(int, times)) / os.sysconf("SC_CLK_TCK") / (ROUNDS * count)
     print(f"{clients:2} clients: {statistics.median(accepted):5.0f} reports/s accepted, "
-          f"{statistics.median(symbolized):5.0f} also symbolized; "
-          f"floor (write, sync, rename, sync) {statistics.median(floor):5.0f}; target 500")
+          f"{statistics.median(symbolized):5.0f} also grouped (target 2000); "
+          f"floor (write, sync, rename, sync) {statistics.median(floor):5.0f}; "
+          f"{1000 * cpu:.2f} ms of CPU each")
 
 
 def measure_kill(work: Path, sample: Sample) -> None:
@@ -141,61 +151,105 @@ def measure_kill(work: Path, sample: Sample) -> None:
     print(f"SIGKILL under load: {len(accepted)} accepted, {len(lost)} lost")
 
 
-def stock(store: Path, sample: Sample, groups: int) -> None:
-    """Real files, with made-up rows in the index: 90 days, 20 versions, a few large groups."""
-    with serving(store):
-        folder, generator, now = store / "@received", random.Random(1), int(time.time())
-    rows = []
-    for serial in range(LISTED_REPORTS):
-        name = f"{generator.getrandbits(128):032x}"
-        if serial % 10_000 == 0:  # file systems limit a file's links
-            original = folder / f"{name}.dmp"
-            original.write_bytes(sample.dump)
-        else:
-            os.link(original, folder / f"{name}.dmp")
-        group = serial if groups == LISTED_REPORTS else int(groups ** generator.random())
-        rows.append((name, f"@received/{name}.dmp", now - generator.randrange(90 * 86400),
-                     f"product-{group % 3}", f"1.{generator.randrange(20)}", f"{group:016x}",
-                     f"null-dereference in function_{group}"))
-    with contextlib.closing(sqlite3.connect(folder / "index.sqlite")) as index, index:
-        index.executemany(
-            "INSERT INTO reports (id, path, time, product, version, signature, title, size, "
-            "analyzed) VALUES (?, ?, ?, ?, ?, ?, ?, 0, 1)", rows)
-
-
-def milliseconds(server: Server, *paths: str) -> float:
-    times = []
-    for _ in range(15):
+def measure_latency(work: Path) -> None:
+    """From the start of a lone upload until its group has a name, in a library of 368 MB."""
+    library = sorted(Path("/usr/lib/jvm").glob("java-*-openjdk-*/lib/server/libjvm.so"))[-1]
+    sample = Sample(work / "jvm-sample", "/usr/bin/python3", "-c",
+                    f"import ctypes; ctypes.CDLL('{library}').JNI_GetCreatedJavaVMs(0, 0, 8)")
+    notes = subprocess.check_output(["readelf", "-n", library], text=True)
+    [build_id] = re.findall(r"Build ID: (\w+)", notes)
+    debug = Path(f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug")
+    with serving(work / "jvm") as server:
         start = time.perf_counter()
-        server.get(*paths)
-        times.append(1000 * (time.perf_counter() - start))
-    return statistics.median(times)
+        subprocess.run([FAULTLINE, "upload-symbols", "--url", f"http://127.0.0.1:{server.port}/",
+                        library, debug], env=ENVIRONMENT, check=True, stdout=subprocess.DEVNULL)
+        print(f"upload-symbols, {debug.stat().st_size / 1e6:.0f} MB compressed: "
+              f"{time.perf_counter() - start:.1f} s")
+        times = []
+        for _ in range(REPEATS):
+            body = sample.upload_body()
+            time.sleep(0.1)
+            start = time.perf_counter()
+            [report] = server.upload([body])
+            while b"Waiting" in (row := server.get(f"/api/reports/{report}")):
+                time.sleep(0.001)
+            times.append(1000 * (time.perf_counter() - start))
+            assert b"in JNI_GetCreatedJavaVMs" in row, row
+    print(f"a lone report, from upload to a named group: {statistics.median(times):.1f} ms, "
+          f"the first {times[0]:.1f}; target 20")
 
 
-def measure_list(work: Path, sample: Sample, groups: int) -> None:
-    store = work / f"list-{groups}"
-    stock(store, sample, groups)
-    page = ["/", "/style.css", *(f"/{script.name}" for script in PAGES.glob("*.js"))]
-    with serving(store) as server, serving(work / "empty") as empty:
+def stock(store: Path, sample: Sample) -> None:
+    (store / "@received").mkdir(parents=True)
+    with tempfile.TemporaryDirectory(dir=store.parent) as copies:
+        for number in range(LISTED_REPORTS // 50_000):
+            Path(copies, str(number)).write_bytes(sample.dump)
+        summary = subprocess.check_output(
+            [BUILD / "libexec" / "faultline" / "faultline-analyze", "summary", sample.path])
+        subprocess.run([BUILD / "bench" / "collector_fill", store, copies, str(LISTED_REPORTS)],
+                       input=summary, check=True)
+
+
+def page_requests(report: str) -> dict[str, list[str]]:
+    """What each page asks for. Group 1 is the largest."""
+    def listing(query: str) -> list[str]:
+        return [f"groups?days=all&{query}", "status"]
+
+    def search(query: str) -> list[str]:
+        return [*listing(query), f"reports?days=all&limit=5&{query}"]
+
+    group = f"{1:016x}"
+    return {
+        "the list": listing("status=open,regressed"),
+        "new in a version": listing("product=product-1&version=1.90&trend=new&sort=last_seen"),
+        "search for a function": search("search=part77::update"),
+        "search for a user": search("search=user-4711"),
+        "search that finds all": search("search=e"),
+        "search that finds none": search("search=absent"),
+        "search for an id": search(f"search=Saved%20as%20{report[:8]}"),
+        "an annotation": search("annotation=user=user-4711"),
+        "the largest group": [f"groups/{group}?days=all", f"reports?signature={group}&limit=20",
+                              f"reports?signature={group}&limit=1",
+                              f"reports/{report}/report.json"],
+        "a report": [f"reports/{report[:12]}", f"reports/{report}/report.json"],
+        "missing symbols": ["missing-symbols", "status"],
+    }
+
+
+def measure_pages(store: Path, sample: Sample) -> None:
+    if not store.exists():
+        stock(store, sample)
+    start = time.perf_counter()
+    with serving(store) as server:
         assert server.settle() == LISTED_REPORTS
-        for query in ["", "?product=product-1&version=1.3&sort=last_seen", "?days=365"]:
-            paths = [*page, f"/api/groups{query}"]
-            print(f"list page{query}, {LISTED_REPORTS} reports in {groups} groups: "
-                  f"{milliseconds(server, *paths):.1f} ms; "
-                  f"floor (empty store) {milliseconds(empty, *paths):.1f}; target 100")
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        [peak] = re.findall(r"VmHWM:\s*(\d+)", status)
+        print(f"{LISTED_REPORTS} reports: started in {time.perf_counter() - start:.1f} s, "
+              f"with at most {int(peak) // 1024} MiB. Target for each page: 100 ms")
+        report = json.loads(server.get("/api/reports?limit=1"))["reports"][0]["id"]
+        for name, paths in page_requests(report).items():
+            times = []
+            for _ in range(REPEATS):
+                start = time.perf_counter()
+                server.get(*(f"/api/{path}" for path in paths))
+                times.append(1000 * (time.perf_counter() - start))
+            print(f"  {name:24} {statistics.median(times):5.1f} ms")
 
 
 def main() -> None:
     # Not in /tmp, which may be in memory, where a sync costs nothing.
-    with tempfile.TemporaryDirectory(dir=sys.argv[1]) as name:
-        work = Path(name).resolve()
-        sample = Sample(work / "sample")
-        print(f"Each report has {len(sample.dump)} bytes, and is sent as a gzipped form.")
-        for clients in (1, 16):
-            measure_uploads(work, sample, clients)
-        measure_kill(work, sample)
-        for groups in (1000, LISTED_REPORTS):
-            measure_list(work, sample, groups)
+    with tempfile.TemporaryDirectory(dir=ARGUMENTS.folder or BUILD) as name:
+        work, parts = Path(name), ARGUMENTS.only or PARTS
+        sample = Sample(work / "sample", "sh", "-c", "kill -SEGV $$")
+        if "uploads" in parts:
+            print(f"Each report has {len(sample.dump)} bytes, and is sent as a gzipped form.")
+            for clients in (1, 16, 64):
+                measure_uploads(work, sample, clients)
+            measure_kill(work, sample)
+        if "latency" in parts:
+            measure_latency(work)
+        if "pages" in parts:
+            measure_pages(ARGUMENTS.store or work / "large", sample)
 
 
 if __name__ == "__main__":
