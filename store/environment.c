@@ -53,6 +53,7 @@ unsigned long environment_flags(struct arena *arena)
         {"FAULTLINE_FRAMES_ONLY", yes, FAULTLINE_FRAMES_ONLY},
         {"FAULTLINE_UPLOAD_NO_SHUTDOWN", yes, FAULTLINE_SEND_NO_SHUTDOWN},
         {"FAULTLINE_THREAD_STACKS", no, FAULTLINE_NO_THREAD_STACKS},
+        {"FAULTLINE_REFERENCED_MEMORY", yes, FAULTLINE_REFERENCED_MEMORY},
     };
     unsigned long flags = 0;
     for (size_t i = 0; i < COUNT(switches); i++)

@@ -16,8 +16,8 @@ enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
 #define NOT_GIVEN UINT64_MAX
 
 static const char *product, *release;
-static bool wants_throw_sites;
 static uint64_t heap_guard_rate = NOT_GIVEN;
+static bool wants_throw_sites, wants_referenced_memory;
 
 static bool export_option(const char *variable, const char *value, struct faultline_error *error)
 {
@@ -100,6 +100,8 @@ static int run(struct argument_list operands)
     if (!preload_if_possible(operands.items[0], &error) || !pass_on_store(&error) ||
         !export_option("FAULTLINE_PRODUCT", product, &error) ||
         !export_option("FAULTLINE_VERSION", release, &error) ||
+        !export_option("FAULTLINE_REFERENCED_MEMORY", wants_referenced_memory ? "1" : NULL,
+                       &error) ||
         !prepend("ASAN_OPTIONS", PROGRAM_ASAN_OPTION, &error))
         return command_fail(&error);
     execvp(operands.items[0], (char *const *)operands.items);
@@ -130,6 +132,8 @@ const struct command command_run = {
              .number = &heap_guard_rate},
             {"throw-sites", 0, NULL, "show where an uncaught C++ exception was first thrown",
              .flag = &wants_throw_sites},
+            {"referenced-memory", 0, NULL, "keep the objects that the crashed code points to",
+             .flag = &wants_referenced_memory},
             COMMAND_STORE_OPTION,
             {0},
         },

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 enum { NAME_LIMIT = ENVIRONMENT_NAME_LIMIT };
-enum { ALL_FLAGS = 2 * FAULTLINE_NO_THREAD_STACKS - 1 };
+enum { ALL_FLAGS = 2 * FAULTLINE_REFERENCED_MEMORY - 1 };
 
 static const char *copy(struct arena *arena, const char *string)
 {

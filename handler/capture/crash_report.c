@@ -96,6 +96,11 @@ static void select_memory(struct crash *crash)
     process_select_memory(&crash->report, &crash->probe, &crash->settings->layout);
 }
 
+static void select_referenced(struct crash *crash)
+{
+    own_process_select_referenced(&crash->report, &crash->probe, crash->settings);
+}
+
 static void commit(struct crash *crash)
 {
     dump_commit(&crash->dump, crash->is_fatal);
@@ -185,6 +190,7 @@ static const struct step {
     {"reading the names of generated code", 100, read_code_names},
     {"walking the stacks", 1500, walk_if_on_fiber},
     {"finding the stacks", 1000, select_memory},
+    {"finding the referenced memory", 1000, select_referenced},
     {"reading the abort message", 100, .read = abort_message_read},
     {"saving the minidump", 10000, commit},
     /* From here on, whatever goes wrong leaves a valid report. */

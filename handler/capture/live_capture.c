@@ -22,6 +22,7 @@ static void fill_and_store(struct report *report, struct dump *dump,
     code_names_read(report);
     own_process_walk_stacks(report, &probe);
     process_select_memory(report, &probe, &settings->layout);
+    own_process_select_referenced(report, &probe, settings);
     dump_commit(dump, false);
     threads_resume();
 

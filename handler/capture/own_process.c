@@ -10,6 +10,7 @@
 #include "handler/walk/live_walk.h"
 #include "report/process/facts.h"
 #include "report/process/perf_map_file.h"
+#include "report/process/referenced_memory.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -69,6 +70,13 @@ void own_process_walk_stacks(struct report *report, struct memory_probe *probe)
     live_walk_threads(report, clock_read(CLOCK_MONOTONIC) + emulator_stretch(SECOND));
     if (report->crashed_thread)
         elf_symbols_name_frames(report, probe, &report->crashed_thread->stack, true);
+}
+
+void own_process_select_referenced(struct report *report, struct memory_probe *probe,
+                                   const struct settings *settings)
+{
+    if (settings->flags & FAULTLINE_REFERENCED_MEMORY)
+        referenced_memory_select(report, probe, "/proc/thread-self");
 }
 
 static const char *keep(struct report *report, const char *text, size_t length)

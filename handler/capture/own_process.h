@@ -21,6 +21,10 @@ void own_process_list_modules(struct report *report, struct memory_probe *probe,
 
 void own_process_walk_stacks(struct report *report, struct memory_probe *probe);
 
+/* Adds the memory that the crashed thread points to, if the settings ask for it. */
+void own_process_select_referenced(struct report *report, struct memory_probe *probe,
+                                   const struct settings *settings);
+
 /* The limits, annotations and breadcrumbs, and on request variables and the command line. */
 void own_process_read_context(struct report *report, struct memory_probe *probe,
                               const struct settings *settings);

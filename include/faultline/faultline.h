@@ -25,7 +25,8 @@ enum faultline_flag {
     FAULTLINE_REQUIRE_CONSENT = 1 << 4,  /* upload only after faultline_set_consent(true) */
     FAULTLINE_FRAMES_ONLY = 1 << 5,      /* upload no memory and no register contents */
     FAULTLINE_SEND_NO_SHUTDOWN = 1 << 6, /* also upload the records of killed runs */
-    FAULTLINE_NO_THREAD_STACKS = 1 << 7  /* do not call sigaltstack() in new threads */
+    FAULTLINE_NO_THREAD_STACKS = 1 << 7, /* do not call sigaltstack() in new threads */
+    FAULTLINE_REFERENCED_MEMORY = 1 << 8 /* keep the objects that the crashed code points to */
 };
 
 struct faultline_crash {
