@@ -1,10 +1,10 @@
 faultline_add_part(faultline-command SOURCES common/command.c common/locate.c USES faultline-store)
 
 faultline_add_part(faultline-commands
-    SOURCES common/collector_index.c common/program_path.c common/selection.c debug/*.c doctor/*.c
+    SOURCES capture.c common/collector_index.c common/program_path.c common/selection.c debug/*.c doctor/*.c
             import/*.c list.c prune.c rm.c run/*.c show.c symbolize/*.c
     USES faultline-command faultline-render faultline-bundle faultline-live-cfi
-         faultline-collector-paths)
+         faultline-collector-paths faultline-tracer)
 
 add_executable(faultline-cli main.c)
 target_link_libraries(faultline-cli PRIVATE faultline-commands)

@@ -4,7 +4,7 @@
 
 #include "cli/common/command.h"
 
-extern const struct command command_run, command_list, command_show, command_rm, command_prune,
-    command_symbolize, command_import, command_debug, command_doctor;
+extern const struct command command_run, command_capture, command_list, command_show, command_rm,
+    command_prune, command_symbolize, command_import, command_debug, command_doctor;
 
 #endif

@@ -15,6 +15,7 @@
 
 static const struct command *const commands[] = {
     &command_run,
+    &command_capture,
     &command_list,
     &command_show,
     &command_rm,

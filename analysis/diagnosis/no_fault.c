@@ -3,14 +3,15 @@
 
 #include "base/macros.h"
 
+#include <inttypes.h>
 #include <signal.h>
 
 static bool diagnose_kill(const struct diagnosis_context *context)
 {
     const struct report *report = context->report;
     if (report->resident_size > 0)
-        add_evidence(context, "It had %.1f MiB of memory in use.",
-                     (double)report->resident_size / MIB);
+        add_evidence(context, "It had %" PRIu64 " MiB of memory in use.",
+                     (report->resident_size - 1) / MIB + 1);
     if (!report->is_out_of_memory)
         return set_cause(context, "killed",
                          "the process was killed, and the kernel does not say by whom");

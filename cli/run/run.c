@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "base/program.h"
+#include "cli/run/ptrace.h"
 #include "report/heap_guard.h"
 #include "store/path.h"
 
@@ -18,6 +19,7 @@ enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
 static const char *product, *release;
 static uint64_t heap_guard_rate = NOT_GIVEN;
 static bool wants_throw_sites, wants_referenced_memory;
+static bool uses_ptrace;
 
 static bool export_option(const char *variable, const char *value, struct faultline_error *error)
 {
@@ -84,11 +86,18 @@ static bool preload_if_possible(const char *program, struct faultline_error *err
     enum program_kind kind = program_kind_of_command(program);
     if (kind == PROGRAM_STATIC || kind == PROGRAM_FOREIGN) {
         error_set(error, FAULTLINE_ERROR_FORMAT,
-                  "%s is %s, so it reports crashes only if it links Faultline", program,
+                  "%s is %s: unless it links Faultline, its crashes need `run --ptrace`", program,
                   kind == PROGRAM_STATIC ? "fully static" : "for another C library or CPU");
         command_fail(error);
     }
     return kind == PROGRAM_FOREIGN || preload_libraries(error);
+}
+
+static bool add_handler(const char *program, struct faultline_error *error)
+{
+    /* AddressSanitizer would refuse to start behind a preloaded library. */
+    return preload_if_possible(program, error) &&
+           prepend("ASAN_OPTIONS", PROGRAM_ASAN_OPTION, error);
 }
 
 static int run(struct argument_list operands)
@@ -96,14 +105,15 @@ static int run(struct argument_list operands)
     if (heap_guard_rate != NOT_GIVEN && heap_guard_rate > HEAP_GUARD_RATE_LIMIT)
         return command_usage_error("--heap-guard takes a number up to %d", HEAP_GUARD_RATE_LIMIT);
     struct faultline_error error;
-    /* AddressSanitizer would refuse to start behind a preloaded library. */
-    if (!preload_if_possible(operands.items[0], &error) || !pass_on_store(&error) ||
+    /* The add-ons work through the handler. */
+    bool needs_handler = !uses_ptrace || wants_throw_sites || heap_guard_rate != NOT_GIVEN;
+    if ((needs_handler && !add_handler(operands.items[0], &error)) || !pass_on_store(&error) ||
         !export_option("FAULTLINE_PRODUCT", product, &error) ||
         !export_option("FAULTLINE_VERSION", release, &error) ||
-        !export_option("FAULTLINE_REFERENCED_MEMORY", wants_referenced_memory ? "1" : NULL,
-                       &error) ||
-        !prepend("ASAN_OPTIONS", PROGRAM_ASAN_OPTION, &error))
+        !export_option("FAULTLINE_REFERENCED_MEMORY", wants_referenced_memory ? "1" : NULL, &error))
         return command_fail(&error);
+    if (uses_ptrace)
+        ptrace_start_watcher();
     execvp(operands.items[0], (char *const *)operands.items);
     error_from_errno(&error, "cannot run %s", operands.items[0]);
     command_fail(&error);
@@ -116,12 +126,15 @@ const struct command command_run = {
     .summary = "Run an unmodified program with the crash handler",
     .description =
         "The program takes this command's place, so its exit status or signal is passed\n"
-        "on. Its children get the handler too. Fully static and set-uid programs ignore\n"
-        "preloaded libraries, and must call faultline_init() themselves.\n",
+        "on. Its children get the handler too. Set-uid programs ignore preloaded libraries,\n"
+        "and must call faultline_init() themselves. --ptrace preloads nothing: it also reports\n"
+        "kills, and static, Go and musl programs, but rules out debuggers.\n",
     .examples = "faultline run -- ./server --port 8080\n"
+                "faultline run --ptrace -- ./static-server\n"
                 "faultline run --product billing --release 2.1 -- python3 billing.py\n",
     .options =
         (const struct command_option[]){
+            {"ptrace", 0, NULL, "watch from outside, and report kills too", .flag = &uses_ptrace},
             {"product", 0, "NAME",
              "the name in reports (default: $FAULTLINE_PRODUCT, or the program's)",
              .string = &product},

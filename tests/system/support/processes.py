@@ -1,0 +1,23 @@
+"""What /proc says of a process."""
+
+import re
+from pathlib import Path
+
+from harness import wait_until
+
+AS_PID_1 = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--kill-child"]
+
+
+def status_field(pid, name):
+    return re.search(rf"^{name}:\s+(\S+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1]
+
+
+def wait_until_blocked(pid):
+    """Until no thread runs."""
+    wait_until(lambda: all(status_field(task.name, "State") in "SDZ"
+                           for task in Path(f"/proc/{pid}/task").iterdir()))
+
+
+def only_child(pid):
+    [child] = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return int(child)

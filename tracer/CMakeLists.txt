@@ -1,0 +1,1 @@
+faultline_add_part(faultline-tracer SOURCES *.c snapshot/*.c watch/*.c USES faultline-analysis)
