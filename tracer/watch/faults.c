@@ -44,13 +44,15 @@ bool fault_has_signal_frame(const struct fault *fault)
     return got > 0 && holds_registers(words, (size_t)got / sizeof *words, &fault->registers);
 }
 
-/* Go aborts when the handler of its fault has returned, so a sent signal displaces no real fault. */
+/* Go aborts when the handler of its fault has returned, so a sent signal displaces no real fault.
+ */
 static bool may_have_led_to(const struct fault *earlier, const struct fault *later)
 {
     return (earlier->signal.code > 0 && later->signal.code <= 0) || fault_has_signal_frame(earlier);
 }
 
-/* Removes the thread's faults, but for the first that may have led to `later`, which may be NULL. */
+/* Removes the thread's faults, but for the first that may have led to `later`, which may be NULL.
+ */
 static void remove_faults(struct faults *faults, pid_t tid, const struct fault *later)
 {
     size_t kept = 0;
