@@ -1,6 +1,6 @@
 add_subdirectory(accuracy)
 
-foreach(name timer healthy)
+foreach(name timer healthy sleepers)
     add_executable(bench-${name} ${name}.c)
     target_link_libraries(bench-${name} PRIVATE ${CMAKE_DL_LIBS} pthread)
     set_target_properties(bench-${name} PROPERTIES

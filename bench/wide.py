@@ -42,6 +42,8 @@ STORE = {"reports": 200}
 COMMANDS = [
     ("run --dir EMPTY -- SUBJECT", PROCESS, LINEAR),
     ("run --dir STORE -- true", STORE, FLAT),
+    ("run --ptrace --dir EMPTY -- SUBJECT", {**STACKS, "mappings": 500}, LINEAR),
+    ("capture --dir EMPTY PID", {"threads": 20, "stacks": 10, "mappings": 500}, LINEAR),
     ("list --dir STORE", {**STORE, "sent": 200, "programs": 50}, LINEAR),
     ("list --dir STORE", PAYLOAD, FLAT),
     ("list --json --dir STORE", {**STORE, "sent": 200}, LINEAR),
@@ -121,6 +123,7 @@ class Bench:
             "NEW_STORE": lambda: inputs.new_store(*size),
             "IDS": lambda: [dump.stem for dump in Path(before[-1]).rglob("*.dmp")],
             "SUBJECT": lambda: inputs.subject(*size),
+            "PID": lambda: inputs.running(*size).pid,
             "DUMP": lambda: inputs.dump(*one_report),
             "UNRESOLVED": lambda: inputs.unresolved(*size),
             "CORE": lambda: inputs.core(*size),

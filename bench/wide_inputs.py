@@ -86,6 +86,14 @@ class Inputs:
         folder = [str(self.modules(size))] if axis == "modules" else []
         return [sys.executable, "-S", str(SUBJECT), axis, str(size), *folder]
 
+    @functools.cache
+    def running(self, axis: str, size: int) -> "subprocess.Popen[bytes]":
+        """It ends when we do, and its input with us."""
+        process = subprocess.Popen(self.subject(axis, size), stdin=subprocess.PIPE,
+                                   stdout=subprocess.PIPE, env={"STAY": "1"})
+        assert process.stdout and process.stdout.readline()
+        return process
+
     def crash(self, command: list[str]) -> Path:
         store = self.folder()
         self.output(self.faultline, "run", "--dir", store, "--", *command, check=False)

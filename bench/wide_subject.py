@@ -1,10 +1,13 @@
 """Grows the Python interpreter along one axis and crashes it, for wide.py.
 
 Usage: faultline run -- python3 wide_subject.py AXIS SIZE [MODULE_FOLDER]
+
+With STAY in its environment it waits for the end of its input instead.
 """
 
 import ctypes
 import mmap
+import os
 import random
 import sys
 import threading
@@ -76,4 +79,7 @@ if __name__ == "__main__":
     threading.stack_size(256 * 1024)
     sys.setrecursionlimit(1 << 20)
     AXES[sys.argv[1]](int(sys.argv[2]))
+    if "STAY" in os.environ:
+        print("ready", flush=True)
+        sys.exit(sys.stdin.read() or 0)
     ctypes.string_at(0)

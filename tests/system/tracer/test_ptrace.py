@@ -162,7 +162,8 @@ def test_a_crash_is_uploaded_and_a_kill_only_on_request(sandbox, watched, server
     sandbox.run(*AS_PID_1, *WATCH, watched, "faults", env=settings)  # which waits for the upload
     assert sorted(states(sandbox)) == ["pending", "sent"]
     assert b"faults" in server.requests[0].form()["faultline_resolved"]
-    sandbox.run(*WATCH, watched, "is_killed", env={**settings, "FAULTLINE_UPLOAD_NO_SHUTDOWN": "on"})
+    settings["FAULTLINE_UPLOAD_NO_SHUTDOWN"] = "on"
+    sandbox.run(*WATCH, watched, "is_killed", env=settings)
     wait_until(lambda: states(sandbox) == ["sent"] * 3)
 
 

@@ -24,8 +24,8 @@ def test_scenario(sandbox, victim, name):
     reports = []
     for options in [["--ptrace"], []]:
         store = sandbox.directory / f"store{len(reports)}"
-        result = sandbox.run(*UNSHARE * jailed, FAULTLINE, "run", "--dir", store, *options, *command,
-                             env={"FAULTLINE_RUN_FILE": int(jailed)})
+        result = sandbox.run(*UNSHARE * jailed, FAULTLINE, "run", "--dir", store, *options,
+                             *command, env={"FAULTLINE_RUN_FILE": int(jailed)})
         assert result.returncode == -scenario.signal
         [dump] = store.rglob("*.dmp")
         reports.append(sandbox.show(dump))
