@@ -40,7 +40,7 @@ C = Catalog({
                 "__typeof__(step@N) *volatile f = step@N; f(yes @ARG);"),
 })
 
-C_HELD_OUT = Catalog({
+C_MORE = Catalog({
     **{name: C.faults[name] for name in ("write", "assert", "noreturn helper", "inline helper",
                                          "undeclared helper", "last free", "recursion")},
     "strcmp": "sink = strcmp(bad, text) + @N;",
@@ -90,7 +90,7 @@ CXX = Catalog({
                 "Task *volatile task = new Task@N; task->run();"),
 })
 
-CXX_HELD_OUT = Catalog({
+CXX_MORE = Catalog({
     **{name: CXX.faults[name] for name in ("write", "throwing helper", "LOG(FATAL)")},
     "map": "sink = ((std::map<int, int> *)bad)->count(@N);",
     "optional": "sink = (yes ? std::optional<int>() : @N).value();",
@@ -128,7 +128,7 @@ RUST = Catalog({
               "let task: &dyn Task = &Job@N; task.run();"),
 })
 
-RUST_HELD_OUT = Catalog({
+RUST_MORE = Catalog({
     **{name: RUST.faults[name] for name in ("write", "helper")},
     "expect": 'keep("x@N".repeat(yes()).parse().expect("a number"));',
     "slice": 'keep("@N"[yes() + 9..].len());',
@@ -143,4 +143,70 @@ RUST_HELD_OUT = Catalog({
                  "sum@N(yes() @ARG);"),
     "other module": ("struct Item@N; mod view@N { use super::*; impl Item@N { "
                      "pub fn show(&self @PARAM) { @BODY } } }", "Item@N::show(&Item@N @ARG);"),
+})
+
+C_HELD_OUT = Catalog({
+    **{name: C.faults[name] for name in ("read", "abort", "last memcpy", "checking helper")},
+    "last strcpy": "strcpy(text + @N, bad);",
+    "last fclose": "sink = @N; fclose((FILE *)bad);",
+    "remainder": "sink = @N % zero;",
+    "realloc": "char *volatile p = malloc(@N); p = realloc(p + 8, 99); sink = @N;",
+    "second test": 'if (zero) die("never @N"); puts(text); if (yes) die("bug @N"); sink = @N;',
+    "abort after a message": 'if (yes) { fprintf(stderr, "bug @N\\n"); abort(); } sink = @N;',
+    "assert with words": 'assert(!yes && "bug @N");',
+    "g_assert_not_reached": "if (yes) g_assert_not_reached(); sink = @N;",
+    "g_strdup": "sink = g_strdup((char *)bad + 1)[0] + @N;",
+}, {
+    "table": ("static void step@N(int a) { @BODY } static void other@N(int a) { sink = a; } "
+              "static void (*const table@N[])(int) = {other@N, step@N, other@N};",
+              "table@N[yes](yes);"),
+    "argument": ("static void step@N(int a) { @BODY } NOINLINE void each@N(void (*f)(int) @PARAM) "
+                 "{ for (int i = 0; i <= yes; i++) f(i); }", "each@N(step@N @ARG);"),
+    "inlined twice": ("static inline void step@N(int a @PARAM) { @BODY }",
+                      "if (zero) step@N(1 @ARG); puts(text); step@N(2 @ARG);"),
+    "once": ("static void step@N(void) { @BODY }",
+             "static pthread_once_t once = PTHREAD_ONCE_INIT; pthread_once(&once, step@N);"),
+    "variadic": ("void step@N(int a, ...) { @BODY }", "step@N(yes, 2 @ARG);"),
+})
+
+CXX_HELD_OUT = Catalog({
+    **{name: CXX.faults[name] for name in ("read", "throw", "undeclared helper", "qFatal")},
+    "stoi": "sink = std::stoi(text) + @N;",
+    "empty function": "sink = @N; std::function<void()> f; if (zero) f = job; f();",
+    "push_back": "((std::vector<int> *)bad)->push_back(@N);",
+    "terminate": "if (yes) std::terminate(); sink = @N;",
+    "CHECK_LT": "CHECK_LT(yes + @N, 0);",
+    "assert": "assert(yes == 0); sink = @N;",
+}, {
+    "destructor": ("namespace { struct Lock@N { ~Lock@N() noexcept(false) { @BODY } }; }",
+                   "Lock@N();"),
+    "predicate": ("static void find@N(int a @PARAM) { sink = std::any_of(numbers.begin(), "
+                  "numbers.end(), [](int n) { @BODY return n > 0; }); }", "find@N(yes @ARG);"),
+    "subscript": ("template <class T> struct Grid@N { int operator[](T a) { @BODY return 1; } };",
+                  "sink = Grid@N<decltype(@VALUE)>()[@VALUE];"),
+    "member pointer": ("struct Menu@N { void open(int a) { @BODY } };",
+                       "auto volatile item = &Menu@N::open; Menu@N menu; (menu.*item)(yes);"),
+    "nested": ("namespace db::v2 { struct Table@N { struct Row { static void get(int a @PARAM) "
+               "{ @BODY } }; }; }", "db::v2::Table@N::Row::get(yes @ARG);"),
+    "map key": ("struct Id@N { int n; bool operator<(const Id@N &b) const { @BODY return n < b.n; "
+                "} };", "std::map<Id@N, int> ids; ids[{1}] = 1; ids[{yes + 1}] = 2;"),
+    "override": ("namespace { struct Job@N final : Task { void run() override { @BODY } }; } "
+                 "NOINLINE void drive@N(Task &task) { task.run(); sink++; }",
+                 "Job@N task; drive@N(task);"),
+})
+
+RUST_HELD_OUT = Catalog({
+    **{name: RUST.faults[name] for name in ("write", "helper", "abort")},
+    "unreachable": "if yes() > 0 { unreachable!() } keep(@N);",
+    "remove": "keep(vec![@N].remove(yes()));",
+    "try_into": "keep(<u8 as std::convert::TryFrom<usize>>::try_from(yes() + @N + 300).unwrap() "
+                "as usize);",
+    "copy": "[0; 2].copy_from_slice(&[@N; 4][yes()..]);",
+}, {
+    "operator": ("struct Sum@N; impl std::ops::Neg for Sum@N { type Output = (); "
+                 "fn neg(self) { @BODY } }", "-Sum@N;"),
+    "sort key": ("fn order@N(a: usize @PARAM) { [a, 2, 3].sort_by_key(|n| { { @BODY }; *n }) }",
+                 "order@N(yes() @ARG);"),
+    "boxed": ("fn make@N(a: usize @PARAM) -> Box<dyn Fn()> { Box::new(|| { @BODY }) }",
+              "make@N(yes() @ARG)();"),
 })

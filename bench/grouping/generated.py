@@ -119,21 +119,24 @@ def write_program(language: str, release: int, bugs: list[tuple[str, tuple[str, 
     return text.replace("@ABORT", "traced_abort" if release else "abort")
 
 
-def generate(language: str, parts: catalog.Catalog, uses: int, held_out: bool) -> Subject:
+def generate(language: str, suffix: str, parts: catalog.Catalog, uses: int,
+             held_out: bool) -> Subject:
     shapes = list(parts.shapes)
     pairs = [(fault, shapes[index % len(shapes)])
              for index, fault in enumerate(name for name in parts.faults for _ in range(uses))]
     bugs = [(parts.faults[fault], parts.shapes[shape]) for fault, shape in pairs]
     flags = [] if language == "rust" else ["-fPIC", *subprocess.check_output(
         ["pkg-config", "--cflags", "--libs", *PACKAGES[language]], text=True).split()]
-    return Subject(f"generated-{language}", language, held_out,
+    return Subject(f"generated-{language}{suffix}", language, held_out,
                    {number: ", ".join(pair) for number, pair in enumerate(pairs, 1)},
                    lambda release: {FILES[language]: write_program(language, release, bugs)},
                    flags + (["-std=c++17"] if language == "c++" else []))
 
 
 def subjects(held_out: bool) -> list[Subject]:
-    catalogs = ([catalog.C_HELD_OUT, catalog.CXX_HELD_OUT, catalog.RUST_HELD_OUT] if held_out else
-                [catalog.C, catalog.CXX, catalog.RUST])
-    return [generate(language, parts, uses, held_out)
+    series = ({"-3": [catalog.C_HELD_OUT, catalog.CXX_HELD_OUT, catalog.RUST_HELD_OUT]} if held_out
+              else {"-1": [catalog.C, catalog.CXX, catalog.RUST],
+                    "-2": [catalog.C_MORE, catalog.CXX_MORE, catalog.RUST_MORE]})
+    return [generate(language, suffix, parts, uses, held_out)
+            for suffix, catalogs in series.items()
             for language, parts, uses in zip(["c", "c++", "rust"], catalogs, [2, 3, 2])]

@@ -91,14 +91,14 @@ static void work() {{ picojson::value v; picojson::parse(v, {JSON}); sink = v.se
 """),
     Library("json", "rust", False, "/usr/share/cargo/registry", "json-*/src/**/*.rs",
             f"fn work() {{ let v = parse({JSON}).unwrap(); v.dump(); v.pretty(2); }}"),
-    Library("stb_image", "c", True, "/usr/include/stb", "stb_image.h", """
+    Library("stb_image", "c", False, "/usr/include/stb", "stb_image.h", """
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #include <stb/stb_image_write.h>
 #define STB_IMAGE_IMPLEMENTATION
 #include "stb_image.h"
 #define LOAD { int x, y, n; free(stbi_load_from_memory(file, size, &x, &y, &n, 4)); }
 """ + IMAGE),
-    Library("rapidjson", "c++", True, "/usr/include", "rapidjson/**/*.h", f"""
+    Library("rapidjson", "c++", False, "/usr/include", "rapidjson/**/*.h", f"""
 #include "rapidjson/document.h"
 #include "rapidjson/writer.h"
 static void work() {{
@@ -107,10 +107,34 @@ static void work() {{
     document.Accept(writer);
 }}
 """),
-    Library("xmlparser", "rust", True, "/usr/share/cargo/registry", "xmlparser-*/src/*.rs", """
+    Library("xmlparser", "rust", False, "/usr/share/cargo/registry", "xmlparser-*/src/*.rs", """
 fn work() {
     let text = "<?xml version='1.0'?><!DOCTYPE a><a b='c'><!--d--><![CDATA[e]]>f<?g h?></a>";
     for token in Tokenizer::from(text) { token.unwrap(); }
+}
+"""),
+    Library("stb_image_resize", "c", True, "/usr/include/stb", "stb_image_resize.h", """
+#define STB_IMAGE_RESIZE_IMPLEMENTATION
+#include "stb_image_resize.h"
+static unsigned char from[8 * 8 * 4], to[12 * 12 * 4];
+static void work(void) {
+    stbir_resize_uint8(from, 8, 8, 0, to, 12, 12, 0, 4);
+    stbir_resize_uint8_srgb(from, 8, 8, 0, to, 3, 3, 0, 4, 3, 0);
+}
+"""),
+    Library("rapidxml", "c++", True, "/usr/include/rapidxml", "rapidxml.hpp", """
+#include "rapidxml.hpp"
+static void work() {
+    char text[] = "<?xml version='1.0'?><a b='c&amp;'><!--d--><![CDATA[e]]>f<g/></a>";
+    rapidxml::xml_document<> document; document.parse<rapidxml::parse_full>(text);
+    sink = document.first_node("a")->first_attribute("b")->value_size();
+}
+"""),
+    Library("glob", "rust", True, "/usr/share/cargo/registry", "glob-*/src/lib.rs", """
+fn work() {
+    Pattern::new(&Pattern::escape("a*")).unwrap().matches_path(Path::new("a*"));
+    "[a-c]?*.[!x]".parse::<Pattern>().unwrap().matches("abc.d");
+    for path in glob("/usr/share/cargo/*/glob*/src/*.rs").unwrap() { path.unwrap(); }
 }
 """),
 ]
