@@ -115,7 +115,8 @@ static void narrow_by_replay(const struct replay_frame *frame, struct flow_summa
 static uint64_t narrow_decisions(const struct flow_code *code, const struct report *report,
                                  const struct frame *frame, struct flow_summary *flow)
 {
-    if (flow->decision_count < 2)
+    /* A full list may lack the one that ran. */
+    if (flow->decision_count < 2 || flow->decision_count == FLOW_DECISION_LIMIT)
         return 0;
     struct replay_frame state = replay_find_frame(code, report, frame);
     narrow_by_replay(&state, flow, REPLAY_DOUBTFUL);

@@ -28,6 +28,8 @@ static const struct flow_code *open_code(struct search *search, const struct ana
 {
     const struct report *report = search->analysis->report;
     struct symbols *symbols = search->analysis->resolver->symbols;
+    if (report->cpu && report->cpu->elf_machine == EM_ARM)
+        return NULL; /* a flow knows neither Thumb nor conditional instructions */
     if (!search->target && report->cpu)
         search->target = stored_process_open(report, symbols);
     search->lacks_code |= !search->target;

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NODE_LIMIT = 32768, PASS_LIMIT = 64, STRAIGHT_RUN_LIMIT = 16 };
+enum { NODE_LIMIT = 32768, PASS_LIMIT = 64, STRAIGHT_RUN_LIMIT = 16, RULE_CACHE_SIZE = 16 };
 #define UNREACHED UINT32_MAX
 
 /* An instruction. Nodes are numbered from 1, and node 0 stands for leaving the function. */
@@ -23,6 +23,12 @@ struct node {
     bool returns;
 };
 
+/* The CFI's rule for the frame's address, and addresses for which it is known to hold. */
+struct frame_rule {
+    struct range range;
+    uint64_t identity; /* 0 where there is no CFI */
+};
+
 struct graph {
     const struct flow_code *code;
     uint64_t site;
@@ -32,6 +38,8 @@ struct graph {
     struct table numbers;       /* of nodes, by address */
     uint64_t switch_jump;       /* an indirect jump that stays in the function, or 0 */
     uint64_t explored_function; /* the last whose cases were explored */
+    struct frame_rule rules[RULE_CACHE_SIZE];
+    size_t rule_count; /* of those that were ever cached */
     struct flow_summary summary;
 };
 
@@ -52,31 +60,46 @@ bool flow_is_in_plt(const struct flow_code *code, uint64_t address)
     return false;
 }
 
-/* A number for the CFI's rule for the frame's address, or 0 where there is no CFI. */
-static uint64_t identify_frame_rule(const struct flow_code *code, uint64_t address)
+static struct frame_rule find_frame_rule(const struct flow_code *code, uint64_t address)
 {
     Dwarf_Frame *rules = stored_module_find_cfi(code->module, address);
     Dwarf_Op *operations;
+    Dwarf_Addr end;
     size_t count;
-    uint64_t identity = 0;
-    if (rules && dwarf_frame_cfa(rules, &operations, &count) == 0 && count > 0)
-        identity = 1 + operations->number + (operations->number2 << 8);
+    struct frame_rule rule = {{address, address + 1}};
+    if (rules && dwarf_frame_cfa(rules, &operations, &count) == 0 && count > 0 &&
+        dwarf_frame_info(rules, NULL, &end, NULL) >= 0)
+        rule = (struct frame_rule){{address, end + code->module->bias},
+                                   1 + operations->number + (operations->number2 << 8)};
     free(rules);
-    return identity;
+    return rule;
+}
+
+/* A look-up runs the function's CFI from its start, and one rule covers most of a function. */
+static uint64_t identify_frame_rule(struct graph *graph, uint64_t address)
+{
+    for (size_t i = 0; i < RULE_CACHE_SIZE; i++) {
+        if (range_contains(graph->rules[i].range, address))
+            return graph->rules[i].identity;
+    }
+    struct frame_rule *rule = &graph->rules[graph->rule_count++ % RULE_CACHE_SIZE];
+    *rule = find_frame_rule(graph->code, address);
+    return rule->identity;
 }
 
 /* A call that returns leaves the frame as it was. What follows one that does not is padding or
  * another function, unless it is another part of this one. */
-static bool call_falls_through(const struct flow_code *code, uint64_t return_address)
+static bool call_falls_through(struct graph *graph, uint64_t return_address)
 {
-    return identify_frame_rule(code, return_address - 1) ==
-           identify_frame_rule(code, return_address);
+    uint64_t before = identify_frame_rule(graph, return_address - 1);
+    return before == identify_frame_rule(graph, return_address);
 }
 
 bool flow_ends_at(const struct flow_code *code, uint64_t return_address)
 {
     struct instruction next;
-    return !call_falls_through(code, return_address) ||
+    return find_frame_rule(code, return_address - 1).identity !=
+               find_frame_rule(code, return_address).identity ||
            (code_decode(code->target, &(struct code_window){0}, return_address, &next) &&
             next.flow == FLOW_TRAP);
 }
@@ -106,8 +129,8 @@ static void add_jump(struct graph *graph, struct node *node, const struct effect
         return;
     }
     /* A tail call comes after the frame has been taken down. */
-    if (!is_direct && identify_frame_rule(code, node->address) !=
-                          identify_frame_rule(code, graph->nodes[1].address)) {
+    if (!is_direct && identify_frame_rule(graph, node->address) !=
+                          identify_frame_rule(graph, graph->nodes[1].address)) {
         graph->switch_jump = node->address;
         add_edge(node, 0);
         return;
@@ -136,7 +159,7 @@ static void visit(struct graph *graph, struct node *node)
     if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH)
         add_jump(graph, node, &instruction.destination);
     if (instruction.flow == FLOW_NEXT || instruction.flow == FLOW_BRANCH ||
-        (instruction.flow == FLOW_CALL && call_falls_through(graph->code, end)))
+        (instruction.flow == FLOW_CALL && call_falls_through(graph, end)))
         add_edge(node, find_node(graph, end));
 }
 
