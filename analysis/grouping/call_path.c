@@ -34,7 +34,8 @@ static void start_at_branch(struct corrected_stack *stack, struct resolver *reso
     struct analysis_thread branch = resolve_evidence(resolver);
     if (branch.frame_count == 0)
         return;
-    if (resolver->evidence.kind == EVIDENCE_TEST && branch.frame_count > 1) {
+    if (branch.frame_count > 1 &&
+        (resolver->evidence.kind == EVIDENCE_TEST || runtime_is_named_like_check(branch.frames))) {
         branch.frames++;
         branch.frame_count--;
     }
