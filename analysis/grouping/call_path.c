@@ -118,16 +118,17 @@ static struct call_path follow_stack(const struct corrected_stack *stack,
     bool goes_on = true;
     for (size_t i = 0; goes_on && i < stack->missing.frame_count; i++)
         goes_on = add_frame(&path, &stack->missing.frames[i], rules);
-    const struct analysis_frame *library = NULL;
+    size_t library = SIZE_MAX; /* the first frame in one */
     for (size_t i = stack->start; goes_on && i < stack->thread->frame_count; i++) {
         const struct analysis_frame *frame = &stack->thread->frames[i];
         if (runtime_is_in_base_library(frame)) {
-            library = library || !runtime_is_own_frame(frame) ? library : frame;
+            if (library == SIZE_MAX && runtime_is_own_frame(frame))
+                library = i;
             continue;
         }
         /* Such a library is at fault only if the program did no more than start its event loop. */
-        if (library && path.count == 0 && is_main(frame))
-            add_frame(&path, library, rules);
+        if (library != SIZE_MAX && path.count == 0 && is_main(frame))
+            add_frame(&path, &stack->thread->frames[library], rules);
         goes_on = add_frame(&path, frame, rules);
     }
     return path;
