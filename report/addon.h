@@ -1,4 +1,4 @@
-/* How the handler asks the opt-in libraries for the stacks that they recorded before a crash.
+/* How the opt-in libraries give the handler the stacks that they recorded before a crash.
  *
  * They are built and installed with the handler, but may be linked into a program that runs with a
  * later one. So this layout is an interface: change the functions' names with it. */
@@ -7,12 +7,6 @@
 
 #include "report/report.h"
 
-struct addon_query {
-    struct report_signal signal;
-    uint32_t tid;        /* of the crashed thread */
-    uintptr_t exception; /* the object of an uncaught C++ exception, or 0 */
-};
-
 struct addon_stack {
     uint32_t tid;
     uint32_t count;                 /* 0 if the library has no such stack */
@@ -20,14 +14,18 @@ struct addon_stack {
     void *pcs[RELATED_FRAME_LIMIT]; /* return addresses, without the library's own frames */
 };
 
-struct addon_answer {
-    struct addon_stack stacks[RELATED_ROLE_COUNT];
+/* What the C++ runtime says of a thread that has called std::terminate(). */
+struct addon_exception {
+    uintptr_t object, type; /* of the exception that it caught last; 0 if there is none */
+    bool is_dependent;      /* that one came from std::rethrow_exception() */
+    uint32_t tid;
+    uint32_t in_flight_count; /* as std::uncaught_exceptions() */
 };
 
-/* Fills in what the library knows for certain, and leaves the rest of the answer alone. It runs in
- * the crashed thread's signal handler, under the fault guard, while other threads are parked. */
-typedef void addon_recall(const struct addon_query *query, struct addon_answer *answer);
-
-__attribute__((visibility("default"))) addon_recall faultline_throw_sites_recall;
+/* Gives the stack of the exception that ends the program, if that is certain. Where this is one in
+ * flight, it replaces the object and the type. It runs in the signal handler, under the fault
+ * guard. */
+typedef void throw_sites_recall(struct addon_exception *exception, struct addon_stack *stack);
+__attribute__((visibility("default"))) throw_sites_recall faultline_throw_sites_recall;
 
 #endif

@@ -150,7 +150,6 @@ struct report {
     const char *abort_message;  /* what a library said before it ended the program */
     const char *exception_type; /* of an uncaught C++ exception, mangled as typeid().name() is */
     const char *exception_what;
-    uint64_t exception_object; /* its address, in the live process only */
     struct heap_error heap_error;
 
     struct report_thread *threads;

@@ -30,7 +30,7 @@ ALWAYS_INLINE void *forward(struct wrapped *wrapped, void *object, void *type,
     exception_starter *next = wrapped->next;
     if (!next)
         next = (exception_starter *)private_runtime_find(caller, wrapped->name);
-    return next(object, type, throw_site_record(object, destructor, caller));
+    return next(object, type, throw_site_record(object, destructor, caller, wrapped == &cxa_throw));
 }
 
 /* The compiler has declarations of its own for these names. */

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@ enum { OWN_FRAME_LIMIT = 2 };
 struct site {
     exception_destructor *destructor; /* the exception's own */
     void *caller;
+    uint64_t number; /* counts its thread's throws; 0 if the exception was only made */
     uint32_t tid, count;
     void *pcs[OWN_FRAME_LIMIT + RELATED_FRAME_LIMIT + 1]; /* the last shows that there were more */
 };
@@ -97,11 +99,14 @@ static struct site *claim_site(void *object)
 
 /* ---- Recording ---- */
 
-static _Thread_local uint32_t own_tid __attribute__((tls_model("initial-exec")));
+static _Thread_local struct {
+    uint32_t tid;
+    uint64_t throw_count;
+} own __attribute__((tls_model("initial-exec")));
 
 static void forget_tid(void)
 {
-    own_tid = 0;
+    own.tid = 0;
 }
 
 __attribute__((constructor(101))) static void start(void)
@@ -121,43 +126,103 @@ static void destroy(void *object)
 }
 
 exception_destructor *throw_site_record(void *object, exception_destructor *destructor,
-                                        void *caller)
+                                        void *caller, bool is_thrown)
 {
     /* A runtime's __cxa_throw() may itself call __cxa_init_primary_exception(). */
     struct site *site = destructor != destroy && faultline_backtrace ? claim_site(object) : NULL;
     if (!site)
         return destructor;
-    if (!own_tid)
-        own_tid = (uint32_t)syscall(SYS_gettid);
+    if (!own.tid)
+        own.tid = (uint32_t)syscall(SYS_gettid);
     site->destructor = destructor;
     site->caller = caller;
-    site->tid = own_tid;
+    site->number = is_thrown ? ++own.throw_count : 0;
+    site->tid = own.tid;
     site->count = (uint32_t)faultline_backtrace(site->pcs, COUNT(site->pcs));
     return destroy;
 }
 
 /* ---- At the crash ---- */
 
-/* The runtime keeps the destructor in a header before the object, and clears that header for each
- * new exception. So this tells a recorded exception from a later one at the same address. */
-static bool has_our_destructor(const void *object)
+/* The members that the Itanium C++ ABI puts in front of an exception's object. */
+struct runtime_header {
+    void *type;
+    exception_destructor *destructor;
+    void *unexpected_handler, *terminate_handler, *next;
+    int handler_count;
+};
+
+/* Runtimes add members of their own, so the header is found by our destructor. They also clear it
+ * for each new exception, so this is NULL for a later one at a recorded address. */
+static const struct runtime_header *find_header(const void *object)
 {
-    /* Only the unwinder's header and a few members lie between the two. */
     enum { REACH = sizeof(struct _Unwind_Exception) / sizeof(void *) + 12 };
     exception_destructor *const *words = object;
     for (int i = 1; i <= REACH; i++)
         if (words[-i] == destroy)
-            return true;
-    return false;
+            return (const void *)(words - i - 1);
+    return NULL;
 }
 
-void faultline_throw_sites_recall(const struct addon_query *query, struct addon_answer *answer)
+/* The class is a number, except on 32-bit ARM. */
+static bool is_from_libstdcxx(const void *object)
 {
-    const void *object = (const void *)query->exception;
+    const void *class = &((const struct _Unwind_Exception *)object)[-1].exception_class;
+    return memcmp(class, &(uint64_t){0x474e5543432b2b00}, 8) == 0 ||
+           memcmp(class, "GNUCC++", 8) == 0;
+}
+
+/* libstdc++ leaves the count of handlers at 1 when the last of them ends. */
+static bool is_in_flight(const void *object, const struct site *site, uint32_t tid)
+{
+    const struct runtime_header *header =
+        object && site->number && site->tid == tid ? find_header(object) : NULL;
+    return header && is_from_libstdcxx(object) && header->handler_count <= 0;
+}
+
+/* The thread's newest exception in flight. NULL unless all of them are known. */
+static const void *find_in_flight(const struct addon_exception *exception)
+{
+    const void *newest = NULL;
+    uint64_t count = 0, highest = 0;
+    for (unsigned level = 0; level < LEVEL_COUNT && levels[level]; level++) {
+        for (size_t i = 0; i < (size_t)WAYS << level_bits(level); i++) {
+            const void *object = levels[level][i / WAYS].objects[i % WAYS];
+            const struct site *site = &levels[level][i / WAYS].sites[i % WAYS];
+            if (!is_in_flight(object, site, exception->tid))
+                continue;
+            count++;
+            newest = site->number > highest ? object : newest;
+            highest = MAX(highest, site->number);
+        }
+    }
+    return count == exception->in_flight_count ? newest : NULL;
+}
+
+static const struct site *find_site(const void *object)
+{
     const struct site *site = object ? find_place(object).site : NULL;
-    if (!site || !has_our_destructor(object))
-        return;
-    struct addon_stack *stack = &answer->stacks[RELATED_THROWN];
+    return site && find_header(object) ? site : NULL;
+}
+
+/* A runtime catches the exception for which it calls std::terminate(). But the code that GCC makes
+ * for some noexcept functions does not, and then the caught one is older, or there is none. */
+static const void *find_fatal_object(const struct addon_exception *exception)
+{
+    const void *caught = (const void *)exception->object;
+    if (exception->in_flight_count == 0 || (caught && !is_from_libstdcxx(caught)))
+        return caught;
+    const void *in_flight = find_in_flight(exception);
+    if (!in_flight || !exception->type)
+        return in_flight;
+    const struct site *site = find_site(caught);
+    if (!site || exception->is_dependent) /* nothing tells which was thrown last */
+        return NULL;
+    return site->number > find_site(in_flight)->number ? caught : in_flight;
+}
+
+static void copy_stack(struct addon_stack *stack, const struct site *site)
+{
     size_t count = MIN(site->count, COUNT(site->pcs)), first = 0;
     while (first < count && site->pcs[first] != site->caller)
         first++;
@@ -167,4 +232,15 @@ void faultline_throw_sites_recall(const struct addon_query *query, struct addon_
     stack->pcs[0] = site->caller; /* known even if the walk failed */
     for (size_t i = 1; i < stack->count; i++)
         stack->pcs[i] = site->pcs[first + i];
+}
+
+void faultline_throw_sites_recall(struct addon_exception *exception, struct addon_stack *stack)
+{
+    const void *object = find_fatal_object(exception);
+    const struct site *site = find_site(object);
+    if (!site)
+        return;
+    exception->object = (uintptr_t)object;
+    exception->type = (uintptr_t)find_header(object)->type;
+    copy_stack(stack, site);
 }

@@ -7,13 +7,13 @@ __attribute__((weak)) exception_starter __real___cxa_init_primary_exception;
 
 void *__wrap___cxa_throw(void *object, void *type, exception_destructor *destructor)
 {
-    destructor = throw_site_record(object, destructor, __builtin_return_address(0));
+    destructor = throw_site_record(object, destructor, __builtin_return_address(0), true);
     return __real___cxa_throw(object, type, destructor);
 }
 
 void *__wrap___cxa_init_primary_exception(void *object, void *type,
                                           exception_destructor *destructor)
 {
-    destructor = throw_site_record(object, destructor, __builtin_return_address(0));
+    destructor = throw_site_record(object, destructor, __builtin_return_address(0), false);
     return __real___cxa_init_primary_exception(object, type, destructor);
 }

@@ -13,7 +13,6 @@
 #include "handler/context/beacon.h"
 #include "handler/context/code_names.h"
 #include "handler/context/heap_guard.h"
-#include "handler/context/related_stacks.h"
 #include "handler/emulator.h"
 #include "handler/kernel.h"
 #include "handler/launch/upload.h"
@@ -199,7 +198,6 @@ static const struct step {
     {"reading the fatal message", 250, .read = fatal_message_read},
     {"the application's callback", 500, run_callback},
     {"collecting the context", 1000, read_context},
-    {"reading the related stacks", 250, .read = related_stacks_read},
     {"asking the heap guard", 500, .read = heap_guard_read},
     {"reading the attachments", 1000, .read = attachments_read},
     {"completing the minidump", 10000, complete},

@@ -3,7 +3,9 @@
 #include "handler/capture/exception.h"
 
 #include "base/macros.h"
+#include "base/text.h"
 #include "handler/capture/elf_symbols.h"
+#include "handler/context/related_stacks.h"
 
 #include <signal.h>
 #include <string.h>
@@ -61,7 +63,8 @@ static uintptr_t find_std_exception(struct memory_probe *probe, uintptr_t type, 
 
 /* The runtime's header differs in size among runtimes. It ends in the unwinder's, which begins with
  * a class such as "GNUCC++\0", and the object follows. */
-static uintptr_t find_thrown_object(struct memory_probe *probe, uintptr_t header)
+static void find_thrown_object(struct memory_probe *probe, uintptr_t header,
+                               struct addon_exception *exception)
 {
     enum { LANGUAGE = 'C' << 16 | '+' << 8 | '+', IS_DEPENDENT = 1, HEADER_LIMIT = 160 };
     for (uintptr_t at = header; at < header + HEADER_LIMIT; at += 8) {
@@ -69,46 +72,101 @@ static uintptr_t find_thrown_object(struct memory_probe *probe, uintptr_t header
         memory_read(probe, at, &class, sizeof class);
         if ((class >> 8 & 0xffffff) != LANGUAGE)
             continue;
-        if (!(class & IS_DEPENDENT))
-            return at + sizeof(struct _Unwind_Exception);
-        uintptr_t primary = word_at(probe, header, 0); /* libc++abi pads in front of it */
-        return primary ? primary : word_at(probe, header, 1);
+        exception->is_dependent = class & IS_DEPENDENT;
+        if (exception->is_dependent) /* libc++abi pads in front of the pointer */
+            exception->object = word_at(probe, header, word_at(probe, header, 0) ? 0 : 1);
+        else
+            exception->object = at + sizeof(struct _Unwind_Exception);
+        return;
     }
-    return 0;
+}
+
+static struct addon_exception ask_runtime(struct memory_probe *probe,
+                                          const struct elf_symbols *runtime)
+{
+    uintptr_t (*current_type)(void) =
+        elf_symbols_find_pointer(runtime, "__cxa_current_exception_type");
+    uintptr_t (*get_globals)(void) = elf_symbols_find_pointer(runtime, "__cxa_get_globals");
+    struct {
+        uintptr_t caught;
+        unsigned uncaught_count;
+    } globals = {0};
+    if (!current_type || !get_globals ||
+        !memory_read(probe, get_globals(), &globals, sizeof globals))
+        return (struct addon_exception){0};
+    struct addon_exception exception = {.type = current_type(),
+                                        .in_flight_count = globals.uncaught_count};
+    if (exception.type)
+        find_thrown_object(probe, globals.caught, &exception);
+    return exception;
+}
+
+#pragma weak faultline_throw_sites_recall
+
+/* A library that came with a plug-in was not there when our reference to it was bound. */
+static throw_sites_recall *find_throw_sites(const struct report *report, struct memory_probe *probe)
+{
+    static const char name[] = "libfaultline-throw-sites.so";
+    throw_sites_recall *recall = faultline_throw_sites_recall;
+    for (size_t i = 0; !recall && i < report->module_count; i++) {
+        if (strncmp(text_base_name(report->modules[i].path), name, strlen(name)) != 0)
+            continue;
+        struct elf_symbols library;
+        elf_symbols_open(&library, probe, &report->modules[i]);
+        recall = elf_symbols_find_pointer(&library, "faultline_throw_sites_recall");
+        elf_symbols_close(&library);
+    }
+    return recall;
+}
+
+static void read_throw_site(struct report *report, struct memory_probe *probe,
+                            struct addon_exception *exception)
+{
+    throw_sites_recall *recall = find_throw_sites(report, probe);
+    struct addon_stack *stack = recall ? ARENA_ARRAY(report->arena, struct addon_stack, 1) : NULL;
+    if (!stack)
+        return;
+    exception->tid = report->crashed_thread->tid;
+    recall(exception, stack);
+    related_stacks_add(report, RELATED_THROWN, stack);
 }
 
 static void read_exception(struct report *report, struct memory_probe *probe,
                            const struct elf_symbols *runtime)
 {
     enum { WHAT_SLOT = 2 }; /* after the two destructors */
-    uintptr_t (*current_type)(void) =
-        elf_symbols_find_pointer(runtime, "__cxa_current_exception_type");
-    uintptr_t (*globals)(void) = elf_symbols_find_pointer(runtime, "__cxa_get_globals");
-    uintptr_t type = current_type && globals ? current_type() : 0;
-    if (!type)
+    struct addon_exception thrown = ask_runtime(probe, runtime);
+    read_throw_site(report, probe, &thrown);
+    if (!thrown.type)
         return;
-    const char *name = copy_string(report, probe, word_at(probe, type, 1));
+    const char *name = copy_string(report, probe, word_at(probe, thrown.type, 1));
     report->exception_type = name + (name[0] == '*'); /* marks a type without linkage */
 
-    uintptr_t object = find_thrown_object(probe, word_at(probe, globals(), 0));
-    report->exception_object = object;
-    uintptr_t exception = object ? find_std_exception(probe, type, object, 0) : 0;
+    uintptr_t exception =
+        thrown.object ? find_std_exception(probe, thrown.type, thrown.object, 0) : 0;
     uintptr_t (*what)(uintptr_t) = (void *)word_at(probe, word_at(probe, exception, 0), WHAT_SLOT);
     if (what)
         report->exception_what = copy_string(report, probe, what(exception));
 }
 
-/* abort() within a catch block has a current exception too, but that one was caught. */
+static bool passes_through(const struct elf_symbols *runtime, const struct stack *stack,
+                           const char *name)
+{
+    struct range function = elf_symbols_find(runtime, name);
+    for (uint32_t i = 0; i < MIN(stack->count, SEARCHED_FRAMES); i++)
+        if (range_contains(function, frame_lookup_address(&stack->frames[i])))
+            return true;
+    return false;
+}
+
+/* abort() or a pure virtual call in a catch block has a current exception too, but a caught one. */
 static bool is_terminating(const struct elf_symbols *runtime, const struct stack *stack)
 {
     static const char *const signs[] = {"_ZSt9terminatev", "__gxx_personality_v0",
                                         "__cxa_call_terminate", "__cxa_throw", "__cxa_rethrow"};
-    for (size_t i = 0; i < COUNT(signs); i++) {
-        struct range function = elf_symbols_find(runtime, signs[i]);
-        for (uint32_t f = 0; f < MIN(stack->count, SEARCHED_FRAMES); f++)
-            if (range_contains(function, frame_lookup_address(&stack->frames[f])))
-                return true;
-    }
+    for (size_t i = 0; i < COUNT(signs); i++)
+        if (passes_through(runtime, stack, signs[i]))
+            return !passes_through(runtime, stack, "__cxa_pure_virtual");
     return false;
 }
 

@@ -63,6 +63,7 @@ void own_process_list_modules(struct report *report, struct memory_probe *probe,
     if (!process_read_maps(report, "/proc/self/maps") && !emulator_is_present)
         process_read_maps(report, "/proc/thread-self/maps");
     process_find_modules(report, probe, &settings->layout);
+    unloaded_modules_read(report);
 }
 
 void own_process_walk_stacks(struct report *report, struct memory_probe *probe)
@@ -122,6 +123,5 @@ void own_process_read_context(struct report *report, struct memory_probe *probe,
         journal_read(journal_of_process(), BREADCRUMB_LANES, journal_boot_time(), report);
     process_read_limits(report, 0);
     describe_invocation(report, probe, settings);
-    unloaded_modules_read(report);
     perf_map_file_read(report, "/proc/self", "", geteuid());
 }

@@ -2,14 +2,10 @@
 #ifndef FAULTLINE_HANDLER_CONTEXT_RELATED_STACKS_H
 #define FAULTLINE_HANDLER_CONTEXT_RELATED_STACKS_H
 
-#include "base/memory.h"
 #include "report/addon.h"
 
 /* Async-signal-safe. It adds nothing for an empty stack. */
 void related_stacks_add(struct report *report, enum related_role role,
                         const struct addon_stack *from);
-
-/* Async-signal-safe, but it trusts those libraries' memory: call it in a guarded step. */
-void related_stacks_read(struct report *report, struct memory_probe *probe);
 
 #endif

@@ -95,6 +95,44 @@ KEPT void through_noexcept() noexcept // NOLINT(bugprone-exception-escape)
     origin();
 }
 
+// Up to version 13, GCC calls std::terminate() here without catching the exception.
+KEPT void mismatched_catch() noexcept // NOLINT(bugprone-exception-escape)
+{
+    try {
+        origin();
+    } catch (int) {
+    }
+}
+
+KEPT void while_handling()
+{
+    std::exception_ptr held = capture(decoy), made = std::make_exception_ptr(failure());
+    try {
+        throw 0;
+    } catch (int) {
+        mismatched_catch();
+    }
+}
+
+KEPT void below_a_handler()
+{
+    capture(mismatched_catch);
+}
+
+KEPT void while_unwinding()
+{
+    struct guard {
+        ~guard()
+        {
+            origin();
+        } // NOLINT(bugprone-exception-escape)
+    };
+    capture([] {
+        guard last;
+        decoy();
+    });
+}
+
 KEPT void rethrown()
 {
     try {
@@ -208,6 +246,15 @@ KEPT void abort_in_catch()
     }
 }
 
+KEPT void pure_call_in_catch()
+{
+    try {
+        decoy();
+    } catch (...) {
+        abi::__cxa_pure_virtual();
+    }
+}
+
 #define UNWRAPPED(name)                                                                            \
     reinterpret_cast<decltype(&abi::name)>(dlsym(dlopen(getenv("RUNTIME"), RTLD_NOW), #name))
 
@@ -267,5 +314,7 @@ int main(int, char **arguments) // NOLINT(bugprone-exception-escape)
     SCENARIO(from_future), SCENARIO(in_thread), SCENARIO(after_fork), SCENARIO(from_coroutine);
     SCENARIO(deep), SCENARIO(in_library), SCENARIO(through_helper), SCENARIO(made);
     SCENARIO(replaced), SCENARIO(abort_in_catch), SCENARIO(unseen), SCENARIO(healthy);
+    SCENARIO(while_handling), SCENARIO(below_a_handler), SCENARIO(while_unwinding);
+    SCENARIO(pure_call_in_catch);
     return 0;
 }

@@ -63,12 +63,15 @@ def assert_shows_origin(sandbox, result):
     assert (stack["frames"][0]["function"], stack["frames"][0]["line"]) == ("origin", ORIGIN_LINE)
     assert stack["tid"] == int(result.stdout)
     assert report["title"] == "uncaught-exception in origin"
+    assert report["exception"]["type"] == "failure"
     return stack
 
 
 @pytest.mark.parametrize("scenario, caller", [
     ("plain", "plain"), ("through_noexcept", "through_noexcept"), ("rethrown", "rethrown"),
     ("among_many", "among_many"), ("from_coroutine", "from_coroutine"), ("replaced", "replaced"),
+    ("while_handling", "mismatched_catch"), ("below_a_handler", "mismatched_catch"),
+    ("while_unwinding", "while_unwinding"),
     ("after_fork", "after_fork"), ("from_future", "start_thread"), ("in_thread", "start_thread")])
 def test_the_first_throw_is_shown(sandbox, build, scenario, caller):
     result = run(sandbox, build.program, scenario)
@@ -105,7 +108,7 @@ def test_helpers_and_the_library_are_not_blamed(sandbox, build, scenario, culpri
     assert report["title"].startswith(f"uncaught-exception in {culprit}")
 
 
-@pytest.mark.parametrize("scenario", ["abort_in_catch", "unseen"])
+@pytest.mark.parametrize("scenario", ["abort_in_catch", "pure_call_in_catch", "unseen"])
 def test_no_stack_is_shown_rather_than_another_exceptions(sandbox, build, scenario):
     result = run(sandbox, build.program, scenario, env={"RUNTIME": build.runtime})
     assert result.returncode == -signal.SIGABRT
