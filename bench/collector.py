@@ -165,18 +165,20 @@ def measure_latency(work: Path) -> None:
                         library, debug], env=ENVIRONMENT, check=True, stdout=subprocess.DEVNULL)
         print(f"upload-symbols, {debug.stat().st_size / 1e6:.0f} MB compressed: "
               f"{time.perf_counter() - start:.1f} s")
-        times = []
+        answered, times = [], []
         for _ in range(REPEATS):
             body = sample.upload_body()
             time.sleep(0.1)
             start = time.perf_counter()
             [report] = server.upload([body])
+            answered.append(1000 * (time.perf_counter() - start))
             while b"Waiting" in (row := server.get(f"/api/reports/{report}")):
                 time.sleep(0.001)
             times.append(1000 * (time.perf_counter() - start))
             assert b"in JNI_GetCreatedJavaVMs" in row, row
     print(f"a lone report, from upload to a named group: {statistics.median(times):.1f} ms, "
-          f"the first {times[0]:.1f}; target 20")
+          f"of which {statistics.median(answered):.1f} to store it; the first {times[0]:.1f}; "
+          "target 20")
 
 
 def stock(store: Path, sample: Sample) -> None:

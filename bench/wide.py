@@ -8,6 +8,8 @@ can hide a quadratic term, which `--scale 10` brings out by making both sizes te
 """
 
 import argparse
+import contextlib
+import functools
 import json
 import re
 import signal
@@ -71,6 +73,7 @@ COMMANDS = [
     ("upload --url URL --protocol sentry --dir NEW_STORE", {"reports": 20, **PAYLOAD}, LINEAR),
     ("upload --url URL --protocol zip --dir NEW_STORE", {"reports": 20, **PAYLOAD}, LINEAR),
     ("upload --url URL --dry-run --dir STORE", {"reports": 20, **PAYLOAD}, LINEAR),
+    ("upload-symbols --replace --url COLLECTOR PROGRAM", {"functions": 1000}, LINEAR),
     ("serve --port 0 --dir NEW_STORE", {"reports": 20, **PAYLOAD}, LINEAR),
 ]
 
@@ -112,12 +115,24 @@ class Size(NamedTuple):
 class Bench:
     def __init__(self, build: Path, scratch: Path, url: str) -> None:
         self.inputs, self.driver, self.url = Inputs(build, scratch), build / "bench" / "calls", url
+        self.inputs.environment["FAULTLINE_SYMBOL_KEY"] = "key"
+        self.cleanup = contextlib.ExitStack()
+
+    @functools.cached_property
+    def collector_url(self) -> str:
+        process = self.cleanup.enter_context(subprocess.Popen(
+            [self.inputs.faultline, "serve", "--port", "0", "--dir", self.inputs.folder()],
+            env=self.inputs.environment, stdout=subprocess.PIPE, text=True))
+        self.cleanup.callback(process.terminate)
+        assert process.stdout
+        return str(process.stdout.readline().split()[1].split("?")[0])
 
     def expand(self, word: str, size: Size, before: list[str]) -> list[str]:
         inputs = self.inputs
         one_report = Size("threads", 1) if size.axis == "reports" else size
         meanings: dict[str, Callable[[], object]] = {
             "URL": lambda: self.url,
+            "COLLECTOR": lambda: self.collector_url,
             "EMPTY": inputs.folder,
             "STORE": lambda: inputs.store(*size),
             "NEW_STORE": lambda: inputs.new_store(*size),
@@ -239,7 +254,8 @@ def main() -> None:
         threading.Thread(target=sink.serve_forever, daemon=True).start()
         bench = Bench(arguments.build.resolve(), Path(scratch),
                       f"http://key@127.0.0.1:{sink.server_port}/1")
-        run_all(bench, arguments.scale, arguments.only)
+        with bench.cleanup:
+            run_all(bench, arguments.scale, arguments.only)
         sink.shutdown()
 
 
