@@ -37,15 +37,14 @@ const missingSymbolNotes = (thread, modules) => modules
   .map(module => note(element('span.warning', `${module.missing_symbols}.`), ' ',
                       link(pageLink('symbols'), 'Missing symbols')));
 
-// The crashed thread, and the stacks that explain its crash.
-export function crashCards({threads, modules, related_stacks: related}, prefix = '') {
+// The crashed thread, and the stacks that explain its crash, from the latest event back.
+export function crashCards({threads, modules, related_stacks: related = []}, prefix = '') {
   const crashed = threads.find(thread => thread.crashed);
   return [
     crashed && card('crashed', `${prefix}Thread ${threadLabel(crashed)}`, stack(crashed),
                     missingSymbolNotes(crashed, modules)),
-    related?.map(other => card('related',
-      [RELATED_STACKS[other.role] ?? other.role, other.tid ? ` by thread ${other.tid}` : ' here'],
-      stack(other)))];
+    [...related].reverse().map(other =>
+      card('related', `${RELATED_STACKS[other.role]} by thread ${other.tid}`, stack(other)))];
 }
 
 // Threads with the same stack are shown once. The odd ones out matter most, so they come first.

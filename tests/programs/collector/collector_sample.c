@@ -1,6 +1,7 @@
 /* An editor with a few bugs, for the collector's pages. Usage: PROGRAM VERSION BUG */
 #include <faultline/faultline.h>
 
+#include <stdlib.h>
 #include <string.h>
 
 struct buffer {
@@ -17,6 +18,18 @@ static __attribute__((noinline)) int lay_out(volatile int depth)
     return depth < 0 ? 0 : lay_out(depth + 1) + depth;
 }
 
+static __attribute__((noinline)) struct buffer *open_buffer(void)
+{
+    struct buffer *volatile buffer = calloc(1, sizeof *buffer);
+    return buffer;
+}
+
+static __attribute__((noinline)) void close_buffer(struct buffer *volatile buffer)
+{
+    free(buffer);
+    faultline_breadcrumb("file", "closed notes.txt");
+}
+
 int main(int argc, char **argv)
 {
     struct faultline_options options = faultline_default_options();
@@ -27,6 +40,11 @@ int main(int argc, char **argv)
     faultline_breadcrumb("file", "opened notes.txt");
     if (strcmp(argv[2], "recursion") == 0)
         return lay_out(0) > 0;
-    append_line(NULL);
+    struct buffer *volatile buffer = NULL;
+    if (strcmp(argv[2], "freed") == 0) {
+        buffer = open_buffer();
+        close_buffer(buffer);
+    }
+    append_line(buffer); /* NOLINT: the bug */
     return 0;
 }

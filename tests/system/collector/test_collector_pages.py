@@ -123,6 +123,19 @@ def test_from_an_empty_collector_to_a_reports_stack(sandbox, serve, page, editor
     assert len(page.texts(".stack tr")) < 20 and "main" in page.texts(".stack code")
 
 
+def test_a_use_after_free_shows_where_the_block_came_from(sandbox, serve, page, editor):
+    sandbox.run(FAULTLINE, "run", "--heap-guard=1", "--", editor, "1.0", "freed")
+    collector = serve("--symbols", editor)
+    report = collector.upload(sandbox.dumps()[0].read_bytes())
+    for route in [f"group/{collector.group_of(report)['signature']}", f"report/{report}"]:
+        page.open(f"{collector.page}#/{route}")
+        page.expect("use-after-free in append_line", "h1")
+        page.expect("Latest report" if "group" in route else "Minidump")
+        freed, allocated = page.texts(".related")
+        assert freed.startswith("Freed by thread") and "close_buffer" in freed
+        assert allocated.startswith("Allocated by thread") and "open_buffer" in allocated
+
+
 def test_text_from_a_crash_stays_text(serve, page):
     collector = serve()
     fields = {"prod": MARKUP, "ver": MARKUP, MARKUP: f"{MARKUP}\u202e"}

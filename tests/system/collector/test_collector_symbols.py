@@ -61,7 +61,7 @@ def test_uploaded_symbols_regroup_the_reports_that_waited(sandbox, serve, releas
     made = index.stat().st_mtime_ns
     assert "0 sent, 2 already" in send(sandbox, collector, program.parent, debug).stdout
     shown = collector.api(f"reports/{lacking['latest']}/report.json")
-    assert crashed_thread(shown)["frames"][0]["line"] == 12
+    assert crashed_thread(shown)["frames"][0]["line"] == 13
     assert index.stat().st_mtime_ns == made and not list(collector.store.glob("*/incoming/*"))
     assert "1 sent" in send(sandbox, collector, "--replace", debug).stdout
 
