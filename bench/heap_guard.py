@@ -65,7 +65,8 @@ class Bench:
 # ---- Bugs ----
 
 def ask_asan(program: Path, name: str) -> Finding:
-    text = subprocess.run([program, name], capture_output=True, text=True).stderr
+    text = subprocess.run([program, name], capture_output=True, text=True,
+                          env={"ASAN_OPTIONS": "fast_unwind_on_malloc=0"}).stderr
     kind = next((ours for theirs, ours in ASAN_KINDS.items() if theirs in text), "nothing")
     lines = {}
     for part in text.split("\n\n"):

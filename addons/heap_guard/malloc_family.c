@@ -133,16 +133,17 @@ SELDOM void free_slowly(void *block, void *caller)
     NEXT(free)(block);
 }
 
+/* A thread has a ring of recent frees only with glibc, whose free() is known by then. */
 FAULTLINE_API void free(void *block)
 {
-    void *caller = CALLER;
-    void (*next)(void *) = NEXT_IF_KNOWN(free);
-    if (!slots_contain(block) && LIKELY(next != NULL) &&
-        (!next_allocator.is_glibc ||
-         (!mapped_frees_may_apply(block) && recent_frees_add_quickly(block, caller))))
-        next(block);
+    bool is_plain =
+        !slots_contain(block) &&
+        (LIKELY(!mapped_frees_may_apply(block) && recent_frees_add_quickly(block, CALLER)) ||
+         (!next_allocator.is_glibc && NEXT_IF_KNOWN(free)));
+    if (LIKELY(is_plain))
+        NEXT_IF_KNOWN(free)(block);
     else
-        free_slowly(block, caller);
+        free_slowly(block, CALLER);
 }
 
 /* ---- Resizing ---- */

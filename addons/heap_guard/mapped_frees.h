@@ -13,7 +13,7 @@ enum { CHUNK_PREVIOUS_IN_USE = 1, CHUNK_IS_MAPPED = 2, CHUNK_FLAGS = 7 };
 /* A test that needs no read: such a block starts just after a page does. NULL passes too. */
 ALWAYS_INLINE bool mapped_frees_may_apply(const void *block)
 {
-    return !LIKELY((uintptr_t)block % MEMORY_PAGE > 16);
+    return !LIKELY((uintptr_t)block % MEMORY_PAGE >= 32);
 }
 
 /* The mapping of a live block of glibc's, or an empty range if it has none to itself. */

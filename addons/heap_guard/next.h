@@ -51,6 +51,6 @@ extern struct next_allocator {
     bool is_glibc;
     bool has_usable_size; /* malloc_usable_size() is its own, and not the C library's */
     bool has_operators;   /* its operator new does not go through malloc(), as libstdc++'s does */
-} next_allocator;
+} next_allocator __attribute__((visibility("hidden")));
 
 #endif

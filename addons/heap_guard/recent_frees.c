@@ -3,16 +3,27 @@
 #include "addons/heap_guard/host.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
 
-enum { RING_LIMIT = 256 };
+enum { RING_LIMIT = 256, RING_SEGMENTS = 8 };
 #define NOT_YET UINT64_MAX
 
-static const struct free_ring no_ring;
-SAFE_THREAD_LOCAL struct free_ring *own_free_ring = (struct free_ring *)&no_ring;
+/* Only the times of segments are known, and order the frees of two threads. */
+static struct free_ring {
+    size_t segment_count; /* of all that it has started */
+    uint32_t tid;
+    _Atomic uint64_t ended_at; /* when its thread ended, or 0 */
+    uint64_t lost_until;       /* the frees that it has dropped came before this time */
+    uint64_t started_at[RING_SEGMENTS];
+} rings[RING_LIMIT];
+static struct recent_free (*entries)[RING_SEGMENTS][SEGMENT_ENTRIES];
+
+SAFE_THREAD_LOCAL struct recent_free *recent_frees_cursor;
+static SAFE_THREAD_LOCAL struct free_ring *own_ring;
 static SAFE_THREAD_LOCAL bool has_claimed;
 
-static struct free_ring *_Atomic rings;
 static atomic_size_t claims;
 static pthread_key_t exit_key;
 
@@ -28,10 +39,11 @@ static size_t ring_count(void)
 }
 
 /* The thread's last destructors go on using the ring, which is the last to be used again. */
-static void end_thread(void *ring)
+static void end_thread(void *unused)
 {
-    if (ring != &no_ring) {
-        ((struct free_ring *)ring)->ended_at = ++ticks;
+    (void)unused;
+    if (own_ring) {
+        own_ring->ended_at = ++ticks;
         return;
     }
     lost_until = ++ticks;
@@ -40,11 +52,11 @@ static void end_thread(void *ring)
 
 bool recent_frees_prepare(void)
 {
-    void *pages = mmap(NULL, RING_LIMIT * sizeof *rings, PROT_READ | PROT_WRITE,
+    void *pages = mmap(NULL, RING_LIMIT * sizeof *entries, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages == MAP_FAILED || pthread_key_create(&exit_key, end_thread) != 0)
         return false;
-    rings = pages;
+    entries = pages;
     return true;
 }
 
@@ -64,7 +76,7 @@ static struct free_ring *reuse_oldest_ring(void)
     for (uint64_t known = lost_until; known < ended_at;)
         if (atomic_compare_exchange_weak(&lost_until, &known, ended_at))
             break;
-    oldest->count = 0;
+    oldest->segment_count = 0;
     oldest->lost_until = 0;
     return oldest;
 }
@@ -76,31 +88,40 @@ static void claim_ring(void)
     struct free_ring *ring = index < RING_LIMIT ? &rings[index] : reuse_oldest_ring();
     if (ring) {
         ring->tid = host_tid();
-        own_free_ring = ring;
+        own_ring = ring;
     } else {
         unseen_sources++;
     }
-    pthread_setspecific(exit_key, own_free_ring);
+    pthread_setspecific(exit_key, rings);
+}
+
+static struct recent_free *segment_entries(const struct free_ring *ring, size_t segment)
+{
+    return entries[ring - rings][segment % RING_SEGMENTS];
+}
+
+static void start_segment(struct free_ring *ring)
+{
+    size_t segment = ring->segment_count++;
+    if (segment >= RING_SEGMENTS)
+        ring->lost_until = ring->started_at[(segment + 1) % RING_SEGMENTS];
+    ring->started_at[segment % RING_SEGMENTS] = ++ticks;
+    recent_frees_cursor = memset(segment_entries(ring, segment), 0, SEGMENT_SIZE);
 }
 
 void recent_frees_add(void *block, void *caller)
 {
     if (!has_claimed)
         claim_ring();
-    struct free_ring *ring = own_free_ring;
-    if (ring == &no_ring || recent_frees_add_quickly(block, caller))
+    if (!own_ring || recent_frees_add_quickly(block, caller))
         return;
-    size_t segment = ring->count / SEGMENT_SIZE;
-    if (segment >= RING_SEGMENTS)
-        ring->lost_until = ring->started_at[(segment + 1) % RING_SEGMENTS];
-    ring->started_at[segment % RING_SEGMENTS] = ++ticks;
-    ring->entries[ring->count++ % RING_SIZE] = (struct recent_free){block, caller};
+    start_segment(own_ring);
+    *recent_frees_cursor++ = (struct recent_free){block, caller};
 }
 
 const struct recent_free *recent_frees_own_latest(void)
 {
-    const struct free_ring *ring = own_free_ring;
-    return ring->count > 0 ? &ring->entries[(ring->count - 1) % RING_SIZE] : NULL;
+    return recent_frees_cursor ? recent_frees_cursor - 1 : NULL;
 }
 
 void recent_frees_withdraw(uintptr_t block)
@@ -118,7 +139,7 @@ void recent_frees_distrust(void)
 void recent_frees_keep_own_thread(void)
 {
     for (size_t i = 0; i < ring_count(); i++) {
-        if (&rings[i] == own_free_ring)
+        if (&rings[i] == own_ring)
             rings[i].tid = host_tid();
         else if (rings[i].ended_at == 0)
             rings[i].ended_at = ++ticks;
@@ -127,11 +148,9 @@ void recent_frees_keep_own_thread(void)
 
 /* ---- Searching ---- */
 
-/* The position of the oldest entry whose segment is whole. */
-static size_t oldest_position(const struct free_ring *ring)
+static size_t oldest_segment(const struct free_ring *ring)
 {
-    size_t end = ALIGN_UP(ring->count, SEGMENT_SIZE);
-    return end > RING_SIZE ? end - RING_SIZE : 0;
+    return ring->segment_count > RING_SEGMENTS ? ring->segment_count - RING_SEGMENTS : 0;
 }
 
 /* A free happened between two ticks. */
@@ -144,16 +163,14 @@ struct dated_free {
 static struct dated_free find_in_ring(const struct free_ring *ring, const void *block,
                                       const struct recent_free *except)
 {
-    for (size_t position = ring->count; position-- > oldest_position(ring);) {
-        const struct recent_free *entry = &ring->entries[position % RING_SIZE];
-        if (entry->block != block || entry == except)
-            continue;
-        size_t segment = position / SEGMENT_SIZE;
-        uint64_t ring_end = ring->ended_at ? ring->ended_at : NOT_YET;
-        bool is_last = segment == (ring->count - 1) / SEGMENT_SIZE;
-        return (struct dated_free){entry, ring->started_at[segment % RING_SEGMENTS],
-                                   is_last ? ring_end
-                                           : ring->started_at[(segment + 1) % RING_SEGMENTS]};
+    uint64_t before = ring->ended_at ? ring->ended_at : NOT_YET;
+    for (size_t segment = ring->segment_count; segment-- > oldest_segment(ring);) {
+        const struct recent_free *first = segment_entries(ring, segment);
+        uint64_t after = ring->started_at[segment % RING_SEGMENTS];
+        for (size_t i = SEGMENT_ENTRIES; i-- > 0;)
+            if (first[i].block == block && &first[i] != except)
+                return (struct dated_free){&first[i], after, before};
+        before = after;
     }
     return (struct dated_free){.before = ring->lost_until};
 }
@@ -187,8 +204,11 @@ void recent_frees_visit(void (*visit)(void *block, void *context), void *context
 {
     for (size_t i = 0; i < ring_count(); i++) {
         const struct free_ring *ring = &rings[i];
-        for (size_t position = oldest_position(ring); position < ring->count; position++)
-            if (ring->entries[position % RING_SIZE].block)
-                visit(ring->entries[position % RING_SIZE].block, context);
+        for (size_t segment = oldest_segment(ring); segment < ring->segment_count; segment++) {
+            const struct recent_free *first = segment_entries(ring, segment);
+            for (const struct recent_free *at = first; at < first + SEGMENT_ENTRIES; at++)
+                if (at->block)
+                    visit(at->block, context);
+        }
     }
 }

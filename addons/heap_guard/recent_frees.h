@@ -5,39 +5,29 @@
 
 #include "base/macros.h"
 
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A ring is made of segments. Only their times are known, and order the frees of two threads. */
-enum { SEGMENT_SIZE = 128, RING_SEGMENTS = 8, RING_SIZE = SEGMENT_SIZE * RING_SEGMENTS };
-
 struct recent_free {
-    void *block; /* NULL if the entry has been withdrawn */
-    void *caller;
+    void *block;  /* NULL if the entry has been withdrawn */
+    void *caller; /* NULL if it has not been written */
 };
 
-struct free_ring {
-    size_t count; /* of all the frees that it has held */
-    uint32_t tid;
-    _Atomic uint64_t ended_at; /* when its thread ended, or 0 */
-    uint64_t lost_until;       /* the frees that it has dropped came before this time */
-    uint64_t started_at[RING_SEGMENTS];
-    struct recent_free entries[RING_SIZE];
-} __attribute__((aligned(64)));
+/* A ring is made of segments, which are aligned to their size. */
+enum { SEGMENT_ENTRIES = 128, SEGMENT_SIZE = SEGMENT_ENTRIES * sizeof(struct recent_free) };
 
-/* A thread without a ring has one that is shared, and always at the end of a segment. */
-extern SAFE_THREAD_LOCAL struct free_ring *own_free_ring;
+/* Where this thread's next free goes, unless that is the end of a segment. NULL without a ring. */
+extern SAFE_THREAD_LOCAL struct recent_free *recent_frees_cursor;
 
 /* Adds a free, unless that takes more than a few instructions. */
 ALWAYS_INLINE bool recent_frees_add_quickly(void *block, void *caller)
 {
-    struct free_ring *ring = own_free_ring;
-    size_t count = ring->count;
-    if (!LIKELY(count % SEGMENT_SIZE != 0))
+    struct recent_free *entry = recent_frees_cursor;
+    if (!LIKELY((uintptr_t)entry % SEGMENT_SIZE != 0))
         return false;
-    ring->entries[count % RING_SIZE] = (struct recent_free){block, caller};
-    ring->count = count + 1;
+    recent_frees_cursor = entry + 1;
+    entry->block = block;
+    entry->caller = caller;
     return true;
 }
 

@@ -24,7 +24,7 @@ struct slot {
 
 extern struct slots_span {
     _Atomic uintptr_t start, size;
-} slots_span;
+} slots_span __attribute__((visibility("hidden")));
 
 ALWAYS_INLINE bool slots_contain(const void *pointer)
 {
