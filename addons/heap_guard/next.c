@@ -1,12 +1,10 @@
 #include "addons/heap_guard/next.h"
 
+#include "addons/common/module.h"
 #include "addons/heap_guard/host.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
-#include <link.h>
-#include <stdio.h>
 
 /* The linker defines these around the records of NEXT_ELSEWHERE(). */
 extern struct next_function __start_faultline_next[] __attribute__((visibility("hidden")));
@@ -33,57 +31,49 @@ static void *find_in_libc(const char *name)
     return address;
 }
 
-/* Returns whether any function that was missing is in the handle's scope. */
-static bool find_missing(void *handle)
-{
-    bool found = false;
-    for (struct next_function *at = __start_faultline_next; at < __stop_faultline_next; at++) {
-        void *address = at->address ? NULL : dlsym(handle, at->name);
-        if (address && !is_in_guard(address)) {
-            at->address = address;
-            found = true;
-        }
-    }
-    return found;
-}
-
-struct module_search {
-    size_t remaining;
-    char path[NAME_MAX * 2];
+struct search {
+    struct next_function *function;
+    bool is_past_us;
 };
 
-static int copy_path(struct dl_phdr_info *module, size_t size, void *argument)
+static int search_module(struct dl_phdr_info *info, size_t size, void *argument)
 {
     (void)size;
-    struct module_search *search = argument;
-    if (search->remaining-- > 0)
-        return 0;
-    snprintf(search->path, sizeof search->path, "%s", module->dlpi_name);
-    return 1;
-}
-
-/* A C program can load a plug-in whose C++ library or allocator is not in the global scope. The
- * plug-in binds to our wrappers all the same. A module that we take functions from stays loaded. */
-static void find_in_plugins(const struct next_function *wanted)
-{
-    for (size_t index = 1; !wanted->address; index++) {
-        struct module_search search = {index};
-        if (!dl_iterate_phdr(copy_path, &search))
-            return;
-        void *handle = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-        if (handle && !find_missing(handle))
-            dlclose(handle);
+    struct search *search = argument;
+    struct module module = describe_module(info);
+    void *address = search->is_past_us ? find_export(module, search->function->name) : NULL;
+    search->is_past_us |= is_in_guard(module.dynamic);
+    if (address) {
+        search->function->module_to_pin = info->dlpi_name;
+        search->function->address = address;
     }
+    return address != NULL;
 }
 
-/* It finds all that it can at once, because a look-up waits for the loader's lock, and a later one
- * might come from a thread that a plug-in's constructor is waiting for. */
+/* A C program can load a plug-in whose C++ library or allocator is not in the global scope, where
+ * dlsym() looks. The plug-in binds to our wrappers all the same, and may call them from a thread
+ * that its constructor waits for, under the loader's lock. */
 static void *find_elsewhere(struct next_function *function)
 {
-    find_missing(RTLD_NEXT);
-    find_in_plugins(function);
-    dlerror(); /* the program must not find our failed look-ups */
+    dl_iterate_phdr(search_module, &(struct search){function});
     return function->address ? function->address : function->fallback;
+}
+
+/* The child of a fork() can find the list of modules locked for good. */
+__attribute__((constructor)) static void resolve_early(void)
+{
+    for (struct next_function *at = __start_faultline_next; at < __stop_faultline_next; at++)
+        if (!at->address)
+            find_elsewhere(at);
+}
+
+void next_pin_modules(void)
+{
+    for (struct next_function *at = __start_faultline_next; at < __stop_faultline_next; at++) {
+        const char *path = atomic_exchange(&at->module_to_pin, NULL);
+        if (path)
+            dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    }
 }
 
 void *next_resolve(struct next_function *function)

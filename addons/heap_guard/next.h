@@ -19,6 +19,7 @@
 struct next_function {
     void *_Atomic address;
     const char *name;
+    const char *_Atomic module_to_pin;
     void *fallback; /* for when no module defines the name; may be NULL */
 };
 
@@ -33,6 +34,9 @@ struct next_function {
 
 /* Returns a function that fails if the look-up itself has led here, since it may allocate. */
 void *next_resolve(struct next_function *function);
+
+/* Keeps loaded the modules in which functions have been found. It takes the loader's lock. */
+void next_pin_modules(void);
 
 ALWAYS_INLINE void *next_address(struct next_function *function)
 {

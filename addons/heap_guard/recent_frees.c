@@ -102,11 +102,12 @@ static struct recent_free *segment_entries(const struct free_ring *ring, size_t 
 
 static void start_segment(struct free_ring *ring)
 {
-    size_t segment = ring->segment_count++;
+    size_t segment = ring->segment_count;
     if (segment >= RING_SEGMENTS)
         ring->lost_until = ring->started_at[(segment + 1) % RING_SEGMENTS];
-    ring->started_at[segment % RING_SEGMENTS] = ++ticks;
     recent_frees_cursor = memset(segment_entries(ring, segment), 0, SEGMENT_SIZE);
+    ring->started_at[segment % RING_SEGMENTS] = ++ticks;
+    ring->segment_count++; /* last, since a crash may stop this thread anywhere */
 }
 
 void recent_frees_add(void *block, void *caller)

@@ -87,6 +87,14 @@ FAULTLINE_API int munmap(void *start, size_t size)
     return NEXT(munmap)(start, size);
 }
 
+NEXT_IN_LIBC(dlclose);
+
+FAULTLINE_API int dlclose(void *handle)
+{
+    next_pin_modules();
+    return NEXT(dlclose)(handle);
+}
+
 /* PowerPC cannot jump to another module, and dlopen() searches the run path of its caller. */
 #if defined(RTLD_DEEPBIND) && !defined(__powerpc__) && !defined(__powerpc64__)
 NEXT_IN_LIBC(dlopen);

@@ -1,7 +1,7 @@
 #include "addons/throw_sites/private_runtime.h"
 
+#include "addons/common/module.h"
 #include "base/macros.h"
-#include "unwinder/libunwind/gnu_hash.h"
 
 #include <dlfcn.h>
 #include <err.h>
@@ -11,21 +11,7 @@
 /* We do not wrap this function, so the loader has bound each caller to its true runtime. */
 static const char allocator_name[] = "__cxa_allocate_exception";
 
-struct module {
-    uintptr_t bias;
-    const ElfW(Dyn) * dynamic; /* NULL if there is no such module */
-};
-
 /* ---- The loader's modules ---- */
-
-static struct module describe_module(const struct dl_phdr_info *info)
-{
-    struct module module = {info->dlpi_addr};
-    for (size_t i = 0; i < info->dlpi_phnum; i++)
-        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            module.dynamic = (const void *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr);
-    return module;
-}
 
 #ifdef DLFO_EH_SEGMENT_TYPE
 static struct module find_module(const void *address)
@@ -61,35 +47,6 @@ static struct module find_module(const void *address)
 #endif
 
 /* ---- Their dynamic sections ---- */
-
-static uintptr_t number_of(struct module module, long tag)
-{
-    for (const ElfW(Dyn) *entry = module.dynamic; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == tag)
-            return entry->d_un.d_val;
-    return 0;
-}
-
-/* Some loaders have added the bias to these entries, and some have not. */
-static const void *table_of(struct module module, long tag)
-{
-    uintptr_t value = number_of(module, tag);
-    return (const void *)(value && value < module.bias ? module.bias + value : value);
-}
-
-static void *find_export(struct module module, const char *name)
-{
-    const ElfW(Sym) *symbols = table_of(module, DT_SYMTAB), *found = NULL;
-    const char *names = table_of(module, DT_STRTAB);
-    const void *hash = table_of(module, DT_GNU_HASH);
-    const uint32_t *old_hash = table_of(module, DT_HASH); /* its second word counts the symbols */
-    if (hash)
-        found = gnu_hash_find_function(hash, symbols, names, name);
-    for (size_t i = 0; !hash && old_hash && i < old_hash[1]; i++)
-        if (symbol_is_function(&symbols[i], names, name))
-            found = &symbols[i];
-    return found ? (void *)(module.bias + found->st_value) : NULL;
-}
 
 static void *const *search_relocations(struct module module, long tag, long size_tag, bool is_rela)
 {

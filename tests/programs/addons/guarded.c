@@ -199,10 +199,12 @@ SCENARIO(extensions)
 SCENARIO(plugin)
 {
     int flags = strcmp(arguments[1], "deep") == 0 ? RTLD_DEEPBIND : 0;
-    void *library = dlopen(arguments[0], RTLD_NOW | flags);
-    REQUIRE(library != NULL);
-    int (*run)(char *) = dlsym(library, "run_plugin");
-    REQUIRE(run(strdup("to be freed")) == 0);
+    for (int i = 0; i < 2; i++) {
+        void *library = dlopen(arguments[0], RTLD_NOW | flags);
+        REQUIRE(library != NULL);
+        int (*run)(char *) = dlsym(library, "run_plugin");
+        REQUIRE(run(strdup("to be freed")) == 0 && dlclose(library) == 0);
+    }
 }
 
 /* ---- Bugs in guarded blocks ---- */

@@ -2,8 +2,8 @@
 #include <cstdint>
 #include <cstdlib>
 #include <new>
+#include <pthread.h>
 #include <string>
-#include <thread>
 
 struct alignas(256) Wide {
     char bytes[300];
@@ -39,8 +39,16 @@ static bool failure_throws()
     return false;
 }
 
-// In a plug-in this runs under the loader's lock.
-static const bool thread_ran = (std::thread([] { can_allocate<std::string>(); }).join(), true);
+// In a plug-in this runs under the loader's lock, and the thread is the first to use an operator.
+static bool run_thread()
+{
+    pthread_t thread;
+    void *result = nullptr;
+    auto allocate = [](void *mark) { return can_allocate<std::string>() ? mark : nullptr; };
+    return pthread_create(&thread, nullptr, allocate, &thread) == 0 &&
+           pthread_join(thread, &result) == 0 && result == &thread;
+}
+static const bool thread_ran = run_thread();
 
 extern "C" int run_plugin(char *to_free)
 {
