@@ -56,7 +56,8 @@ static int search_module(struct dl_phdr_info *info, size_t size, void *argument)
 static void *find_elsewhere(struct next_function *function)
 {
     dl_iterate_phdr(search_module, &(struct search){function});
-    return function->address ? function->address : function->fallback;
+    void *address = function->address;
+    return address ? address : function->fallback;
 }
 
 /* The child of a fork() can find the list of modules locked for good. */
@@ -84,5 +85,6 @@ void *next_resolve(struct next_function *function)
     errno = saved_errno;
     if (!address)
         return fail;
-    return function->address = address;
+    function->address = address;
+    return address;
 }

@@ -8,6 +8,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* How a C++ name spells size_t. */
 #if __SIZEOF_SIZE_T__ == __SIZEOF_INT__
