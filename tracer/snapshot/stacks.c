@@ -4,6 +4,9 @@
 #include "report/core/core.h"
 #include "report/mutex_wait.h"
 #include "report/process/perf_map_file.h"
+#include "report/process/referenced_memory.h"
+
+#include <faultline/faultline.h>
 
 #include <string.h>
 #include <unistd.h>
@@ -164,6 +167,8 @@ bool stacks_condense(struct snapshot *snapshot, bool is_stopped, struct faultlin
     report->memory = NULL;
     report->memory_count = 0;
     process_select_memory(report, &probe, &snapshot->layout);
+    if (is_stopped && snapshot->settings.flags & FAULTLINE_REFERENCED_MEMORY)
+        referenced_memory_select(report, &probe, snapshot->proc);
     fill_selection(report, &source);
     for (size_t i = 0; i < report->thread_count; i++) {
         trim_to_memory(report, &report->threads[i].stack_memory);

@@ -53,7 +53,8 @@ int main(int count, char **arguments)
 {
     struct faultline_options options = faultline_default_options();
     options.flags = strcmp(arguments[1], "flag") == 0 ? FAULTLINE_REFERENCED_MEMORY : 0;
-    if (count != 2 || faultline_init(&options) != FAULTLINE_OK)
+    if (count != 2 ||
+        (strcmp(arguments[1], "alone") != 0 && faultline_init(&options) != FAULTLINE_OK))
         return 1;
     char *volatile crowd[CROWD] = {0};
     for (int i = 0; strcmp(arguments[1], "crowd") == 0 && i < CROWD; i++)

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from harness import FAULTLINE, LINK_FAULTLINE, build_program, crashed_thread, llvm_tool
+from harness import (FAULTLINE, LINK_FAULTLINE, build_program, crashed_thread, llvm_tool,
+                     wait_until)
 
 PASSWORD = {"PASSWORD": "SECRETVARIABLE"}
 ASK = {"FAULTLINE_REFERENCED_MEMORY": "1", **PASSWORD}
@@ -30,9 +31,11 @@ def test_nothing_is_kept_by_default(sandbox, program):
 
 @pytest.mark.parametrize("prefix, how, env", [
     ([], "flag", PASSWORD), ([], "crash", ASK), ([], "request", ASK),
-    ([FAULTLINE, "run", "--referenced-memory"], "crash", PASSWORD)])
+    ([FAULTLINE, "run", "--referenced-memory"], "crash", PASSWORD),
+    ([FAULTLINE, "run", "--referenced-memory", "--ptrace"], "alone", PASSWORD)])
 def test_objects_and_their_strings_are_shown_but_no_secrets(sandbox, program, prefix, how, env):
     sandbox.run(*prefix, program, how, env=env)
+    wait_until(sandbox.dumps)
     assert shown_request(sandbox) == (
         'ADDRESS -> {id = 7, path = ADDRESS "CHECKOUT", key = ADDRESS, shared = ADDRESS, '
         'variable = ADDRESS, unreadable = ADDRESS}')
