@@ -37,10 +37,15 @@ __attribute__((noinline)) static double time_below(long frames, long inside)
     return best;
 }
 
+static long frame_count(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value ? strtol(value, nullptr, 10) : 1;
+}
+
 extern "C" void measure()
 {
-    long outside = strtol(getenv("OUTSIDE"), nullptr, 10);
-    printf("%f\n", time_below(outside, strtol(getenv("INSIDE"), nullptr, 10)));
+    printf("%f\n", time_below(frame_count("OUTSIDE"), frame_count("INSIDE")));
 }
 
 int main()

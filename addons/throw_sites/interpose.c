@@ -5,6 +5,7 @@
 #include "base/macros.h"
 
 #include <dlfcn.h>
+#include <stddef.h>
 
 struct wrapped {
     const char *name;

@@ -9,7 +9,7 @@ import pytest
 from harness import (BUILD, FAULTLINE, LINK_FAULTLINE, PROGRAMS, TOOLS, build_program,
                      crashed_thread, functions)
 
-SOURCE_LINES = (PROGRAMS / "addons/throws.cc").read_text().splitlines()
+SOURCE_LINES = (PROGRAMS / "addons/cxx20/throws.cc").read_text().splitlines()
 [ORIGIN_LINE] = [i + 1 for i, line in enumerate(SOURCE_LINES) if line.endswith("// the origin")]
 RUNTIMES = {
     "libstdc++.so.6": ("g++", [], []),
