@@ -10,6 +10,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -108,6 +109,14 @@ static int run_watcher(void *argument)
     _exit(0);
 }
 
+static pid_t clone_watcher(struct start *start)
+{
+    const size_t size = 8 * MIB;
+    char *stack =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    return stack == MAP_FAILED ? -1 : clone(run_watcher, stack + size, 0, start);
+}
+
 static bool await_attachment(int socket, struct faultline_error *error)
 {
     pid_t watcher;
@@ -126,7 +135,6 @@ static bool await_attachment(int socket, struct faultline_error *error)
 bool watch_this_process(const char *root, const char *reporter, const char *uploader,
                         struct faultline_error *error)
 {
-    static _Alignas(64) char stack[8 * MIB];
     int is_subreaper = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
     struct start start = {{.report.root = root, .reporter = reporter, .uploader = uploader},
@@ -135,7 +143,7 @@ bool watch_this_process(const char *root, const char *reporter, const char *uplo
                           fcntl(STDERR_FILENO, F_GETFD) >= 0};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, start.sockets) != 0)
         return error_from_errno(error, "cannot start the watcher");
-    pid_t child = clone(run_watcher, stack + sizeof stack, 0, &start);
+    pid_t child = clone_watcher(&start);
     if (child < 0)
         error_from_errno(error, "cannot start the watcher");
     close(start.sockets[1]);

@@ -1,6 +1,7 @@
 #include "tracer/snapshot/linked.h"
 
 #include "report/process/image.h"
+#include "store/path.h"
 
 #include <limits.h>
 #include <string.h>
@@ -45,8 +46,9 @@ static const char *copy_string(struct snapshot *snapshot, const char *address)
                : NULL;
 }
 
-static void read_settings(struct snapshot *snapshot, const struct beacon_settings *theirs)
+static void read_settings(struct snapshot *snapshot, const struct beacon *beacon)
 {
+    const struct beacon_settings *theirs = &beacon->settings;
     struct beacon_settings *ours = &snapshot->settings;
     ours->flags |= theirs->flags;
     ours->product = copy_string(snapshot, theirs->product);
@@ -61,12 +63,16 @@ static void read_settings(struct snapshot *snapshot, const struct beacon_setting
     ours->program = program;
     ours->max_reports = theirs->max_reports;
     ours->max_bytes = theirs->max_bytes;
+    const struct report_mapping *journal =
+        report_find_mapping(snapshot->report, (uintptr_t)beacon->journal);
+    if (journal && text_ends_with(journal->path, STORE_RUN_SUFFIX))
+        snapshot->run_file = journal->path;
 }
 
 void linked_read(struct snapshot *snapshot, const struct beacon *beacon)
 {
     static struct journal journal;
-    read_settings(snapshot, &beacon->settings);
+    read_settings(snapshot, beacon);
     if (memory_read(&snapshot->probe, (uintptr_t)beacon->journal, &journal, sizeof journal))
         journal_read(&journal, BREADCRUMB_LANES, journal_boot_time(), snapshot->report);
     else

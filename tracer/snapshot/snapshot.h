@@ -26,6 +26,7 @@ struct snapshot {
     char sysroot[32];
 
     struct beacon_settings settings; /* its own if it links Faultline, and else the caller's */
+    const char *run_file;            /* the path of the one that holds its journal, or NULL */
 };
 
 /* `tid` is any thread that the caller traces. Call snapshot_end() even after a failure. */

@@ -33,7 +33,7 @@ static uid_t effective_uid(const char *status)
 
 bool tracee_read_status(pid_t tid, struct tracee_status *status)
 {
-    static _Thread_local char text[64 * KIB]; /* thousands of groups may come before the signals */
+    char text[64 * KIB]; /* thousands of groups may come before the signals */
     proc_read_task(tid, (uint32_t)tid, "status", text, sizeof text);
     const char *state = proc_field(text, "State:");
     pid_t pid = (pid_t)proc_field_number(text, "Tgid:", 10);
@@ -60,7 +60,7 @@ bool tracee_belongs_to(pid_t tid, pid_t pid)
 
 bool tracee_request(int request, pid_t tid, long data)
 {
-    return ptrace((enum __ptrace_request)request, tid, NULL, (void *)data) == 0;
+    return syscall(SYS_ptrace, (long)request, (long)tid, 0L, data) == 0;
 }
 
 const struct cpu *tracee_cpu(void)

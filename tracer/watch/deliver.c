@@ -132,6 +132,8 @@ void deliver_report(const struct snapshot *snapshot, const struct watch_settings
     if (snapshot->settings.flags & FAULTLINE_QUIET)
         dup2(STDOUT_FILENO, STDERR_FILENO); /* the watcher has /dev/null there */
     bool is_saved = save_somewhere(snapshot, path);
+    if (is_saved && snapshot->run_file) /* or the next start would record this death again */
+        unlink(snapshot->run_file);
     if (!run_reporter(snapshot, settings->reporter, is_saved ? path : NULL) && is_saved)
         fprintf(stderr, "faultline: process %d has died; its report is saved as %s\n",
                 snapshot->status.pid, path);

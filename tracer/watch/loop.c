@@ -156,6 +156,16 @@ static void on_stop(struct watcher *watcher, struct stop stop)
     hold_or_resume(dying, stop);
 }
 
+/* We do not see the end of a PID 1 that we have let go of, and its pid will be used again. */
+static void forget_departed(struct watcher *watcher)
+{
+    for (struct dying *dying = watcher->dying, *next; dying; dying = next) {
+        next = dying->next;
+        if (!tracee_belongs_to(dying->pid, dying->pid))
+            on_end(watcher, dying->pid);
+    }
+}
+
 void loop_run(pid_t program, const struct watch_settings *settings)
 {
     struct watcher watcher = {settings, program};
@@ -174,6 +184,7 @@ void loop_run(pid_t program, const struct watch_settings *settings)
         if (second_has_passed) {
             second_has_passed = false;
             oom_sample();
+            forget_departed(&watcher);
         }
     }
 }

@@ -257,6 +257,19 @@ SCENARIO(loses_its_main_thread)
     pthread_exit(NULL);
 }
 
+static void *execute(void *unused)
+{
+    execlp("true", "true", (char *)NULL);
+    return unused;
+}
+
+SCENARIO(executes_from_a_thread)
+{
+    start_idlers(2);
+    start_thread(execute, NULL);
+    idle(NULL);
+}
+
 SCENARIO(has_no_children)
 {
     REQUIRE(wait(NULL) == -1 && errno == ECHILD);

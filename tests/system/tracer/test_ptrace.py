@@ -149,6 +149,12 @@ def test_a_linked_program_gets_one_report_with_its_context(sandbox, linked, serv
     assert "consent" in result.stdout + result.stderr and not server.requests
 
 
+def test_a_run_file_does_not_record_a_kill_again(sandbox, linked):
+    for scenario in "is_killed", "has_no_children":
+        sandbox.run(*WATCH, linked, scenario, env={"FAULTLINE_RUN_FILE": 1})
+    assert sandbox.only_report()["annotations"] == {"customer": "acme"}
+
+
 def test_the_static_library_is_found_too(sandbox):
     program = build_program(sandbox.directory / "program", "watched.c", "-O0", "-DLINKED", "-s",
                             "-static", "-Wl,--gc-sections", *LINK_STATICALLY)
@@ -176,6 +182,11 @@ def test_the_program_gets_nothing_of_ours(sandbox):
     assert (traced.returncode, traced.stdout, traced.stderr) == (42, bare.stdout, "")
     assert sandbox.run(*WATCH, "no-such-program").returncode == 127
     assert sandbox.run(*WATCH, "sh", "-c", "kill $$").returncode == -signal.SIGTERM
+    assert sandbox.dumps() == []
+
+
+def test_the_threads_that_an_exec_ends_were_not_killed(sandbox, watched):
+    assert sandbox.run(*WATCH, watched, "executes_from_a_thread").returncode == 0
     assert sandbox.dumps() == []
 
 
