@@ -55,6 +55,8 @@ def assert_agrees(ours, theirs, name):
                 assert_agrees(our_item, their_item, name)
     elif isinstance(theirs, float):
         assert ours == pytest.approx(theirs, rel=1e-7), name
+    elif isinstance(theirs, list) and ours is None:  # gdb says so for each element
+        assert theirs == [None] * len(theirs), name
     elif theirs is not None:
         assert str(ours) == str(theirs), name
 
