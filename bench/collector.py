@@ -223,7 +223,9 @@ def measure_pages(store: Path, sample: Sample) -> None:
         stock(store, sample)
     start = time.perf_counter()
     with serving(store) as server:
-        assert server.settle() == LISTED_REPORTS
+        totals = json.loads(server.get("/api/groups"))["totals"]
+        if totals["waiting"] or totals["reports"] != LISTED_REPORTS:
+            raise SystemExit(f"{store} is incomplete, or has another grouping: remove it")
         status = Path(f"/proc/{server.process.pid}/status").read_text()
         [peak] = re.findall(r"VmHWM:\s*(\d+)", status)
         print(f"{LISTED_REPORTS} reports: started in {time.perf_counter() - start:.1f} s, "
