@@ -209,7 +209,8 @@ def test_too_little_memory_is_not_called_damage(sandbox):
     for mebibytes in range(20, 60, 2):
         result = sandbox.run("prlimit", f"--as={mebibytes << 20}", *command, input=text)
         assert "damaged" not in result.stderr
-        assert result.returncode != 0 or result.stdout == expected
+        if result.returncode == 0 and result.stdout != expected:  # A file could not be mapped.
+            assert "lacks its lines" in result.stderr and "Cannot allocate memory" in result.stderr
         messages.add(result.stderr)
     assert "faultline: out of memory\n" in messages
 
