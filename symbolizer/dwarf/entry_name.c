@@ -47,6 +47,15 @@ static bool follow_reference(Dwarf_Attribute *reference, Dwarf_Die *target)
     return dwarf_offdie(dwarf_getalt(dwarf), bytes_load(reference->valp, 4, big_endian), target);
 }
 
+void entry_find_origin(Dwarf_Die *entry)
+{
+    Dwarf_Attribute reference;
+    Dwarf_Die origin;
+    if (dwarf_attr(entry, DW_AT_abstract_origin, &reference) &&
+        follow_reference(&reference, &origin))
+        *entry = origin;
+}
+
 struct entry_names entry_names_read(Dwarf_Die entry)
 {
     struct reading reading = {0};

@@ -15,6 +15,9 @@ struct entry_names {
 /* Follows an entry to its abstract origin and its declaration. */
 struct entry_names entry_names_read(Dwarf_Die entry);
 
+/* Replaces an inlined call with the function that was inlined, if it names one. */
+void entry_find_origin(Dwarf_Die *entry);
+
 /* DWARF has no link from an entry to its parent. This remembers the children of the entries that
  * were searched, so that each is read once. Start one zeroed. */
 struct entry_parents {

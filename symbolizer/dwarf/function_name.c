@@ -64,8 +64,8 @@ static const char *short_name_from_scopes(struct name_cache *cache, Dwarf_Die de
 
 /* A function is better known by its name in the source ("abort") than by an assembler name
  * ("__GI_abort"). An inlined one is named as debuggers name it, since it has no symbol to match. */
-struct function_name function_name_of_entry(struct name_cache *cache, Dwarf_Die entry,
-                                            uint64_t address, bool is_c)
+static struct function_name read_name(struct name_cache *cache, Dwarf_Die entry, uint64_t address,
+                                      bool is_c)
 {
     struct entry_names names = entry_names_read(entry);
     if (names.linkage && (is_mangled(names.linkage) || !names.plain))
@@ -81,6 +81,19 @@ struct function_name function_name_of_entry(struct name_cache *cache, Dwarf_Die 
     if (names.linkage && address == 0)
         name.full = name_from_text(cache, names.linkage).full;
     return name;
+}
+
+/* A function is often inlined hundreds of times, so its name is remembered. */
+struct function_name function_name_of_entry(struct name_cache *cache, Dwarf_Die entry,
+                                            uint64_t address, bool is_c)
+{
+    if (address != 0)
+        return read_name(cache, entry, address, is_c);
+    entry_find_origin(&entry);
+    struct function_name *name = remembered(cache, entry.addr);
+    if (name && !name->full)
+        *name = read_name(cache, entry, 0, is_c);
+    return name ? *name : (struct function_name){0};
 }
 
 void name_cache_forget_entries(struct name_cache *cache)

@@ -123,21 +123,39 @@ static int compare_with_address(const void *step, const void *address)
     return ((const struct scope_step *)step)->start <= *(const uint64_t *)address ? -1 : 1;
 }
 
-/* How many of the steps begin at or before an address. */
-static size_t count_steps_through(const struct scope_step *steps, size_t count, uint64_t address)
+/* The start or the end of a call's range, which are numbered 2n and 2n + 1. */
+struct boundary {
+    uint64_t address;
+    size_t number;
+};
+
+/* Makes a step at address 0 and at each boundary, and says in `step_of` which is whose. Returns
+ * their number, or 0 if memory ran out. */
+static size_t make_steps(struct scope_step *steps, size_t *step_of,
+                         const struct function_range *calls, size_t call_count)
 {
-    return sort_search(steps, count, sizeof *steps, &address, compare_with_address);
+    struct boundary *boundaries = calloc(2 * call_count + 1, sizeof *boundaries);
+    for (size_t i = 0; boundaries && i < call_count; i++) {
+        boundaries[2 * i] = (struct boundary){calls[i].addresses.start, 2 * i};
+        boundaries[2 * i + 1] = (struct boundary){calls[i].addresses.end, 2 * i + 1};
+    }
+    size_t count = boundaries && address_sort(boundaries, 2 * call_count, sizeof *boundaries);
+    for (size_t i = 0; count > 0 && i < 2 * call_count; i++) {
+        if (boundaries[i].address != steps[count - 1].start)
+            steps[count++].start = boundaries[i].address;
+        step_of[boundaries[i].number] = count - 1;
+    }
+    free(boundaries);
+    return count;
 }
 
 /* Gives each step to the last call that covers it, which is the innermost. The calls are taken in
  * reverse, and `skip` leads past steps that are taken, so deep nesting costs no extra time. */
-static void assign_steps(struct scope_step *steps, size_t *skip, size_t step_count,
+static void assign_steps(struct scope_step *steps, const size_t *step_of, size_t *skip,
                          const struct function_range *calls, size_t call_count)
 {
     while (call_count-- > 0) {
-        struct range addresses = calls[call_count].addresses;
-        size_t end = count_steps_through(steps, step_count, addresses.end) - 1;
-        for (size_t at = count_steps_through(steps, step_count, addresses.start) - 1; at < end;) {
+        for (size_t at = step_of[2 * call_count], end = step_of[2 * call_count + 1]; at < end;) {
             if (!steps[at].scope)
                 steps[at].scope = calls[call_count].function;
             size_t next = MAX(at + 1, skip[at]);
@@ -152,19 +170,15 @@ static bool map_inlined_calls(const struct scopes *scopes, struct scope *functio
     struct buffer found = {0};
     walk_children(&(struct walk){scopes, &found}, &function->entry, function);
     const struct function_range *calls = (const void *)found.bytes;
-    size_t call_count = BUFFER_COUNT(&found, *calls), count = 2 * call_count + 1;
-    struct scope_step *steps = ARENA_ARRAY(scopes->arena, struct scope_step, count);
-    size_t *skip = calloc(count, sizeof *skip);
-    for (size_t i = 0; steps && i < call_count; i++) {
-        steps[2 * i + 1].start = calls[i].addresses.start;
-        steps[2 * i + 2].start = calls[i].addresses.end;
-    }
-    if (steps && skip && !found.has_failed && address_sort(steps, count, sizeof *steps)) {
-        assign_steps(steps, skip, count, calls, call_count);
+    size_t call_count = BUFFER_COUNT(&found, *calls), limit = 2 * call_count + 1;
+    struct scope_step *steps = ARENA_ARRAY(scopes->arena, struct scope_step, limit);
+    size_t *step_of = calloc(2 * limit, sizeof *step_of);
+    if (steps && step_of && !found.has_failed &&
+        (function->map_size = make_steps(steps, step_of, calls, call_count)) > 0) {
+        assign_steps(steps, step_of, step_of + limit, calls, call_count);
         function->map = steps;
-        function->map_size = count;
     }
-    free(skip);
+    free(step_of);
     buffer_release(&found);
     return function->map != NULL;
 }
@@ -176,7 +190,8 @@ struct scope *scopes_find_innermost(const struct scopes *scopes, struct scope *f
         scopes->arena->exhausted = true;
         return function;
     }
-    size_t next = count_steps_through(function->map, function->map_size, address);
+    size_t next = sort_search(function->map, function->map_size, sizeof *function->map, &address,
+                              compare_with_address);
     if (next < function->map_size)
         *end = MIN(*end, function->map[next].start);
     return function->map[next - 1].scope ? function->map[next - 1].scope : function;
