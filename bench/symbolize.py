@@ -4,8 +4,8 @@
 Usage: symbolize.py BUILD_DIR [FILE...]
 
 Without files it takes four whose debug information `scripts/install-packages test bench` installs,
-and a generated program of one huge compilation unit. Times are medians of interleaved runs; ratios
-are to the faster peer. The same script installs LLVM and Sentry's symbolic from conda-forge.
+a small Rust program, and a generated one of one huge compilation unit. That script also installs
+LLVM and Sentry's symbolic. Times are medians of interleaved runs; ratios are to the faster peer.
 """
 
 import os
@@ -169,12 +169,24 @@ def build_huge_unit(home: Path) -> str:
     return str(home / "huge-unit")
 
 
+def build_rust_program(home: Path) -> str:
+    """Most of it is Rust's standard library, which is inlined deeply."""
+    source = """fn main() {
+        let map: std::collections::BTreeMap<_, _> = std::env::args().enumerate().collect();
+        std::thread::spawn(move || println!("{:?}", map)).join().unwrap();
+    }"""
+    subprocess.run(["rustc", "-g", "-O", "-", "-o", home / "rust"], check=True, text=True,
+                   input=source)
+    return str(home / "rust")
+
+
 def main() -> None:
     if len(sys.argv) < 2 or not Path(sys.argv[1]).is_dir():
         sys.exit(__doc__)
     ours = [str(Path(sys.argv[1]) / "bin" / "faultline"), "symbolize"]
     with tempfile.TemporaryDirectory() as home:
-        files = sys.argv[2:] or [*DEFAULT_FILES, build_huge_unit(Path(home))]
+        files = sys.argv[2:] or [*DEFAULT_FILES, build_rust_program(Path(home)),
+                                 build_huge_unit(Path(home))]
         for file in files:
             print(file)
             compare_indexing(ours, file, Path(home))

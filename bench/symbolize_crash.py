@@ -73,7 +73,8 @@ def main() -> None:
     medians = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
     print("A crash to its symbolized trace, with libc's debug package")
     for name, seconds in medians.items():
-        print(f"  {name:22} {seconds * 1e3:8.1f} ms {medians['Breakpad'] / seconds:6.1f}x")
+        print(f"  {name:22} {seconds * 1e3:8.1f} ms {medians['Breakpad'] / seconds:6.1f}x"
+              f"   fastest {min(each[name] for each in rounds) * 1e3:6.1f} ms")
 
 
 if __name__ == "__main__":
