@@ -112,6 +112,10 @@ def compare_bugs(bench: Bench) -> None:
 
 # ---- Single calls ----
 
+def medians(rows: list[list[float]]) -> list[float]:
+    return [statistics.median(row[i] for row in rows) for i in range(len(rows[0]))]
+
+
 def time_calls(bench: Bench) -> None:
     program = bench.folder / "calls"
     subprocess.run(["gcc", "-O2", f"-I{SOURCE}", SOURCE / "bench/heap_guard.c", "-o", program],
@@ -125,14 +129,14 @@ def time_calls(bench: Bench) -> None:
     scudo = subprocess.check_output(
         ["clang", f"-print-file-name=libclang_rt.scudo_standalone-{os.uname().machine}.so"],
         text=True).strip()
-    rounds = [(pair(1, 3000), pair(0, 500, scudo, SCUDO_OPTIONS="GWP_ASAN_SampleRate=1"))
+    rounds = [[pair(1, 3000), pair(0, 500, scudo, SCUDO_OPTIONS="GWP_ASAN_SampleRate=1")]
               for _ in range(5)]
-    ours, theirs = map(statistics.median, zip(*rounds))
+    ours, theirs = medians(rounds)
     print(f"guarded: {ours / 1000:.2f} µs, GWP-ASan {theirs / 1000:.2f} µs, {theirs / ours:.2f}x")
     for name, library in ALLOCATORS.items():
         times = [[pair(rate, 200000, library) for rate in (0, NEVER, DEFAULT_RATE)]
                  for _ in range(7)]
-        alone, unguarded, sampled = map(statistics.median, zip(*times))
+        alone, unguarded, sampled = medians(times)
         print(f"{name:9} {alone:5.2f} ns alone, {unguarded - alone:+5.2f} not guarded, "
               f"{sampled - alone:+5.2f} on average at the default rate")
 

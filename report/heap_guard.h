@@ -16,7 +16,7 @@ struct heap_finding {
 
 /* What the handler does for the guard. All of it is async-signal-safe. */
 struct heap_guard_host {
-    size_t (*backtrace)(void **addresses, size_t capacity);
+    size_t (*backtrace)(void **addresses, size_t capacity, bool *is_whole);
     struct range (*find_module)(uint64_t address); /* empty if there is none */
     bool (*read)(uint64_t address, void *buffer, size_t size);
     void (*report)(void); /* of the calling thread's finding; the process goes on */

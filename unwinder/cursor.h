@@ -16,6 +16,8 @@ struct walk_cursor {
     /* These two are optional. Set at most one, after walk_begin(). */
     const struct return_ring *return_ring;
     const struct frame_cache *cache;
+    /* Also optional: stop at code without CFI, where a step can take milliseconds. */
+    bool needs_cfi;
 
     bool used_cache;    /* so some preserved registers are no longer known */
     uint64_t module_id; /* see frame_cache_find() */

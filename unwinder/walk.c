@@ -83,6 +83,8 @@ static bool accept_coroutine_start(struct step *step)
 
 static enum step_result step_without_cfi(struct step *step)
 {
+    if (step->cursor->needs_cfi)
+        return accept_coroutine_start(step) ? STEP_CALLER : STEP_NONE;
     enum step_result result = code_analysis_step(step);
     if (result == STEP_NONE && accept_coroutine_start(step))
         return STEP_CALLER;

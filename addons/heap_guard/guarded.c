@@ -181,7 +181,8 @@ static uintptr_t find_place(uintptr_t pc)
     if (!range_contains(libc, pc))
         return pc;
     void *addresses[CALLER_SEARCH_LIMIT];
-    size_t count = host->backtrace(addresses, COUNT(addresses)), i = 0;
+    bool is_whole;
+    size_t count = host->backtrace(addresses, COUNT(addresses), &is_whole), i = 0;
     while (i < count && (uintptr_t)addresses[i] != pc)
         i++;
     while (i < count && range_contains(libc, (uintptr_t)addresses[i]))

@@ -40,11 +40,11 @@ void host_forget_tid(void)
 void host_trace(struct addon_stack *trace)
 {
     void *addresses[OWN_FRAME_LIMIT + RELATED_FRAME_LIMIT];
-    size_t count = host->backtrace(addresses, COUNT(addresses)), first = 0;
+    size_t count = host->backtrace(addresses, COUNT(addresses), &trace->is_whole), first = 0;
     while (first < count && is_in_guard(addresses[first]))
         first++;
     trace->tid = host_tid();
     trace->count = (uint32_t)MIN(count - first, RELATED_FRAME_LIMIT);
-    trace->is_whole = trace->count < RELATED_FRAME_LIMIT && count < COUNT(addresses);
+    trace->is_whole &= trace->count == count - first;
     memcpy(trace->pcs, addresses + first, trace->count * sizeof *addresses);
 }

@@ -3,9 +3,8 @@
 #include "base/macros.h"
 #include "handler/arch/native.h"
 #include "handler/context/related_stacks.h"
+#include "handler/walk/live_walk.h"
 #include "handler/walk/loaded_modules.h"
-
-#include <faultline/faultline.h>
 
 #include <errno.h>
 
@@ -26,7 +25,7 @@ static bool read_memory(uint64_t address, void *buffer, size_t size)
 
 void heap_guard_start(const struct heap_guard *found, void (*report)(void))
 {
-    static struct heap_guard_host host = {faultline_backtrace, find_module, read_memory};
+    static struct heap_guard_host host = {live_walk_by_cfi, find_module, read_memory};
     if (!found)
         return;
     host.report = report;

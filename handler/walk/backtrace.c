@@ -25,6 +25,13 @@ static const struct frame_cache cache = {cached_rules, checksums, COUNT(cached_r
 
 /* ---- The full walker ---- */
 
+struct self_walk {
+    const struct registers *registers;
+    const struct cpu *cpu;
+    bool needs_cfi;
+    bool is_whole; /* a result */
+};
+
 /* It steps once past the last frame that it stores, so that this frame gets cached too. */
 static size_t collect(struct walk_cursor *cursor, uint64_t *pcs, size_t capacity)
 {
@@ -37,28 +44,35 @@ static size_t collect(struct walk_cursor *cursor, uint64_t *pcs, size_t capacity
 }
 
 /* Returns 0 if the stack has a frame whose CFI needs a register that the cache does not follow. */
-static size_t walk_from(const struct walk_frame *start, const struct cpu *cpu, bool use_cache,
+static size_t walk_from(struct self_walk *walk, const struct walk_frame *start, bool use_cache,
                         uint64_t *pcs, size_t capacity)
 {
     int saved_errno = errno;
     struct live_cfi_entry rules[4];
     struct live_process process;
     struct walk_cursor cursor;
-    live_process_begin(&process, NULL, cpu, rules, COUNT(rules));
+    live_process_begin(&process, NULL, walk->cpu, rules, COUNT(rules));
     walk_begin(&cursor, &process.target, &start->registers);
     cursor.frame.flags = (uint8_t)((cursor.frame.flags & ~FRAME_EXACT_PC) | start->flags);
     cursor.cache = use_cache ? &cache : NULL;
+    cursor.needs_cfi = walk->needs_cfi;
     size_t count = collect(&cursor, pcs, capacity);
+    walk->is_whole = cursor.stop_reason == STOP_END_OF_STACK;
     errno = saved_errno;
     return use_cache && process.cfi.lacked_register ? 0 : count;
+}
+
+static size_t walk_all(struct self_walk *walk, uint64_t *pcs, size_t capacity)
+{
+    struct walk_frame start = {*walk->registers, .flags = FRAME_EXACT_PC};
+    size_t count = walk_from(walk, &start, true, pcs, capacity);
+    return count > 0 ? count : walk_from(walk, &start, false, pcs, capacity);
 }
 
 size_t live_walk_self(const struct registers *registers, const struct cpu *cpu, uint64_t *pcs,
                       size_t capacity)
 {
-    struct walk_frame start = {*registers, .flags = FRAME_EXACT_PC};
-    size_t count = walk_from(&start, cpu, true, pcs, capacity);
-    return count > 0 ? count : walk_from(&start, cpu, false, pcs, capacity);
+    return walk_all(&(struct self_walk){registers, cpu}, pcs, capacity);
 }
 
 /* ---- The run through the cache ---- */
@@ -145,18 +159,23 @@ NOT_SANITIZED ALWAYS_INLINE bool step(struct run *run, bool is_quick)
     return true;
 }
 
+ALWAYS_INLINE bool is_outermost(cached_rule rule)
+{
+    uint64_t kind = rule_get(rule, RULE_KIND);
+    return kind == CACHED_OUTERMOST || kind == CACHED_COROUTINE_START;
+}
+
 /* Returns whether the backtrace is complete. */
 NOT_SANITIZED ALWAYS_INLINE bool run_quickly(struct run *run)
 {
     while (run->next != run->end && LIKELY(step(run, true))) {
     }
-    uint64_t kind = rule_get(run->rule, RULE_KIND);
-    return run->next == run->end || kind == CACHED_OUTERMOST || kind == CACHED_COROUTINE_START;
+    return run->next == run->end || is_outermost(run->rule);
 }
 
 struct unfinished {
     struct run run;
-    const struct registers *registers;
+    struct self_walk *self;
     void **addresses;
     size_t count;
 };
@@ -173,25 +192,27 @@ static void walk_the_rest(void *argument)
     registers_set(&start.registers, native_cpu->rules->frame_pointer, run->frame.fp);
     size_t stored = (size_t)(run->next - walk->addresses);
     size_t capacity = (size_t)(run->end - walk->addresses);
-    size_t count = stored ? walk_from(&start, native_cpu, true, pcs, 1 + capacity - stored) : 0;
+    size_t count = stored ? walk_from(walk->self, &start, true, pcs, 1 + capacity - stored) : 0;
     if (count == 0) {
         stored = 0;
-        count = live_walk_self(walk->registers, native_cpu, pcs, 1 + capacity);
+        count = walk_all(walk->self, pcs, 1 + capacity);
     }
     for (size_t i = 1; i < count; i++)
         walk->addresses[stored++] = (void *)(uintptr_t)pcs[i];
     walk->count = stored;
 }
 
-__attribute__((noinline)) static size_t finish(struct run run, const struct registers *registers,
+__attribute__((noinline)) static size_t finish(struct run run, struct self_walk *self,
                                                void **addresses)
 {
-    struct unfinished walk = {run, registers, addresses};
+    struct unfinished walk = {run, self, addresses};
     spare_stack_call(walk_the_rest, &walk);
     return walk.count;
 }
 
-NOT_SANITIZED size_t faultline_backtrace(void **addresses, size_t capacity)
+/* It must be inlined, since the first frame that it leaves out is its own. */
+NOT_SANITIZED ALWAYS_INLINE size_t trace(void **addresses, size_t capacity, bool needs_cfi,
+                                         bool *is_whole)
 {
     struct registers registers;
     native_current_registers(&registers);
@@ -206,8 +227,25 @@ NOT_SANITIZED size_t faultline_backtrace(void **addresses, size_t capacity)
     set_readable(&run, (struct range){run.frame.sp, stack.end});
 
     run.rule = find_rule(&run, run.frame.pc | FRAME_CACHE_EXACT, false);
-    while (!LIKELY(run_quickly(&run)))
-        if (!step(&run, false))
-            return finish(run, &registers, addresses);
+    while (!LIKELY(run_quickly(&run))) {
+        if (step(&run, false))
+            continue;
+        struct self_walk self = {&registers, native_cpu, needs_cfi};
+        size_t count = finish(run, &self, addresses);
+        *is_whole = self.is_whole;
+        return count;
+    }
+    *is_whole = is_outermost(run.rule);
     return (size_t)(run.next - addresses);
+}
+
+NOT_SANITIZED size_t faultline_backtrace(void **addresses, size_t capacity)
+{
+    bool is_whole;
+    return trace(addresses, capacity, false, &is_whole);
+}
+
+NOT_SANITIZED size_t live_walk_by_cfi(void **addresses, size_t capacity, bool *is_whole)
+{
+    return trace(addresses, capacity, true, is_whole);
 }

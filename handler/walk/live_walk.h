@@ -16,4 +16,8 @@ void live_walk_threads(struct report *report, uint64_t deadline);
 size_t live_walk_self(const struct registers *registers, const struct cpu *cpu, uint64_t *pcs,
                       size_t capacity);
 
+/* Like faultline_backtrace(), but it stops at the first code without CFI, such as a JIT's. So it is
+ * quick enough to run inside malloc(). */
+size_t live_walk_by_cfi(void **addresses, size_t capacity, bool *is_whole);
+
 #endif

@@ -323,6 +323,21 @@ SCENARIO(long_overflow)
     free(block);
 }
 
+#ifdef __x86_64__
+/* It has a frame pointer, and no CFI. */
+char *make_name_without_cfi(size_t size);
+__asm__(".text; .type make_name_without_cfi, @function; make_name_without_cfi:"
+        "push %rbp; mov %rsp, %rbp; call make_name; pop %rbp; ret;"
+        ".size make_name_without_cfi, . - make_name_without_cfi");
+
+SCENARIO(without_cfi)
+{
+    char *name = make_name_without_cfi(40);
+    drop_name(name);
+    first_reader(name);
+}
+#endif
+
 SCENARIO(system_call)
 {
     REQUIRE(write(STDOUT_FILENO, freed_name(), 1) == -1 && errno == EFAULT);

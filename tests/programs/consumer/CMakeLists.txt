@@ -25,6 +25,9 @@ add_app(ringed-static Faultline::static Faultline::return-stack-static -static)
 add_app(split Faultline::faultline)
 faultline_split_debug(split)
 
+add_executable(dangling dangling.c)
+target_link_libraries(dangling PRIVATE Faultline::faultline Faultline::heap-guard)
+
 add_executable(thrower thrower.cc)
 target_link_libraries(thrower PRIVATE Faultline::faultline Faultline::throw-sites)
 target_link_options(thrower PRIVATE LINKER:--as-needed)

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from harness import (BUILD, FAULTLINE, LINK_FAULTLINE, LINK_STATICALLY, PROGRAMS, Sandbox,
-                     build_program, crashed_thread, system_library)
+                     build_program, crashed_thread, functions, system_library)
 
 BUG_SOURCE = PROGRAMS / "addons/heap_bugs.cc"
 ALLOCATORS = {"glibc": None, "jemalloc": system_library("libjemalloc.so.2"),
@@ -151,20 +151,16 @@ def test_a_long_overflow_does_not_blame_the_blocks_that_it_runs_over(sandbox, gu
     assert only_report(sandbox)["title"] == "heap-overflow in long_overflow"
 
 
+def test_a_recorded_stack_ends_at_code_without_cfi(sandbox, guarded):
+    assert run(sandbox, guarded, "without_cfi").returncode == 0
+    allocated, freed = only_report(sandbox)["related_stacks"]
+    assert functions(allocated) == ["make_name", "make_name_without_cfi"]
+    assert allocated["stop_reason"] != freed["stop_reason"] == "end-of-stack"
+
+
 @pytest.mark.parametrize("handler", [LINK_FAULTLINE, LINK_STATICALLY], ids=["shared", "static"])
 def test_a_program_that_links_it(sandbox, handler):
-    source = sandbox.directory / "linked.c"
-    source.write_text("""
-        #include <faultline/faultline.h>
-        #include <stdlib.h>
-        int main(void) {
-            faultline_init(NULL);
-            char *block = malloc(8);
-            free(block);
-            *block = 1;
-            return faultline_last_run_crashed();
-        }""")
-    program = build_program(sandbox.directory / "linked", source, "-O0", "-w", *handler,
+    program = build_program(sandbox.directory / "linked", "dangling.c", *handler,
                             f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lfaultline-heap-guard")
     for _ in range(2):
         assert sandbox.run(program, env={"FAULTLINE_HEAP_GUARD": 1}).returncode == 0

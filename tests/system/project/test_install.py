@@ -116,6 +116,16 @@ def test_throw_sites_in_a_moved_prefix(sandbox, prefix, found):
         assert "look_up" in trace.partition("Thrown by thread")[2], trace
 
 
+def test_the_heap_guard_in_a_moved_prefix(sandbox, prefix, found):
+    linked = sandbox.directory / "dangling"
+    run("gcc", CONSUMER / "dangling.c", "-o", linked,
+        *pkg_config(prefix, "faultline", "faultline-heap-guard"))
+    for program in (found / "dangling", linked):
+        result = sandbox.run(program, env={"LD_LIBRARY_PATH": library_folder(prefix),
+                                           "FAULTLINE_HEAP_GUARD": 1})
+        assert "drop" in result.stderr.partition("Freed by thread")[2], result.stderr
+
+
 @pytest.mark.parametrize("module, example", [("reports", "read"), ("upload", "upload")])
 def test_pkg_config_for_the_other_libraries(sandbox, prefix, module, example):
     program = compile_app(sandbox, *pkg_config(prefix, f"faultline-{module}"),
