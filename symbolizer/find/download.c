@@ -53,6 +53,10 @@ static struct download_client *begin_client(bool explain)
     }
     struct download_client *client = calloc(1, sizeof *client);
     if (!client || !(client->handle = LOADED(debuginfod_begin)())) {
+        if (explain) /* elfutils can be built with a dummy client, which always fails here. */
+            fputs("Cannot use DEBUGINFOD_URLS: libdebuginfod does not start, and may have been "
+                  "built without downloads\n",
+                  stderr);
         free(client);
         return NULL;
     }
