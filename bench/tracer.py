@@ -57,7 +57,7 @@ def capture(folder: Path) -> None:
 
 def compare(name: str, job: Callable[[list[str]], float]) -> None:
     """In pairs, which take turns to go first."""
-    prefixes = [[], [FAULTLINE, "run", "--ptrace", "--"]]
+    prefixes: list[list[str]] = [[], [FAULTLINE, "run", "--ptrace", "--"]]
     pairs = [[job(prefix) for prefix in prefixes[::order]][::order]
              for order in ([1, -1] * ROUNDS)[:ROUNDS]]
     changes = sorted(100 * (traced / bare - 1) for bare, traced in pairs)

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "report/mutex_wait.h"
+#include "report/process/process.h"
 #include "report/startup_block.h"
 
 #include <string.h>
@@ -82,6 +83,38 @@ static void select_vdso(struct selection *selection)
     }
 }
 
+struct eraser {
+    struct report *report;
+    char **copies; /* of each range of memory, whose own bytes may be those of a file */
+};
+
+static void erase(void *context, struct range secret)
+{
+    const struct eraser *eraser = context;
+    struct report *report = eraser->report;
+    size_t at =
+        range_search(report->memory, report->memory_count, sizeof *report->memory, secret.start);
+    for (; at < report->memory_count && report->memory[at].range.start < secret.end; at++) {
+        struct report_memory *memory = &report->memory[at];
+        char **copy = &eraser->copies[at];
+        if (!*copy)
+            *copy = arena_copy(report->arena, memory->bytes, (size_t)range_size(memory->range));
+        if (!*copy)
+            return;
+        uint64_t start = MAX(secret.start, memory->range.start);
+        memset(*copy + (start - memory->range.start), 0,
+               (size_t)(MIN(secret.end, memory->range.end) - start));
+        memory->bytes = (const uint8_t *)*copy;
+    }
+}
+
+void report_erase_secrets(struct report *report)
+{
+    struct eraser eraser = {report, ARENA_ARRAY(report->arena, char *, report->memory_count + 1)};
+    for (size_t i = 0; report->cpu && eraser.copies && i < report->thread_count; i++)
+        process_visit_secrets(report, &report->threads[i], erase, &eraser);
+}
+
 bool report_condense(struct report *report, struct condense_options options)
 {
     if (options.keep_command_line || options.keep_environment)
@@ -103,5 +136,6 @@ bool report_condense(struct report *report, struct condense_options options)
     report->memory = selection.memory;
     report->memory_count = selection.count;
     report_sort(report);
+    report_erase_secrets(report);
     return !report->arena->exhausted;
 }

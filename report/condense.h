@@ -12,4 +12,7 @@ struct condense_options {
  * file has. Walk the stacks first. Fails only if memory ran out. */
 bool report_condense(struct report *report, struct condense_options options);
 
+/* Zeroes what the handler erases from walked stacks. If memory runs out, the arena says so. */
+void report_erase_secrets(struct report *report);
+
 #endif

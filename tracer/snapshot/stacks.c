@@ -1,6 +1,7 @@
 #include "tracer/snapshot/stacks.h"
 
 #include "analysis/walk/offline_walk.h"
+#include "report/condense.h"
 #include "report/core/core.h"
 #include "report/mutex_wait.h"
 #include "report/process/perf_map_file.h"
@@ -8,7 +9,6 @@
 
 #include <faultline/faultline.h>
 
-#include <string.h>
 #include <unistd.h>
 
 #define CRASHED_STACK_LIMIT (64 * MIB)
@@ -146,19 +146,6 @@ static void trim_to_memory(const struct report *report, struct range *stack)
     stack->end = memory ? MIN(stack->end, memory->range.end) : stack->start;
 }
 
-static void erase(void *context, struct range secret)
-{
-    const struct report *report = context;
-    size_t at =
-        range_search(report->memory, report->memory_count, sizeof *report->memory, secret.start);
-    for (; at < report->memory_count && report->memory[at].range.start < secret.end; at++) {
-        const struct report_memory *memory = &report->memory[at];
-        uint64_t start = MAX(secret.start, memory->range.start);
-        memset((uint8_t *)memory->bytes + (start - memory->range.start), 0,
-               (size_t)(MIN(secret.end, memory->range.end) - start));
-    }
-}
-
 bool stacks_condense(struct snapshot *snapshot, bool is_stopped, struct faultline_error *error)
 {
     struct report *report = snapshot->report;
@@ -170,10 +157,9 @@ bool stacks_condense(struct snapshot *snapshot, bool is_stopped, struct faultlin
     if (is_stopped && snapshot->settings.flags & FAULTLINE_REFERENCED_MEMORY)
         referenced_memory_select(report, &probe, snapshot->proc);
     fill_selection(report, &source);
-    for (size_t i = 0; i < report->thread_count; i++) {
+    for (size_t i = 0; i < report->thread_count; i++)
         trim_to_memory(report, &report->threads[i].stack_memory);
-        process_visit_secrets(report, &report->threads[i], erase, report);
-    }
+    report_erase_secrets(report);
     const char *sysroot = snapshot_sysroot(snapshot);
     perf_map_file_read(report, snapshot->proc, sysroot ? sysroot : "", snapshot->status.uid);
     return !report->arena->exhausted || error_out_of_memory(error);

@@ -155,6 +155,21 @@ SCENARIO(handles)
     fault();
 }
 
+static void fault_in_handler(int number)
+{
+    (void)number;
+    fault();
+}
+
+/* The kernel saves the vector registers, and so the token, in the signal's frame. */
+SCENARIO(faults_above_a_secret)
+{
+    signal(SIGUSR1, fault_in_handler);
+    kill(getpid(), 0); /* binding the call would put the registers on the stack too */
+    __asm__ volatile("movups (%0), %%xmm15" : : "r"(getenv("TOKEN")) : "xmm15");
+    kill(getpid(), SIGUSR1);
+}
+
 static jmp_buf recovery;
 
 static void jump_away(int number)

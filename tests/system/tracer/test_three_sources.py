@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cores import kernel_core
+from cores import SECRETS, kernel_core
 from corpus import NAMES, assert_true_chain, list_scenarios
 from harness import FAULTLINE, UNSHARE, crashed_thread
 
@@ -35,3 +35,11 @@ def test_scenario(sandbox, victim, name):
     for report in reports:
         assert_true_chain(report, scenario)
         assert name == "race" or places(report) == places(reports[0])
+
+
+def test_no_source_keeps_the_vector_registers_of_a_signal_frame(sandbox, watched):
+    command = [watched, "faults_above_a_secret"]
+    for options in [["--ptrace"], []]:
+        sandbox.run(FAULTLINE, "run", *options, *command, env=SECRETS)
+    sandbox.faultline("import", kernel_core(sandbox, *command))
+    assert [b"hush" in dump.read_bytes() for dump in sandbox.dumps()] == [False] * 3
