@@ -50,12 +50,14 @@ static void close_descriptors(const struct start *start)
             open("/dev/null", O_RDWR);
 }
 
-/* In a session of its own, out of reach of the terminal's signals. */
+/* In a process group of its own, out of reach of the terminal's signals. A new session would also
+ * get a new share of the CPU, and a program with a higher priority would then wait for us. */
 static void step_aside(void)
 {
     sigset_t none;
     sigemptyset(&none);
-    setsid();
+    setpgid(0, 0);
+    signal(SIGTTOU, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

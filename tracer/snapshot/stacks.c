@@ -74,8 +74,8 @@ void stacks_copy(struct snapshot *snapshot)
 {
     struct report *report = snapshot->report;
     size_t total = 0;
-    if (report->crashed_thread) /* first, since the OOM killer may take the memory at any time */
-        copy_stack(snapshot, report->crashed_thread, CRASHED_STACK_LIMIT);
+    /* This one comes first, since the OOM killer may take the memory at any time. */
+    copy_stack(snapshot, report->crashed_thread, CRASHED_STACK_LIMIT);
     for (size_t i = 0; i < report->thread_count; i++) {
         struct report_thread *thread = &report->threads[i];
         if (thread != report->crashed_thread)

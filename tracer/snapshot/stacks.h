@@ -6,7 +6,8 @@
 #include "symbolizer/symbols.h"
 #include "tracer/snapshot/snapshot.h"
 
-/* Copies each stopped thread's stack, with the code at its pc and the mutex that it waits for. */
+/* Copies each stopped thread's stack, with the code at its pc and the mutex that it waits for. The
+ * report must have a crashed thread. */
 void stacks_copy(struct snapshot *snapshot);
 
 /* Also copies the stack on which a thread was earlier, with these registers. */
