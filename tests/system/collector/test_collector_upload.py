@@ -150,6 +150,7 @@ def test_uploading_to_the_same_store_makes_no_copy(sandbox, serve, victim):
 def test_the_store_is_private_and_can_be_forwarded(sandbox, serve):
     first, second = serve(store=sandbox.store), serve()
     report = first.upload(form(DUMP, {"prod": "app", "ver": "3", "user": "7"}, {"a": b"hi"}), FORM)
+    first.groups()
     for path in [sandbox.store, *sandbox.store.rglob("*")]:
         assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600), path
     sandbox.faultline("upload", "--url", second.url)

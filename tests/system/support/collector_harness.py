@@ -151,4 +151,5 @@ class Collector:
         return sorted(self.store.rglob("*.dmp"))
 
     def leftovers(self):
-        return list(self.store.rglob("*.part"))
+        """Of uploads. What a killed analyzer leaves, a later scan of the store removes."""
+        return list(self.store.glob("@received/incoming/*"))
