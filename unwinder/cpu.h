@@ -70,6 +70,15 @@ static inline uint64_t cpu_code_address(const struct cpu *cpu, uint64_t pointer)
     return pointer & ~(uint64_t)cpu->mode_bit;
 }
 
+/* The mode bit that belongs to an interrupted pc. ARM keeps it in its status register. */
+static inline uint64_t cpu_current_mode(const struct cpu *cpu, const struct registers *registers)
+{
+    enum { STATUS = 16, THUMB_SHIFT = 5 };
+    return registers_has(registers, STATUS)
+               ? registers->value[STATUS] >> THUMB_SHIFT & cpu->mode_bit
+               : 0;
+}
+
 /* Every CPU, ending in NULL. The handler refers to its own CPU alone, and so links no other. */
 extern const struct cpu *const cpu_list[];
 

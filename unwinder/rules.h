@@ -36,9 +36,6 @@ struct cpu_rules {
     /* Whether constants lie at a return address, which shows that the call never returns. */
     bool (*is_literal_pool)(const struct walk_target *target, uint64_t address);
 
-    /* The mode bit that belongs to an interrupted pc. */
-    uint64_t (*current_mode)(const struct registers *registers);
-
     /* Clears the bits of a return address that hold other data, such as an authentication code. */
     uint64_t (*strip_address)(uint64_t address);
 

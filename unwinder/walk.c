@@ -50,8 +50,7 @@ bool walk_restart(struct walk_cursor *cursor, const struct registers *registers)
         return stop(cursor, STOP_UNKNOWN_CPU);
     if (!registers_has(registers, cpu->pc))
         return stop(cursor, STOP_NO_REGISTERS);
-    if (cpu->rules->current_mode)
-        cursor->frame.registers.value[cpu->pc] |= cpu->rules->current_mode(registers);
+    cursor->frame.registers.value[cpu->pc] |= cpu_current_mode(cpu, registers);
     step_mark_trampoline(cursor->target, &cursor->frame);
     return true;
 }

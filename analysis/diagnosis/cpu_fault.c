@@ -2,11 +2,13 @@
 #include "analysis/diagnosis/rules.h"
 
 #include "analysis/diagnosis/instruction/instruction.h"
+#include "analysis/frames.h"
 #include "base/macros.h"
 
 #include <elf.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <string.h>
 
 static bool decode_as_evidence(const struct diagnosis_context *context,
                                struct instruction *instruction)
@@ -108,6 +110,20 @@ bool diagnose_arithmetic_error(const struct diagnosis_context *context)
         return set_cause(context, "division-by-zero", "floating-point division by zero");
     return (size_t)code < COUNT(errors) && errors[code] &&
            set_cause(context, "arithmetic-error", "%s", errors[code]);
+}
+
+/* On 32-bit ARM a helper of the compiler's divides, and raises the signal itself. */
+bool diagnose_software_division(const struct diagnosis_context *context)
+{
+    enum { SEARCHED_FRAMES = 8 };
+    const struct analysis_thread *thread = context->thread;
+    for (size_t i = 0;
+         context->signal->number == SIGFPE && i < MIN(thread->frame_count, SEARCHED_FRAMES); i++) {
+        const char *name = frame_label(context->report->arena, &thread->frames[i]);
+        if (strcmp(name, "__aeabi_idiv0") == 0 || strcmp(name, "__aeabi_ldiv0") == 0)
+            return set_cause(context, "division-by-zero", "integer division by zero");
+    }
+    return false;
 }
 
 bool diagnose_illegal_instruction(const struct diagnosis_context *context)

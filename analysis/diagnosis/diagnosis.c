@@ -32,6 +32,7 @@ static const struct rule {
     {NO_SIGNAL | ABORT | PAGE_FAULT | PROTECTION_FAULT | WITHHELD_FAULT, diagnose_heap_error},
     {NO_CRASH | SENT_SIGNAL | ABORT, diagnose_deadlock},
     {NO_CRASH, diagnose_report_without_crash},
+    {SENT_SIGNAL, diagnose_software_division},
     {SENT_SIGNAL, diagnose_sent_signal},
     {NO_SIGNAL, diagnose_sanitizer_error},
     {ABORT, diagnose_uncaught_exception},

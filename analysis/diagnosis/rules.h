@@ -40,6 +40,7 @@ bool diagnose_bad_return(const struct diagnosis_context *context);
 /* cpu_fault.c */
 bool diagnose_protection_fault(const struct diagnosis_context *context);
 bool diagnose_arithmetic_error(const struct diagnosis_context *context);
+bool diagnose_software_division(const struct diagnosis_context *context);
 bool diagnose_illegal_instruction(const struct diagnosis_context *context);
 bool diagnose_trap(const struct diagnosis_context *context);
 

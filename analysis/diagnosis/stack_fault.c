@@ -149,6 +149,19 @@ bool diagnose_stack_fault(const struct diagnosis_context *context)
                      "the stack pointer (0x%" PRIx64 ") points to no stack", sp);
 }
 
+/* The function has popped the pc, or has jumped to the link register. Small numbers are too common
+ * on a stack to show either. */
+static bool came_by_arm_return(const struct diagnosis_context *context)
+{
+    enum { LINK_REGISTER = 14 };
+    const struct cpu *cpu = context->report->cpu;
+    uint64_t below;
+    return (registers_has(context->registers, LINK_REGISTER) &&
+            cpu_code_address(cpu, context->registers->value[LINK_REGISTER]) == context->pc) ||
+           (context->pc >= PROBE_REACH && context_read_word(context, context->sp - 4, &below) &&
+            cpu_code_address(cpu, below) == context->pc);
+}
+
 /* A call leaves its return address on top of the stack, and a return leaves its target below. */
 static bool came_by_return(const struct diagnosis_context *context)
 {
@@ -162,6 +175,8 @@ static bool came_by_return(const struct diagnosis_context *context)
         return registers_has(context->registers, AARCH64_LR) &&
                (context->registers->value[AARCH64_LR] ^ context->pc) << TAG_BITS == 0;
     uint64_t below, top;
+    if (context->registers && report->cpu->elf_machine == EM_ARM)
+        return came_by_arm_return(context);
     if (!context->registers || report->cpu->elf_machine != EM_X86_64 ||
         !context_read_word(context, context->sp - 8, &below) || below != context->pc ||
         !context_read_word(context, context->sp, &top))

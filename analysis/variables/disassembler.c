@@ -15,6 +15,7 @@ static const struct architecture {
     {EM_X86_64, CS_ARCH_X86, CS_MODE_64, 0},
     {EM_386, CS_ARCH_X86, CS_MODE_32, 0},
     {EM_AARCH64, CS_ARCH_ARM64, 0, 4},
+    {EM_ARM, CS_ARCH_ARM, CS_MODE_ARM, 0},
     {EM_PPC, CS_ARCH_PPC, CS_MODE_32, 4},
     {EM_PPC64, CS_ARCH_PPC, CS_MODE_64, 4},
 #if CS_API_MAJOR >= 5
@@ -44,25 +45,35 @@ const char *disassembler_open(struct disassembler *disassembler, const struct cp
         return "Capstone is not installed";
     __typeof__(cs_open) *open_handle = dlsym(library, "cs_open");
     *disassembler = (struct disassembler){
+        .mode_bit = cpu->mode_bit,
         .fixed_size = architecture->fixed_size,
         .disassemble = dlsym(library, "cs_disasm"),
         .free = dlsym(library, "cs_free"),
         .close = dlsym(library, "cs_close"),
     };
     cs_mode mode = architecture->mode | (cpu->big_endian ? CS_MODE_BIG_ENDIAN : 0);
-    return open_handle(architecture->arch, mode, &disassembler->handle) ? unknown_cpu : NULL;
+    if (open_handle(architecture->arch, mode, &disassembler->handles[0]) == CS_ERR_OK &&
+        (!cpu->mode_bit ||
+         open_handle(architecture->arch, CS_MODE_THUMB, &disassembler->handles[1]) == CS_ERR_OK))
+        return NULL;
+    disassembler_close(disassembler);
+    return unknown_cpu;
 }
 
 void disassembler_close(struct disassembler *disassembler)
 {
-    disassembler->close(&disassembler->handle);
+    for (size_t i = 0; i < COUNT(disassembler->handles); i++)
+        if (disassembler->handles[i])
+            disassembler->close(&disassembler->handles[i]);
 }
 
 bool disassembler_decode(const struct disassembler *disassembler, const uint8_t *bytes, size_t size,
                          uint64_t address, cs_insn *instruction)
 {
     cs_insn *decoded;
-    if (!disassembler->disassemble(disassembler->handle, bytes, size, address, 1, &decoded))
+    uint64_t mode = address & disassembler->mode_bit;
+    if (!disassembler->disassemble(disassembler->handles[mode], bytes, size, address - mode, 1,
+                                   &decoded))
         return false;
     *instruction = *decoded;
     disassembler->free(decoded, 1);

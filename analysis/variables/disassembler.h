@@ -8,7 +8,8 @@
 #include <capstone.h>
 
 struct disassembler {
-    csh handle;
+    csh handles[2]; /* for each value of the mode bit */
+    uint8_t mode_bit;
     uint8_t fixed_size; /* of every instruction; 0 if they vary */
     __typeof__(cs_disasm) *disassemble;
     __typeof__(cs_free) *free;
@@ -19,7 +20,8 @@ struct disassembler {
 const char *disassembler_open(struct disassembler *disassembler, const struct cpu *cpu);
 void disassembler_close(struct disassembler *disassembler);
 
-/* Decodes the first instruction in the bytes, without details. */
+/* Decodes the first instruction in the bytes, without details. The address includes the CPU's mode
+ * bit. */
 bool disassembler_decode(const struct disassembler *disassembler, const uint8_t *bytes, size_t size,
                          uint64_t address, cs_insn *instruction);
 

@@ -13,14 +13,15 @@ struct disassembly {
     const struct process *process;
     const struct walk_target *target;
     const struct disassembler *disassembler;
+    uint64_t mode; /* the CPU's mode bit, for the frame that is shown */
 };
 
 static bool decode(const struct disassembly *disassembly, uint64_t address, cs_insn *instruction)
 {
     uint8_t bytes[INSTRUCTION_SIZE_LIMIT];
     size_t size = process_read_some(disassembly->process, address, bytes, sizeof bytes);
-    return size &&
-           disassembler_decode(disassembly->disassembler, bytes, size, address, instruction);
+    return size && disassembler_decode(disassembly->disassembler, bytes, size,
+                                       address | disassembly->mode, instruction);
 }
 
 static void add_line(struct disassembly *disassembly, uint64_t address, const uint8_t *bytes,
@@ -88,6 +89,7 @@ static uint64_t find_decoding_start(const struct disassembly *disassembly, uint6
 static void add_preceding(struct disassembly *disassembly, const struct frame *frame)
 {
     uint64_t starts[SHOWN_BEFORE];
+    disassembly->mode = frame_code_pointer(frame) - frame->pc;
     uint64_t address = find_decoding_start(disassembly, frame_lookup_address(frame), frame->pc);
     size_t count = 0;
     for (cs_insn instruction; address < frame->pc && decode(disassembly, address, &instruction);

@@ -70,6 +70,9 @@ static void find_thrown_object(struct memory_probe *probe, uintptr_t header,
     for (uintptr_t at = header; at < header + HEADER_LIMIT; at += 8) {
         uint64_t class = 0;
         memory_read(probe, at, &class, sizeof class);
+#ifdef __ARM_EABI_UNWINDER__
+        class = __builtin_bswap64(class); /* there it is a string, and not a number */
+#endif
         if ((class >> 8 & 0xffffff) != LANGUAGE)
             continue;
         exception->is_dependent = class & IS_DEPENDENT;

@@ -114,11 +114,13 @@ static void search_mappings(struct search *search)
     uint64_t covered = 0;
     for (size_t i = 0; i < report->mapping_count; i++) {
         const struct report_mapping *mapping = &report->mappings[i];
-        if (mapping->range.start < covered || !may_begin_module(mapping) ||
+        /* The kernel can put the vDSO into the gap between the loader's segments. */
+        bool is_vdso = mapping->range.start == search->layout->vdso;
+        if ((mapping->range.start < covered && !is_vdso) || !may_begin_module(mapping) ||
             !image_read(&image, search->probe, mapping->range.start) || !is_loaded(report, &image))
             continue;
         const struct report_mapping *file = find_file(report, &image);
-        if (mapping->range.start == search->layout->vdso)
+        if (is_vdso)
             add_module(search, &image, "[vdso]", false);
         else if (file)
             add_module(search, &image, file->path, file->deleted);
@@ -126,7 +128,7 @@ static void search_mappings(struct search *search)
             add_module(search, &image, search->layout->executable, false);
         else
             continue;
-        covered = image.range.end;
+        covered = MAX(covered, image.range.end);
     }
 }
 

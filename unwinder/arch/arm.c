@@ -57,11 +57,6 @@ static bool decode(const struct cpu *cpu, const uint8_t *bytes, size_t size, uin
     return true;
 }
 
-static uint64_t current_mode(const struct registers *interrupted)
-{
-    return registers_has(interrupted, ARM_CPSR) ? bits(interrupted->value[ARM_CPSR], 5, 5) : 0;
-}
-
 /* Only a handler with SA_SIGINFO has that structure in its frame. */
 static enum step_result step_signal(const struct walk_target *target,
                                     const struct walk_frame *callee, struct walk_frame *caller)
@@ -77,7 +72,7 @@ static enum step_result step_signal(const struct walk_target *target,
     if ((number != ARM_SIGRETURN && number != ARM_RT_SIGRETURN) ||
         risc_restore_signal_registers(target, saved, caller) != STEP_CALLER)
         return STEP_NONE;
-    caller->registers.value[ARM_PC] |= current_mode(&caller->registers);
+    caller->registers.value[ARM_PC] |= cpu_current_mode(target->cpu, &caller->registers);
     return STEP_CALLER;
 }
 
@@ -92,7 +87,6 @@ static const struct cpu_rules rules = {
     .decode = decode,
     .read_case = arm_read_case,
     .is_literal_pool = arm_is_literal_pool,
-    .current_mode = current_mode,
     .step_signal = step_signal,
     .step_exception_table = exidx_step,
 };

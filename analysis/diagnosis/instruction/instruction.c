@@ -14,7 +14,8 @@ static bool disassemble(const struct diagnosis_context *context, cs_insn *code)
     struct disassembler disassembler;
     if (size == 0 || disassembler_open(&disassembler, context->report->cpu) != NULL)
         return false;
-    bool decoded = disassembler_decode(&disassembler, bytes, size, context->pc, code);
+    uint64_t mode = cpu_current_mode(context->report->cpu, context->registers);
+    bool decoded = disassembler_decode(&disassembler, bytes, size, context->pc | mode, code);
     disassembler_close(&disassembler);
     return decoded;
 }
@@ -29,8 +30,9 @@ bool instruction_decode(const struct diagnosis_context *context, struct instruct
                code.op_str[0] ? " " : "", code.op_str);
     if (context->report->cpu->elf_machine == EM_X86_64)
         x86_64_read_operands(context, &code, instruction);
-    else if (context->report->cpu->elf_machine == EM_AARCH64)
-        aarch64_read_operands(context, &code, instruction);
+    else if (context->report->cpu->elf_machine == EM_AARCH64 ||
+             context->report->cpu->elf_machine == EM_ARM)
+        arm_read_operands(context, &code, instruction);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* What the faulting instruction was doing. Operands are decoded for x86-64 and AArch64. */
+/* What the faulting instruction was doing. Operands are decoded for x86-64 and both ARMs. */
 #ifndef FAULTLINE_ANALYSIS_DIAGNOSIS_INSTRUCTION_INSTRUCTION_H
 #define FAULTLINE_ANALYSIS_DIAGNOSIS_INSTRUCTION_INSTRUCTION_H
 
@@ -41,7 +41,7 @@ const struct memory_operand *instruction_operand_at(const struct instruction *in
 /* The parts of instruction_decode() that depend on the CPU. */
 void x86_64_read_operands(const struct diagnosis_context *context, const cs_insn *code,
                           struct instruction *instruction);
-void aarch64_read_operands(const struct diagnosis_context *context, const cs_insn *code,
-                           struct instruction *instruction);
+void arm_read_operands(const struct diagnosis_context *context, const cs_insn *code,
+                       struct instruction *instruction);
 
 #endif

@@ -230,7 +230,7 @@ def aarch64_causes(machines):
     return machines("aarch64").build("causes", "aarch64_causes.c")
 
 
-@pytest.mark.parametrize("cause, kind, words", [
+AARCH64_CAUSES = [
     ("tag_now", "memory-tag-mismatch", "mismatch (address 0x"),
     ("tag_later", "memory-tag-mismatch", "asynchronously"),
     ("no_landing_pad", "bad-call", "(BTI)"),
@@ -241,12 +241,41 @@ def aarch64_causes(machines):
     ("null_far", "null-dereference", f"write through a null pointer (address {400000:#x})"),
     ("null_member", "null-dereference", "read through a null pointer (address 0x18)"),
     ("wild_read", "unmapped-address", "read from unmapped memory (address 0x41414141000)"),
-])
+]
+ARM_CAUSES = [
+    ("wild_return", "stack-smashing", "overwritten return address (0x1414140)"),
+    ("wild_call", "bad-call", "to 0x1414140"),
+    ("null_far", "null-dereference", f"write through a null pointer (address {400000:#x})"),
+    ("null_pair", "null-dereference", "read through a null pointer (address 0x18)"),
+    ("wild_list", "unmapped-address", "write to unmapped memory"),
+    ("builtin_trap", "illegal-instruction", "deliberate trap"),
+    ("divide", "division-by-zero", "integer division by zero"),
+]
+
+
+@pytest.mark.parametrize("cause, kind, words", AARCH64_CAUSES)
 def test_causes_on_aarch64(sandbox, machines, aarch64_causes, cause, kind, words):
     machines("aarch64").run(sandbox, aarch64_causes, *cause.split())
     diagnosis = sandbox.show()["diagnosis"]
     assert diagnosis["kind"] == kind
     assert words in diagnosis["message"]
+
+
+@pytest.mark.parametrize("target", ["thumb", "a32"])
+def test_causes_on_arm(sandbox, machines, target):
+    machine = machines(target)
+    program = machine.build("causes", "arm_causes.c")
+    for cause, kind, words in ARM_CAUSES:
+        machine.run(sandbox, program, cause)
+        diagnosis = sandbox.show()["diagnosis"]
+        assert diagnosis["kind"] == kind and words in diagnosis["message"], (cause, diagnosis)
+
+
+@pytest.mark.parametrize("target", ["thumb", "a32"])
+def test_arm_instructions_are_shown_in_their_own_set(sandbox, machines, target):
+    machine = machines(target)
+    machine.run(sandbox, machine.victim, "null")
+    assert re.search(r"=?> .* str r\d, \[r\d\]", sandbox.faultline("show", "--full").stdout)
 
 
 @pytest.mark.parametrize("target", ["aarch64", "thumb", "a32"])
