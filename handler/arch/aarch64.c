@@ -1,3 +1,5 @@
+/* Each function begins with a landing pad, `bti c`, because a call may go through the GOT. */
+#define FUNCTION_ENTRY "hint 34\n"
 #include "handler/arch/common.h"
 
 #include <errno.h>

@@ -9,10 +9,15 @@
 #define FUNCTION_LABEL(name) #name ":\n"
 #endif
 
+#ifndef FUNCTION_ENTRY
+#define FUNCTION_ENTRY ""
+#endif
+
 /* Defines a hidden function in assembly. */
 #define FUNCTION(name, body)                                                                       \
     __asm__(".pushsection .text\n.balign 4\n.globl " #name "\n.hidden " #name "\n.type " #name     \
-            ", %function\n" FUNCTION_LABEL(name) ".L" #name ":\n.cfi_startproc\n" body             \
+            ", %function\n" FUNCTION_LABEL(name) ".L" #name                                        \
+                                                 ":\n.cfi_startproc\n" FUNCTION_ENTRY body         \
                                                  ".cfi_endproc\n.size " #name ", . - .L" #name     \
                                                  "\n.popsection")
 
