@@ -88,3 +88,34 @@ def list_programs(folder: Path) -> list[Program]:
                                     "/lib64/ld-linux-x86-64.so.2", "-ex", "info types",
                                     "-ex", "disassemble /s dl_main"], held_out=True),
     ]
+
+
+LUA = """
+local words = {}
+for i = 1, 3000 do words[i] = ("%x %5.2f"):format(i * 7919, i / 7):gsub("%d+", string.reverse) end
+table.sort(words, function(a, b) return a:upper() < b:upper() end)
+for i = 1, 300 do
+  local f = load("local t = {} for i = 1, 9 do t[i] = tostring(i * " .. i .. ") end return t")
+  table.concat(select(2, pcall(f)), ",")
+end
+"""
+
+
+def list_emulated_programs(folder: Path, root: Path, triplet: str) -> list[Program]:
+    """Those for which Debian's main archive has debug files, and so CFI, on armhf."""
+    tools, source = f"{root}/usr/bin/", Path(__file__).resolve().parents[1]
+    assembly = str(folder / "input.s")
+    subprocess.run([f"{triplet}-gcc", "-g", "-O1", "-w", "-S", "-o", assembly,
+                    source / "tests/programs/victim.c"], check=True)
+    return [
+        Program("python3", "C, gcc", [tools + "python3.11", "-B", "-c", PYTHON]),
+        Program("objdump", "C, gcc", [f"{tools}{triplet}-objdump", "-drT", tools + "lua5.4"]),
+        Program("gold", "C++, gcc", [f"{tools}{triplet}-ld.gold", "-r", "-o", "output.o",
+                                     "--whole-archive", f"/usr/{triplet}/lib/libc.a"]),
+        Program("lua", "C, gcc", [tools + "lua5.4", "-e", LUA]),
+        Program("as", "C, gcc", [f"{tools}{triplet}-as", assembly, "-o", "output.o"],
+                held_out=True),
+        Program("gm", "C, gcc", [tools + "gm", "convert", "-limit", "threads", "1", "logo:",
+                                 "-resize", "30%", "-blur", "2", "-colors", "16", "gif:-"],
+                held_out=True),
+    ]

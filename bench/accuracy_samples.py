@@ -47,7 +47,7 @@ class Binaries:
             shutil.copyfile(path, self.bare / name)
             if not KEEPS_CFI.match(name):
                 erase_sections(self.bare / name,
-                               {".eh_frame", ".eh_frame_hdr", ".dynsym", ".symtab"})
+                               {".eh_frame", ".eh_frame_hdr", ".ARM.exidx", ".dynsym", ".symtab"})
 
     @contextmanager
     def withholding(self, fde: tuple[str, int] | None) -> Iterator[None]:

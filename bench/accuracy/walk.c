@@ -1,5 +1,6 @@
 /* accuracy-walk FOLDER DUMP: prints the crashed thread's stack as the handler
- * stored it, and then that stack as `faultline show` has it with the binaries in FOLDER. */
+ * stored it, and then that stack as `faultline show` has it with the binaries in FOLDER, and last
+ * a walk that ignores the stored one, as of a core. */
 #include "analysis/walk/offline_walk.h"
 #include "report/load.h"
 
@@ -27,6 +28,9 @@ int main(int argc, char **argv)
     }
     print_stack(&report->crashed_thread->stack);
     bool walked = offline_walk_threads(report, symbols);
+    print_stack(&report->crashed_thread->stack);
+    report->crashed_thread->stack = (struct stack){0};
+    walked &= offline_walk_threads(report, symbols);
     print_stack(&report->crashed_thread->stack);
     symbols_close(symbols);
     report_free(report);
