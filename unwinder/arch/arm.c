@@ -96,6 +96,7 @@ const struct cpu cpu_arm = {
     .elf_machine = EM_ARM,
     .word_size = 4,
     .mode_bit = ARM_THUMB_BIT,
+    .red_zone = 8, /* there is none, but a report should keep the word that a return has popped */
     .registers = registers,
     .register_count = COUNT(registers),
     .pc = ARM_PC,

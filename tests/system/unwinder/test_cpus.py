@@ -187,7 +187,7 @@ def test_handler_walks_by_cfi_with_libunwind(sandbox, machines, target, name):
 
 
 @pytest.mark.parametrize("target", EMULATED)
-@pytest.mark.parametrize("name", ["null", "assert", "in-signal", "no-cfi"])
+@pytest.mark.parametrize("name", ["null", "assert", "in-signal", "no-cfi", "illegal", "breakpoint"])
 def test_handler_walks_without_cfi(sandbox, machines, scenarios, target, name):
     machine = machines(target)
     frames = printed_frames(machine.run(sandbox, machine.victim, name, libunwind=False, env=PRINT))
