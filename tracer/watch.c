@@ -1,5 +1,6 @@
 #include "tracer/watch.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "tracer/snapshot/tracee.h"
 #include "tracer/watch/loop.h"
@@ -15,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -67,6 +69,25 @@ static void step_aside(void)
     (void)!chdir("/");
 }
 
+/* Each fork and exit waits for us. Since Linux 6.12, a thread that asks for a short time slice gets
+ * a busy CPU sooner, though no larger share of it. */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.flags = 1; /* SCHED_FLAG_RESET_ON_FORK: our workers compute at length */
+    attributes.runtime = 100 * MICROSECOND;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 /* Whoever made our PID namespace may have left the /proc of another, where our ids mean others. */
 static bool find_own_proc(struct faultline_error *error)
 {
@@ -104,6 +125,7 @@ static int run_watcher(void *argument)
         _exit(0);
     watch_settings_read(&start->settings);
     step_aside();
+    ask_for_short_slices();
     if (attach(start)) {
         close_descriptors(start);
         loop_run(start->program, &start->settings);
