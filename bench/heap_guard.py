@@ -17,7 +17,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1]
 BUGS = SOURCE / "tests/programs/addons/heap_bugs.cc"
-DEFAULT_RATE, NEVER = 5000, 1000000000
+DEFAULT_RATE, NEVER = 20000, 1000000000
 ROUNDS = int(os.environ.get("ROUNDS", 21))
 ALLOCATORS = {"glibc": "", "jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4"}
 ASAN_KINDS = {"heap-use-after-free": "use-after-free", "heap-buffer-overflow": "heap-overflow",
@@ -164,7 +164,8 @@ def run_redis(bench: Bench, rate: int) -> Usage:
                                           "--save", ""), cwd=bench.folder,
                               stdout=subprocess.DEVNULL)
     try:
-        while not socket.exists() and server.poll() is None:
+        ping = ["redis-cli", "-s", str(socket), "ping"]
+        while subprocess.run(ping, capture_output=True).returncode and server.poll() is None:
             time.sleep(0.01)
         subprocess.run(["redis-benchmark", "-s", socket, "-n", "50000", "-P", "50", "-c", "4",
                         "-r", "20000", "-t", "set,get,lpush,lpop,hset,zadd"],

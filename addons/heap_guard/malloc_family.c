@@ -17,7 +17,9 @@
 #define SELDOM __attribute__((noinline)) static
 #define CALLER __builtin_return_address(0)
 
+#ifndef __GLIBC__
 FAULTLINE_API void *pvalloc(size_t size);
+#endif
 
 NEXT_IN_LIBC(malloc);
 NEXT_IN_LIBC(calloc);

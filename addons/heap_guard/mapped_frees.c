@@ -12,14 +12,6 @@ static struct mapped_free {
 } entries[32];
 static atomic_size_t count;
 
-struct range mapped_frees_measure(const void *block)
-{
-    size_t size = mapped_frees_may_apply(block) ? ((const size_t *)block)[-1] : 0;
-    uintptr_t chunk = (uintptr_t)block - CHUNK_HEADER_SIZE;
-    return (struct range){chunk,
-                          chunk + (size & CHUNK_IS_MAPPED ? size & ~(size_t)CHUNK_FLAGS : 0)};
-}
-
 void mapped_frees_add(uintptr_t block, struct range mapping)
 {
     if (range_size(mapping) == 0)

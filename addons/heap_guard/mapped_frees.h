@@ -17,7 +17,13 @@ ALWAYS_INLINE bool mapped_frees_may_apply(const void *block)
 }
 
 /* The mapping of a live block of glibc's, or an empty range if it has none to itself. */
-struct range mapped_frees_measure(const void *block);
+ALWAYS_INLINE struct range mapped_frees_measure(const void *block)
+{
+    size_t size = mapped_frees_may_apply(block) ? ((const size_t *)block)[-1] : 0;
+    uintptr_t chunk = (uintptr_t)block - CHUNK_HEADER_SIZE;
+    return (struct range){chunk,
+                          chunk + (size & CHUNK_IS_MAPPED ? size & ~(size_t)CHUNK_FLAGS : 0)};
+}
 
 void mapped_frees_add(uintptr_t block, struct range mapping);
 

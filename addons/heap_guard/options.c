@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DEFAULT_RATE = 5000 };
+enum { DEFAULT_RATE = 20000 };
 enum { FEWEST_SLOTS = 256, MOST_SLOTS = sizeof(void *) == 8 ? 8192 : 1024, SLOT_LIMIT = 1 << 20 };
 
 static const char *skip_space(const char *text)

@@ -125,13 +125,6 @@ const struct recent_free *recent_frees_own_latest(void)
     return recent_frees_cursor ? recent_frees_cursor - 1 : NULL;
 }
 
-void recent_frees_withdraw(uintptr_t block)
-{
-    struct recent_free *latest = (struct recent_free *)recent_frees_own_latest();
-    if (latest && (uintptr_t)latest->block == block)
-        latest->block = NULL;
-}
-
 void recent_frees_distrust(void)
 {
     unseen_sources++;

@@ -35,7 +35,12 @@ bool recent_frees_prepare(void);
 void recent_frees_add(void *block, void *caller);
 
 /* Takes back this thread's latest free, if it is of this block: realloc() has kept it. */
-void recent_frees_withdraw(uintptr_t block);
+ALWAYS_INLINE void recent_frees_withdraw(uintptr_t block)
+{
+    struct recent_free *next = recent_frees_cursor;
+    if (next && (uintptr_t)next[-1].block == block)
+        next[-1].block = NULL;
+}
 
 /* From now on some frees go unseen, so none is certain to be the latest. */
 void recent_frees_distrust(void);

@@ -141,7 +141,7 @@ const struct command command_run = {
             {"release", 0, "VERSION", "the version in reports (default: $FAULTLINE_VERSION)",
              .string = &release},
             {"heap-guard", 0, "N",
-             "put one allocation in N between guard pages: 5000 in production, 1 to debug",
+             "put one allocation in N between guard pages: 20000 in production, 1 to debug",
              .number = &heap_guard_rate},
             {"throw-sites", 0, NULL, "show where an uncaught C++ exception was first thrown",
              .flag = &wants_throw_sites},

@@ -13,7 +13,6 @@
 #include <sys/wait.h>
 #include <ucontext.h>
 
-/* NOLINTBEGIN(clang-analyzer-*) */
 static volatile long sink;
 
 /* No allocator has a class of an odd size. */
@@ -439,4 +438,3 @@ SCENARIO(follow_freed_pointer)
     drop_name((char *)record);
     first_reader(record[atoi(arguments[0])]);
 }
-/* NOLINTEND(clang-analyzer-*) */

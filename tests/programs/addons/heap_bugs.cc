@@ -54,8 +54,6 @@ static const Bug *bugs;
     static const Bug bug_##name = {#name, name, std::exchange(bugs, &bug_##name)};                 \
     static void name()
 
-// NOLINTBEGIN(clang-analyzer-*)
-
 BUG(read_freed, "use-after-free")
 {
     char *block = hide((char *)malloc(24)); // allocated
@@ -404,7 +402,6 @@ BUG(realloc_the_middle, "invalid-free")
     char *block = hide((char *)malloc(64)); // allocated
     hide(realloc(hide(block + 1), 100));    // fault
 }
-// NOLINTEND(clang-analyzer-*)
 
 int main(int argc, char **argv)
 {

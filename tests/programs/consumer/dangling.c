@@ -18,5 +18,5 @@ int main(void)
         return 2;
     block = calloc(1, 8);
     drop();
-    return *block; /* NOLINT(clang-analyzer-unix.Malloc) */
+    return *block;
 }

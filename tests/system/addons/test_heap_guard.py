@@ -1,5 +1,6 @@
 """The heap guard names the lines of a heap bug, and leaves a healthy program so."""
 
+import json
 import re
 import signal
 
@@ -168,6 +169,24 @@ def test_a_program_that_links_it(sandbox, handler):
         "use-after-free in main"]
 
 
+def test_uploads_keep_the_stacks_and_the_group(sandbox, guarded, server):
+    run(sandbox, guarded, "in_a_child")
+    whole = only_report(sandbox)
+    sandbox.faultline("upload", *server.speak("zip"), "--frames-only")
+    (sandbox.directory / "sent.zip").write_bytes(server.requests[-1].raw)
+    sent = sandbox.show("sent.zip")
+    assert (functions_of(sent), sent["signature"]) == (functions_of(whole), whole["signature"])
+    assert sent["heap_error"] == {**whole["heap_error"], "address": None}
+    assert whole["heap_error"]["address"] not in json.dumps(sent)
+
+    sandbox.dumps()[0].with_suffix(".sent").unlink()
+    sandbox.faultline("upload", *server.speak("sentry"))
+    event = json.loads(server.requests[-1].envelope()[1][0][1])
+    assert [thread["name"] for thread in event["threads"]["values"][:2]] == [
+        f"{stack['role']} by thread {stack['tid']}" for stack in whole["related_stacks"]]
+    assert event["exception"]["values"][0]["mechanism"]["handled"]
+
+
 # ---- Bugs in other blocks ----
 
 @pytest.mark.parametrize("scenario, kind, at_fault", [
@@ -211,6 +230,13 @@ def test_no_report(sandbox, guarded, scenario):
 @pytest.mark.parametrize("binding", ["local", "deep"])
 def test_a_cxx_plugin_in_a_c_program(sandbox, guarded, operators, binding):
     run_healthy(sandbox, guarded, "plugin", f"{operators}.so", binding)
+
+
+def test_a_child_for_musl_starts_without_it(sandbox):
+    source = sandbox.directory / "child.c"
+    source.write_text("int main(void) { return 0; }")
+    child = build_program(sandbox.directory / "child", source, compiler="musl-gcc")
+    run_healthy(sandbox, "sh", "-c", child)
 
 
 def test_the_rate_is_kept(sandbox, guarded):
