@@ -31,7 +31,7 @@ static bool remove_us(const char *preload, char *result)
 {
     bool is_readable = true;
     const char *entry = preload + strlen(preload_prefix);
-    char *value = result + strlen(preload_prefix), *end = value;
+    char *value = result + strlen(preload_prefix), *end = value, separator = ':';
     memcpy(result, preload_prefix, sizeof preload_prefix);
     for (size_t length; *entry; entry += length + strspn(entry + length, separators)) {
         length = strcspn(entry, separators);
@@ -43,8 +43,9 @@ static bool remove_us(const char *preload, char *result)
             continue;
         }
         if (end > value)
-            *end = entry[-1];
+            *end = separator;
         end = copy + length;
+        separator = entry[length];
     }
     *end = '\0';
     return is_readable;
