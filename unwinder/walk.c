@@ -42,6 +42,7 @@ bool walk_restart(struct walk_cursor *cursor, const struct registers *registers)
     cursor->overwritten = (struct overwritten_return){0};
     cursor->return_ring = NULL;
     cursor->cache = NULL;
+    cursor->needs_cfi = false;
     cursor->used_cache = false;
     cursor->module_id = 0;
     cursor->return_age = -1;
