@@ -1,7 +1,9 @@
+/* A debug file, identified and indexed as the collector does with an upload. */
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
 #include "symbolizer/contents.h"
+#include "symbolizer/debug_file.h"
 #include "symbolizer/index.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -34,6 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (fd < 0 || !symbols || !file_write_all(fd, data, size))
         abort();
     text_print(path, sizeof path, "/proc/self/fd/%d", fd);
+    debug_file_identify(path, &(struct debug_file_identity){0}, NULL);
     struct symbols_module *module = symbols_module_from_file(symbols, path, NULL);
     if (module)
         read_module(module);

@@ -1,7 +1,8 @@
-/* A memory map. Each line that parses must parse alike once it has been formatted. */
+/* A file of /proc. Each line that parses as a mapping must parse alike once it is formatted. */
 #include "tests/fuzz/fuzz.h"
 
 #include "report/maps.h"
+#include "report/process/proc.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -23,6 +24,18 @@ static void check_mapping(struct arena *arena, const struct report_mapping *mapp
         abort();
 }
 
+static void read_fields(const uint8_t *bytes, size_t size)
+{
+    char *text = strndup((const char *)bytes, size);
+    const char *state = proc_field(text, "State:");
+    if (state && (state < text || state > text + strlen(text)))
+        abort();
+    proc_field_number(text, "SigBlk:", 16);
+    proc_field_number(text, "oom_kill ", 10);
+    proc_stat_number(text, 22);
+    free(text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct arena arena = {.supplier = &arena_heap};
@@ -34,6 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         if (report_find_mapping(&report, report.mappings[i].range.start) != &report.mappings[i])
             abort();
     }
+    read_fields(bytes, size);
     arena_release(&arena);
     return 0;
 }

@@ -7,7 +7,7 @@
 #include "unwinder/return_ring.h"
 #include "unwinder/walk.h"
 
-enum { STEP_LIMIT = 64 };
+enum { STEP_LIMIT = 64, TABLE_PLACE = 2 * REGISTER_LIMIT + 32 };
 
 struct input {
     const uint8_t *bytes;
@@ -56,6 +56,16 @@ static enum step_result step_cfi(void *context, uint64_t address, const struct w
     return rule % 4 == 3 ? STEP_CALLER : STEP_NONE;
 }
 
+/* ARM's unwind table. The two values after the registers and the ring say where it is. */
+static bool find_segment(void *context, uint64_t address, uint32_t type, struct range *segment)
+{
+    (void)address;
+    (void)type;
+    segment->start = short_at(context, TABLE_PLACE);
+    segment->end = segment->start + short_at(context, TABLE_PLACE + 2);
+    return segment->start != 0;
+}
+
 static void fill_ring(struct input *input, struct return_ring *ring)
 {
     for (uint32_t i = 0; i < 4; i++) {
@@ -69,7 +79,8 @@ static void fill_ring(struct input *input, struct return_ring *ring)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    static const struct walk_accessors accessors = {read_memory, classify, find_function, step_cfi};
+    static const struct walk_accessors accessors = {read_memory, classify, find_function, step_cfi,
+                                                    .find_segment = find_segment};
     size_t cpu_count = 0;
     while (cpu_list[cpu_count])
         cpu_count++;

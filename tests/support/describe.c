@@ -48,6 +48,9 @@ static void describe_process(FILE *out, const struct report *report)
                  report->exception_what),
          (uint32_t)signal->number, (uint32_t)signal->code, signal->address, signal->access,
          signal->sender_pid, signal->sender_uid, signal->syscall, signal->syscall_arch);
+    const struct heap_error *heap = &report->heap_error;
+    LINE("heap", NULL, heap->kind, heap->block, heap->size, (uint64_t)heap->offset,
+         heap->is_guarded, heap->went_on);
 }
 
 static void describe_thread(FILE *out, const struct report *report,
@@ -117,6 +120,10 @@ static void describe_context(FILE *out, const struct report *report)
     for (size_t i = 0; i < report->attachment_count; i++) {
         const struct report_attachment *file = &report->attachments[i];
         LINE("attachment", STRINGS(file->name), hash(file->bytes, file->size), file->address);
+    }
+    for (size_t i = 0; i < report->detached_attachment_count; i++) {
+        const struct report_attachment *file = &report->detached_attachments[i];
+        LINE("detached", STRINGS(file->name), file->size, file->address);
     }
 }
 
