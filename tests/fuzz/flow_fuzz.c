@@ -2,6 +2,7 @@
  * one by one, and the ways to each are followed and replayed. */
 #include "tests/fuzz/fuzz.h"
 
+#include "analysis/analysis.h"
 #include "analysis/grouping/arguments.h"
 #include "analysis/grouping/replay.h"
 #include "analysis/walk/stored_process.h"
@@ -10,11 +11,12 @@
 #include "unwinder/methods/code.h"
 
 #include <gelf.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { STACK = 0x7000, BASE = 0x400000, INSTRUCTION_LIMIT = 256, CALL_LIMIT = 6 };
+enum { STACK = 0x7000, BASE = 0x400000, LIBC = 0x800000, INSTRUCTION_LIMIT = 256, CALL_LIMIT = 6 };
 
 static void examine_call(const struct flow_code *code, const struct report *report, uint64_t entry,
                          uint64_t return_address)
@@ -38,7 +40,9 @@ static void examine_call(const struct flow_code *code, const struct report *repo
         abort();
 }
 
-static void examine_calls(const struct flow_code *code, const struct report *report, uint64_t entry)
+/* Leaves the first and the last return address in `returns`. */
+static void examine_calls(const struct flow_code *code, const struct report *report, uint64_t entry,
+                          uint64_t returns[2])
 {
     struct code_window window = {0};
     struct instruction next;
@@ -49,12 +53,38 @@ static void examine_calls(const struct flow_code *code, const struct report *rep
         address += next.size;
         if (next.flow == FLOW_CALL) {
             examine_call(code, report, entry, address);
-            calls++;
+            returns[calls++ > 0] = address;
         }
     }
 }
 
-static void examine_program(struct symbols *symbols, const uint8_t *bytes, size_t size)
+/* The whole search for a culprit, as if the last call had led to abort(). */
+static void group_abort(const struct report *process, int fd, const uint64_t returns[2])
+{
+    struct frame frames[] = {{LIBC, STACK, TRUST_CONTEXT, FRAME_EXACT_PC},
+                             {returns[1], STACK + 256, TRUST_CFI},
+                             {returns[0], STACK + 512, TRUST_CFI}};
+    struct report_thread thread = {
+        1, "main", process->crashed_thread->registers,
+        .stack = {frames, COUNT(frames), .stop_reason = STOP_END_OF_STACK}};
+    struct report_module modules[] = {process->modules[0], {{LIBC, LIBC + MIB}, "/libc.so.6"}};
+    struct report report;
+    report_init(&report, process->arena);
+    report.cpu = process->cpu;
+    report.pid = 1;
+    report.signal = (struct report_signal){SIGABRT, SI_TKILL, .sender_pid = 1};
+    report.crashed_thread = report.threads = &thread;
+    report.modules = modules;
+    report.module_count = COUNT(modules);
+    report.memory = process->memory;
+    report.code_names = &(struct report_code_name){{LIBC, LIBC + 1}, "abort"};
+    report.thread_count = report.memory_count = report.code_name_count = 1;
+    struct analysis_options options = {
+        .descriptors = &fd, .descriptor_count = 1, .untrusted = true};
+    analysis_free(analysis_create(&report, &options, NULL));
+}
+
+static void examine_program(struct symbols *symbols, int fd, const uint8_t *bytes, size_t size)
 {
     struct arena arena = {.supplier = &arena_heap};
     struct frame innermost = {BASE, STACK, TRUST_CONTEXT, FRAME_EXACT_PC};
@@ -74,9 +104,12 @@ static void examine_program(struct symbols *symbols, const uint8_t *bytes, size_
     stored_module_open(&stored, &report, symbols, &module);
     struct walk_target *target = stored_process_open(&report, symbols);
     GElf_Ehdr header;
+    uint64_t returns[2] = {0};
     if (target && stored.elf && gelf_getehdr(stored.elf, &header))
         examine_calls(&(struct flow_code){target, &stored, &arena}, &report,
-                      stored.bias + header.e_entry);
+                      stored.bias + header.e_entry, returns);
+    if (returns[1])
+        group_abort(&report, fd, returns);
     stored_process_close(target);
     stored_module_close(&stored);
     arena_release(&arena);
@@ -90,7 +123,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         abort();
     struct symbols *symbols = symbols_open(&search, NULL);
     if (symbols)
-        examine_program(symbols, bytes, size);
+        examine_program(symbols, fd, bytes, size);
     symbols_close(symbols);
     close(fd);
     return 0;

@@ -34,7 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct report_mapping mapping = {{sp, sp + sizeof stack}, 0, "", MAPPING_READ | MAPPING_WRITE};
     struct report report;
     report_init(&report, &arena);
-    report.signal = (struct report_signal){SIGABRT, SI_TKILL};
+    report.signal = (struct report_signal){SIGABRT, SI_TKILL, .sender_pid = TID};
+    report.pid = TID;
     report.crashed_thread = report.threads = &thread;
     report.mappings = &mapping;
     report.thread_count = report.mapping_count = 1;
