@@ -134,6 +134,11 @@ static void set_fingerprint(void)
     SUCCEED(faultline_set_fingerprint(text));
 }
 
+static void set_fatal_message(void)
+{
+    faultline_set_fatal_message(text);
+}
+
 static void annotate(void)
 {
     SUCCEED(faultline_annotate("user", text));
@@ -242,6 +247,7 @@ static const struct timed_case {
     {"set_consent", consent},
     {"annotate", annotate},
     {"set_fingerprint", set_fingerprint},
+    {"set_fatal_message", set_fatal_message},
     {"breadcrumb", leave_breadcrumb},
     {"attach_file,attach_memory,detach", attach},
     {"register_code,unregister_code", name_code},

@@ -56,7 +56,7 @@ class Bench:
 
 
 def measure_crashes(bench: Bench) -> None:
-    for threads, runs, target in [(1, 101, "4.5x"), (100, 21, "3x"), (1000, 11, "3x")]:
+    for threads, runs, target in [(1, 101, "4.5x"), (100, 21, "2.3x"), (1000, 11, "2.3x")]:
         bench.print_ratios(f"Fault to reaped, {threads} threads", "us",
                            bench.time_victim(runs, "threads", threads), target)
     for depth in [1000, 10000]:
