@@ -6,6 +6,7 @@
 #include "handler/walk/thread_stack.h"
 #include "unwinder/frame_cache.h"
 #include "unwinder/return_ring.h"
+#include "unwinder/twin.h"
 #include "unwinder/walk.h"
 
 #include <string.h>
@@ -39,6 +40,7 @@ struct workspace {
     struct live_process process;
     struct walk_cursor cursor;
     struct frame_cache cache;
+    struct twins twins;
     uint64_t cached_rules[256], checksums[256];
     struct live_cfi_entry rules[64];
 };
@@ -53,7 +55,8 @@ static void collect(struct workspace *work, struct report_thread *thread,
     walk_collect(&work->cursor, work->frames, &thread->stack);
 }
 
-static void walk_thread(struct report *report, struct workspace *work, struct report_thread *thread)
+static void find_frames(const struct report *report, struct workspace *work,
+                        struct report_thread *thread)
 {
     struct stack *stack = &thread->stack;
     collect(work, thread, &work->cache, NULL);
@@ -67,11 +70,22 @@ static void walk_thread(struct report *report, struct workspace *work, struct re
         collect(work, thread, NULL, &work->return_ring);
     else if (needs_registers)
         collect(work, thread, NULL, NULL);
+}
+
+static void walk_thread(struct report *report, struct workspace *work, struct report_thread *thread)
+{
+    struct stack *stack = &thread->stack;
+    struct twin self = {&thread->registers, thread->stack_top, stack};
+    bool is_copied = twins_copy(&work->twins, &work->process.target, &self, work->frames);
+    if (!is_copied)
+        find_frames(report, work, thread);
     stack->frames = ARENA_ARRAY(report->arena, struct frame, stack->count);
     if (stack->frames)
         memcpy(stack->frames, work->frames, stack->count * sizeof *stack->frames);
     else if (stack->count > 0)
         *stack = (struct stack){.stop_reason = STOP_NOT_WALKED};
+    if (!is_copied)
+        twins_add(&work->twins, &self);
 }
 
 void live_walk_threads(struct report *report, uint64_t deadline)
