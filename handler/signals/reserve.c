@@ -1,6 +1,7 @@
 #include "handler/signals/reserve.h"
 
 #include "base/macros.h"
+#include "base/memory.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 #define RESCUE_STACK_SIZE (32 * KIB)
 #define ARENA_SIZE (512 * KIB)
 #define TOTAL_SIZE (FENCE_SIZE + CRASH_STACK_SIZE + RESCUE_STACK_SIZE + ARENA_SIZE)
+#define MAP_FLAGS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK)
 
 static char *reserve;
 
@@ -20,8 +22,7 @@ bool reserve_prepare(struct faultline_error *error)
 {
     if (reserve)
         return true;
-    char *memory = mmap(NULL, TOTAL_SIZE, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    char *memory = mmap(NULL, TOTAL_SIZE, PROT_READ | PROT_WRITE, MAP_FLAGS, -1, 0);
     if (memory == MAP_FAILED)
         return error_out_of_memory(error);
     mprotect(memory, FENCE_SIZE, PROT_NONE);
@@ -47,9 +48,15 @@ stack_t reserve_rescue_stack(void)
 struct arena reserve_arena(void)
 {
     char *memory = reserve + TOTAL_SIZE - ARENA_SIZE;
-    if (madvise(memory, ARENA_SIZE, MADV_DONTNEED) != 0) /* refused under mlockall() */
-        memset(memory, 0, ARENA_SIZE);
     struct arena arena = {.supplier = &arena_pages};
+    /* Fresh pages clear it without touching it. Sandboxes allow mmap() more often than madvise().
+     */
+    if (mmap(memory, ARENA_SIZE, PROT_READ | PROT_WRITE, MAP_FLAGS | MAP_FIXED, -1, 0) ==
+        MAP_FAILED) {
+        if (!memory_is_writable((uintptr_t)memory)) /* the failure may have unmapped it */
+            return arena;
+        memset(memory, 0, ARENA_SIZE);
+    }
     arena_lend(&arena, memory, ARENA_SIZE);
     return arena;
 }
