@@ -5,6 +5,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 
+#include <fcntl.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -137,4 +138,24 @@ enum program_kind program_kind_of_command(const char *name)
     if (strchr(name, '/'))
         return program_kind_of(name);
     return program_find(path, name) ? program_kind_of(path) : PROGRAM_USUAL;
+}
+
+static bool has_foreign_musl_loader(void)
+{
+    const char *ours = own_loader();
+    struct directory_reader reader = {.fd = open("/lib", O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    if (reader.fd < 0)
+        return false;
+    const char *name;
+    while ((name = directory_next(&reader, NULL)) != NULL)
+        if (strncmp(name, "ld-musl-", strlen("ld-musl-")) == 0 &&
+            !(ours && strcmp(name, ours) == 0))
+            break;
+    close(reader.fd);
+    return name != NULL;
+}
+
+bool program_refuses_preload(enum program_kind kind)
+{
+    return kind == PROGRAM_FOREIGN || (kind == PROGRAM_STATIC && has_foreign_musl_loader());
 }

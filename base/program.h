@@ -21,6 +21,10 @@ enum program_kind program_kind_of(const char *path);
 /* Likewise, but a name without a slash is looked up in $PATH. */
 enum program_kind program_kind_of_command(const char *name);
 
+/* Whether our libraries must be left out of its $LD_PRELOAD. A static program would pass them on
+ * unchecked, which on a machine with musl's loader could stop a child from starting. */
+bool program_refuses_preload(enum program_kind kind);
+
 /* That runtime refuses to start behind a preloaded library, unless $ASAN_OPTIONS has this. */
 #define PROGRAM_ASAN_OPTION "verify_asan_link_order=0"
 

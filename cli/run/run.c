@@ -90,7 +90,7 @@ static bool preload_if_possible(const char *program, struct faultline_error *err
                   kind == PROGRAM_STATIC ? "fully static" : "for another C library or CPU");
         command_fail(error);
     }
-    return kind == PROGRAM_FOREIGN || preload_libraries(error);
+    return program_refuses_preload(kind) || preload_libraries(error);
 }
 
 static bool add_handler(const char *program, struct faultline_error *error)

@@ -56,7 +56,7 @@ int child_environment_use(char *const *variables, enum program_kind kind,
 {
     size_t index = find(variables, preload_prefix), count = 0;
     char *replacement = alloca(strlen(variables[index]) + 1);
-    if (remove_us(variables[index], replacement) && kind != PROGRAM_FOREIGN) {
+    if (remove_us(variables[index], replacement) && !program_refuses_preload(kind)) {
         if (kind != PROGRAM_WITH_ASAN)
             return start(argument, variables);
         index = find(variables, asan_prefix);

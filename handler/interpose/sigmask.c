@@ -35,14 +35,25 @@ FAULTLINE_API int sigprocmask(int how, const sigset_t *set, sigset_t *oset)
     return failure ? -1 : 0;
 }
 
-/* A signal that the program lets in here must not be taken for one that we hold back. */
+/* The C library's versions of these two would let a signal in without our knowing. */
+FAULTLINE_API int sigrelse(int sig)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    return sigaddset(&set, sig) == 0 ? sigprocmask(SIG_UNBLOCK, &set, NULL) : -1;
+}
+
+FAULTLINE_API int sigsetmask(int mask)
+{
+    sigset_t set, before;
+    sigemptyset(&set);
+    signal_set_store(&set, (unsigned)mask);
+    return sigprocmask(SIG_SETMASK, &set, &before) == 0 ? (int)signal_set_load(&before) : -1;
+}
+
 FAULTLINE_API int sigsuspend(const sigset_t *set)
 {
-    const struct libc *next = libc();
-    struct mask_pause pause = mask_pause();
-    int result = next->sigsuspend(set);
-    mask_resume(pause);
-    return result;
+    return mask_suspend(libc()->sigsuspend, set);
 }
 
 /* Our stack stands in for having none. */

@@ -4,9 +4,9 @@
  * blocks such a signal, the kernel's mask leaves it out and we hold it back ourselves.
  *
  * The kernel's mask also changes where we cannot see it: when a handler returns, and in
- * siglongjmp() and setcontext(). So while we hold any signal, the kernel's mask has a marker, a
- * signal that Linux never sends, and the thread's record counts only while that mask is in force.
- */
+ * siglongjmp() and setcontext(). Those all go back to an earlier mask. So while we hold any signal,
+ * the kernel's mask has a marker, a signal that Linux never sends, and each thread remembers what
+ * its last few such masks stand for. */
 #ifndef FAULTLINE_HANDLER_SIGNALS_MASK_H
 #define FAULTLINE_HANDLER_SIGNALS_MASK_H
 
@@ -33,6 +33,12 @@ struct mask_pause {
 };
 struct mask_pause mask_pause(void);
 void mask_resume(struct mask_pause pause);
+
+/* Calls sigsuspend(), in which a signal that the program lets in is not one that we hold back. */
+int mask_suspend(int (*suspend)(const sigset_t *), const sigset_t *set);
+
+/* The kernel's mask at the moment of a signal. In sigsuspend() the context has another. */
+signal_set mask_in_kernel_at(const struct fault *fault);
 
 /* The program's mask at the moment of a signal. */
 signal_set mask_at(const ucontext_t *context);

@@ -24,7 +24,7 @@ static void search_for_abort(void *argument)
     struct registers registers;
     uint64_t pcs[DEPTH];
     native_read_context(search->fault->context, &registers);
-    size_t count = live_walk_self(&registers, native_cpu, pcs, DEPTH);
+    size_t count = live_walk_self(&registers, native_cpu, pcs, DEPTH, &(bool){false});
     for (size_t i = 0; i < count; i++)
         search->found |= pcs[i] - function_pointer_code((uintptr_t)abort) < ABORT_SIZE;
 }
@@ -95,12 +95,13 @@ static size_t count_enclosing_calls(const struct fault *fault, const struct hand
     struct registers registers;
     uint64_t pcs[DEPTH];
     native_read_context(fault->context, &registers);
-    size_t depth = live_walk_self(&registers, native_cpu, pcs, DEPTH), count = 0;
+    bool is_whole;
+    size_t depth = live_walk_self(&registers, native_cpu, pcs, DEPTH, &is_whole), count = 0;
     for (size_t i = 0; i < depth; i++)
         count += pcs[i] == cpu_code_address(native_cpu, (uintptr_t)call->return_address);
     /* Where the walk fails, a signal that is still blocked shows that its handler is running. */
     signal_set blocked = signal_set_load(&fault->context->uc_sigmask);
-    return count > 0 ? count : signal_set_has(blocked, call->number);
+    return count > 0 || is_whole ? count : signal_set_has(blocked, call->number);
 }
 
 void origin_find(struct fault *fault, siginfo_t *storage)

@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "base/memory.h"
 #include "handler/kernel.h"
+#include "handler/signals/mask.h"
 #include "handler/signals/origin.h"
 #include "handler/threads/thread_state.h"
 
@@ -14,18 +15,18 @@ enum { FREE_RETRIES = 3 };
 
 static signal_set mask_for(const struct fault *fault, const struct action *action)
 {
-    return signal_set_load(&fault->context->uc_sigmask) | action->mask |
+    return mask_in_kernel_at(fault) | action->mask |
            (action->flags & SA_NODEFER ? 0 : SIGNAL_BIT(fault->info->si_signo));
 }
 
 static void call(const struct fault *fault, const struct action *action)
 {
-    struct mask_record mask = thread_state()->mask;
+    struct mask_history masks = thread_state()->masks;
     if (action->flags & SA_SIGINFO)
         action->handler_with_info(fault->info->si_signo, fault->info, fault->context);
     else
         action->handler(fault->info->si_signo);
-    thread_state()->mask = mask; /* as the kernel is about to restore its own */
+    thread_state()->masks = masks; /* as the kernel is about to restore its own */
 }
 
 void program_handler_call(const struct fault *fault, const struct action *action)

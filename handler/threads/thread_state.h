@@ -13,6 +13,16 @@
 struct mask_record {
     uint64_t program, kernel;
 };
+struct mask_history {
+    struct mask_record records[4]; /* the latest first, each with a different mask in the kernel */
+    bool is_current;               /* the first is the last mask that the program has set */
+};
+
+/* The mask of a call of sigsuspend(), which is stale once a handler has jumped out of it. */
+struct suspension {
+    uint64_t mask;
+    uintptr_t frame;
+};
 
 /* A fault that keeps coming back after an earlier handler has returned from it. */
 struct retries {
@@ -29,7 +39,8 @@ struct thread_state {
     bool is_exiting;
     const char *init_error;
 
-    struct mask_record mask;
+    struct mask_history masks;
+    struct suspension suspension;
     struct handler_call *handler_call; /* stale once a handler has jumped away */
     struct retries retries;
     int given_up;          /* the signal whose handler has last restored the default */

@@ -70,9 +70,12 @@ static size_t walk_all(struct self_walk *walk, uint64_t *pcs, size_t capacity)
 }
 
 size_t live_walk_self(const struct registers *registers, const struct cpu *cpu, uint64_t *pcs,
-                      size_t capacity)
+                      size_t capacity, bool *is_whole)
 {
-    return walk_all(&(struct self_walk){registers, cpu}, pcs, capacity);
+    struct self_walk walk = {registers, cpu};
+    size_t count = walk_all(&walk, pcs, capacity);
+    *is_whole = walk.is_whole;
+    return count;
 }
 
 /* ---- The run through the cache ---- */

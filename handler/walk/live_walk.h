@@ -12,9 +12,9 @@ void live_walk_prepare(void);
 void live_walk_threads(struct report *report, uint64_t deadline);
 
 /* Stores the pc in the registers and then its callers', and stops where it would have to guess.
- * Reentrant, and never waits. */
+ * *is_whole tells whether it reached the outermost frame. Reentrant, and never waits. */
 size_t live_walk_self(const struct registers *registers, const struct cpu *cpu, uint64_t *pcs,
-                      size_t capacity);
+                      size_t capacity, bool *is_whole);
 
 /* Like faultline_backtrace(), but it stops at the first code without CFI, such as a JIT's. So it is
  * quick enough to run inside malloc(). */

@@ -143,7 +143,7 @@ FRAME void abort_further_down(void)
 SCENARIO(recovers_and_later_aborts)
 {
     handle(SIGSEGV, jump_away, 0);
-    if (sigsetjmp(recovery, 1) == 0)
+    if (sigsetjmp(recovery, !arguments[0]) == 0) /* or else SIGSEGV stays blocked */
         fault();
     abort_further_down();
 }

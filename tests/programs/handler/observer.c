@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
@@ -179,6 +180,74 @@ SCENARIO(mask_is_restored_unseen)
         setcontext(&context);
     }
     survive_a_fault("after a switch");
+}
+
+static void block_all_briefly(int number)
+{
+    sigset_t before;
+    (void)number;
+    sigprocmask(SIG_BLOCK, NULL, &before);
+    change_mask(SIG_BLOCK, 0);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+/* A signal that is blocked stays pending. */
+static void survive_a_sent_signal(const char *when)
+{
+    sigset_t all;
+    sigfillset(&all);
+    print_mask(when);
+    kill(getpid(), SIGBUS);
+    printf("got %d\n", sigwaitinfo(&all, NULL));
+}
+
+/* These go back to a mask that blocks faults, or to one that only looks like it. */
+SCENARIO(blocking_mask_is_restored_unseen)
+{
+    static sigjmp_buf jump;
+    handle(SIGSEGV, repair, 0);
+    handle(SIGUSR1, block_all_briefly, 0);
+    change_mask(SIG_BLOCK, 0);
+    if (sigsetjmp(jump, 1) == 0) {
+        change_mask(SIG_UNBLOCK, 0);
+        siglongjmp(jump, 1);
+    }
+    survive_a_sent_signal("after a jump");
+    /* NOLINTBEGIN(clang-analyzer-unix.Vfork) */
+    if (vfork() == 0) {
+        change_mask(SIG_UNBLOCK, 0);
+        _exit(0);
+    }
+    /* NOLINTEND(clang-analyzer-unix.Vfork) */
+    change_mask(SIG_UNBLOCK, SIGCHLD);
+    change_mask(SIG_BLOCK, SIGCHLD);
+    survive_a_sent_signal("after a child");
+    raise(SIGUSR1);
+    ppoll(NULL, 0, NULL, &(sigset_t){0});
+    survive_a_sent_signal("after ppoll");
+
+    change_mask(SIG_UNBLOCK, SIGSEGV);
+    if (sigsetjmp(jump, 1) == 0) {
+        change_mask(SIG_BLOCK, 0);
+        siglongjmp(jump, 1);
+    }
+    survive_a_fault("after a jump to nearly all");
+    change_mask(SIG_BLOCK, 0);
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    sigrelse(SIGSEGV);
+    survive_a_fault("after sigrelse");
+}
+
+SCENARIO(suspends_with_a_wider_mask)
+{
+    sigset_t others;
+    sigfillset(&others);
+    sigdelset(&others, SIGUSR1);
+    handle(SIGUSR1, note, SA_ONSTACK);
+    change_mask(SIG_BLOCK, SIGUSR1);
+    raise(SIGUSR1);
+    sigsuspend(&others);
+    print_mask("after it");
 }
 
 SCENARIO(waits_for_sent_signals)

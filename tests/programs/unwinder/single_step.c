@@ -30,7 +30,7 @@ static void on_trap(int number, siginfo_t *info, void *context)
     void *truth[DEPTH_LIMIT];
     uint64_t walked[DEPTH_LIMIT];
     size_t depth = (size_t)backtrace(truth, DEPTH_LIMIT) - HANDLER_FRAMES;
-    size_t count = live_walk_self(&registers, &cpu_x86_64, walked, DEPTH_LIMIT);
+    size_t count = live_walk_self(&registers, &cpu_x86_64, walked, DEPTH_LIMIT, &(bool){false});
     bool is_true = count <= depth && memcmp(walked, truth + HANDLER_FRAMES, count * 8) == 0;
     steps++;
     whole += is_true && count == depth;

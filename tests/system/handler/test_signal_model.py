@@ -31,7 +31,8 @@ def outcome(result):
 
 UNSEEN_WHEN_LINKED = [
     "has_more_handlers_than_relays", "vfork_child_resets_its_signals", "reads_masks",
-    "mask_is_restored_unseen", "waits_for_sent_signals", "passes_on_its_signals",
+    "mask_is_restored_unseen", "blocking_mask_is_restored_unseen", "suspends_with_a_wider_mask",
+    "waits_for_sent_signals", "passes_on_its_signals",
     "passes_on_its_signals one", "onstack_handlers", "handler_switches_contexts",
     "reads_all_writable_memory", "starts_threads_in_a_sandbox sigaltstack"]
 
@@ -110,9 +111,10 @@ def test_a_wrapper_that_ends_as_its_child_did_adds_no_report(sandbox, last_words
 
 
 @pytest.mark.parametrize("scenario, output", [("handler_returns_into_abort", ["own report of 6"]),
-                                              ("recovers_and_later_aborts", [])])
+                                              ("recovers_and_later_aborts", []),
+                                              ("recovers_and_later_aborts blocked", [])])
 def test_abort_is_reported_as_itself(sandbox, last_words, scenario, output):
-    assert outcome(sandbox.crash(last_words, scenario)) == (-signal.SIGABRT, output)
+    assert outcome(sandbox.crash(last_words, *scenario.split())) == (-signal.SIGABRT, output)
     assert sandbox.only_report()["diagnosis"]["kind"] == "abort"
 
 
@@ -155,6 +157,18 @@ def test_a_child_that_the_library_would_stop(sandbox, compiler, flags, output):
     script = "export ASAN_OPTIONS=symbolize=0; ./child; ./script; PATH=$PWD /usr/bin/env child"
     result = sandbox.run("setarch", "--addr-no-randomize", FAULTLINE, "run", "sh", "-c", script)
     assert (*outcome(result), result.stderr) == (7, [output] * 3, "")
+
+
+def test_a_musl_child_of_a_static_program(sandbox):
+    sources = {"child": ENVIRONMENT_PRINTER,
+               "parent": "#include <unistd.h>\nint main(int n, char **a) { execv(a[1], a + 1); }"}
+    for name, compiler, flag in ("child", "musl-gcc", "-pie"), ("parent", "gcc", "-static"):
+        (sandbox.directory / f"{name}.c").write_text(sources[name])
+        build_program(sandbox.directory / name, sandbox.directory / f"{name}.c", flag,
+                      compiler=compiler)
+    for starter in [], ["env"]:
+        assert outcome(sandbox.run(FAULTLINE, "run", *starter, "./parent", "./child")) == \
+            (7, ["alone"])
 
 
 def test_a_child_that_cannot_read_the_library_keeps_the_other_preloads(sandbox):

@@ -38,7 +38,7 @@ WRAPPED = {"pthread_create", "thrd_create"}
 WRAPPED_IF_SHARED = WRAPPED | set("""
     dlclose sigaction signal bsd_signal ssignal sysv_signal __sysv_signal sigset sigaltstack
     sigprocmask pthread_sigmask sigsuspend execve execv execvp execvpe execl execle execlp execveat
-    fexecve posix_spawn posix_spawnp system popen""".split())
+    fexecve posix_spawn posix_spawnp system popen sigrelse sigsetmask""".split())
 
 
 def output_of(*command):
