@@ -11,8 +11,8 @@ import pytest
 
 from collector_harness import FORM, foreign_dump, form
 from faults import both_kinds, check_ending
-from harness import (FAULTLINE, LINK_FAULTLINE, SOURCE, Sandbox, build_program, crashed_thread,
-                     functions, wait_until)
+from harness import (FAULTLINE, LINK_FAULTLINE, PRELOAD, SOURCE, Sandbox, build_program,
+                     crashed_thread, functions, wait_until)
 from upload_fixtures import copy_report
 
 IA64 = SOURCE / "tests" / "data" / "ia64"
@@ -55,6 +55,17 @@ def test_no_one_failure_costs_a_crash_its_report(sandbox, run_file):
         report = sandbox.show(dump)
         assert report["signal"]["name"] == "SIGSEGV" and report["damage"] == [], (name, number)
         assert "main" in functions(crashed_thread(report)), (name, number)
+
+
+def test_a_crash_makes_only_the_calls_that_sandboxes_are_told_of(sandbox, victim):
+    sandbox.run("strace", "-o", "trace", "-E", f"LD_PRELOAD={PRELOAD}", victim, "threads", 3)
+    trace = (sandbox.directory / "trace").read_text().partition("--- SIGSEGV")[2]
+    calls = set(re.findall(r"(?m)^\w+(?=\()", trace))
+    page = (SOURCE / "docs/containers.md").read_text().partition("| The handler calls |")[2]
+    listed = set(re.findall(r"`(\w+)`", page.partition("\n\n")[0]))
+    assert {"rename", "clone"} <= calls
+    assert {call for call in calls - listed
+            if not re.search("stat|timer|sigaction|sigprocmask", call)} == set()
 
 
 @both_kinds
