@@ -22,7 +22,7 @@ from accuracy_programs import list_emulated_programs
 from accuracy_samples import Binaries, has_stopped
 
 SOURCE = Path(__file__).resolve().parents[1]
-MEAN_INTERVAL_NS = 150_000_000
+MEAN_INTERVAL_NS = 40_000_000  # of CPU time
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Target:
 
     @property
     def root(self) -> Path:
-        return TOOLS / "accuracy" / self.architecture
+        return (TOOLS / "accuracy" / self.architecture).resolve()
 
 
 TARGETS = {
@@ -144,10 +144,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="PROGRAM")
     parser.add_argument("--keep", type=Path, help="a new folder for the dumps and the binaries")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        measure(options, Path(folder))
-        if options.keep:
-            shutil.move(folder, options.keep)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = (options.keep or Path(temporary)).resolve()
+        folder.mkdir(exist_ok=True)
+        measure(options, folder)
 
 
 if __name__ == "__main__":

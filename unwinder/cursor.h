@@ -4,7 +4,15 @@
 
 #include "unwinder/target.h"
 
-enum { WALK_CHECKED_CALLS = 64 };
+enum { WALK_CHECKED_CALLS = 64, WALK_REPEATED_STEPS = 16 };
+
+/* See methods/recursion.h. */
+struct repeated_step {
+    uint64_t callee_pc, caller_pc;
+    uint32_t frame_size, return_offset;
+    uint64_t kept, moved; /* the registers that stay as they are, and those that move as sp does */
+    uint8_t trust;
+};
 
 struct walk_cursor {
     const struct walk_target *target;
@@ -26,6 +34,7 @@ struct walk_cursor {
     int64_t budget; /* how many more instructions and stack words may be examined */
     /* Hashes of the pairs of a callee's and a caller's pc that have passed the checks of CFI. */
     uint64_t checked_calls[WALK_CHECKED_CALLS];
+    struct repeated_step repeated[WALK_REPEATED_STEPS];
 };
 
 #endif

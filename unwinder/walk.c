@@ -6,6 +6,7 @@
 #include "unwinder/methods/cfi.h"
 #include "unwinder/methods/code_analysis.h"
 #include "unwinder/methods/epilogue.h"
+#include "unwinder/methods/recursion.h"
 #include "unwinder/methods/return_stack.h"
 #include "unwinder/methods/troll.h"
 
@@ -30,6 +31,7 @@ bool walk_begin(struct walk_cursor *cursor, const struct walk_target *target,
 {
     cursor->target = target;
     memset(cursor->checked_calls, 0, sizeof cursor->checked_calls);
+    memset(cursor->repeated, 0, sizeof cursor->repeated);
     return walk_restart(cursor, registers);
 }
 
@@ -143,9 +145,11 @@ static bool step_by_methods(struct walk_cursor *cursor)
     /* Only a signal frame can move sp down, so counting those is enough to stop a loop. */
     if (step.caller.flags & FRAME_EXACT_PC)
         cursor->stack_switches += step_sp(&step, &step.caller) <= step_sp(&step, step.callee);
+    step_mark_trampoline(cursor->target, &step.caller);
+    if (step.caller.trust != TRUST_CFI || cursor->target->cpu->rules->step_exception_table)
+        recursion_add(&step);
     cursor->frame = step.caller;
     cursor->depth++;
-    step_mark_trampoline(cursor->target, &cursor->frame);
     return true;
 }
 
@@ -155,6 +159,10 @@ bool walk_step(struct walk_cursor *cursor)
         return false;
     if (!registers_has(&cursor->frame.registers, cursor->target->cpu->sp))
         return stop(cursor, STOP_LOST);
+    if (cursor->depth % CLOCK_INTERVAL != 0 && recursion_step(cursor)) {
+        cursor->depth++;
+        return true;
+    }
     bool was_slow = cursor->frame.trust != TRUST_CFI;
     if (cursor->depth == DEPTH_LIMIT || cursor->stack_switches == STACK_SWITCH_LIMIT ||
         ((was_slow || cursor->depth % CLOCK_INTERVAL == 0) && is_past_deadline(cursor)))

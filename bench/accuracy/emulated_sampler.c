@@ -67,6 +67,6 @@ __attribute__((constructor)) static void start(void)
     sigfillset(&action.sa_mask);
     sigaction(SIGRTMIN + 5, &action, NULL);
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN + 5};
-    timer_create(CLOCK_MONOTONIC, &event, &timer);
+    timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer);
     arm();
 }

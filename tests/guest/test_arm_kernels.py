@@ -118,7 +118,8 @@ def observer(machine):
 
 @pytest.fixture
 def last_words(machine):
-    return machine.program("last_words", "-fno-optimize-sibling-calls", "-fno-stack-protector")
+    return machine.program("last_words", "-fno-optimize-sibling-calls", "-fno-stack-protector",
+                           "-funwind-tables")
 
 
 @pytest.fixture(scope="session")
@@ -152,15 +153,19 @@ def test_scenario_gives_the_true_chain(sandbox, machine, scenarios, name):
     assert_true_chain(report, scenario)
     assert thread["stop_reason"] == "end-of-stack"
     printed = [pc for pc, _, _ in printed_frames(result)]
-    assert "stderr" in name or (printed and printed[:20] == machine_pcs(report)[:20])
+    if "recurse" in scenario.frames:  # the trace folds a recursion
+        assert set(printed) == set(machine_pcs(report))
+    elif "stderr" not in name:
+        assert printed == machine_pcs(report)
     if name == "vdso" and machine.name in ARM64_MACHINES:
         assert thread["frames"][0]["module"] == "[vdso]"
     if name == "null":
         assert report["signal"]["access"] == "write"
 
 
-@only_on(*ARM64_MACHINES)
+@only_on("16k-debian13")
 def test_the_handler_walks_signed_frames_by_cfi(sandbox, machine, scenarios):
+    """libunwind 1.6 cannot read the CFI of a function that signs its return address."""
     result = sandbox.crash(machine.program("victim"), "in-signal", env={"FAULTLINE_PRINT": 1})
     frames = printed_frames(result)
     assert {trust for _, _, trust in frames[1:]} <= {"cfi", "interrupted"}
@@ -184,4 +189,4 @@ def test_the_demo_with_the_whole_product(sandbox, machine):
                          env={"FAULTLINE_BUILD": GUEST_BUILD / "whole"})
     assert result.returncode == 0, result.stderr
     assert re.search(r"#0 +\w+ +\S*crash\.c:\d+", result.stderr)
-    assert "null pointer" in result.stdout.split("faultline list --dir")[1]
+    assert "null-dereference" in result.stdout.split("faultline list --dir")[1]

@@ -49,7 +49,7 @@ unsigned code_count_cases(const struct walk_target *target, const struct instruc
            end <= table_end;
          count++) {
         if (destination >= end && destination < table_end)
-            table_end = destination;
+            table_end = cpu_code_address(target->cpu, destination);
         if (count == 0 || goal - destination < goal - *likeliest)
             *likeliest = destination;
     }

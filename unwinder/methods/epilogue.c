@@ -72,6 +72,11 @@ static void consider_exit(struct search *search, struct simulator *simulator)
     struct step *step = search->step;
     bool is_return = simulator->instruction.flow == FLOW_RETURN;
     struct walk_frame caller = {.trust = TRUST_TROLL_VALID};
+    const struct cpu *cpu = step->target->cpu;
+    /* An interrupted function's link register may be stale, so it does not show a tail call. */
+    if (!is_return && cpu->rules->link_register != REGISTER_NONE &&
+        simulator->value[cpu->sp] == step_sp(step, step->callee))
+        simulator_doubt_tail_call(simulator);
     if (!simulator_take_exit(simulator, &caller.registers) ||
         !is_new_exit(search, step_sp(step, &caller) + is_return))
         return;

@@ -351,6 +351,13 @@ bool simulator_is_at_exit(const struct simulator *simulator)
            (instruction->flow == FLOW_JUMP && !is_direct(&instruction->destination));
 }
 
+void simulator_doubt_tail_call(struct simulator *simulator)
+{
+    uint64_t next = simulator->path.pc + simulator->instruction.size;
+    if (next != simulator->barrier && visit(simulator))
+        postpone(simulator, next);
+}
+
 bool simulator_take_exit(struct simulator *simulator, struct registers *caller)
 {
     const struct cpu *cpu = cpu_of(simulator);

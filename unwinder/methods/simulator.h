@@ -68,6 +68,10 @@ bool simulator_next(struct simulator *simulator);
 /* Whether the instruction is a return, or a jump through a pointer, which may be a tail call. */
 bool simulator_is_at_exit(const struct simulator *simulator);
 
+/* Says that such a jump may be a switch or a computed goto. The code after it is then followed too.
+ */
+void simulator_doubt_tail_call(struct simulator *simulator);
+
 /* Executes such an exit, and gives the pc, sp and preserved registers that the caller would see.
  * Fails if sp is unknown. The path ends here. */
 bool simulator_take_exit(struct simulator *simulator, struct registers *caller);

@@ -161,16 +161,28 @@ static bool scan(struct step *step, uint64_t length, struct choice *best)
     return false;
 }
 
-/* The link register may also hold the return address of the callee's own latest call. */
+static bool is_at_trap(const struct step *step)
+{
+    struct instruction instruction;
+    return code_decode(step->target, &(struct code_window){0}, step_pc(step, step->callee),
+                       &instruction) &&
+           instruction.flow == FLOW_TRAP;
+}
+
+/* No code leads on from a trap, so there an indirect call must do. The link register may instead
+ * be left from the callee's own latest call, or from one within that. */
 static bool is_link_to_caller(struct step *step)
 {
     enum verdict verdict = prologue_check_caller(step, &step->caller);
     struct walk_frame unused;
     if (verdict != VERDICT_LIKELY)
         return verdict == VERDICT_VALID;
-    return !step->has_bad_caller &&
+    struct step next;
+    step_begin(&next, step->cursor, &step->caller);
+    return !step->has_bad_caller && is_at_trap(step) &&
            code_call_before(step->target, step_pc(step, &step->caller)).indirect &&
            !prologue_undo(step, step_pc(step, &step->caller), &unused) &&
+           (cfi_step(&next) != STEP_NONE || code_analysis_step(&next) != STEP_NONE) &&
            look_ahead(step->cursor, step->caller) == LOOK_AHEAD_PASSED;
 }
 

@@ -46,12 +46,12 @@ SCENARIO(undefined_after_landing_pad)
     call_guarded(0xd503245f); /* bti c */
 }
 
-/* Flips a bit of the signature. */
+/* Flips a bit of the signature, which has only three where addresses have 52. */
 SCENARIO(forged_return)
 {
     __asm__ volatile("adr x30, .\n"
                      "hint 25\n" /* paciasp */
-                     "eor x30, x30, 1 << 50\n"
+                     "eor x30, x30, 1 << 54\n"
                      "hint 29\n" /* autiasp */
                      "ret" ::
                          : "x30");
