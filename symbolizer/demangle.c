@@ -1,7 +1,9 @@
 #include "symbolizer/demangle.h"
 
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct output {
@@ -18,12 +20,53 @@ static void append_piece(const char *piece, size_t length, void *opaque)
         longjmp(output->overflow, 1);
 }
 
-bool demangle_print_rust(const char *name, struct text *text)
+/* An identifier may be printed from the heap, so the jump waits for the next punctuation. */
+static void append_rust_piece(const char *piece, size_t length, void *opaque)
+{
+    struct output *output = opaque;
+    if (length > 0 && piece[0] != '_' && ispunct((unsigned char)piece[0]))
+        append_piece(piece, length, output);
+    else
+        text_append(output->text, piece, length);
+}
+
+static bool print_rust(const char *name, struct text *text)
 {
     struct output output = {.text = text};
     if (setjmp(output.overflow) != 0)
         return false;
-    return rust_demangle_callback(name, 0, append_piece, &output);
+    return rust_demangle_callback(name, 0, append_rust_piece, &output) && !text->truncated;
+}
+
+/* In Rust's v0 mangling, FG or DG and a number in base 62 bind that many lifetimes. Returns the
+ * first G that may bind more than one digit can count, or NULL. */
+static char *find_large_binder(const char *at)
+{
+    for (; (at = strpbrk(at, "FD")); at++) {
+        if (at[1] == 'G' && isalnum((unsigned char)at[2]) && isalnum((unsigned char)at[3]))
+            return (char *)at + 1;
+    }
+    return NULL;
+}
+
+/* The demangler counts through a binder even in the parts that it does not print, where nothing can
+ * stop it. Those letters may also be in an identifier, so a copy is tried with an H for each such
+ * G. That is an error in a binder, and harmless elsewhere. */
+static bool has_only_small_binders(const char *name, struct text scratch)
+{
+    if (strncmp(name, "_R", 2) != 0 || !find_large_binder(name))
+        return true;
+    char *copy = strdup(name);
+    for (char *at = copy; at && (at = find_large_binder(at));)
+        *at = 'H';
+    bool is_valid = copy && print_rust(copy, &scratch);
+    free(copy);
+    return is_valid;
+}
+
+bool demangle_print_rust(const char *name, struct text *text)
+{
+    return has_only_small_binders(name, *text) && print_rust(name, text);
 }
 
 bool demangle_print_tree(struct demangle_component *tree, struct text *text)

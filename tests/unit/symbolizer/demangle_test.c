@@ -56,11 +56,22 @@ static void gives_up_on_a_name_that_explodes(void **state)
                         "f(P<int, int>, P<P<int, int>, P<int, int> >)");
 }
 
+static void gives_up_on_countless_lifetimes(void **state)
+{
+    (void)state;
+    const char *name = "_RNvMINvC1a1bFGzzzzzzzzz_EuEu1c";
+    assert_ptr_equal(demangle_symbol(&arena, name), name);
+    assert_string_equal(demangle_symbol(&arena, "_RNvC4shop11CFGNode_new"), "shop::CFGNode_new");
+    assert_string_equal(demangle_symbol(&arena, "_RINvC4shop3addFG_RL0_hEuE"),
+                        "shop::add::<for<'a> fn(&'a u8)>");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(demangles_cxx_and_rust),
                                        cmocka_unit_test(drops_a_functions_suffix),
                                        cmocka_unit_test(leaves_other_names_alone),
-                                       cmocka_unit_test(gives_up_on_a_name_that_explodes)};
+                                       cmocka_unit_test(gives_up_on_a_name_that_explodes),
+                                       cmocka_unit_test(gives_up_on_countless_lifetimes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
