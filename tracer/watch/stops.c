@@ -94,8 +94,33 @@ bool stop_is_death(pid_t tid, int status, struct faults *faults, struct death *d
     return event_of(status) == 0 && signal_is_death(tid, status, faults, death);
 }
 
-/* No fault kills a PID 1 while it is traced, so we let go and it faults again. Where the
- * instruction would not be repeated, it gets a SIGSEGV that no handler can take. */
+/* The size of the instruction that has trapped and that the pc has passed, or 0 if unknown. */
+static unsigned trap_size(pid_t tid, int number, uintptr_t pc)
+{
+#ifdef __x86_64__
+    enum { INT3 = 0xcc, SYSCALL_SIZE = 2 };
+    if (number == SIGSYS)
+        return SYSCALL_SIZE;
+    return (ptrace(PTRACE_PEEKTEXT, tid, (void *)(pc - 1), NULL) & 0xff) == INT3;
+#else
+    (void)tid, (void)number, (void)pc;
+    return 0;
+#endif
+}
+
+/* Where the trap cannot be repeated, the thread gets a SIGSEGV that no handler can take. */
+static void repeat_trap(pid_t tid, int number)
+{
+    struct registers registers = {0};
+    uint64_t all = UINT64_MAX;
+    tracee_read_registers(tid, &registers);
+    uintptr_t pc = (uintptr_t)registers.value[tracee_cpu()->pc];
+    unsigned size = trap_size(tid, number, pc);
+    ptrace(PTRACE_SETSIGMASK, tid, (void *)sizeof all, &all);
+    tracee_jump(tid, size ? pc - size : 0);
+}
+
+/* No fault kills a PID 1 while it is traced, so we let go and it faults again. */
 static bool let_init_die(pid_t tid, int status)
 {
     struct delivery delivery;
@@ -103,22 +128,23 @@ static bool let_init_die(pid_t tid, int status)
         delivery.thread.inner_pid != 1 || delivery.signal.code <= 0)
         return false;
     int number = delivery.signal.number;
-    if (number == SIGSYS || (delivery.signal.code == SI_KERNEL && number == SIGTRAP)) {
-        uint64_t all = UINT64_MAX;
-        ptrace(PTRACE_SETSIGMASK, tid, (void *)sizeof all, &all);
-        tracee_jump(tid, 0);
-    }
+    if (number == SIGSYS || (delivery.signal.code == SI_KERNEL && number == SIGTRAP))
+        repeat_trap(tid, number);
     return tracee_request(PTRACE_DETACH, tid, 0);
 }
 
 void stop_resume(pid_t tid, int status)
 {
-    if (event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP) {
-        tracee_request(PTRACE_LISTEN, tid, 0); /* job control has stopped it, until SIGCONT */
-    } else if (event_of(status) != 0) {
-        tracee_request(PTRACE_CONT, tid, 0);
+    enum { SYSCALL_STOP = SIGTRAP | 0x80 };
+    int number = WSTOPSIG(status);
+    if (event_of(status) != 0) {
+        bool awaits_sigcont = event_of(status) == PTRACE_EVENT_STOP && number != SIGTRAP;
+        restart_forget_call(tid);
+        tracee_request(awaits_sigcont ? PTRACE_LISTEN : PTRACE_CONT, tid, 0);
+    } else if (number == SYSCALL_STOP) {
+        tracee_request(restart_follow_call(tid) ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0);
     } else if (!let_init_die(tid, status)) {
-        restart_interrupted_call(tid); /* a traced thread wakes even for a signal that it ignores */
-        tracee_request(PTRACE_CONT, tid, WSTOPSIG(status));
+        /* A traced thread wakes even for a signal that it ignores. */
+        tracee_request(restart_with_deadline(tid) ? PTRACE_SYSCALL : PTRACE_CONT, tid, number);
     }
 }

@@ -12,6 +12,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -92,12 +93,15 @@ SCENARIO(overflows_into_rseq)
 
 SCENARIO(breaks_its_filter)
 {
-    static const struct instruction {
+    const uint32_t kill_process = 0x80000000, trap = 0x30000;
+    const struct instruction {
         uint16_t code;
         uint8_t if_true, if_false;
         uint32_t value;
-    } kill_for_getppid[] = {
-        {0x20}, {0x15, 0, 1, SYS_getppid}, {6, .value = 0x80000000}, {6, .value = 0x7fff0000}};
+    } kill_for_getppid[] = {{0x20},
+                            {0x15, 0, 1, SYS_getppid},
+                            {6, .value = arguments[0] ? trap : kill_process},
+                            {6, .value = 0x7fff0000}};
     struct {
         unsigned short count;
         const struct instruction *instructions;
@@ -225,6 +229,42 @@ SCENARIO(polls)
     start_idlers((unsigned)strtol(arguments[0], NULL, 10));
     puts("ready");
     printf("%d\n", epoll_wait(poller, &event, 1, (int)strtol(arguments[1], NULL, 10)));
+}
+
+static long wait_in(const char *call, long milliseconds)
+{
+    enum { EPOLL_PWAIT2 = 441 };
+    static int poller, sockets[2];
+    if (!poller) {
+        poller = epoll_create1(0);
+        socketpair(AF_UNIX, SOCK_STREAM, 0, sockets);
+        setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, milliseconds * 1000},
+                   sizeof(struct timeval));
+    }
+    struct epoll_event event;
+    struct timespec timeout = {0, milliseconds * 1000000};
+    if (strcmp(call, "epoll_wait") == 0)
+        return epoll_wait(poller, &event, 1, (int)milliseconds);
+    if (strcmp(call, "epoll_pwait2") == 0)
+        return syscall(EPOLL_PWAIT2, poller, &event, 1, &timeout, NULL, 0);
+    if (strcmp(call, "sigtimedwait") == 0)
+        return sigtimedwait(&(sigset_t){0}, NULL, &timeout);
+    return read(sockets[0], &event, 1);
+}
+
+/* Prints each call's result, and whether it has lasted for its whole timeout. */
+SCENARIO(times_out)
+{
+    enum { MILLISECONDS = 50 };
+    puts("ready");
+    for (int i = 0; i < 4; i++) {
+        struct timespec start, end;
+        clock_gettime(CLOCK_MONOTONIC, &start);
+        long result = wait_in(arguments[0], MILLISECONDS) < 0 ? -errno : 0;
+        clock_gettime(CLOCK_MONOTONIC, &end);
+        long lasted = (end.tv_sec - start.tv_sec) * 1000 + (end.tv_nsec - start.tv_nsec) / 1000000;
+        printf("%ld %s\n", result, lasted >= MILLISECONDS - 10 ? "whole" : "early");
+    }
 }
 
 static pthread_mutex_t locks[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};

@@ -1,5 +1,6 @@
 """`faultline run --ptrace`: the deaths that it reports, and the program's life under it."""
 
+import errno
 import os
 import pty
 import signal
@@ -224,9 +225,12 @@ def test_an_ignored_signal_does_not_interrupt_epoll_wait(start, watched, timeout
     assert process.communicate("\n")[0] == "1\n"
 
 
-def test_ignored_signals_cannot_put_off_a_timeout_for_ever(start, watched):
-    process = start(*WATCH, watched, "polls", 0, 200)
+@pytest.mark.parametrize("call, result", [("epoll_wait", 0), ("epoll_pwait2", 0),
+                                          ("sigtimedwait", -errno.EAGAIN), ("read", -errno.EAGAIN)])
+def test_a_call_times_out_in_a_stream_of_ignored_signals(start, watched, call, result):
+    process = start(*WATCH, watched, "times_out", call)
     wait_until(lambda: process.send_signal(signal.SIGWINCH) or process.poll() == 0)
+    assert process.stdout.read() == f"{result} whole\n" * 4
 
 
 def test_the_program_outlives_its_watcher(start, watched):
@@ -252,12 +256,14 @@ def test_as_pid_1_it_has_no_child_to_wait_for(sandbox, watched, proc):
     assert (result.returncode, result.stdout, result.stderr) == (0, "1\n", "")
 
 
-@pytest.mark.parametrize("scenario, name", [("faults", "SIGSEGV"), ("aborts", "SIGABRT"),
-                                            ("traps", "SIGTRAP")])
+@pytest.mark.parametrize("scenario, name", [(["faults"], "SIGSEGV"), (["aborts"], "SIGABRT"),
+                                            (["traps"], "SIGTRAP"),
+                                            (["breaks_its_filter", "by-a-trap"], "SIGSYS")])
 def test_a_crash_of_pid_1_is_reported_and_ends_it(sandbox, watched, scenario, name):
-    result = sandbox.run(*AS_PID_1, "--mount-proc", *WATCH, watched, scenario)
-    assert result.returncode == -signal.SIGSEGV and f"crashed: {name}" in result.stderr
-    assert scenario in chain(sandbox.only_report(), watched)
+    bare = sandbox.run(*AS_PID_1, watched, *scenario)
+    result = sandbox.run(*AS_PID_1, "--mount-proc", *WATCH, watched, *scenario)
+    assert result.returncode == bare.returncode < 0 and f"crashed: {name}" in result.stderr
+    assert scenario[0] in chain(sandbox.only_report(), watched)
 
 
 def test_where_ptrace_is_refused_one_line_says_why(sandbox):
