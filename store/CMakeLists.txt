@@ -4,7 +4,7 @@ faultline_add_part(faultline-store-root SOURCES environment.c root.c USES faultl
 faultline_keep_small(environment.c file.c folder.c path.c quota.c root.c upload_wait.c)
 
 if(NOT FAULTLINE_HANDLER_ONLY)
-    faultline_add_part(faultline-store SOURCES load.c scratch.c store.c
+    faultline_add_part(faultline-store SOURCES consent.c load.c scratch.c store.c
         USES faultline-store-root faultline-report)
     faultline_require(jansson jansson)
     faultline_add_part(faultline-listing SOURCES listing/*.c

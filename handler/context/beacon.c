@@ -3,6 +3,8 @@
 #include "handler/context/journal.h"
 #include "report/process/beacon.h"
 
+#include <unistd.h>
+
 #define QUOTE(text) #text
 #define QUOTE_VALUE(macro) QUOTE(macro)
 
@@ -36,4 +38,10 @@ void beacon_note_report(uint32_t pid, bool is_fatal)
 {
     beacon.reported_pid = pid;
     beacon.was_fatal = is_fatal;
+}
+
+void beacon_mark_signal(siginfo_t *info)
+{
+    if (beacon.reported_pid == (uint32_t)getpid())
+        info->si_errno |= BEACON_REPORTED_MARK;
 }

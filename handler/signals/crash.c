@@ -1,6 +1,7 @@
 #include "handler/signals/crash.h"
 
 #include "handler/capture/crash_report.h"
+#include "handler/context/beacon.h"
 #include "handler/context/heap_guard.h"
 #include "handler/emulator.h"
 #include "handler/kernel.h"
@@ -155,6 +156,7 @@ void crash_die(const struct fault *fault)
     sigset_t *after_return = &fault->context->uc_sigmask;
     signal_set_store(after_return, ALL_SIGNALS & ~SIGNAL_BIT(number));
     actions_restore_default(number);
+    beacon_mark_signal(fault->info);
     bool is_queued = !emulator_is_present && syscall(SYS_rt_tgsigqueueinfo, getpid(), kernel_tid(),
                                                      number, fault->info) == 0;
     if (!is_queued && !kernel_signal_thread(kernel_tid(), number) && kill(getpid(), number) != 0 &&

@@ -8,6 +8,15 @@
 #define BEACON_OWNER "Faultline"
 #define BEACON_VERSION 1 /* the note's type */
 
+/* In si_errno of the signal by which the handler ends a process that it has reported. A tracer sees
+ * this even if it may not read the memory. The kernel uses only the low 16 bits. */
+#define BEACON_REPORTED_MARK 0x464c0000
+
+static inline bool beacon_has_mark(int si_errno_value)
+{
+    return (si_errno_value & ~0xffff) == BEACON_REPORTED_MARK;
+}
+
 /* The choices that decide where a report goes, and what may become of it. */
 struct beacon_settings {
     unsigned long flags; /* enum faultline_flag */

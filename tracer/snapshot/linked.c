@@ -1,6 +1,7 @@
 #include "tracer/snapshot/linked.h"
 
 #include "report/process/image.h"
+#include "store/consent.h"
 #include "store/path.h"
 
 #include <limits.h>
@@ -46,6 +47,16 @@ static const char *copy_string(struct snapshot *snapshot, const char *address)
                : NULL;
 }
 
+/* The uploader looks for the user's answer beside the report, which may be stored elsewhere. */
+static void read_refusal(struct snapshot *snapshot, const char *root, const char *program)
+{
+    char folder[PATH_MAX];
+    const char *sysroot = snapshot_sysroot(snapshot);
+    text_print(folder, sizeof folder, "%s%s/%s", sysroot ? sysroot : "", root, program);
+    if (consent_read(folder) == CONSENT_WITHDRAWN)
+        snapshot->report->consent = CONSENT_WITHDRAWN;
+}
+
 static void read_settings(struct snapshot *snapshot, const struct beacon *beacon)
 {
     const struct beacon_settings *theirs = &beacon->settings;
@@ -57,7 +68,10 @@ static void read_settings(struct snapshot *snapshot, const struct beacon *beacon
     ours->destination_hash = theirs->destination_hash;
     const char *root = copy_string(snapshot, theirs->root);
     const char *program = copy_string(snapshot, theirs->program);
-    if (!root || !program || snapshot->status.uid != geteuid() || snapshot->root_fd >= 0)
+    if (!root || !program)
+        return;
+    read_refusal(snapshot, root, program);
+    if (snapshot->status.uid != geteuid() || snapshot->root_fd >= 0)
         return;
     ours->root = root;
     ours->program = program;

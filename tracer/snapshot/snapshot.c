@@ -87,6 +87,18 @@ void snapshot_list_modules(struct snapshot *snapshot)
         process_find_modules(report, &snapshot->probe, &snapshot->layout);
 }
 
+/* The process may link Faultline, and have made choices that we cannot see. */
+static void assume_strictest_privacy(struct snapshot *snapshot)
+{
+    snapshot->settings.flags |= FAULTLINE_REQUIRE_CONSENT | FAULTLINE_FRAMES_ONLY;
+    REPORT_OMIT(snapshot->report,
+                "Its memory could not be read: a process that has changed its user, or is not "
+                "dumpable, needs a tracer with CAP_SYS_PTRACE.");
+    REPORT_OMIT(
+        snapshot->report,
+        "Its privacy settings are unknown, so this report is not uploaded without consent.");
+}
+
 bool snapshot_begin(struct snapshot *snapshot, pid_t tid, const struct beacon_settings *settings,
                     struct faultline_error *error)
 {
@@ -114,8 +126,7 @@ bool snapshot_begin(struct snapshot *snapshot, pid_t tid, const struct beacon_se
     open_files(snapshot);
     snapshot_list_modules(snapshot);
     if (snapshot->memory_fd < 0)
-        REPORT_OMIT(report, "Its memory could not be read: a process that has changed its user, or "
-                            "is not dumpable, needs a tracer with CAP_SYS_PTRACE.");
+        assume_strictest_privacy(snapshot);
     return true;
 }
 
@@ -150,7 +161,7 @@ void snapshot_describe(struct snapshot *snapshot)
     report->version = settings->version ? settings->version : "";
     report->destination = settings->destination ? settings->destination : "";
     report->destination_hash = settings->destination_hash;
-    if (settings->flags & FAULTLINE_REQUIRE_CONSENT)
+    if (settings->flags & FAULTLINE_REQUIRE_CONSENT && report->consent == CONSENT_NOT_REQUIRED)
         report->consent = CONSENT_PENDING;
     if (settings->flags & FAULTLINE_FRAMES_ONLY)
         report->privacy = PRIVACY_FRAMES_ONLY;

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,6 +99,14 @@ long tracee_read_syscall(pid_t tid)
     proc_read_task(tid, (uint32_t)tid, "syscall", line, sizeof line);
     long number = strtol(line, &end, 10);
     return end == line ? -1 : number;
+}
+
+int tracee_read_syscall_argument(pid_t tid)
+{
+    char line[32];
+    proc_read_task(tid, (uint32_t)tid, "syscall", line, sizeof line);
+    const char *argument = strchr(line, ' ');
+    return argument ? (int)strtoull(argument, NULL, 16) : INT_MAX;
 }
 
 uint64_t tracee_read_flags(pid_t tid)

@@ -40,6 +40,9 @@ void tracee_jump(pid_t tid, uintptr_t pc);
 /* The number of the system call in which a stopped thread is, or -1. */
 long tracee_read_syscall(pid_t tid);
 
+/* That call's first argument, or INT_MAX. */
+int tracee_read_syscall_argument(pid_t tid);
+
 /* The kernel's flags of a thread. proc(5) refers to <linux/sched.h> for them. */
 enum { TRACEE_DUMPED_CORE = 0x200, TRACEE_KILLED_BY_SIGNAL = 0x400 };
 uint64_t tracee_read_flags(pid_t tid);

@@ -59,6 +59,22 @@ static void describe_hidden_signal(struct report *report)
                                   (cpu->big_endian ? 0 : __AUDIT_ARCH_LE);
 }
 
+static bool has_children(const struct snapshot *snapshot, const struct report_thread *thread)
+{
+    char list[16] = "";
+    proc_read_task(snapshot->status.pid, thread->tid, "children", list, sizeof list);
+    return list[0] != '\0';
+}
+
+/* A wrapper such as `timeout` kills its own process group to be rid of its children, and raises the
+ * SIGKILL that has ended its child. The thread must be in the call that has sent the signal. */
+static bool dies_with_child(const struct snapshot *snapshot, const struct death *death)
+{
+    const struct report_thread *thread = snapshot->report->crashed_thread;
+    return death->follows_child || (tracee_read_syscall_argument((pid_t)thread->tid) <= 0 &&
+                                    has_children(snapshot, thread));
+}
+
 static void describe_kill(struct report *report, const struct death *death)
 {
     char limit[24];
@@ -70,7 +86,7 @@ static void describe_kill(struct report *report, const struct death *death)
                         arena_copy(report->arena, limit, strlen(limit)));
 }
 
-/* All that only the tracer itself may do. Fails if no thread is left. */
+/* All that only the tracer itself may do. Fails if there is nothing to report. */
 static bool copy_process(struct snapshot *snapshot, const struct death *death,
                          const struct faults *faults, struct origin *origin)
 {
@@ -84,6 +100,10 @@ static bool copy_process(struct snapshot *snapshot, const struct death *death,
     if (death->signal.number == SIGKILL) {
         describe_kill(report, death);
         report->crashed_thread = choose_killed_thread(report, &is_own_doing);
+        if (is_own_doing && !death->is_out_of_memory &&
+            !faults_include_process(faults, snapshot->status.pid) &&
+            dies_with_child(snapshot, death))
+            return false;
     } else if (death->signal.number != 0 && !death->is_delivered) {
         describe_hidden_signal(report);
     }
@@ -177,7 +197,7 @@ static pid_t start_worker(struct snapshot *snapshot, const struct death *death,
     struct origin origin = {0};
     bool is_linked = linked_find(snapshot, &beacon);
     bool was_reported = is_linked && beacon.reported_pid == (uint32_t)snapshot->status.inner_pid;
-    if ((was_reported && beacon.was_fatal) ||
+    if ((is_linked ? was_reported && beacon.was_fatal : death->is_reported) ||
         (death->signal.number == SIGKILL && is_our_helper(snapshot)) ||
         !copy_process(snapshot, death, faults, &origin))
         return 0;

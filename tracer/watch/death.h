@@ -10,6 +10,7 @@ struct death {
     /* Number 0 if the thread has called exit. That is reported only if a fault has led to it. */
     struct report_signal signal;
     bool is_delivered; /* the thread got the signal; if not, only its number is known */
+    bool is_reported;  /* the signal says that the handler has reported the crash */
     bool is_out_of_memory;
     bool follows_child; /* a child of the process has just died by the same signal */
 };

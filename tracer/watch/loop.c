@@ -1,5 +1,6 @@
 #include "tracer/watch/loop.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "tracer/watch/oom.h"
 #include "tracer/watch/stops.h"
@@ -22,7 +23,8 @@ struct stop {
 /* A process from its death's first stop until it is gone. */
 struct dying {
     struct dying *next;
-    pid_t pid;
+    pid_t pid, parent;
+    int signal;
     pid_t worker; /* while there is one, the process's stops are held */
     struct stop *held;
     size_t held_count;
@@ -39,6 +41,7 @@ struct watcher {
     struct bereavement {
         pid_t parent;
         int signal;
+        uint64_t time;
     } bereavements[61]; /* the latest death of a child, by a hash of its parent */
 };
 
@@ -81,6 +84,19 @@ static int open_output(const struct watcher *watcher, pid_t tid)
     return fd >= 0 ? fd : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 }
 
+static void note_bereavement(struct watcher *watcher, const struct dying *child)
+{
+    watcher->bereavements[(size_t)child->parent % COUNT(watcher->bereavements)] =
+        (struct bereavement){child->parent, child->signal, clock_read(CLOCK_MONOTONIC)};
+}
+
+static bool has_just_lost_child(const struct watcher *watcher, pid_t pid, int signal)
+{
+    struct bereavement latest = watcher->bereavements[(size_t)pid % COUNT(watcher->bereavements)];
+    return latest.parent == pid && latest.signal == signal &&
+           clock_read(CLOCK_MONOTONIC) - latest.time < 5 * SECOND;
+}
+
 static void release(struct watcher *watcher, struct dying *dying)
 {
     watcher->worker_count -= dying->worker != 0;
@@ -103,6 +119,7 @@ static void on_end(struct watcher *watcher, pid_t pid)
          link = &dying->next) {
         if (dying->worker != pid && dying->pid != pid)
             continue;
+        note_bereavement(watcher, dying);
         release(watcher, dying);
         if (dying->pid == pid) {
             *link = dying->next;
@@ -130,20 +147,17 @@ static struct dying *begin_dying(struct watcher *watcher, struct death *death)
     struct dying *dying = tracee_read_status(death->tid, &status) ? malloc(sizeof *dying) : NULL;
     if (!dying)
         return NULL;
-    struct bereavement *table = watcher->bereavements;
-    size_t size = COUNT(watcher->bereavements);
-    struct bereavement own = table[(size_t)status.pid % size];
-    death->follows_child = own.parent == status.pid && own.signal == death->signal.number;
-    table[(size_t)status.parent % size] = (struct bereavement){status.parent, death->signal.number};
-
+    death->follows_child = has_just_lost_child(watcher, status.pid, death->signal.number);
     if (watcher->worker_count == WORKER_LIMIT)
         wait_for_oldest_worker(watcher);
     int output = open_output(watcher, death->tid);
     pid_t worker = death_report(death, &watcher->faults, watcher->settings, output);
     close(output);
     watcher->worker_count += worker != 0;
-    *dying = (struct dying){watcher->dying, status.pid, worker, .arena.supplier = &arena_heap};
+    *dying = (struct dying){watcher->dying,       status.pid, status.parent,
+                            death->signal.number, worker,     .arena.supplier = &arena_heap};
     watcher->dying = dying;
+    note_bereavement(watcher, dying);
     return dying;
 }
 

@@ -1,5 +1,6 @@
 #include "tracer/watch/stops.h"
 
+#include "report/process/beacon.h"
 #include "report/process/facts.h"
 #include "tracer/snapshot/restart.h"
 
@@ -23,6 +24,7 @@ struct delivery {
     struct report_signal signal;
     struct tracee_status thread;
     bool is_caught, is_default;
+    bool is_reported; /* by the handler */
 };
 
 static bool read_delivery(pid_t tid, int status, struct delivery *delivery)
@@ -33,6 +35,7 @@ static bool read_delivery(pid_t tid, int status, struct delivery *delivery)
         !tracee_read_status(tid, &delivery->thread))
         return false;
     delivery->signal = process_describe_signal(&info);
+    delivery->is_reported = beacon_has_mark(info.si_errno);
     delivery->is_caught = tracee_set_has(delivery->thread.caught, number);
     delivery->is_default =
         !delivery->is_caught && !tracee_set_has(delivery->thread.ignored, number);
@@ -55,7 +58,8 @@ static bool signal_is_death(pid_t tid, int status, struct faults *faults, struct
     struct fault fault = {delivery.thread.pid, tid, delivery.signal};
     if (delivery.is_caught && tracee_read_registers(tid, &fault.registers))
         faults_add(faults, &fault);
-    *death = (struct death){tid, delivery.signal, .is_delivered = true};
+    *death = (struct death){tid, delivery.signal, .is_delivered = true,
+                            .is_reported = delivery.is_reported};
     return is_fatal(&delivery);
 }
 

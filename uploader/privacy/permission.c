@@ -1,27 +1,20 @@
 #include "uploader/privacy/permission.h"
 
-#include "base/file.h"
 #include "report/load.h"
 #include "report/summary.h"
-#include "store/path.h"
+#include "store/consent.h"
 #include "store/scratch.h"
 
 #include <faultline/upload.h>
 
-#include <errno.h>
-#include <string.h>
-
-/* The application's latest answer overrides the one at the time of the crash. An answer that
- * cannot be read is a no. */
+/* The application's latest answer overrides the one at the time of the crash. */
 static bool has_consent(const char *dump_path, enum report_consent recorded)
 {
-    char folder[PATH_MAX], path[PATH_MAX + 16], answer[16];
+    char folder[PATH_MAX];
     scratch_folder_of(folder, dump_path);
-    text_print(path, sizeof path, "%s/" STORE_CONSENT_NAME, folder);
-    if (file_read_start(path, answer, sizeof answer) < 0)
-        return errno == ENOENT && (recorded == CONSENT_NOT_REQUIRED || recorded == CONSENT_GIVEN);
-    answer[strcspn(answer, " \t\r\n")] = '\0';
-    return strcasecmp(answer, "given") == 0;
+    enum report_consent latest = consent_read(folder);
+    enum report_consent consent = latest == CONSENT_PENDING ? recorded : latest;
+    return consent == CONSENT_NOT_REQUIRED || consent == CONSENT_GIVEN;
 }
 
 static bool may_send_automatically(const struct report_summary *summary, unsigned flags,

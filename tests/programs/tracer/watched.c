@@ -22,8 +22,11 @@ __attribute__((constructor)) static void start_faultline(void)
     struct faultline_options options = faultline_default_options();
     options.product = "Linked";
     options.version = "7.1";
-    options.flags |= FAULTLINE_REQUIRE_CONSENT;
+    bool withdraws = getenv("WITHDRAWS_CONSENT");
+    options.flags |= withdraws ? 0 : FAULTLINE_REQUIRE_CONSENT;
     REQUIRE(faultline_init(&options) == FAULTLINE_OK);
+    REQUIRE(!withdraws || faultline_set_consent(false) == FAULTLINE_OK);
+    REQUIRE(!getenv("NOT_DUMPABLE") || prctl(PR_SET_DUMPABLE, 0L) == 0);
     faultline_annotate("customer", "acme");
     faultline_breadcrumb("step", "loaded");
 }

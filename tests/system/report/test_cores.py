@@ -1,6 +1,5 @@
 """Core files, the kernel's and gdb's, through `show` and `import`."""
 
-import ctypes
 import os
 import shutil
 import signal
@@ -13,6 +12,7 @@ import pytest
 from cores import ARGUMENT, IA64, gdb_core, kernel_core, stacks
 from corpus import assert_true_chain, list_scenarios, own_frames
 from harness import BREAKPAD, Sandbox, build_program, crashed_thread, functions
+from processes import allow_tracing
 
 
 def build_id(path):
@@ -143,11 +143,6 @@ def test_core_of_a_running_process_is_no_crash(sandbox):
     report = sandbox.show("core")
     assert report["kind"] == "requested"
     assert [thread["stop_reason"] for thread in report["threads"]] == ["end-of-stack"]
-
-
-def allow_tracing():
-    pr_set_ptracer, anyone = 0x59616d61, ctypes.c_ulong(-1)
-    ctypes.CDLL(None).prctl(pr_set_ptracer, anyone, 0, 0, 0)
 
 
 def test_unknown_cpu_shows_its_signal_and_modules(sandbox):

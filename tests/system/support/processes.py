@@ -1,5 +1,6 @@
 """What /proc says of a process."""
 
+import ctypes
 import re
 from pathlib import Path
 
@@ -21,3 +22,8 @@ def wait_until_blocked(pid):
 def only_child(pid):
     [child] = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     return int(child)
+
+
+def allow_tracing():
+    pr_set_ptracer, anyone = 0x59616d61, ctypes.c_ulong(-1)
+    ctypes.CDLL(None).prctl(pr_set_ptracer, anyone, 0, 0, 0)

@@ -12,7 +12,7 @@ import pytest
 from corpus import assert_true_chain, list_scenarios
 from harness import (FAULTLINE, LINK_STATICALLY, PROGRAMS, build_program, crashed_thread, functions,
                      own_functions, wait_until)
-from processes import AS_PID_1, status_field, wait_until_blocked
+from processes import AS_PID_1, allow_tracing, status_field, wait_until_blocked
 from upload_fixtures import states
 
 WATCH = [FAULTLINE, "run", "--ptrace", "--"]
@@ -124,6 +124,14 @@ def test_a_child_is_reported_and_not_the_wrapper_that_repeats_its_signal(sandbox
     assert "zero == 42" in report["abort_message"]
 
 
+@pytest.mark.parametrize("limit, scenario", [(1, ["polls", 0, -1]), (60, ["is_killed"])])
+def test_a_killed_child_is_reported_and_not_its_wrapper(sandbox, watched, limit, scenario):
+    result = sandbox.run(*WATCH, "timeout", "-s", "KILL", limit, watched, *scenario)
+    assert result.returncode == -signal.SIGKILL
+    wait_until(lambda: "watched" in [entry["product"] for entry in sandbox.list()])
+    assert sandbox.only_report()["kind"] == "killed"
+
+
 def test_children_that_die_together_are_all_reported(sandbox, watched):
     sandbox.run(*WATCH, "sh", "-c", f"for i in $(seq 20); do {watched} faults & done; wait",
                 check=True)
@@ -146,6 +154,25 @@ def test_a_linked_program_gets_one_report_with_its_context(sandbox, linked, serv
     assert report["annotations"] == {"customer": "acme"}
     assert [crumb["message"] for crumb in report["breadcrumbs"]] == ["loaded"]
     assert {thread["stop_reason"] for thread in report["threads"]} == {"end-of-stack"}
+    result = sandbox.run(FAULTLINE, "upload", "--url", server.url)
+    assert "consent" in result.stdout + result.stderr and not server.requests
+
+
+@pytest.mark.parametrize("scenario", ["faults", "aborts", "blocks_and_faults", "is_killed"])
+def test_a_program_that_cannot_be_read_gets_one_report_that_needs_consent(sandbox, linked, server,
+                                                                          scenario):
+    powerless = ["setpriv", "--bounding-set=-sys_ptrace"] if os.geteuid() == 0 else []
+    sandbox.run(*powerless, *WATCH, linked, scenario, env={"NOT_DUMPABLE": 1})
+    report = sandbox.only_report()
+    assert (report["product"] == "Linked") == (scenario in ["faults", "aborts"])
+    result = sandbox.run(FAULTLINE, "upload", "--url", server.url)
+    assert "consent" in result.stdout + result.stderr and not server.requests
+
+
+def test_withdrawn_consent_holds_for_a_report_in_another_store(sandbox, start, linked, server):
+    process = start(linked, "polls", 0, -1, preexec_fn=allow_tracing,
+                    env={"WITHDRAWS_CONSENT": 1, "FAULTLINE_DIR": sandbox.directory / "its-own"})
+    sandbox.faultline("capture", process.pid)
     result = sandbox.run(FAULTLINE, "upload", "--url", server.url)
     assert "consent" in result.stdout + result.stderr and not server.requests
 
