@@ -19,8 +19,12 @@ static void name_from_report(struct report *report, struct analysis_frame *frame
         frame->short_name =
             printable_copy(report->arena, short_name_from_symbol(report->arena, name->name));
     }
-    frame->is_jit =
-        name ? name->is_jit : !frame->module && mapping && (mapping->permissions & MAPPING_EXECUTE);
+    /* A core that has lost its list of files has only the vDSO, and any code may be a file's. */
+    bool knows_files = report->module_count > 1 || report_executable(report);
+    bool is_outside_modules = !frame->module && knows_files;
+    frame->is_jit = name
+                        ? name->is_jit
+                        : is_outside_modules && mapping && (mapping->permissions & MAPPING_EXECUTE);
 }
 
 static uint64_t identify(const struct analysis_frame *frame)

@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "cli/common/command.h"
 #include "cli/import/crashed_process.h"
+#include "report/core/core.h"
 #include "report/core/stream.h"
 #include "report/load.h"
 #include "report/minidump/write.h"
@@ -54,6 +55,17 @@ static bool write_files(const struct analysis *analysis, struct handover handove
     return written;
 }
 
+/* The report may share its folder with a program that links Faultline and uploads what it finds
+ * there, and we do not know what that program's user has agreed to. */
+static void restrict_uploads(struct report *report, struct core_traits traits)
+{
+    report->destination_hash = UINT64_MAX; /* of no server, so that nothing sends it unasked */
+    if (traits.was_reported) {
+        report->consent = CONSENT_PENDING;
+        report->privacy = PRIVACY_FRAMES_ONLY;
+    }
+}
+
 /* Runs in the child, and returns its exit status. */
 static int read_as_user(const struct crashed_process *process, struct import_options options,
                         struct handover handover)
@@ -70,15 +82,17 @@ static int read_as_user(const struct crashed_process *process, struct import_opt
     if (!options.analysis.sysroot && access(sysroot, X_OK) == 0)
         options.analysis.sysroot = sysroot;
 
-    bool is_privileged = false;
-    struct report *report = core_stream_load(STDIN_FILENO, "the core", &is_privileged, &error);
+    struct core_traits traits = {0};
+    struct report *report = core_stream_load(STDIN_FILENO, "the core", &traits, &error);
     close(STDIN_FILENO);
+    if (report)
+        restrict_uploads(report, traits);
     alarm(ANALYSIS_SECONDS); /* the core may name a file on a file system that never answers */
     struct analysis *analysis = report ? import_analyze(report, &options, &error) : NULL;
     bool written = analysis && write_files(analysis, handover, &error);
     analysis_free(analysis);
     report_free(report);
-    return !written ? command_fail(&error) : is_privileged ? EXIT_PRIVILEGED : EXIT_OK;
+    return !written ? command_fail(&error) : traits.is_privileged ? EXIT_PRIVILEGED : EXIT_OK;
 }
 
 /* Anyone may enter the shared folder, but only root can add to it. */

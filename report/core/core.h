@@ -12,6 +12,12 @@
  * gdb writes no segment for a mapping that has not changed. */
 enum { CORE_PERMISSIONS_UNKNOWN = 0xff };
 
+/* What decides who may get the report of a core. */
+struct core_traits {
+    bool is_privileged; /* the program was set-uid or set-gid, or gained capabilities */
+    bool was_reported;  /* by Faultline's handler */
+};
+
 struct core {
     struct report *report;
     size_t word_size;
@@ -19,7 +25,7 @@ struct core {
     uint64_t whole_size; /* of the file, according to its program headers */
 
     bool has_signal_details;
-    bool is_privileged;           /* the program was set-uid or set-gid, or gained capabilities */
+    struct core_traits traits;
     uint64_t fingerprint[2];      /* of the notes */
     const char *process_name;     /* the kernel's, of at most 15 bytes */
     uint64_t entry, vdso, execfn; /* from the auxiliary vector, or 0 */

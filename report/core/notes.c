@@ -5,6 +5,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 #include "report/maps.h"
+#include "report/process/beacon.h"
 
 #include <signal.h>
 
@@ -66,6 +67,7 @@ static void read_signal(struct core *core, const struct core_note *note)
     if (core->report->thread_count != 1 || (int)field(core, note, 0, 4) != signal->number)
         return;
     core->has_signal_details = true;
+    core->traits.was_reported = beacon_has_mark((int)field(core, note, 4, 4));
     size_t details = ALIGN_UP((size_t)12, core->word_size);
     signal->code = (int)field(core, note, 8, 4);
     if (signal->code <= 0) {
@@ -102,7 +104,7 @@ static void read_auxiliary_vector(struct core *core, const struct core_note *not
         else if (type == AT_EXECFN)
             core->execfn = value;
         else if (type == AT_SECURE)
-            core->is_privileged = value != 0;
+            core->traits.is_privileged = value != 0;
     }
 }
 

@@ -188,7 +188,7 @@ static bool read_core(struct stream *stream, struct report *report, const char *
     return core_finish(&stream->core, core_input_position(stream->input), name, error);
 }
 
-struct report *core_stream_load(int fd, const char *name, bool *is_privileged,
+struct report *core_stream_load(int fd, const char *name, struct core_traits *traits,
                                 struct faultline_error *error)
 {
     struct report *report = report_create(error);
@@ -204,7 +204,7 @@ struct report *core_stream_load(int fd, const char *name, bool *is_privileged,
         return NULL;
     }
     report->time = clock_read(CLOCK_REALTIME);
-    if (is_privileged)
-        *is_privileged = stream.core.is_privileged;
+    if (traits)
+        *traits = stream.core.traits;
     return report;
 }

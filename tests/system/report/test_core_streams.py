@@ -13,8 +13,9 @@ import pytest
 
 from cores import ARGUMENT, IA64, gdb_core, kernel_core, stacks
 from corpus import assert_true_chain, list_scenarios
-from harness import FAULTLINE, Sandbox, crashed_thread, functions
+from harness import BUILD, FAULTLINE, Sandbox, crashed_thread, functions
 
+UPLOADER = BUILD / "libexec/faultline/faultline-upload"
 NOBODY = 65534
 AT_SECURE, AT_RANDOM = 23, 25
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act for another user")
@@ -100,6 +101,12 @@ def test_cut_off(sandbox, core, tool):
     assert any("cut off" in sentence for sentence in report["omissions"])
 
 
+def test_code_is_not_called_generated_when_the_list_of_files_is_cut_off(sandbox, core):
+    data = core.read_bytes()
+    pipe(sandbox, data[:data.index(b"ELIFCORE")])
+    assert sandbox.list()[0]["top_frame"].startswith("0x")
+
+
 def test_what_is_no_core_is_refused(sandbox, core, victim):
     for data, words in [(b"", "is empty"), (b"MDMP" * 99, "not a core"),
                         (victim.read_bytes(), "not a core"), (core.read_bytes()[:40], "cut off"),
@@ -168,6 +175,19 @@ def test_a_report_belongs_to_its_user_and_uses_that_users_rights(public, victim)
     program.chmod(0o700)
     as_the_kernel(public, data)
     assert public.list()[0]["top_frame"].startswith("victim+0x")
+
+
+@needs_root
+@pytest.mark.parametrize("wrapper, sent", [([], 1), ([FAULTLINE, "run", "--dir", "its-own"], 0)])
+def test_a_report_is_sent_only_on_request_and_a_second_one_only_with_consent(public, victim, server,
+                                                                             wrapper, sent):
+    as_the_kernel(public, kernel_core(public, *wrapper, victim, "null").read_bytes(), mode=2)
+    [dump] = public.dumps()
+    public.run(UPLOADER, "--automatic", "--dir", dump.parent, env={"FAULTLINE_URL": server.url},
+               check=True)
+    assert not server.requests
+    public.run(FAULTLINE, "upload", "--url", server.url, "--dir", dump.parent)
+    assert len(server.requests) == sent
 
 
 @needs_root
