@@ -17,12 +17,17 @@ bool view_inspect(const struct analysis *analysis, const struct view_options *vi
     return resolver->inspector && inspect_thread(inspection, resolver->inspector, thread->thread);
 }
 
-bool view_is_about_crash(const struct analysis *analysis, const struct analysis_thread *thread)
+bool view_is_related(const struct analysis *analysis, const struct analysis_thread *thread)
 {
     for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
         if (thread == analysis->related[role])
             return true;
-    return thread == analysis->crashed_thread;
+    return false;
+}
+
+bool view_is_about_crash(const struct analysis *analysis, const struct analysis_thread *thread)
+{
+    return thread == analysis->crashed_thread || view_is_related(analysis, thread);
 }
 
 #define CODE(signal, code)                                                                         \

@@ -21,6 +21,8 @@ struct view_options {
 bool view_inspect(const struct analysis *analysis, const struct view_options *view,
                   const struct analysis_thread *thread, struct inspection *inspection);
 
+bool view_is_related(const struct analysis *analysis, const struct analysis_thread *thread);
+
 /* Whether a stack is the crashed thread's or a related one. These are shown with their source. */
 bool view_is_about_crash(const struct analysis *analysis, const struct analysis_thread *thread);
 

@@ -32,6 +32,11 @@ static uint64_t frame_number(const struct stack_table *table, size_t index)
     return index + (index >= table->gap ? table->stack->omitted : 0);
 }
 
+static bool is_related(const struct stack_table *table)
+{
+    return view_is_related(table->output->analysis, table->thread);
+}
+
 static const char *frame_name(const struct analysis_frame *frame)
 {
     if (frame->machine->flags & FRAME_TRAMPOLINE)
@@ -155,7 +160,10 @@ static void write_frame(struct stack_table *table, size_t index)
     printer_column(table->printer, dim ? STYLE_DIM : STYLE_BOLD, frame_name(frame),
                    table->name_width);
     printer_put(table->printer, STYLE_PLAIN, "  ");
-    write_location(table->printer, frame, dim ? STYLE_DIM : STYLE_PATH);
+    if (frame->machine->pc == 0 && is_related(table))
+        printer_put(table->printer, STYLE_DIM, "at an address where one library replaced another");
+    else
+        write_location(table->printer, frame, dim ? STYLE_DIM : STYLE_PATH);
     write_frame_notes(table->printer, frame);
     printer_end_line(table->printer);
     if (table->wants_source)
@@ -223,7 +231,9 @@ static void write_stop_reason(const struct stack_table *table)
         [STOP_UNKNOWN_CPU] = "stacks of this CPU cannot be walked",
         [STOP_LIMIT] = "the walk stopped at its limit of frames or time",
     };
-    if (table->stack->stop_reason < STOP_COUNT && reasons[table->stack->stop_reason])
+    if (table->stack->stop_reason == STOP_LIMIT && is_related(table))
+        printer_line(table->printer, STYLE_DIM, "  (its callers were not recorded)");
+    else if (table->stack->stop_reason < STOP_COUNT && reasons[table->stack->stop_reason])
         printer_line(table->printer, STYLE_WARNING, "  (%s)", reasons[table->stack->stop_reason]);
 }
 
