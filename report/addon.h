@@ -14,6 +14,11 @@ struct addon_stack {
     void *pcs[RELATED_FRAME_LIMIT]; /* return addresses, without the library's own frames */
 };
 
+/* The handler's walk for a throw. Unlike faultline_backtrace(), it does not search the stack for
+ * the callers of code without CFI, such as a JIT's, unless the handler can read no CFI at all. */
+__attribute__((visibility("default"))) size_t
+faultline_addon_backtrace(void **addresses, size_t capacity, bool *is_whole);
+
 /* What the C++ runtime says of a thread that has called std::terminate(). */
 struct addon_exception {
     uintptr_t object, type; /* of the exception that it caught last; 0 if there is none */

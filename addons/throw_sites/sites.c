@@ -3,8 +3,6 @@
 #include "base/macros.h"
 #include "report/addon.h"
 
-#include <faultline/faultline.h>
-
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -14,7 +12,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#pragma weak faultline_backtrace /* from whichever copy of the handler the program has */
+#pragma weak faultline_addon_backtrace /* from whichever copy of the handler the program has */
 
 enum { OWN_FRAME_LIMIT = 2 };
 
@@ -22,7 +20,9 @@ struct site {
     exception_destructor *destructor; /* the exception's own */
     void *caller;
     uint64_t number; /* counts its thread's throws; 0 if the exception was only made */
-    uint32_t tid, count;
+    uint32_t tid;
+    uint16_t count;
+    bool is_whole;
     void *pcs[OWN_FRAME_LIMIT + RELATED_FRAME_LIMIT + 1]; /* the last shows that there were more */
 };
 
@@ -129,7 +129,8 @@ exception_destructor *throw_site_record(void *object, exception_destructor *dest
                                         void *caller, bool is_thrown)
 {
     /* A runtime's __cxa_throw() may itself call __cxa_init_primary_exception(). */
-    struct site *site = destructor != destroy && faultline_backtrace ? claim_site(object) : NULL;
+    struct site *site =
+        destructor != destroy && faultline_addon_backtrace ? claim_site(object) : NULL;
     if (!site)
         return destructor;
     if (!own.tid)
@@ -138,7 +139,7 @@ exception_destructor *throw_site_record(void *object, exception_destructor *dest
     site->caller = caller;
     site->number = is_thrown ? ++own.throw_count : 0;
     site->tid = own.tid;
-    site->count = (uint32_t)faultline_backtrace(site->pcs, COUNT(site->pcs));
+    site->count = (uint16_t)faultline_addon_backtrace(site->pcs, COUNT(site->pcs), &site->is_whole);
     return destroy;
 }
 
@@ -227,7 +228,7 @@ static void copy_stack(struct addon_stack *stack, const struct site *site)
     while (first < count && site->pcs[first] != site->caller)
         first++;
     stack->tid = site->tid;
-    stack->is_whole = first < count && count - first <= RELATED_FRAME_LIMIT;
+    stack->is_whole = site->is_whole && first < count && count - first <= RELATED_FRAME_LIMIT;
     stack->count = (uint32_t)MIN(MAX(count - first, 1U), (size_t)RELATED_FRAME_LIMIT);
     stack->pcs[0] = site->caller; /* known even if the walk failed */
     for (size_t i = 1; i < stack->count; i++)

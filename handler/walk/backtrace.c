@@ -7,6 +7,7 @@
 #include "handler/walk/loaded_modules.h"
 #include "handler/walk/spare_stack.h"
 #include "handler/walk/thread_stack.h"
+#include "report/addon.h"
 #include "unwinder/frame_cache.h"
 #include "unwinder/rules.h"
 #include "unwinder/walk.h"
@@ -140,18 +141,26 @@ ALWAYS_INLINE cached_rule find_rule(struct run *run, uint64_t key, bool is_quick
     return found;
 }
 
+NOT_SANITIZED ALWAYS_INLINE bool find_caller(struct run *run, struct cached_frame *caller,
+                                             bool is_quick)
+{
+    *caller = run->frame;
+    if (!frame_cache_apply(run->rule, caller, is_quick ? read_known : read_anywhere, run))
+        return false;
+#ifdef __aarch64__
+    caller->pc &= (UINT64_C(1) << 48) - 1; /* as the rules do, but without a call */
+#endif
+    return true;
+}
+
 /* Stores the caller's pc if it is in the cache, which proves that it is a return address. A quick
  * step calls no function, and so gives up on whatever is unusual. */
 NOT_SANITIZED ALWAYS_INLINE bool step(struct run *run, bool is_quick)
 {
-    struct cached_frame caller = run->frame;
+    struct cached_frame caller;
     bool is_exact = rule_get(run->rule, RULE_KIND) == CACHED_SIGNAL;
-    if ((is_quick && is_exact) ||
-        !frame_cache_apply(run->rule, &caller, is_quick ? read_known : read_anywhere, run))
+    if ((is_quick && is_exact) || !find_caller(run, &caller, is_quick))
         return false;
-#ifdef __aarch64__
-    caller.pc &= (UINT64_C(1) << 48) - 1; /* as the rules do, but without a call */
-#endif
     cached_rule rule = find_rule(run, caller.pc | (is_exact ? FRAME_CACHE_EXACT : 0), is_quick);
     if (!LIKELY(rule_get(rule, RULE_KIND) > CACHED_OTHER))
         return false;
@@ -213,8 +222,21 @@ __attribute__((noinline)) static size_t finish(struct run run, struct self_walk 
     return walk.count;
 }
 
+enum reach {
+    WITHIN_MODULES, /* it spares the full walker a JIT's code, at which that would stop too */
+    WITHIN_CFI,     /* it also passes a signal trampoline that is in no module */
+    EVERYWHERE,
+};
+
+NOT_SANITIZED __attribute__((noinline)) static bool returns_outside_modules(struct run run)
+{
+    struct cached_frame caller;
+    struct cfi_module module;
+    return find_caller(&run, &caller, false) && !loaded_modules_find(caller.pc, &module);
+}
+
 /* It must be inlined, since the first frame that it leaves out is its own. */
-NOT_SANITIZED ALWAYS_INLINE size_t trace(void **addresses, size_t capacity, bool needs_cfi,
+NOT_SANITIZED ALWAYS_INLINE size_t trace(void **addresses, size_t capacity, enum reach reach,
                                          bool *is_whole)
 {
     struct registers registers;
@@ -233,7 +255,9 @@ NOT_SANITIZED ALWAYS_INLINE size_t trace(void **addresses, size_t capacity, bool
     while (!LIKELY(run_quickly(&run))) {
         if (step(&run, false))
             continue;
-        struct self_walk self = {&registers, native_cpu, needs_cfi};
+        if (reach == WITHIN_MODULES && returns_outside_modules(run))
+            break;
+        struct self_walk self = {&registers, native_cpu, reach != EVERYWHERE};
         size_t count = finish(run, &self, addresses);
         *is_whole = self.is_whole;
         return count;
@@ -245,10 +269,19 @@ NOT_SANITIZED ALWAYS_INLINE size_t trace(void **addresses, size_t capacity, bool
 NOT_SANITIZED size_t faultline_backtrace(void **addresses, size_t capacity)
 {
     bool is_whole;
-    return trace(addresses, capacity, false, &is_whole);
+    return trace(addresses, capacity, EVERYWHERE, &is_whole);
 }
 
 NOT_SANITIZED size_t live_walk_by_cfi(void **addresses, size_t capacity, bool *is_whole)
 {
-    return trace(addresses, capacity, true, is_whole);
+    return trace(addresses, capacity, WITHIN_CFI, is_whole);
+}
+
+NOT_SANITIZED size_t faultline_addon_backtrace(void **addresses, size_t capacity, bool *is_whole)
+{
+    for (enum reach reach = WITHIN_MODULES;; reach = EVERYWHERE) {
+        size_t count = trace(addresses, capacity, reach, is_whole);
+        if (count > 0 || reach == EVERYWHERE)
+            return count;
+    }
 }

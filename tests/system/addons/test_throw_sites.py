@@ -92,6 +92,13 @@ def test_a_deep_stack_says_that_it_was_cut(sandbox, build):
     assert functions(stack)[1:] == ["descend"] * 63 and stack["stop_reason"] == "limit"
 
 
+def test_a_throw_does_not_search_beyond_code_without_cfi(sandbox, gnu):
+    result = run(sandbox, gnu.program, "without_cfi")
+    stack = assert_shows_origin(sandbox, result)
+    assert (functions(stack)[-1], stack["stop_reason"]) == ("call_without_cfi", "limit")
+    assert "(its callers were not recorded)" in result.stderr
+
+
 def test_one_throw_is_one_group_however_it_escapes(sandbox, gnu):
     sandbox.crash(gnu.program, "plain")
     for scenario in "plain", "from_future", "from_coroutine":

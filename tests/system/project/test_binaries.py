@@ -34,6 +34,7 @@ IN_ADDONS = "faultline_throw_sites_recall"
 ALLOWED = set(" ".join([ASYNC_SIGNAL_SAFE_BY_POSIX, BARE_SYSTEM_CALLS, NEITHER_ALLOCATE_NOR_LOCK,
                         NEVER_CALLED, IN_ADDONS]).split())
 
+FOR_ADDONS = {"faultline_addon_backtrace"}
 WRAPPED = {"pthread_create", "thrd_create"}
 WRAPPED_IF_SHARED = WRAPPED | set("""
     dlclose sigaction signal bsd_signal ssignal sysv_signal __sysv_signal sigset sigaltstack
@@ -68,10 +69,10 @@ def test_signal_safe_code_calls_only_what_is_allowed():
 
 
 @pytest.mark.parametrize("library, header, more", [
-    ("libfaultline.so", "faultline.h", WRAPPED_IF_SHARED),
-    ("libfaultline-preload.so", "faultline.h",
-     WRAPPED_IF_SHARED | {"__gmon_start__", "__sanitizer_on_print", "faultline_preload_retire"}),
-    ("libfaultline.a", "faultline.h", WRAPPED),
+    ("libfaultline.so", "faultline.h", FOR_ADDONS | WRAPPED_IF_SHARED),
+    ("libfaultline-preload.so", "faultline.h", FOR_ADDONS | WRAPPED_IF_SHARED |
+     {"__gmon_start__", "__sanitizer_on_print", "faultline_preload_retire"}),
+    ("libfaultline.a", "faultline.h", FOR_ADDONS | WRAPPED),
     ("libfaultline-reports.so", "reports.h", set()),
     ("libfaultline-upload.so", "upload.h", set()),
 ])

@@ -210,6 +210,21 @@ KEPT void deep()
     descend(100);
 }
 
+#ifdef __x86_64__
+// It has a frame pointer and no CFI, like the code of a JIT.
+extern "C" void call_without_cfi(void (*function)());
+__asm__(".pushsection .text; .type call_without_cfi, @function; call_without_cfi:"
+        "push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret;"
+        ".size call_without_cfi, . - call_without_cfi; .popsection");
+
+KEPT void without_cfi()
+{
+    static std::exception_ptr held;
+    call_without_cfi([] { held = capture(origin); });
+    std::rethrow_exception(held);
+}
+#endif
+
 KEPT void in_library()
 {
     std::rethrow_exception(capture([] { calls = std::stoi("none"); }));
@@ -316,5 +331,8 @@ int main(int, char **arguments) // NOLINT(bugprone-exception-escape)
     SCENARIO(replaced), SCENARIO(abort_in_catch), SCENARIO(unseen), SCENARIO(healthy);
     SCENARIO(while_handling), SCENARIO(below_a_handler), SCENARIO(while_unwinding);
     SCENARIO(pure_call_in_catch);
+#ifdef __x86_64__
+    SCENARIO(without_cfi);
+#endif
     return 0;
 }
