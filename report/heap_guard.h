@@ -27,7 +27,7 @@ struct heap_crash {
     const char *abort_message;
     bool is_memory_fault;
     bool is_unmapped; /* nothing is at the address, and no library was */
-    uint64_t address; /* 0 if the kernel gave none */
+    uint64_t address; /* 0 if it is not known */
     const uint64_t *registers, *pcs;
     size_t register_count, pc_count; /* of the crashed thread */
 };

@@ -113,11 +113,7 @@ struct suspects {
 
 static bool led_to_fault(const struct heap_crash *crash, uintptr_t value)
 {
-    if (value < NULL_REGION)
-        return false;
-    if (crash->address != 0)
-        return crash->address - value < MEMORY_PAGE;
-    return value == free_mark && contains(crash->registers, crash->register_count, value);
+    return value >= NULL_REGION && crash->address >= value && crash->address - value < MEMORY_PAGE;
 }
 
 static void examine(void *block, void *context)

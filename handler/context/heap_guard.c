@@ -5,6 +5,8 @@
 #include "handler/context/related_stacks.h"
 #include "handler/walk/live_walk.h"
 #include "handler/walk/loaded_modules.h"
+#include "unwinder/arch/x86_64.h"
+#include "unwinder/arch/x86_64_layout.h"
 
 #include <errno.h>
 
@@ -71,6 +73,23 @@ static bool is_unmapped(const struct report *report)
     return report->signal.code == SEGV_MAPERR;
 }
 
+/* x86-64 names no address if it is not canonical. The instruction tells, if it has no index. */
+static uint64_t find_fault_address(const struct report *report)
+{
+#ifdef __x86_64__
+    static const uint8_t by_machine_number[16] = {
+        X86_RAX, X86_RCX, X86_RDX, X86_RBX, X86_RSP, X86_RBP, X86_RSI, X86_RDI,
+        X86_R8,  X86_R9,  X86_R10, X86_R11, X86_R12, X86_R13, X86_R14, X86_R15};
+    const uint64_t *registers = report->crashed_thread->registers.value;
+    uint8_t code[15];
+    struct x86_layout layout;
+    if (report->signal.code == SI_KERNEL && read_memory(registers[X86_RIP], code, sizeof code) &&
+        x86_64_split(code, sizeof code, &layout) && layout.is_memory && layout.rm < X86_BASE_RIP)
+        return registers[by_machine_number[layout.rm]] + (uint64_t)layout.displacement;
+#endif
+    return report->signal.address;
+}
+
 static bool explain(const struct report *report, struct heap_finding *finding)
 {
     const struct report_signal *signal = &report->signal;
@@ -83,7 +102,7 @@ static bool explain(const struct report *report, struct heap_finding *finding)
     struct heap_crash crash = {report->abort_message,
                                is_memory_fault,
                                is_memory_fault && is_unmapped(report),
-                               signal->address,
+                               find_fault_address(report),
                                thread->registers.value,
                                pcs,
                                native_cpu->register_count,
