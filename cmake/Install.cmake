@@ -36,7 +36,8 @@ faultline_install_pkg_config(faultline-throw-sites "Records where C++ exceptions
 faultline_install_pkg_config(faultline-throw-sites-static
     "Records where C++ exceptions are thrown, with a static C++ runtime"
     LIBS "${FAULTLINE_THROW_SITES_WRAP} -lpthread")
-faultline_install_pkg_config(faultline-heap-guard "Finds misuses of the heap" ALWAYS_LINK)
+faultline_install_pkg_config(faultline-heap-guard "Finds misuses of the heap" ALWAYS_LINK
+    LIBS "${FAULTLINE_HEAP_GUARD_KEEP}")
 
 if(NOT FAULTLINE_HANDLER_ONLY)
     list(APPEND exported faultline-reports faultline-upload faultline-cli)

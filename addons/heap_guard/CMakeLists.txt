@@ -13,3 +13,6 @@ set_target_properties(faultline-heap-guard-library PROPERTIES OUTPUT_NAME faultl
 add_library(faultline-heap-guard INTERFACE)
 target_link_libraries(faultline-heap-guard INTERFACE
     -Wl,--push-state,--no-as-needed faultline-heap-guard-library -Wl,--pop-state)
+# With a static C++ library, the guard's own operator new throws through this function.
+set(FAULTLINE_HEAP_GUARD_KEEP -Wl,--undefined=_ZSt17__throw_bad_allocv CACHE INTERNAL "")
+target_link_options(faultline-heap-guard INTERFACE ${FAULTLINE_HEAP_GUARD_KEEP})
