@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { DEFAULT_RATE = 20000 };
@@ -66,11 +67,21 @@ static long read_mapping_limit(void)
     return is_read ? strtol(text, NULL, 10) : 65530;
 }
 
+/* Under a limit on its address space, the program keeps about 97% of it. */
+static long count_affordable_slots(void)
+{
+    enum { SPACE_FOR_A_SLOT = 48 << 10, SHARE = 32 };
+    struct rlimit limit = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    return (long)MIN(MAX(limit.rlim_cur / SHARE / SPACE_FOR_A_SLOT, 16U), (rlim_t)SLOT_LIMIT);
+}
+
 /* The more blocks are sampled, the more of them are live at once. A slot takes a little over two
  * mappings, so the program keeps about 70% of those that the kernel allows. */
 static size_t choose_slots(long rate)
 {
     long usual = MIN(MAX(FEWEST_SLOTS * 1024 / MAX(rate, 1), FEWEST_SLOTS), MOST_SLOTS);
+    usual = MIN(usual, count_affordable_slots());
     long wanted = read_number("FAULTLINE_HEAP_GUARD_SLOTS", 16, SLOT_LIMIT, usual);
     long allowed = read_mapping_limit() / 7;
     return (size_t)MIN(wanted, allowed);
