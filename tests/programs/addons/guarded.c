@@ -337,6 +337,22 @@ SCENARIO(without_cfi)
 }
 #endif
 
+SCENARIO(replaced_library)
+{
+    void *library = dlopen(arguments[0], RTLD_NOW);
+    REQUIRE(library);
+    char *name = ((char *(*)(void))dlsym(library, "make"))();
+    REQUIRE(dlclose(library) == 0 && dlopen(arguments[1], RTLD_NOW));
+    drop_name(name);
+    first_reader(name);
+}
+
+SCENARIO(takes_mebibytes)
+{
+    REQUIRE(malloc((size_t)atoi(arguments[0]) << 20));
+    first_reader(freed_name());
+}
+
 SCENARIO(system_call)
 {
     REQUIRE(write(STDOUT_FILENO, freed_name(), 1) == -1 && errno == EFAULT);
@@ -430,6 +446,14 @@ SCENARIO(unmapped_by_the_program)
 }
 
 /* The arguments are the word to follow, and how many other blocks of its kind are freed. */
+/* free() leaves its mark in a register. With the argument -3, the read is at address 0. */
+SCENARIO(unrelated_fault)
+{
+    char *wild = (char *)strtoul(arguments[0], NULL, 16);
+    drop_name(make_name(40));
+    first_reader(wild);
+}
+
 SCENARIO(follow_freed_pointer)
 {
     char **record = calloc(5, sizeof *record);

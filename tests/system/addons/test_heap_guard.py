@@ -152,6 +152,15 @@ def test_a_long_overflow_does_not_blame_the_blocks_that_it_runs_over(sandbox, gu
     assert only_report(sandbox)["title"] == "heap-overflow in long_overflow"
 
 
+def test_a_frame_in_a_replaced_library_is_not_given_to_its_successor(sandbox, guarded):
+    source = sandbox.directory / "plugin.c"
+    source.write_text("#include <stdlib.h>\nchar *make(void) { return malloc(40); }")
+    plugins = [build_program(sandbox.directory / name, source, "-O0", "-shared", "-fPIC")
+               for name in ("first.so", "second.so")]
+    result = run(sandbox, guarded, "replaced_library", *plugins)
+    assert re.search(r"#0 \?\? +at an address where one library replaced another", result.stderr)
+
+
 def test_a_recorded_stack_ends_at_code_without_cfi(sandbox, guarded):
     assert run(sandbox, guarded, "without_cfi").returncode == 0
     allocated, freed = only_report(sandbox)["related_stacks"]
@@ -187,6 +196,25 @@ def test_uploads_keep_the_stacks_and_the_group(sandbox, guarded, server):
     assert event["exception"]["values"][0]["mechanism"]["handled"]
 
 
+def test_a_shrunk_report_keeps_the_stacks_for_the_reader_api(sandbox):
+    program = build_program(sandbox.directory / "small_store", "small_store.c", "-O0", "-w",
+                            *LINK_FAULTLINE, "-lfaultline-heap-guard")
+    assert sandbox.run(program, env={"FAULTLINE_HEAP_GUARD": 1}).returncode == 0
+    report = only_report(sandbox)
+    assert any("To fit the store" in omission for omission in report["omissions"])
+    assert places(report, "small_store.c", "function") == {
+        "allocated": "make_name", "freed": "drop_name", "fault": "main"}
+    reader = build_program(sandbox.directory / "reader", "read_pointers.cc", "-O0",
+                           *LINK_FAULTLINE[:-1], "-lfaultline-reports", compiler="g++")
+    lines = sandbox.run(reader, *sandbox.dumps()).stdout.splitlines()
+    values = {pointer: bytes.fromhex("".join(text)).decode()
+              for _, pointer, *text in map(str.split, lines)}
+    assert [values[f"/related_stacks/{index}/{key}"] for index in (0, 1)
+            for key in ("role", "frames/0/function")] == [
+        "allocated", "make_name", "freed", "drop_name"]
+    assert values["/heap_error/size"] == "40"
+
+
 # ---- Bugs in other blocks ----
 
 @pytest.mark.parametrize("scenario, kind, at_fault", [
@@ -206,7 +234,8 @@ def test_recent_frees_name_who_freed_it(sandbox, guarded, scenario, kind, at_fau
 
 
 @pytest.mark.parametrize("scenario", ["forgotten_free", "only_looks_freed",
-                                      "unmapped_by_the_program", "follow_freed_pointer 1 1"])
+                                      "unmapped_by_the_program", "follow_freed_pointer 1 1",
+                                      "unrelated_fault -3", "unrelated_fault 4141414141414141"])
 def test_recent_frees_name_nobody_on_a_guess(sandbox, guarded, scenario):
     assert run(sandbox, guarded, *scenario.split(), rate=NEVER).returncode < 0
     report = only_report(sandbox)
@@ -230,6 +259,21 @@ def test_no_report(sandbox, guarded, scenario):
 @pytest.mark.parametrize("binding", ["local", "deep"])
 def test_a_cxx_plugin_in_a_c_program(sandbox, guarded, operators, binding):
     run_healthy(sandbox, guarded, "plugin", f"{operators}.so", binding)
+
+
+def test_new_works_when_it_is_linked_beside_a_static_cxx_library(sandbox, operators):
+    program = build_program(sandbox.directory / "static", operators.with_suffix(".o"),
+                            f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lfaultline-heap-guard",
+                            "-static-libstdc++", compiler="g++")
+    assert sandbox.run(program).returncode == 0
+    run_healthy(sandbox, program)
+
+
+def test_a_limited_address_space_is_left_to_the_program(sandbox, guarded):
+    result = sandbox.run("prlimit", f"--as={500 << 20}", FAULTLINE, "run", "--heap-guard=1", "--",
+                         guarded, "takes_mebibytes", 450)
+    assert result.returncode == 0
+    assert only_report(sandbox)["title"] == "use-after-free in first_reader"
 
 
 def test_a_child_for_musl_starts_without_it(sandbox):
