@@ -200,6 +200,41 @@ static enum step_result try_link_register(struct step *step)
                                                                              : STEP_NONE;
 }
 
+/* If the record is an outer frame's, the callee's return address lies below it. AArch64 keeps a
+ * frame's locals above its record, and what they hold is stale. */
+static uint64_t end_of_record(const struct step *step, const struct walk_frame *chained)
+{
+    const struct cpu *cpu = step->target->cpu;
+    uint64_t record = step->callee->registers.value[cpu->rules->frame_pointer];
+    bool has_back_chain = cpu->rules->link_slot != 0;
+    return has_back_chain ? step_sp(step, chained)
+                          : MIN(step_sp(step, chained), record + 2 * (uint64_t)cpu->word_size);
+}
+
+/* Such a record only suggests the caller's sp: with a stack protector, the caller's locals lie
+ * below its own record. The right sp is that from which its CFI leads to the same frame as the
+ * record. */
+static bool correct_chained_sp(const struct step *step, struct walk_frame *chained)
+{
+    enum { LARGEST_LOCALS = 8192 };
+    const struct cpu *cpu = step->target->cpu;
+    uint64_t guess = step_sp(step, chained), lowest = end_of_record(step, chained);
+    struct walk_frame by_record;
+    struct step next;
+    step_begin(&next, step->cursor, chained);
+    if (frame_pointer_step(&next, &by_record) != STEP_CALLER)
+        return false;
+    while (step_sp(step, chained) >= lowest + cpu->rules->stack_alignment &&
+           guess - step_sp(step, chained) < LARGEST_LOCALS && --step->cursor->budget > 0) {
+        chained->registers.value[cpu->sp] -= cpu->rules->stack_alignment;
+        step_begin(&next, step->cursor, chained);
+        if (cfi_step(&next) == STEP_CALLER &&
+            step_pc(step, &next.caller) == step_pc(step, &by_record))
+            return true;
+    }
+    return false;
+}
+
 /* A frame pointer that the call site cannot confirm may be an outer frame's, or plain data. */
 static enum verdict try_frame_pointer(const struct step *step, struct walk_frame *caller,
                                       bool *is_outermost)
@@ -209,7 +244,9 @@ static enum verdict try_frame_pointer(const struct step *step, struct walk_frame
     if (result != STEP_CALLER)
         return VERDICT_INVALID;
     enum verdict verdict = prologue_check_caller(step, caller);
-    if (verdict == VERDICT_LIKELY && look_ahead(step->cursor, *caller) == LOOK_AHEAD_FAILED)
+    if (verdict == VERDICT_LIKELY && look_ahead(step->cursor, *caller) == LOOK_AHEAD_FAILED &&
+        (!correct_chained_sp(step, caller) ||
+         look_ahead(step->cursor, *caller) == LOOK_AHEAD_FAILED))
         return VERDICT_INVALID;
     return verdict;
 }
@@ -231,7 +268,7 @@ enum step_result troll_step(struct step *step)
 
     uint64_t length = SCAN_LIMIT;
     if (chain == VERDICT_LIKELY)
-        length = MIN(length, step_sp(step, &chained) - step_sp(step, step->callee));
+        length = MIN(length, end_of_record(step, &chained) - step_sp(step, step->callee));
     struct choice best = {LOOK_AHEAD_FAILED};
     consider_pushed_return(step, &best);
     if (scan(step, length, &best))
