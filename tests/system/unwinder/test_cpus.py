@@ -3,6 +3,7 @@
 import re
 import resource
 import shutil
+import struct
 import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -206,6 +207,16 @@ def test_program_without_cfi_or_frame_pointers(sandbox, machines, scenarios, tar
         assert_true_chain(sandbox.show(), scenarios[name])
 
 
+@pytest.mark.parametrize("target", ["aarch64", "thumb"])
+def test_an_interpreter_without_cfi(sandbox, machines, target):
+    machine = machines(target)
+    program = machine.build("interpreter", "interpreter.c", "-g0", "-fno-unwind-tables",
+                            "-fno-asynchronous-unwind-tables", "-fno-reorder-blocks")
+    frames = printed_frames(machine.run(sandbox, program, env=PRINT))
+    assert [name for _, name, _ in frames][:4] == ["interpret", "main", "", "__libc_start_main"]
+    assert len(frames) == 5
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_healthy_program_uses_threads_and_reports_without_crashing(sandbox, machines, target):
     machine = machines(target)
@@ -297,6 +308,22 @@ def test_breakpad_reads_the_context(sandbox, machines, target, register):
     listing = sandbox.run(BREAKPAD / "minidump_dump", *sandbox.dumps()).stdout
     pcs = {int(pc, 16) for pc in re.findall(rf"^ *{register} *= (0x\w+)", listing, re.M)}
     assert pcs == {machine_pcs(sandbox.show())[0]}
+
+
+@pytest.mark.parametrize("target", ["thumb", "a32"])
+def test_an_arm_dump_with_only_the_common_streams(sandbox, machines, scenarios, target):
+    """Another tool's dump has no frames, so they all come from the files."""
+    machine = machines(target)
+    machine.run(sandbox, machine.victim, "in-signal")
+    dump = bytearray(sandbox.dumps()[0].read_bytes())
+    count, directory = struct.unpack_from("<II", dump, 8)
+    for entry in range(directory, directory + 12 * count, 12):
+        if dump[entry + 2:entry + 4] in (b"LF", b"yS"):  # our streams and Sentry's
+            dump[entry:entry + 4] = bytes(4)
+    (sandbox.directory / "foreign.dmp").write_bytes(dump)
+    report = sandbox.show("foreign.dmp", *machine.symbol_options)
+    assert_true_chain(report, scenarios["in-signal"])
+    assert machine_pcs(report) == machine_pcs(sandbox.show("latest", *machine.symbol_options))
 
 
 @pytest.mark.parametrize("target", ["aarch64", "thumb", "ppc", "ppc64", "ppc64le"])
