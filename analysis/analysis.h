@@ -22,7 +22,8 @@ struct analysis {
     struct diagnosis diagnosis;
     const struct analysis_frame *culprit; /* the frame most likely to hold the bug; may be NULL */
     char signature[SIGNATURE_SIZE];       /* the same for one bug, across runs and rebuilds */
-    const char *title;                    /* "null-dereference in parse" */
+    const char *title;                    /* the fingerprint, or "null-dereference in parse" */
+    const char *fingerprint;              /* "" if the report has none, or only its frames */
     const char *call_path;                /* the culprit and its callers: "parse < load < main" */
     char call_path_key[SIGNATURE_SIZE];   /* a hash of that, before it was cut to fit */
     uint64_t rules_stamp;                 /* of the grouping rules that were applied */

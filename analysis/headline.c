@@ -25,6 +25,7 @@ struct headline headline_from_analysis(struct arena *arena, const struct analysi
     headline.top_frame =
         analysis->culprit ? copy_field(arena, frame_short_label(arena, analysis->culprit)) : "";
     headline.call_path = copy_field(arena, analysis->call_path);
+    headline.fingerprint = copy_field(arena, analysis->fingerprint);
     headline.rules_stamp = analysis->rules_stamp;
     return headline;
 }

@@ -16,6 +16,7 @@ static void copy_analysis(struct headline *to, const struct headline *from)
     to->top_frame = from->top_frame;
     to->signature = from->signature;
     to->call_path = from->call_path;
+    to->fingerprint = from->fingerprint;
     to->rules_stamp = from->rules_stamp;
 }
 
@@ -81,8 +82,8 @@ bool listing_analyze(struct listing *listing, size_t limit, struct faultline_err
         } else if (limit > 0) {
             limit--;
             analyze_item(listing, item);
-            /* If this fails, its duplicates are analyzed too. */
-            if (item->duplicate_key != 0)
+            /* If this fails, its duplicates are analyzed too. One stack may rethrow many bugs. */
+            if (item->duplicate_key != 0 && strcmp(item->headline.cause, "uncaught-exception") != 0)
                 tsearch(item, &analyzed, compare_duplicate_keys);
         }
     }

@@ -98,6 +98,21 @@ static void describe_path(struct analysis *analysis, const struct call_path *pat
     text_print(analysis->call_path_key, SIGNATURE_SIZE, "%016" PRIx64, key);
 }
 
+static void set_title(struct analysis *analysis)
+{
+    struct arena *arena = analysis->report->arena;
+    const char *fingerprint = report_fingerprint(analysis->report);
+    analysis->fingerprint =
+        fingerprint && !analysis->options.frames_only ? printable_copy(arena, fingerprint) : "";
+    if (analysis->fingerprint[0])
+        analysis->title = analysis->fingerprint;
+    else if (analysis->culprit)
+        analysis->title = printable_format(arena, "%s in %s", analysis->diagnosis.kind,
+                                           frame_short_label(arena, analysis->culprit));
+    else
+        analysis->title = analysis->diagnosis.kind;
+}
+
 /* An exception is blamed as if nothing had caught it: the stack of its throw takes the place of the
  * crashed thread's, with the runtime's frame that it would then have had. */
 static struct analysis_thread *stack_of_throw(struct arena *arena, struct analysis_thread *thrown)
@@ -132,9 +147,7 @@ void signature_make(struct analysis *analysis)
     const struct analysis_frame *culprit = analysis->culprit = path.frames[0];
     describe_path(analysis, &path);
     analysis->rules_stamp = rules.stamp;
-    analysis->title = culprit ? printable_format(arena, "%s in %s", analysis->diagnosis.kind,
-                                                 frame_short_label(arena, culprit))
-                              : analysis->diagnosis.kind;
+    set_title(analysis);
 
     resolver->cause_key = find_cause_key(analysis);
     uint64_t hash = hash_string(resolver->cause_key.hash, analysis->report->product);

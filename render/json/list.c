@@ -3,7 +3,7 @@
 #include "render/json/encode.h"
 #include "render/times.h"
 
-enum { DESCRIPTION_SIZE = 5, ITEM_SIZE_LIMIT = DESCRIPTION_SIZE + 8 };
+enum { DESCRIPTION_SIZE = 6, ITEM_SIZE_LIMIT = DESCRIPTION_SIZE + 8 };
 
 static const char *or_null(const char *text)
 {
@@ -18,6 +18,7 @@ static void describe(struct encode_member members[DESCRIPTION_SIZE],
     members[2] = (struct encode_member){"cause", or_null(headline->cause)};
     members[3] = (struct encode_member){"top_frame", or_null(headline->top_frame)};
     members[4] = (struct encode_member){"signature", or_null(headline->signature)};
+    members[5] = (struct encode_member){"fingerprint", or_null(headline->fingerprint)};
 }
 
 static json_t *encode_call_paths(const struct listing_group *group)

@@ -62,6 +62,17 @@ static void add_description(struct table *table, const struct headline *headline
     add_text(table, headline->top_frame);
 }
 
+/* The reports of a fingerprint need have no cause or function in common. */
+static void add_group_description(struct table *table, const struct headline *headline)
+{
+    struct headline shown = *headline;
+    if (headline->fingerprint[0]) {
+        shown.cause = "fingerprint";
+        shown.top_frame = headline->fingerprint;
+    }
+    add_description(table, &shown);
+}
+
 static int compare_strings(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -147,7 +158,7 @@ void render_groups_table(struct listing *listing, const struct listing_group *gr
         const struct listing_item *latest = groups[i].items;
         add_cell(&table, printable_format(table.arena, "%zu", groups[i].count));
         add_text(&table, latest->headline.signature);
-        add_description(&table, &latest->headline);
+        add_group_description(&table, &latest->headline);
         add_cell(&table, printable_format(table.arena, "%zu", groups[i].path_count));
         add_age(&table, &latest[groups[i].count - 1]);
         add_age(&table, latest);
@@ -164,8 +175,12 @@ void render_call_paths(struct listing *listing, const struct listing_group *grou
         const struct headline *latest = &group->items->headline;
         if (group > groups)
             printer_end_line(printer);
-        printer_line(printer, STYLE_BOLD, "%s  %s: %s%s%s", latest->signature, latest->product,
-                     latest->cause, latest->top_frame[0] ? " in " : "", latest->top_frame);
+        if (latest->fingerprint[0])
+            printer_line(printer, STYLE_BOLD, "%s  %s: %s", latest->signature, latest->product,
+                         latest->fingerprint);
+        else
+            printer_line(printer, STYLE_BOLD, "%s  %s: %s%s%s", latest->signature, latest->product,
+                         latest->cause, latest->top_frame[0] ? " in " : "", latest->top_frame);
         for (size_t i = 0; i < group->path_count; i++) {
             const struct listing_item *item = group->paths[i].items;
             const char *id = item->entry->id, *path = item->headline.call_path;

@@ -22,6 +22,7 @@ struct headline headline_from_summary(struct arena *arena, const struct report_s
         .top_frame = "",
         .signature = "",
         .call_path = "",
+        .fingerprint = "",
     };
     if (summary->top_module[0] || summary->top_offset)
         headline.top_frame =
@@ -58,13 +59,16 @@ bool headline_parse(struct arena *arena, const char *bytes, size_t size, struct 
     /* The first release ended the line here. */
     headline->call_path = rest ? printable_copy(arena, strsep(&rest, "\t")) : "";
     headline->rules_stamp = 0;
-    return !rest || parse_number(strsep(&rest, "\t"), &headline->rules_stamp);
+    if (rest && !parse_number(strsep(&rest, "\t"), &headline->rules_stamp))
+        return false;
+    headline->fingerprint = rest ? printable_copy(arena, strsep(&rest, "\t")) : "";
+    return true;
 }
 
 void headline_write(const struct headline *headline, FILE *out)
 {
-    fprintf(out, RESOLVED_MAGIC "\t%" PRIx64 "\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%" PRIx64 "\n",
+    fprintf(out, RESOLVED_MAGIC "\t%" PRIx64 "\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%" PRIx64 "\t%s\n",
             headline->time, headline->kind, headline->product, headline->version, headline->signal,
             headline->cause, headline->top_frame, headline->signature, headline->call_path,
-            headline->rules_stamp);
+            headline->rules_stamp, headline->fingerprint);
 }

@@ -16,12 +16,13 @@ struct headline {
     uint64_t time;
     const char *kind; /* report_kind_name() */
     const char *product, *version;
-    const char *signal;    /* its name, or "" */
-    const char *cause;     /* the diagnosis's kind; "" for a report that was not analyzed */
-    const char *top_frame; /* a function, or else module+offset */
-    const char *signature; /* "" like the cause */
-    const char *call_path; /* that function and its callers; may be "" */
-    uint64_t rules_stamp;  /* of the grouping rules behind the last three; 0 if unknown */
+    const char *signal;      /* its name, or "" */
+    const char *cause;       /* the diagnosis's kind; "" for a report that was not analyzed */
+    const char *top_frame;   /* a function, or else module+offset */
+    const char *signature;   /* "" like the cause */
+    const char *call_path;   /* that function and its callers; may be "" */
+    uint64_t rules_stamp;    /* of the grouping rules behind the last three; 0 if unknown */
+    const char *fingerprint; /* the application's own name for the group, or "" */
 };
 
 /* The strings go into the arena, whose `exhausted` tells of failure. */
