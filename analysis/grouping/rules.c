@@ -49,6 +49,30 @@ static char *read_pattern(char *line)
     return line;
 }
 
+/* The commas of one name are between brackets, or are an operator. */
+static bool is_list(const char *pattern)
+{
+    unsigned depth = 0;
+    for (const char *at = pattern; *at; at++) {
+        if (strncmp(at, "operator,", strlen("operator,")) == 0)
+            at += strlen("operator");
+        else if (strchr("(<[", *at))
+            depth++;
+        else if (strchr(")>]", *at) && depth > 0)
+            depth--;
+        else if (*at == ',' && depth == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *drop_empty_parentheses(struct arena *arena, const char *pattern)
+{
+    const char *open = strrchr(pattern, '(');
+    return open && strcmp(open, "()") == 0 ? arena_copy(arena, pattern, (size_t)(open - pattern))
+                                           : pattern;
+}
+
 /* Returns what is wrong with the line, or NULL. */
 static const char *parse_line(struct grouping_rules *rules, struct arena *arena, char *line)
 {
@@ -66,9 +90,12 @@ static const char *parse_line(struct grouping_rules *rules, struct arena *arena,
         return "\"skip\" must be followed by \"function\", \"module\" or \"file\"";
     if (rule.pattern[0] == '\0')
         return "the name or pattern to skip is missing";
+    if (is_list(rule.pattern))
+        return "a rule takes one name or pattern, so give each a line of its own";
     if (rules->count == RULE_LIMIT)
         return "there are more than 1000 rules";
-    if (!ARENA_APPEND(arena, rules->items, rules->count))
+    rule.short_pattern = drop_empty_parentheses(arena, rule.pattern);
+    if (!rule.short_pattern || !ARENA_APPEND(arena, rules->items, rules->count))
         return "out of memory";
     rules->items[rules->count - 1] = rule;
     rules->stamp = text_hash(rules->stamp, targets[rule.target], strlen(targets[rule.target]));
@@ -135,7 +162,9 @@ static bool matches_path(const char *pattern, const char *path)
 static bool rule_matches(const struct grouping_rule *rule, const struct analysis_frame *frame)
 {
     if (rule->target == RULE_FUNCTION)
-        return matches(rule->pattern, frame->short_name) || matches(rule->pattern, frame->function);
+        return matches(rule->pattern, frame->short_name) ||
+               matches(rule->pattern, frame->function) ||
+               matches(rule->short_pattern, frame->short_name);
     if (rule->target == RULE_MODULE)
         return frame->module && matches_path(rule->pattern, frame->module->path);
     return matches_path(rule->pattern, frame->file);

@@ -15,6 +15,7 @@ enum rule_target { RULE_FUNCTION, RULE_MODULE, RULE_FILE, RULE_TARGET_COUNT };
 struct grouping_rule {
     enum rule_target target;
     const char *pattern;
+    const char *short_pattern; /* without the "()" that people write after a function's name */
 };
 
 struct grouping_rules {
