@@ -17,6 +17,7 @@ struct analysis_frame {
     struct frame_caveats caveats;
     bool inlined;
     bool is_jit;
+    bool is_data;      /* a call through a bad pointer led here, to memory that holds no code */
     bool is_machinery; /* runtime code that raises the signal, such as abort() and its callees */
 };
 

@@ -27,6 +27,13 @@ static void name_from_report(struct report *report, struct analysis_frame *frame
                         : is_outside_modules && mapping && (mapping->permissions & MAPPING_EXECUTE);
 }
 
+static bool is_in_data(const struct report *report, const struct frame *machine)
+{
+    const struct report_mapping *mapping = report_find_mapping(report, machine->pc);
+    return (machine->flags & FRAME_EXACT_PC) && mapping &&
+           !(mapping->permissions & MAPPING_EXECUTE);
+}
+
 static uint64_t identify(const struct analysis_frame *frame)
 {
     return frame->function ? text_hash(TEXT_HASH_START, frame->function, strlen(frame->function))
@@ -58,7 +65,8 @@ static void append_functions(const struct resolver *resolver, struct analysis_th
                                          position.line,
                                          .short_name = position.short_name,
                                          .caveats = position.caveats,
-                                         .inlined = i + 1 < count};
+                                         .inlined = i + 1 < count,
+                                         .is_data = is_in_data(resolver->report, machine)};
         if (!frame->function && !frame->inlined)
             name_from_report(resolver->report, frame);
         if (!frame->short_name || !frame->function)

@@ -191,17 +191,23 @@ static bool is_return_stack_hook(const struct analysis_frame *frame)
 
 bool runtime_is_own_frame(const struct analysis_frame *frame)
 {
-    return (frame->module || frame->is_jit) && !frame->is_machinery && !is_runtime(frame) &&
-           !is_standard_library(frame) && !is_return_stack_hook(frame);
+    return (frame->module || frame->is_jit) && !frame->is_data && !frame->is_machinery &&
+           !is_runtime(frame) && !is_standard_library(frame) && !is_return_stack_hook(frame);
+}
+
+/* For a frame that has a name. */
+static const char *name_without_scope(const struct analysis_frame *frame)
+{
+    const char *scope = strrchr(frame->short_name, ':');
+    return scope ? scope + 1 : frame->short_name;
 }
 
 /* Without its scope, and in any letter case. */
 static bool name_matches(const struct analysis_frame *frame, const char *const *patterns,
                          size_t count)
 {
-    const char *scope = frame->short_name ? strrchr(frame->short_name, ':') : NULL;
     for (size_t i = 0; frame->short_name && i < count; i++) {
-        if (fnmatch(patterns[i], scope ? scope + 1 : frame->short_name, FNM_CASEFOLD) == 0)
+        if (fnmatch(patterns[i], name_without_scope(frame), FNM_CASEFOLD) == 0)
             return true;
     }
     return false;
@@ -224,7 +230,11 @@ bool runtime_is_named_like_allocator(const struct analysis_frame *frame)
 
 bool runtime_is_named_like_check(const struct analysis_frame *frame)
 {
-    return is_listed(frame->short_name,
-                     "check require ensure expect verify assert_true assert_that "
-                     "Check Require Ensure Expect Verify Assert ");
+    static const char *const patterns[] = {"check",  "require", "ensure",      "expect",
+                                           "verify", "assert",  "assert_true", "assert_that"};
+    if (!name_matches(frame, patterns, COUNT(patterns)))
+        return false;
+    /* One that takes nothing, such as Cart::verify(), holds the condition itself. */
+    const char *parameters = strrchr(frame->function, '(');
+    return !parameters || parameters[1] != ')';
 }

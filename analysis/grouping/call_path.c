@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* The stack as the evidence corrects it: functions that optimization hid, then the thread's. */
+/* The stack as the evidence corrects it: functions that have left it, then the thread's. */
 struct corrected_stack {
     struct analysis_thread missing;
     struct analysis_thread *thread;
@@ -34,7 +34,7 @@ static void start_at_branch(struct corrected_stack *stack, struct resolver *reso
     struct analysis_thread branch = resolve_evidence(resolver);
     if (branch.frame_count == 0)
         return;
-    if (branch.frame_count > 1 &&
+    if (branch.frame_count > 1 && resolver->evidence.kind != EVIDENCE_METHOD &&
         (resolver->evidence.kind == EVIDENCE_TEST || runtime_is_named_like_check(branch.frames))) {
         branch.frames++;
         branch.frame_count--;
@@ -57,10 +57,13 @@ static void apply_evidence(struct corrected_stack *stack, struct resolver *resol
         return;
     for (stack->start = host; stack->start > 0 && frames[stack->start - 1].inlined;)
         stack->start--;
-    if (evidence->kind == EVIDENCE_BRANCH || evidence->kind == EVIDENCE_TEST)
+    if (evidence->kind == EVIDENCE_BRANCH || evidence->kind == EVIDENCE_TEST ||
+        evidence->kind == EVIDENCE_METHOD)
         start_at_branch(stack, resolver, host + 1);
     else if (evidence->kind == EVIDENCE_TAIL_CALL)
         stack->missing = resolve_evidence(resolver);
+    else if (evidence->kind == EVIDENCE_THROW) /* it may be inlined into more than one caller */
+        stack->missing = shared_functions_first_own(resolve_evidence(resolver));
     for (size_t i = stack->start; evidence->kind == EVIDENCE_UNCONDITIONAL && i <= host; i++) {
         if (runtime_is_own_frame(&frames[i]))
             stack->start = i;
@@ -196,7 +199,8 @@ struct call_path call_path_find(struct analysis *analysis, const struct grouping
     struct corrected_stack stack = {.thread = thread};
     apply_evidence(&stack, analysis->resolver);
     spare_main(&stack);
-    skip_named_helpers(&stack);
+    if (analysis->resolver->evidence.kind != EVIDENCE_METHOD)
+        skip_named_helpers(&stack);
     path = follow_stack(&stack, rules);
     if (path.count == 0)
         return choose_any_frame(thread);

@@ -2,8 +2,10 @@
 
 #include "analysis/analysis.h"
 #include "analysis/grouping/branch.h"
+#include "analysis/grouping/check.h"
 #include "analysis/grouping/replay.h"
 #include "analysis/grouping/shared_functions.h"
+#include "analysis/grouping/throw_site.h"
 #include "analysis/runtime.h"
 #include "analysis/walk/stored_process.h"
 #include "base/macros.h"
@@ -157,9 +159,9 @@ static bool find_tail_call(struct search *search, const struct analysis_frame *f
     while (inner > search->first && inner->machine == frame->machine)
         inner--;
     uint64_t entry = inner->machine != frame->machine ? trace_callee(search, frame) : 0;
-    if (entry == 0)
+    if (entry == 0 || (inner->is_data && entry == inner->machine->pc))
         return false;
-    if (inner->module == frame->module)
+    if (inner->module == frame->module && !inner->is_data)
         return !is_fatal && find_local_tail_call(search, frame, entry);
     struct flow_summary flow = flow_follow(&search->code, entry, 0);
     if (flow.tail_call_count == 0 || (is_fatal && !flow.returns && flow.tail_call_count == 1))
@@ -222,6 +224,45 @@ static void examine_merged_assertion(struct search *search, const struct analysi
         conclude_branch(search, frame, &flow);
 }
 
+/* A C++ name lists the parameters, which saves reading the DWARF of a large program. */
+static bool may_take_condition(const char *function)
+{
+    return !text_ends_with(function, ")") || strstr(function, "(bool");
+}
+
+/* The condition of a program's own assertion function is its caller's, which may have jumped there.
+ */
+static void pass_over_check(struct search *search, const struct analysis_frame *frame,
+                            const struct flow_summary *flow)
+{
+    struct resolver *resolver = search->analysis->resolver;
+    const uint64_t *addresses = search->evidence.addresses;
+    struct analysis_thread found = shared_functions_find(resolver, addresses[0], addresses[1]);
+    if (found.frame_count == 0 || !found.frames->function)
+        return;
+    bool is_named = runtime_is_named_like_check(found.frames);
+    if (!is_named && !may_take_condition(found.frames->function))
+        return;
+    enum check_verdict verdict =
+        check_judge(open_code(search, frame), flow, addresses[0], found.frame_count - 1);
+    if (is_named && verdict == CHECK_METHOD)
+        search->evidence.kind = EVIDENCE_METHOD;
+    if (verdict != CHECK_ASSERTION && (!is_named || verdict == CHECK_METHOD))
+        return;
+    if (found.frame_count > 1) {
+        search->evidence.kind = EVIDENCE_TEST;
+        return;
+    }
+    const struct analysis_frame *caller = find_own(search, find_caller(frame));
+    if (caller == search->end)
+        return;
+    conclude(search, EVIDENCE_CALLER, caller, 0, 0);
+    uint64_t entry = caller == find_caller(frame) ? trace_callee(search, caller) : 0;
+    if (entry != 0 &&
+        entry != find_symbol_start(&search->module, frame_lookup_address(frame->machine)))
+        find_local_tail_call(search, caller, entry);
+}
+
 /* For a frame that has made a call which cannot return. Returns whether it is a helper, and may
  * move it out to the last helper. */
 static bool examine_fatal_frame(struct search *search, const struct analysis_frame **frame)
@@ -237,6 +278,8 @@ static bool examine_fatal_frame(struct search *search, const struct analysis_fra
         return true;
     }
     conclude_branch(search, *frame, &flow);
+    if (search->evidence.kind == EVIDENCE_BRANCH)
+        pass_over_check(search, *frame, &flow);
     return false;
 }
 
@@ -268,11 +311,33 @@ static void examine_stack(struct search *search)
     }
 }
 
+/* A rethrow, or noexcept in some compilers, ends the program after the thrower's frames are gone.
+ */
+static bool find_lost_throw(struct search *search)
+{
+    const struct analysis *analysis = search->analysis;
+    const struct analysis_frame *frame = find_own(search, search->first);
+    if (strcmp(analysis->diagnosis.kind, "uncaught-exception") != 0 || frame == search->end ||
+        frames_find_machinery(analysis->crashed_thread, "__cxa_throw"))
+        return false;
+    if (analysis->options.frames_only) { /* which has lost the message */
+        search->evidence = analysis->resolver->evidence;
+        return search->evidence.kind != EVIDENCE_NONE;
+    }
+    const struct flow_code *code = open_code(search, frame);
+    uint64_t addresses[2];
+    if (!code || !throw_site_find(analysis->resolver, code, addresses))
+        return false;
+    conclude(search, EVIDENCE_THROW, frame, addresses[0], addresses[1]);
+    return true;
+}
+
 bool evidence_gather(const struct analysis *analysis, struct evidence *evidence)
 {
     const struct analysis_thread *thread = analysis->crashed_thread;
     struct search search = {analysis, thread->frames, thread->frames + thread->frame_count};
-    examine_stack(&search);
+    if (!find_lost_throw(&search))
+        examine_stack(&search);
     stored_module_close(&search.module);
     stored_process_close(search.target);
     *evidence = search.evidence;

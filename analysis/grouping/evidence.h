@@ -16,6 +16,8 @@ enum evidence_kind {
     EVIDENCE_BRANCH,        /* that too, and what chose to fail holds both addresses */
     EVIDENCE_TAIL_CALL,     /* `frame` called a function that left by one of the addresses */
     EVIDENCE_TEST,          /* like a branch, but the innermost function there only made the test */
+    EVIDENCE_THROW,         /* `frame` passed on an exception that was thrown at the addresses */
+    EVIDENCE_METHOD,        /* like a branch, in a method that only has the name of a check */
     EVIDENCE_KIND_COUNT
 };
 

@@ -1,5 +1,6 @@
 #include "analysis/grouping/flow.h"
 
+#include "analysis/grouping/callee.h"
 #include "base/macros.h"
 #include "base/sort.h"
 #include "symbolizer/table.h"
@@ -40,6 +41,7 @@ struct graph {
     uint64_t explored_function; /* the last whose cases were explored */
     struct frame_rule rules[RULE_CACHE_SIZE];
     size_t rule_count; /* of those that were ever cached */
+    struct callee begin_catch;
     struct flow_summary summary;
 };
 
@@ -156,6 +158,9 @@ static void visit(struct graph *graph, struct node *node)
         graph->summary.reaches_site = true;
         return;
     }
+    /* Only an exception leads into a catch block, though one may follow a call that throws. */
+    if (callee_is_called_by(graph->begin_catch, graph->code->target, &instruction))
+        return;
     if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH)
         add_jump(graph, node, &instruction.destination);
     if (instruction.flow == FLOW_NEXT || instruction.flow == FLOW_BRANCH ||
@@ -288,6 +293,7 @@ struct flow_summary flow_follow(const struct flow_code *code, uint64_t entry, ui
     if (!graph.nodes)
         return (struct flow_summary){.returns = true};
     graph.nodes[0] = graph.nodes[1] = (struct node){.distance = UNREACHED, .returns = true};
+    graph.begin_catch = callee_find(code->module, "__cxa_begin_catch");
     explore(&graph, entry);
     if (site != 0 && graph.switch_jump != 0) {
         /* Tail calls and cold parts may put these in different symbols. */

@@ -43,9 +43,9 @@ struct flow_summary {
     uint64_t tail_calls[2];
 };
 
-/* Follows every path from `entry`, through jumps but not into calls. A path ends at the instruction
- * that holds the address `site`. Code that cannot be read counts as returning, and so does a
- * tail call unless `site` is 0. */
+/* Follows every path from `entry`, through jumps but not into calls or catch blocks. A path ends at
+ * the instruction that holds the address `site`. Code that cannot be read counts as returning, and
+ * so does a tail call unless `site` is 0. */
 struct flow_summary flow_follow(const struct flow_code *code, uint64_t entry, uint64_t site);
 
 /* Finds the call that returns to an address, if the instruction itself says what it calls: a

@@ -1,5 +1,7 @@
 #include "analysis/grouping/shared_functions.h"
 
+#include "analysis/runtime.h"
+
 struct analysis_thread shared_functions_at(struct resolver *resolver, uint64_t address)
 {
     struct frame *frame = ARENA_ARRAY(resolver->report->arena, struct frame, 1);
@@ -32,4 +34,13 @@ struct analysis_thread shared_functions_find(struct resolver *resolver, uint64_t
 {
     return shared_functions_select(shared_functions_at(resolver, address),
                                    shared_functions_at(resolver, other));
+}
+
+struct analysis_thread shared_functions_first_own(struct analysis_thread functions)
+{
+    for (size_t i = 0; i < functions.frame_count; i++) {
+        if (runtime_is_own_frame(&functions.frames[i]))
+            return (struct analysis_thread){.frames = &functions.frames[i], .frame_count = 1};
+    }
+    return (struct analysis_thread){0};
 }

@@ -16,4 +16,7 @@ struct analysis_thread shared_functions_select(struct analysis_thread one,
 struct analysis_thread shared_functions_find(struct resolver *resolver, uint64_t address,
                                              uint64_t other);
 
+/* The innermost of these that is the program's own, alone; or none. */
+struct analysis_thread shared_functions_first_own(struct analysis_thread functions);
+
 #endif

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 
 import pytest
 
@@ -52,6 +53,28 @@ def test_merged_calls_and_tail_calls_behind_pointers(sandbox, compiler, flags):
                             compiler=compiler)
     names = ["copy_last", "Fill::run", "Less::operator()", "check_width", "check_height"]
     assert [crash(sandbox, program, number)["top_frame"] for number in range(5)] == names
+
+
+def signature_without_memory(sandbox, report):
+    bundle = sandbox.directory / f"{report['id']}.zip"
+    sandbox.faultline("pack", "--frames-only", "-o", bundle, report["id"])
+    return sandbox.show(bundle)["signature"]
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("g++", ["-O0"]), ("g++", ["-O2"]), ("clang++", ["-O0", "-fno-pie", "-no-pie"]),
+    ("clang++", ["-O2"])])
+def test_what_only_passes_a_failure_on_is_not_blamed(sandbox, compiler, flags):
+    program = build_program(sandbox.directory / "passed", "passed_on.cc", *flags, compiler=compiler)
+    names = ["by_scoped_name", "by_inlined_check", "by_called_check", "by_last_check",
+             "by_throwing_check", "set_mode", "Cart::verify", "load", "parse", "save", "parse",
+             "save", "logged", "logged", "dispatch", "dispatch", "dispatch_last", "Cart::check"]
+    reports = [crash(sandbox, program, number) for number in range(len(names))]
+    assert [report["top_frame"] for report in reports] == names
+    assert reports[8]["call_path"] == "parse < guard < main"
+    assert len(groups(sandbox)) == len(set(names))
+    for report in reports[10], reports[15]:
+        assert signature_without_memory(sandbox, report) == report["signature"]
 
 
 def test_a_stripped_program_keeps_its_evidence_for_when_symbols_come(sandbox, blame):
@@ -126,17 +149,24 @@ def test_a_fingerprint_decides_even_without_frames_or_annotations(sandbox):
     found = groups(sandbox)
     assert [group["count"] for group in found] == [2, 1, 1]
     assert sandbox.show()["annotations"] == {}
+    assert {group["fingerprint"] for group in found} == {"disk", "net", None}
+    assert sandbox.show(found[0]["ids"][0])["title"] == "disk"
+    row = sandbox.faultline("list", "--group").stdout.splitlines()[1]
+    assert row.split()[3:5] == ["fingerprint", "disk"]
+    assert sandbox.faultline("list", "--paths").stdout.splitlines()[0].endswith(" blame: disk")
     bundle = sandbox.directory / "frames.zip"
     sandbox.faultline("pack", "--frames-only", "-o", bundle, found[0]["ids"][0])
     reduced = sandbox.show(bundle)
     assert (reduced["annotations"], reduced["signature"]) == ({}, found[0]["signature"])
+    with zipfile.ZipFile(bundle) as files:
+        assert not any(b"disk" in files.read(name) for name in files.namelist())
     for companion in sandbox.store.rglob("*.resolved"):
         companion.unlink()
     assert groups(sandbox) == found
 
 
 @pytest.mark.parametrize("rule", [
-    "skip function log_at\n", "# ours\rskip function log_at\r",
+    "skip function log_at\n", "# ours\rskip function log_at()\r",
     "\ufeff# ours\r\n\r\n  SKIP\tFunction  'log_*'  # the logger\r\n"])
 def test_rules_regroup_a_store_whose_program_is_gone(sandbox, blame, rule):
     program = shutil.copy(blame, sandbox.directory)
@@ -162,7 +192,8 @@ def test_rules_skip_modules_and_files(sandbox):
     sandbox.crash(build_program(sandbox.directory / "app", sandbox.directory / "app.c", library))
     for rule, function in [("module liblist.so*", "main"), ("module list.so*", "first"),
                            ("file vendor/*", "main"), ("file endor/*", "first"),
-                           ("function *", "first")]:
+                           ("function *", "first"), ("function f(int, map<a, b>)", "first"),
+                           ("function Key::operator,", "first")]:
         (sandbox.store / "grouping.rules").write_text(f"skip {rule}")
         assert blamed(sandbox) == [(function, 1)], rule
 
@@ -170,7 +201,9 @@ def test_rules_skip_modules_and_files(sandbox):
 def test_a_bad_rule_is_named_and_costs_no_report(sandbox, blame):
     sandbox.store.mkdir()
     for line, complaint in [("drop function x", 'begins with "skip"'), ("skip x", '"module"'),
-                            ("skip module # none", "is missing")]:
+                            ("skip module # none", "is missing"),
+                            ("skip function inv::ensure, inv::bail", "a line of its own"),
+                            ("skip function a(),b()", "a line of its own")]:
         (sandbox.store / "grouping.rules").write_text(f"\n# ours\n{line}\nskip function log_at\n")
         error = sandbox.faultline("list", status=1).stderr
         assert "grouping.rules, line 3: " in error and complaint in error
@@ -220,5 +253,6 @@ def test_the_list_has_the_groups_of_a_collector_that_alone_has_symbols(sandbox, 
     wait_until(lambda: agree(2, 1, 1, 1))
     largest = max(collector.groups()["groups"], key=lambda group: group["count"])
     assert largest["title"] == "abort in open_db"
+    assert "x" in [group["title"] for group in collector.groups()["groups"]]
     sandbox.faultline("prune", "--dir", collector.store, "--signature", largest["signature"])
     assert len(collector.dumps()) == 3
