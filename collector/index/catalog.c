@@ -282,9 +282,9 @@ struct version catalog_version(const struct catalog *catalog, uint32_t product, 
     char key[RELEASE_KEY_SIZE];
     release_key(key, catalog_text(catalog, product), catalog_text(catalog, version));
     uint32_t release = pool_find(&catalog->releases, key);
-    return (struct version){catalog_text(catalog, version),
-                            release == POOL_ABSENT ? UINT32_MAX
-                                                   : catalog_release(catalog, release)->first_seen};
+    uint32_t first_seen =
+        release == POOL_ABSENT ? UINT32_MAX : catalog_release(catalog, release)->first_seen;
+    return (struct version){catalog_text(catalog, version), first_seen, release};
 }
 
 static int compare_releases(const void *a, const void *b, void *context)
@@ -295,9 +295,10 @@ static int compare_releases(const void *a, const void *b, void *context)
     if (first->product != second->product)
         return strcmp(catalog_text(catalog, first->product),
                       catalog_text(catalog, second->product));
-    int order = version_compare(
-        (struct version){catalog_text(catalog, first->version), first->first_seen},
-        (struct version){catalog_text(catalog, second->version), second->first_seen});
+    int order = version_compare((struct version){catalog_text(catalog, first->version),
+                                                 first->first_seen, *(const uint32_t *)a},
+                                (struct version){catalog_text(catalog, second->version),
+                                                 second->first_seen, *(const uint32_t *)b});
     return order ? order : SORT_ORDER(first->first_seen, second->first_seen);
 }
 

@@ -15,12 +15,6 @@ static uint32_t group_of(const struct catalog *catalog, const struct entry *entr
     return catalog_bucket(catalog, entry->bucket)->group;
 }
 
-static int compare_versions(const struct catalog *catalog, uint32_t product, uint32_t a, uint32_t b)
-{
-    return version_compare(catalog_version(catalog, product, a),
-                           catalog_version(catalog, product, b));
-}
-
 /* Of the reports that are shown under a group. Returns a text. */
 static uint32_t newest_version(struct catalog *catalog, uint32_t group)
 {
@@ -29,7 +23,8 @@ static uint32_t newest_version(struct catalog *catalog, uint32_t group)
         const struct bucket *bucket = catalog_bucket(catalog, i);
         const struct release *release = catalog_release(catalog, bucket->release);
         if (catalog_resolve_group(catalog, bucket->group) == group &&
-            compare_versions(catalog, release->product, release->version, newest->version) > 0)
+            version_follows(catalog_version(catalog, release->product, release->version),
+                            catalog_version(catalog, release->product, newest->version)))
             newest = release;
     }
     return newest->version;
@@ -66,6 +61,53 @@ static bool check_members(const json_t *changes, struct faultline_error *error)
     return true;
 }
 
+/* Skips a word that people type before a version, as in "fixed in 2.1". NULL if there is none. */
+static const char *skip_filler(const char *text)
+{
+    static const char *const words[] = {"commit ", "fixed ", "in ", "release ", "v ", "version "};
+    for (size_t i = 0; i < COUNT(words); i++) {
+        size_t length = strlen(words[i]);
+        if (strncasecmp(text, words[i], length) == 0)
+            return text + length + strspn(text + length, " ");
+    }
+    return NULL;
+}
+
+/* Returns the name as the product spells it, or NULL if it is unlike all the product's versions.
+ * `example` is then the last of those, if there is any. */
+static const char *fit_version(const struct catalog *catalog, uint32_t product, const char *name,
+                               const char **example)
+{
+    bool fits = false;
+    for (uint32_t i = 1; i < catalog->releases.count; i++) {
+        const struct release *release = catalog_release(catalog, i);
+        if (release->product != product || !release->version)
+            continue;
+        *example = catalog_text(catalog, release->version);
+        if (version_is_same(name, *example))
+            return *example;
+        fits = fits || version_is_like(name, *example);
+    }
+    return fits || (!*example && !skip_filler(name)) ? name : NULL;
+}
+
+/* Replaces the text that a user typed with the version that it means. */
+static bool read_version(struct catalog *catalog, uint32_t product, uint32_t *text,
+                         struct faultline_error *error)
+{
+    const char *typed = catalog_text(catalog, *text), *example = NULL, *name = NULL;
+    for (const char *rest = typed; rest && !name; rest = skip_filler(rest))
+        name = fit_version(catalog, product, rest, &example);
+    if (!name)
+        return INVALID(error,
+                       "\"%s\" cannot be ordered among this product's versions, such as \"%s\": "
+                       "give a version of that form, or none",
+                       typed, example);
+    char copy[SUMMARY_LABEL_SIZE]; /* adding a text moves the others */
+    *text = pool_add_string(&catalog->texts, summary_label(copy, name));
+    return true;
+}
+
 static bool change_status(struct catalog *catalog, uint32_t group, const json_t *changes,
                           struct triage *triage, struct faultline_error *error)
 {
@@ -80,6 +122,9 @@ static bool change_status(struct catalog *catalog, uint32_t group, const json_t 
         return INVALID(error, "status must be open, resolved or ignored");
     if (resolved_in && status != GROUP_RESOLVED)
         return INVALID(error, "resolved_in goes only with the status resolved");
+    if (resolved_in &&
+        !read_version(catalog, catalog_group(catalog, group)->product, &resolved_in, error))
+        return false;
     triage->status = status;
     triage->resolved_in = resolved_in;
     triage->resolved_after = status == GROUP_RESOLVED ? newest_version(catalog, group) : 0;
@@ -190,13 +235,17 @@ static bool is_regression(const struct catalog *catalog, const struct triage *tr
         catalog_release(catalog, catalog_bucket(catalog, entry->bucket)->release);
     if (triage->status != GROUP_RESOLVED)
         return false;
-    if (triage->resolved_in)
-        return compare_versions(catalog, release->product, release->version, triage->resolved_in) >=
-               0;
-    if (!release->version && !triage->resolved_after) /* without versions, only time can tell */
-        return entry->time > triage->status_time / (int64_t)SECOND;
-    return compare_versions(catalog, release->product, release->version, triage->resolved_after) >
-           0;
+    int64_t resolved_at = triage->status_time / (int64_t)SECOND;
+    struct version crashed = catalog_version(catalog, release->product, release->version),
+                   newest = catalog_version(catalog, release->product, triage->resolved_after),
+                   fix = catalog_version(catalog, release->product, triage->resolved_in);
+    if (!triage->resolved_in) /* without versions, only time can tell */
+        return release->version || triage->resolved_after ? version_follows(crashed, newest)
+                                                          : entry->time > resolved_at;
+    /* A commit that has never crashed takes its place at the moment of the decision. */
+    if (fix.arrival == POOL_ABSENT)
+        fix = (struct version){fix.name, resolved_at, newest.arrival};
+    return version_is_same(crashed.name, fix.name) || version_follows(crashed, fix);
 }
 
 /* A report that comes from a group with the same decision was known when that was made. */

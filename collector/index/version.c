@@ -4,7 +4,6 @@
 #include "base/sort.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,13 +12,18 @@ enum { SHORTEST_COMMIT_ID = 7 };
 
 enum scheme { SCHEME_NONE, SCHEME_UNORDERED, SCHEME_NUMBERED };
 
+/* The length of what may be a commit id at the start of a name, or 0. */
+static size_t commit_length(const char *name)
+{
+    size_t hex = strspn(name, DIGITS "abcdefABCDEF");
+    return hex >= SHORTEST_COMMIT_ID && !isalnum((unsigned char)name[hex]) ? hex : 0;
+}
+
 static enum scheme scheme_of(const char *name)
 {
     if (!name[0])
         return SCHEME_NONE;
-    size_t hex = strspn(name, DIGITS "abcdef");
-    bool is_commit_id = hex >= SHORTEST_COMMIT_ID && strspn(name, DIGITS) < hex &&
-                        !isalnum((unsigned char)name[hex]);
+    bool is_commit_id = strspn(name, DIGITS) < commit_length(name);
     return is_commit_id || !strpbrk(name, DIGITS) ? SCHEME_UNORDERED : SCHEME_NUMBERED;
 }
 
@@ -105,6 +109,12 @@ static int compare_numbered(const char *a, const char *b)
     return order;
 }
 
+static int compare_first_crashes(struct version a, struct version b)
+{
+    return a.first_seen != b.first_seen ? SORT_ORDER(a.first_seen, b.first_seen)
+                                        : SORT_ORDER(a.arrival, b.arrival);
+}
+
 int version_compare(struct version a, struct version b)
 {
     enum scheme a_scheme = scheme_of(a.name), b_scheme = scheme_of(b.name);
@@ -112,7 +122,52 @@ int version_compare(struct version a, struct version b)
         return SORT_ORDER(a_scheme, b_scheme);
     if (a_scheme == SCHEME_NUMBERED)
         return compare_numbered(a.name, b.name);
-    int by_name = strcmp(a.name, b.name);
-    return by_name != 0 && a.first_seen != b.first_seen ? SORT_ORDER(a.first_seen, b.first_seen)
-                                                        : by_name;
+    int by_name = strcmp(a.name, b.name), by_time = compare_first_crashes(a, b);
+    return by_name != 0 && by_time != 0 ? by_time : by_name;
+}
+
+/* Whether the names alone tell the order: both have numbers, after the same words if any. */
+static bool are_comparable(const char *a, const char *b)
+{
+    if (scheme_of(a) != SCHEME_NUMBERED || scheme_of(b) != SCHEME_NUMBERED)
+        return false;
+    take_epoch(&a);
+    take_epoch(&b);
+    size_t words = strcspn(a, DIGITS);
+    return words == strcspn(b, DIGITS) && strncasecmp(a, b, words) == 0;
+}
+
+/* One short commit id in 27 has only digits, so it is known only by its company. */
+static bool are_commit_ids(const char *a, const char *b)
+{
+    return commit_length(a) && commit_length(b) && !are_comparable(a, b);
+}
+
+bool version_is_same(const char *a, const char *b)
+{
+    if (are_comparable(a, b))
+        return compare_numbered(a, b) == 0;
+    size_t shorter = MIN(strlen(a), strlen(b));
+    return strcasecmp(a, b) == 0 || (are_commit_ids(a, b) && strncasecmp(a, b, shorter) == 0);
+}
+
+bool version_follows(struct version a, struct version b)
+{
+    if (!a.name[0] || version_is_same(a.name, b.name))
+        return false;
+    if (!b.name[0])
+        return true;
+    if (are_comparable(a.name, b.name))
+        return compare_numbered(a.name, b.name) > 0;
+    return (scheme_of(a.name) >= scheme_of(b.name) || are_commit_ids(a.name, b.name)) &&
+           compare_first_crashes(a, b) > 0;
+}
+
+bool version_is_like(const char *name, const char *example)
+{
+    if (strchr(name, ' ') && !strchr(example, ' '))
+        return false;
+    if (are_comparable(name, example))
+        return take_epoch(&name) >= take_epoch(&example);
+    return are_commit_ids(name, example) || (!strpbrk(name, DIGITS) && !strpbrk(example, DIGITS));
 }
