@@ -206,6 +206,7 @@ def page_requests(report: str) -> dict[str, list[str]]:
         "new in a version": listing("product=product-1&version=1.90&trend=new&sort=last_seen"),
         "search for a function": search("search=part77::update"),
         "search for a user": search("search=user-4711"),
+        "search for three words": search("search=null%20part77%20user-47"),
         "search that finds all": search("search=e"),
         "search that finds none": search("search=absent"),
         "search for an id": search(f"search=Saved%20as%20{report[:8]}"),

@@ -3,7 +3,8 @@
  *   product, version, time, arrived, size
  *   terms    what a search can find of this report alone, one a line
  *   stack    what repeats of the crash share: signature, title, call_path, call_path_key, terms,
- *            is_named, and the crashed thread's modules, each with build_id, name and missing */
+ *            is_named, and the modules of the crashed thread and the related stacks, each with
+ *            build_id, name and missing */
 #ifndef FAULTLINE_COLLECTOR_ANALYZER_SUMMARY_H
 #define FAULTLINE_COLLECTOR_ANALYZER_SUMMARY_H
 

@@ -55,10 +55,16 @@ static void add_report_terms(struct terms *terms, const struct analysis *analysi
         add_term(terms, "", report->attachments[i].name);
 }
 
-static void add_stack_terms(struct terms *terms, const struct analysis *analysis)
+/* The crashed thread, and then the stacks that explain its crash. Any may be NULL. */
+enum { STACK_COUNT = 1 + RELATED_ROLE_COUNT };
+static const struct analysis_thread *stack_at(const struct analysis *analysis, size_t index)
 {
-    const struct analysis_thread *thread = analysis->crashed_thread;
-    add_term(terms, "", analysis->title);
+    return index == 0 ? analysis->crashed_thread : analysis->related[index - 1];
+}
+
+static void add_frame_terms(struct terms *terms, const struct analysis *analysis,
+                            const struct analysis_thread *thread)
+{
     for (size_t i = 0; thread && i < thread->frame_count; i++) {
         const struct analysis_frame *frame = &thread->frames[i];
         char place[SUMMARY_TERM_SIZE];
@@ -70,6 +76,13 @@ static void add_stack_terms(struct terms *terms, const struct analysis *analysis
         if (frame->file && text_print(place, sizeof place, "%s:%u", frame->file, frame->line))
             add_term(terms, "", place);
     }
+}
+
+static void add_stack_terms(struct terms *terms, const struct analysis *analysis)
+{
+    add_term(terms, "", analysis->title);
+    for (size_t i = 0; i < STACK_COUNT; i++)
+        add_frame_terms(terms, analysis, stack_at(analysis, i));
 }
 
 static json_t *terms_json(const struct analysis *analysis,
@@ -87,13 +100,11 @@ static json_t *label_json(const char *raw)
     return json_string(summary_label(label, raw));
 }
 
-static json_t *modules_json(const struct analysis *analysis)
+static bool list_modules(json_t *modules, bool *is_listed, const struct analysis *analysis,
+                         const struct analysis_thread *thread)
 {
-    const struct analysis_thread *thread = analysis->crashed_thread;
     const struct report *report = analysis->report;
-    bool *is_listed = ARENA_ARRAY(report->arena, bool, report->module_count + 1);
-    json_t *modules = is_listed ? json_array() : NULL;
-    for (size_t i = 0; modules && thread && i < thread->frame_count; i++) {
+    for (size_t i = 0; thread && i < thread->frame_count; i++) {
         const struct report_module *module = thread->frames[i].module;
         if (!module || module->build_id_size == 0 || is_listed[module - report->modules])
             continue;
@@ -102,7 +113,19 @@ static json_t *modules_json(const struct analysis *analysis)
         if (json_array_append_new(modules, json_pack("{s:s, s:o, s:b}", "build_id",
                                                      view_build_id(module).hex, "name",
                                                      label_json(text_base_name(module->path)),
-                                                     "missing", is_missing))) {
+                                                     "missing", is_missing)))
+            return false;
+    }
+    return true;
+}
+
+static json_t *modules_json(const struct analysis *analysis)
+{
+    const struct report *report = analysis->report;
+    bool *is_listed = ARENA_ARRAY(report->arena, bool, report->module_count + 1);
+    json_t *modules = is_listed ? json_array() : NULL;
+    for (size_t i = 0; modules && i < STACK_COUNT; i++) {
+        if (!list_modules(modules, is_listed, analysis, stack_at(analysis, i))) {
             json_decref(modules);
             return NULL;
         }

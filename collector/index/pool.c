@@ -36,6 +36,17 @@ static void to_lower_case(char *text, size_t size)
     }
 }
 
+/* Each small letter and digit has a bit of its own, and the other bytes share the rest. */
+static uint64_t alphabet_of(const char *text)
+{
+    uint64_t bits = 0;
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        bits |= 1ULL << (*at >= 'a' && *at <= 'z'   ? *at - 'a'
+                         : *at >= '0' && *at <= '9' ? 26 + *at - '0'
+                                                    : 36 + *at % 28);
+    return bits;
+}
+
 /* Zeros follow each string, which end it both as text and as a list of numbers. */
 static size_t padded_size(size_t size)
 {
@@ -86,6 +97,7 @@ static bool grow_table(struct pool *pool)
     struct pool_slot *slots =
         capacity > pool->capacity ? calloc(capacity, 2 * sizeof *slots) : NULL;
     if (!slots || !resize(&pool->records, capacity * pool->record_size) ||
+        (pool->is_searchable && !resize(&pool->alphabets, capacity * sizeof *pool->alphabets)) ||
         !resize(&pool->offsets, (capacity + 1) * sizeof *pool->offsets)) {
         free(slots);
         return false;
@@ -111,8 +123,10 @@ static bool append(struct pool *pool, const void *bytes, size_t size)
         pool->byte_capacity = 2 * end;
     }
     memset(mempcpy(pool->bytes + start, bytes, size), 0, end - start - size);
-    if (pool->is_searchable)
+    if (pool->is_searchable) {
         to_lower_case(memcpy(pool->lower_case + start, pool->bytes + start, end - start), size);
+        pool->alphabets[pool->count] = alphabet_of(pool->lower_case + start);
+    }
     memset((char *)pool->records + pool->count * pool->record_size, 0, pool->record_size);
     pool->offsets[++pool->count] = end;
     return true;
@@ -138,6 +152,7 @@ void pool_release(struct pool *pool)
     free(pool->offsets);
     free(pool->bytes);
     free(pool->lower_case);
+    free(pool->alphabets);
     free(pool->slots);
     *pool = (struct pool){0};
 }
@@ -170,17 +185,16 @@ uint32_t pool_find(const struct pool *pool, const char *string)
     return number == 0 && size > 0 ? POOL_ABSENT : number;
 }
 
-void pool_search(const struct pool *pool, char *text, bool *found)
+/* Most strings are ids and numbers, whose alphabets rule them out without being read. */
+void pool_search(const struct pool *pool, char *const *words, size_t count, uint8_t *found)
 {
-    size_t length = strlen(text), end = pool->offsets[pool->count];
-    to_lower_case(text, length);
-    for (uint32_t number = 1; number < pool->count; number++) {
-        size_t start = pool->offsets[number];
-        const char *match = memmem(pool->lower_case + start, end - start, text, length);
-        if (!match)
-            return;
-        while (pool->lower_case + pool->offsets[number + 1] <= match)
-            number++;
-        found[number] = true;
+    for (size_t i = 0; i < count; i++) {
+        char *word = words[i];
+        to_lower_case(word, strlen(word));
+        uint64_t alphabet = alphabet_of(word);
+        for (uint32_t number = 1; number < pool->count; number++)
+            if ((pool->alphabets[number] & alphabet) == alphabet &&
+                strstr(pool->lower_case + pool->offsets[number], word))
+                found[number] |= (uint8_t)(1U << i);
     }
 }

@@ -22,7 +22,8 @@ struct pool {
     size_t record_size;
     size_t *offsets; /* of each string in `bytes`, and then of their end */
     char *bytes;
-    char *lower_case; /* a copy of `bytes`, in a searchable pool */
+    char *lower_case;    /* a copy of `bytes`, in a searchable pool */
+    uint64_t *alphabets; /* likewise: a bit for each byte value that a string has */
     bool is_searchable;
     size_t byte_capacity;
     struct pool_slot *slots; /* a hash table, with twice as many slots as `capacity` */
@@ -53,8 +54,9 @@ static inline const uint32_t *pool_list(const struct pool *pool, uint32_t number
     return (const void *)pool_string(pool, number);
 }
 
-/* Sets found[N] for each string N of a searchable pool that contains `text`, in any letter case.
- * It changes `text` to lower case. */
-void pool_search(const struct pool *pool, char *text, bool *found);
+/* Sets bit I of found[N] if string N of a searchable pool contains words[I], in any letter case.
+ * It changes the words to lower case. */
+enum { POOL_WORD_LIMIT = 8 };
+void pool_search(const struct pool *pool, char *const *words, size_t count, uint8_t *found);
 
 #endif

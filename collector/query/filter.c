@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 
+#define SPACES " \t\r\n"
 enum { WEEK = 7 * FILTER_DAY, TIMELINE_LIMIT = 600 };
 enum { SHORTEST_ID_ALONE = 4, SHORTEST_ID_IN_TEXT = 8 };
 
@@ -50,61 +51,77 @@ static const char *find_id(const char *search, struct arena *arena)
                : NULL;
 }
 
-/* Returns, for each list, whether it holds one of the marked texts. The lists lie end to end, and
- * are read as one. */
-static bool *mark_lists(const struct catalog *catalog, const bool *texts, struct arena *arena)
+/* Returns, for each list, the marks of all its texts together. */
+static uint8_t *mark_lists(const struct catalog *catalog, const uint8_t *texts, struct arena *arena)
 {
     const struct pool *pool = &catalog->lists;
     uint32_t text_count = catalog->texts.count; /* some lists hold modules, which may be more */
-    bool *lists = ARENA_ARRAY(arena, bool, pool->count);
-    if (!lists || !memchr(texts, true, text_count))
-        return lists;
-    const uint32_t *end = pool_list(pool, pool->count);
-    uint32_t list = 0;
-    for (const uint32_t *text = pool_list(pool, 1); text < end; text++) {
-        if (*text >= text_count || !texts[*text])
-            continue;
-        while (pool_list(pool, list + 1) <= text)
-            list++;
-        lists[list] = true;
-        text = pool_list(pool, list + 1) - 1;
+    uint8_t *lists = ARENA_ARRAY(arena, uint8_t, pool->count);
+    for (uint32_t i = 1; lists && i < pool->count; i++) {
+        uint8_t marks = 0;
+        for (const uint32_t *text = pool_list(pool, i); *text; text++)
+            marks |= *text < text_count ? texts[*text] : 0;
+        lists[i] = marks;
     }
     return lists;
 }
 
-static void find_groups(struct matcher *matcher, const bool *texts, struct arena *arena)
+static void find_groups(struct matcher *matcher, const uint8_t *texts, struct arena *arena)
 {
     const struct catalog *catalog = matcher->catalog;
-    bool *groups = ARENA_ARRAY(arena, bool, catalog->groups.count);
+    uint8_t *groups = ARENA_ARRAY(arena, uint8_t, catalog->groups.count);
     for (uint32_t i = 1; groups && i < catalog->groups.count; i++) {
         const struct group *group = catalog_group(catalog, i);
-        groups[matcher->shown_groups[i]] |=
-            (group->stored_count > 0 && (texts[group->title] || texts[group->triage.note])) ||
-            (matcher->id &&
-             strncmp(pool_string(&catalog->groups, i), matcher->id, matcher->id_length) == 0);
+        uint8_t *words = &groups[matcher->shown_groups[i]];
+        if (group->stored_count > 0)
+            *words |= texts[group->title] | texts[group->triage.note];
+        if (matcher->id &&
+            strncmp(pool_string(&catalog->groups, i), matcher->id, matcher->id_length) == 0)
+            *words = matcher->all_words;
     }
     for (uint32_t i = 1; groups && i < catalog->buckets.count; i++)
-        matcher->buckets[i].is_found = groups[matcher->buckets[i].group];
+        matcher->buckets[i].words = groups[matcher->buckets[i].group];
+}
+
+/* Cuts a trimmed text into words. What stands in double quotes is one word, and so is all that is
+ * left at the limit, which only a pasted message reaches. */
+static size_t split_words(char *text, char *words[POOL_WORD_LIMIT])
+{
+    size_t count = 0;
+    while (*text && count < POOL_WORD_LIMIT - 1) {
+        char *quote = *text == '"' ? strchr(text + 1, '"') : NULL;
+        char *end = quote ? quote : text + strcspn(text, SPACES);
+        char *word = quote ? text + 1 : text;
+        text = *end ? end + 1 + strspn(end + 1, SPACES) : end;
+        *end = '\0';
+        if (*word)
+            words[count++] = word;
+    }
+    if (*text)
+        words[count++] = text;
+    return count;
 }
 
 static void prepare_search(struct matcher *matcher, const char *search, struct arena *arena)
 {
     const struct catalog *catalog = matcher->catalog;
-    search += strspn(search, " \t\r\n");
+    search += strspn(search, SPACES);
     size_t length = strlen(search);
     while (length > 0 && isspace((unsigned char)search[length - 1]))
         length--;
-    char *text = arena_copy(arena, search, length);
-    bool *texts = ARENA_ARRAY(arena, bool, catalog->texts.count);
-    matcher->found_stacks = ARENA_ARRAY(arena, bool, catalog->stacks.count);
+    char *text = arena_copy(arena, search, length), *words[POOL_WORD_LIMIT];
+    uint8_t *texts = ARENA_ARRAY(arena, uint8_t, catalog->texts.count);
+    matcher->stack_words = ARENA_ARRAY(arena, uint8_t, catalog->stacks.count);
     if (length == 0 || arena->exhausted)
         return;
     matcher->id = find_id(text, arena);
     matcher->id_length = matcher->id ? strlen(matcher->id) : 0;
-    pool_search(&catalog->texts, text, texts);
-    matcher->found_lists = mark_lists(catalog, texts, arena);
-    for (uint32_t i = 1; matcher->found_lists && i < catalog->stacks.count; i++)
-        matcher->found_stacks[i] = matcher->found_lists[catalog_stack(catalog, i)->terms];
+    size_t count = split_words(text, words);
+    matcher->all_words = (uint8_t)((1U << count) - 1);
+    pool_search(&catalog->texts, words, count, texts);
+    matcher->list_words = mark_lists(catalog, texts, arena);
+    for (uint32_t i = 1; matcher->list_words && i < catalog->stacks.count; i++)
+        matcher->stack_words[i] = matcher->list_words[catalog_stack(catalog, i)->terms];
     find_groups(matcher, texts, arena);
 }
 
@@ -115,11 +132,11 @@ static void prepare_annotation(struct matcher *matcher, const char *annotation, 
     text_append_string(&text, SUMMARY_ANNOTATION_MARK);
     summary_append(&text, annotation, SUMMARY_TERM_LENGTH);
     uint32_t number = pool_find(&matcher->catalog->texts, term);
-    bool *texts = ARENA_ARRAY(arena, bool, matcher->catalog->texts.count);
+    uint8_t *texts = ARENA_ARRAY(arena, uint8_t, matcher->catalog->texts.count);
     if (!texts)
         return;
     if (number != POOL_ABSENT)
-        texts[number] = true;
+        texts[number] = 1;
     matcher->annotated_lists = mark_lists(matcher->catalog, texts, arena);
 }
 

@@ -33,7 +33,8 @@ struct timeline {
 };
 struct timeline timeline_of_days(int64_t days, int64_t now);
 
-/* A filter, turned into tables so that testing a report takes a few look-ups. */
+/* A filter, turned into tables so that testing a report takes a few look-ups. A set of the search's
+ * words has a bit for each. */
 struct matcher {
     const struct catalog *catalog;
     uint32_t *shown_groups; /* for each group, the one under which it is shown */
@@ -41,11 +42,12 @@ struct matcher {
         uint32_t group;   /* the shown one */
         bool is_selected; /* by signature and product */
         bool is_of_version;
-        bool is_found; /* the search finds its group, and so all its reports */
+        uint8_t words; /* those found in its group, and so in all its reports */
     } * buckets;
-    bool *found_stacks, *found_lists; /* NULL without a search */
-    bool *annotated_lists;            /* NULL without an annotation */
-    const char *id;                   /* the start of an id in the search, or NULL */
+    uint8_t all_words;                 /* 0 without a search */
+    uint8_t *stack_words, *list_words; /* those found in each stack and list */
+    uint8_t *annotated_lists;          /* NULL without an annotation */
+    const char *id;                    /* the start of an id in the search, or NULL */
     size_t id_length;
     uint32_t call_path_key; /* a text, or 0 */
     int64_t since;
@@ -65,8 +67,9 @@ static inline bool matcher_accepts(const struct matcher *matcher, const struct e
         (matcher->call_path_key &&
          catalog_stack(matcher->catalog, entry->stack)->call_path_key != matcher->call_path_key))
         return false;
-    return !matcher->found_lists || bucket->is_found || matcher->found_stacks[entry->stack] ||
-           matcher->found_lists[entry->terms] ||
+    return !matcher->all_words ||
+           (bucket->words | matcher->stack_words[entry->stack] |
+            matcher->list_words[entry->terms]) == matcher->all_words ||
            (matcher->id && strncmp(pool_string(&matcher->catalog->reports, report), matcher->id,
                                    matcher->id_length) == 0);
 }
