@@ -5,7 +5,7 @@ import {groupView} from './group.js';
 import {groupsView} from './groups.js';
 import {currentRoute, listLink, pageLink} from './links.js';
 import {shorten} from './names.js';
-import {patchChildren} from './patch.js';
+import {patch} from './patch.js';
 import {reportView} from './report.js';
 import {forgetToken, hasToken, setToken} from './server.js';
 import {symbolsView} from './symbols.js';
@@ -64,7 +64,7 @@ function draw(view, route) {
   const isOtherPage = route.path !== shown.path;
   if (isOtherPage)
     main.replaceChildren();
-  patchChildren(main, element('main', [view.content]));
+  patch(main, element('main', [view.content]));
   if (isOtherPage)
     scrollTo(0, scrollPositions.get(location.hash) ?? 0);
   else if (route.filter.offset !== shown.filter.offset)

@@ -35,7 +35,7 @@ function patchNode(node, model) {
     node.value = defaultValue;
 }
 
-export function patchChildren(parent, modelParent) {
+function patchChildren(parent, modelParent) {
   const unused = new Map();
   for (const node of [...parent.childNodes].reverse()) {
     const key = identity(node);
@@ -53,5 +53,20 @@ export function patchChildren(parent, modelParent) {
       next = next.nextSibling;
     else
       parent.insertBefore(node ?? model, next);
+  }
+}
+
+const controlsIn = node => [...node.querySelectorAll('a[href], button, input, select, summary, textarea')];
+
+// If the control with the focus goes away, the nearest one that now stands in its place gets it.
+export function patch(root, model) {
+  const focused = document.activeElement, places = [];
+  for (let node = focused?.parentNode; root.contains(node); node = node.parentNode)
+    places.push({node, index: controlsIn(node).indexOf(focused)});
+  patchChildren(root, model);
+  const place = places.find(({node}) => node.isConnected && controlsIn(node).length > 0);
+  if (place && document.activeElement !== focused) {
+    const controls = controlsIn(place.node);
+    (focused.isConnected ? focused : controls[place.index] ?? controls.at(-1)).focus({preventScroll: true});
   }
 }
