@@ -40,6 +40,7 @@ const struct body_reader small_body_reader = {begin, receive, free, .seconds = 6
 static bool change_group(struct request *request, const json_t *changes)
 {
     struct index *index = request->services->index;
+    pthread_rwlock_rdlock(&index->upkeep_lock);
     struct catalog *catalog = index_lock(index);
     uint32_t group = pool_find(&catalog->groups, request->wildcards[0]);
     bool changed =
@@ -48,6 +49,7 @@ static bool change_group(struct request *request, const json_t *changes)
             ? triage_change(&index->history, catalog, group, changes, &request->refusal.error)
             : REFUSE(&request->refusal, MHD_HTTP_NOT_FOUND, NO_SUCH_GROUP);
     index_unlock(index);
+    pthread_rwlock_unlock(&index->upkeep_lock);
     return changed;
 }
 

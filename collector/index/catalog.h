@@ -67,9 +67,10 @@ struct triage {
 struct group {
     uint32_t title, product; /* texts */
     uint32_t stored_count;
-    uint32_t moved_to;   /* the group to which regrouping last moved one of its reports, or 0 */
-    bool is_placeholder; /* for reports that are new or failed; it cannot be triaged */
-    bool is_recorded;    /* in the triage database */
+    uint32_t moved_to;    /* the group to which regrouping last moved one of its reports, or 0 */
+    bool is_placeholder;  /* for reports that are new or failed; it cannot be triaged */
+    bool is_recorded;     /* in the triage database */
+    bool has_lost_report; /* to a removal that the current scan has found */
     struct triage triage;
 };
 
@@ -165,7 +166,8 @@ void catalog_add_dropped(struct catalog *catalog, uint32_t bucket, uint32_t time
 uint32_t catalog_next_group(const struct catalog *catalog, uint32_t group);
 uint32_t catalog_resolve_group(const struct catalog *catalog, uint32_t group);
 
-/* A version of a product, which need not have been seen. Both arguments are texts. */
+/* A version of a product, whose arrival is POOL_ABSENT if it has not been seen. Both arguments are
+ * texts. */
 struct version catalog_version(const struct catalog *catalog, uint32_t product, uint32_t version);
 
 /* Numbers the releases from 1, by product and then from the oldest version. */

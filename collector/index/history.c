@@ -136,40 +136,41 @@ bool history_forget_absent(struct history *history, const struct catalog *catalo
     return done;
 }
 
-static json_t *describe_report(const struct catalog *catalog, uint32_t report, uint32_t group,
-                               const char *kind)
+bool history_count_dropped(struct history *history, json_t *report, struct faultline_error *error)
 {
-    char path[PATH_MAX];
-    struct report_row row = catalog_get_report(catalog, report, path);
-    return json_pack(
-        "{s:s, s:s, s:s, s:s, s:I, s:s?}", "signature", pool_string(&catalog->groups, group),
-        "title", catalog_text(catalog, catalog_stack(catalog, row.stack)->title), "product",
-        row.product, "version", row.version, "time", (json_int_t)row.time, "kind", kind);
-}
-
-bool history_count_dropped(struct history *history, struct catalog *catalog, uint32_t report,
-                           struct faultline_error *error)
-{
-    const struct entry *entry = catalog_entry(catalog, report);
-    catalog_add_dropped(catalog, entry->bucket, entry->time, 1);
     return database_change(
         &history->database,
         "INSERT INTO dropped VALUES (:signature, :product, :version, :time / 3600, :time, 1) "
         "ON CONFLICT (signature, product, version, hour) DO UPDATE SET count = count + 1",
-        describe_report(catalog, report, catalog_bucket(catalog, entry->bucket)->group, NULL),
-        error);
+        json_incref(report), error);
+}
+
+bool history_forget_dropped(struct history *history, const char *signature,
+                            struct faultline_error *error)
+{
+    return database_change(&history->database, "DELETE FROM dropped WHERE signature = :signature",
+                           json_pack("{s:s}", "signature", signature), error);
+}
+
+static json_t *describe_event(const struct catalog *catalog, uint32_t report, const char *kind)
+{
+    char path[PATH_MAX];
+    struct report_row row = catalog_get_report(catalog, report, path);
+    const struct crash_stack *stack = catalog_stack(catalog, row.stack);
+    return json_pack("{s:s, s:s, s:s, s:s, s:s}", "signature",
+                     pool_string(&catalog->groups, catalog_resolve_group(catalog, stack->group)),
+                     "title", catalog_text(catalog, stack->title), "product", row.product,
+                     "version", row.version, "kind", kind);
 }
 
 bool history_add_event(struct history *history, const struct catalog *catalog, const char *kind,
                        uint32_t report, struct faultline_error *error)
 {
-    uint32_t group = catalog_stack(catalog, catalog_entry(catalog, report)->stack)->group;
     return !history->records_events ||
            database_change(
                &history->database,
                "INSERT INTO events VALUES (NULL, :kind, :signature, :title, :product, :version)",
-               describe_report(catalog, report, catalog_resolve_group(catalog, group), kind),
-               error);
+               describe_event(catalog, report, kind), error);
 }
 
 json_t *history_list_events(struct history *history, int limit, struct faultline_error *error)

@@ -32,9 +32,10 @@ bool history_set_member(struct history *history, const char *id, const char *sig
 bool history_forget_absent(struct history *history, const struct catalog *catalog, bool *has_found,
                            struct faultline_error *error);
 
-/* Counts a stored report as dropped, here and in the catalog. */
-bool history_count_dropped(struct history *history, struct catalog *catalog, uint32_t report,
-                           struct faultline_error *error);
+/* Counts a dropped report, which has a signature, a product, a version and a time. */
+bool history_count_dropped(struct history *history, json_t *report, struct faultline_error *error);
+bool history_forget_dropped(struct history *history, const char *signature,
+                            struct faultline_error *error);
 
 /* Queues "new" or "regressed" for the webhook, about the group that a report is shown in. */
 bool history_add_event(struct history *history, const struct catalog *catalog, const char *kind,

@@ -10,8 +10,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { COMPACT_MINIMUM = 10000 }; /* removed reports */
-
 struct catalog *index_lock(struct index *index)
 {
     pthread_mutex_lock(&index->lock);
@@ -50,7 +48,7 @@ static void wait_if_symbols_are_newer(struct catalog *catalog, uint32_t report, 
     }
 }
 
-static void check_upload_times(struct index *index)
+void index_check_upload_times(struct index *index)
 {
     read_upload_times(index);
     uint64_t now = clock_read(CLOCK_REALTIME);
@@ -58,7 +56,7 @@ static void check_upload_times(struct index *index)
         wait_if_symbols_are_newer(&index->catalog, i, now);
 }
 
-static bool load(struct index *index, struct catalog *catalog, struct faultline_error *error)
+bool index_load(struct index *index, struct catalog *catalog, struct faultline_error *error)
 {
     return catalog_init(catalog, error) && history_load(&index->history, catalog, error) &&
            cache_load(&index->cache, catalog, index->inputs, error);
@@ -67,15 +65,16 @@ static bool load(struct index *index, struct catalog *catalog, struct faultline_
 bool index_open(struct index *index, const char *root, int64_t inputs, bool rebuild,
                 struct faultline_error *error)
 {
-    *index = (struct index){root, PTHREAD_MUTEX_INITIALIZER, .inputs = inputs};
+    *index = (struct index){root, PTHREAD_MUTEX_INITIALIZER, PTHREAD_RWLOCK_INITIALIZER,
+                            .inputs = inputs, .unsaved_drops = json_array()};
     char path[PATH_MAX];
     if (!path_in_store(path, root, PATH_TRIAGE, error) ||
         !history_open(&index->history, path, error) ||
         !path_in_store(path, root, PATH_INDEX, error) ||
         !cache_open(&index->cache, path, rebuild, &index->history, error) ||
-        !load(index, &index->catalog, error))
+        !index_load(index, &index->catalog, error))
         return false;
-    check_upload_times(index);
+    index_check_upload_times(index);
     index->stored = index->catalog.stored_size;
     return true;
 }
@@ -94,46 +93,7 @@ void index_close(struct index *index)
     database_close(&index->cache);
     database_close(&index->history.database);
     catalog_free(&index->catalog);
-}
-
-bool index_purge(struct index *index, struct faultline_error *error)
-{
-    return database_purge(&index->history.database, error) &&
-           cache_remove_unused_stacks(&index->cache, error) && database_purge(&index->cache, error);
-}
-
-/* The cache holds only analyzed reports, so the others are copied over. */
-static bool reload(struct index *index, struct faultline_error *error)
-{
-    struct catalog fresh, *old = &index->catalog;
-    bool loaded = load(index, &fresh, error);
-    for (uint32_t i = 1; loaded && i < old->reports.count; i++) {
-        enum entry_state state = catalog_entry(old, i)->state;
-        char path[PATH_MAX];
-        if (state == ENTRY_NEW || state == ENTRY_FAILED) {
-            struct report_row row = catalog_get_report(old, i, path);
-            catalog_put_report(&fresh, &row);
-        }
-    }
-    if (!loaded || !catalog_check(&fresh, error)) {
-        catalog_free(&fresh);
-        return false;
-    }
-    catalog_free(old);
-    *old = fresh;
-    index->checked_modules = 0;
-    check_upload_times(index);
-    return true;
-}
-
-bool index_compact(struct index *index, struct faultline_error *error)
-{
-    const struct catalog *catalog = index_lock(index);
-    uint32_t removed = catalog->reports.count - catalog->stored_count;
-    bool done = removed < MAX(COMPACT_MINIMUM, catalog->stored_count) ||
-                (cache_remove_unused_stacks(&index->cache, error) && reload(index, error));
-    index_unlock(index);
-    return done;
+    json_decref(index->unsaved_drops);
 }
 
 bool index_add(struct index *index, struct report_row row, struct faultline_error *error)
@@ -207,7 +167,7 @@ static void share_found_symbols(struct index *index, uint32_t old_stack, uint32_
         }
     }
     if (found)
-        check_upload_times(index);
+        index_check_upload_times(index);
 }
 
 static uint32_t add_stack(struct index *index, const json_t *stack, char hash[24],
@@ -289,7 +249,7 @@ void index_note_symbols(struct index *index, const char *build_id)
     uint32_t module = pool_add_string(&catalog->modules, build_id);
     catalog_module(catalog, module)->uploaded_at = clock_read(CLOCK_REALTIME);
     if (is_in_use)
-        check_upload_times(index);
+        index_check_upload_times(index);
     index_unlock(index);
 }
 

@@ -13,6 +13,9 @@
 struct index {
     const char *root; /* the store */
     pthread_mutex_t lock;
+    /* Upkeep holds this for writing, and keeps the databases busy for seconds. Other threads that
+     * use them under `lock` hold it for reading, so that they never make queries wait with them. */
+    pthread_rwlock_t upkeep_lock;
     struct catalog catalog;
     struct history history;
     struct database cache;
@@ -20,6 +23,10 @@ struct index {
     uint32_t checked_modules; /* those whose uploaded_at has been read from the disk */
     bool is_scanned;
     _Atomic uint64_t stored; /* the size of all reports */
+    json_t *unsaved_drops;   /* repeats that have left the catalog, but not yet the databases */
+    struct {
+        uint64_t count, logged, next_log_time;
+    } drops; /* since the start */
 };
 
 /* Close it even after a failure. `rebuild` discards the saved analyses, but no triage. */
@@ -33,11 +40,11 @@ void index_unlock(struct index *index);
 
 bool index_commit(struct index *index, struct faultline_error *error);
 
-/* Commits, and leaves nothing of removed reports in the databases or their logs. */
-bool index_purge(struct index *index, struct faultline_error *error);
+/* Fills a new catalog from the databases. Free it even after a failure. */
+bool index_load(struct index *index, struct catalog *catalog, struct faultline_error *error);
 
-/* Frees the memory of removed reports, if they are many. It changes the reports' numbers. */
-bool index_compact(struct index *index, struct faultline_error *error);
+/* Makes the reports wait whose symbols came after their analysis. The caller holds the lock. */
+void index_check_upload_times(struct index *index);
 
 /* Adds a report that waits for analysis, unless its id is there already. It takes the id, path,
  * size and time of `row`, and its product and version, which may hold any bytes. */

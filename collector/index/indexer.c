@@ -5,7 +5,9 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "base/text.h"
+#include "collector/index/repeats.h"
 #include "collector/index/scan.h"
+#include "collector/index/upkeep.h"
 #include "collector/log.h"
 #include "collector/paths.h"
 
@@ -163,7 +165,7 @@ static uint64_t scan_if_due(struct indexer *indexer, uint64_t due)
     if (!is_requested && clock_read(CLOCK_MONOTONIC) < due)
         return due;
     uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (!index_scan(index, is_requested, &error) || !index_compact(index, &error))
+    if (!index_scan(index, is_requested, &error) || !upkeep_compact(index, &error))
         log_error(&error);
     else if (is_requested && read_scan_request(path, &after) &&
              clock_nanoseconds(before) == clock_nanoseconds(after))
@@ -188,6 +190,7 @@ static void *run(void *context)
         }
         next_scan = scan_if_due(indexer, next_scan);
         is_busy = analyze_waiting(indexer);
+        repeats_log(indexer->index, false);
         if (now >= next_commit) {
             next_commit = now + COMMIT_INTERVAL;
             if (!index_commit(indexer->index, &error))

@@ -16,4 +16,16 @@ struct dropped_repeats {
 bool repeats_drop(struct index *index, uint64_t size, struct dropped_repeats *dropped,
                   struct faultline_error *error);
 
+/* Does to a catalog what one of index->unsaved_drops says. */
+void repeats_apply(struct catalog *catalog, const json_t *drop);
+
+/* Writes the unsaved drops to the databases, unless upkeep has them: that calls this at its end. */
+bool repeats_save(struct index *index, struct faultline_error *error);
+
+/* Forgets the counts of the groups that removals have left without a report. */
+bool repeats_forget_emptied(struct index *index, struct faultline_error *error);
+
+/* Logs the drops since the last line, if that is a minute old or the collector is stopping. */
+void repeats_log(struct index *index, bool is_last);
+
 #endif

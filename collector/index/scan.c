@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "collector/index/repeats.h"
+#include "collector/index/upkeep.h"
 #include "collector/paths.h"
 #include "report/summary.h"
 #include "store/store.h"
@@ -55,10 +57,12 @@ static bool mark_file(struct scan *scan, const struct store_entry *entry)
 static bool remove_if_gone(struct scan *scan, uint32_t report)
 {
     char relative[PATH_MAX], path[PATH_MAX];
-    struct report_row row = catalog_get_report(index_lock(scan->index), report, relative);
+    const struct catalog *catalog = index_lock(scan->index);
+    struct report_row row = catalog_get_report(catalog, report, relative);
     bool is_gone = row.state != ENTRY_ABSENT &&
                    path_in_store(path, scan->index->root, relative, NULL) &&
                    access(path, F_OK) != 0 && errno == ENOENT;
+    catalog_group(catalog, catalog_stack(catalog, row.stack)->group)->has_lost_report |= is_gone;
     bool done = !is_gone || index_remove_locked(scan->index, report, scan->error);
     index_unlock(scan->index);
     scan->has_removed |= is_gone;
@@ -101,6 +105,8 @@ static bool compare(struct scan *scan)
         if (!add_file(scan, &scan->stored.entries[i]))
             return false;
     struct index *index = scan->index;
+    if (scan->has_removed && !repeats_forget_emptied(index, scan->error))
+        return false;
     index->is_scanned = index->is_scanned || history_forget_absent(&index->history, &index->catalog,
                                                                    &scan->has_removed, scan->error);
     return index->is_scanned;
@@ -115,5 +121,5 @@ bool index_scan(struct index *index, bool purge, struct faultline_error *error)
                                    : error_out_of_memory(error);
     store_scan_release(&scan.stored);
     free(scan.is_on_disk);
-    return scanned && (!(purge || scan.has_removed) || index_purge(index, error));
+    return scanned && (!(purge || scan.has_removed) || upkeep_purge(index, error));
 }

@@ -4,7 +4,7 @@
 
 #include "collector/index/index.h"
 
-/* If a report has gone, or with `purge`, it ends with index_purge(). No other thread may use the
+/* If a report has gone, or with `purge`, it ends with upkeep_purge(). No other thread may use the
  * index during its first scan. */
 bool index_scan(struct index *index, bool purge, struct faultline_error *error);
 

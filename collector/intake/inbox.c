@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "collector/index/indexer.h"
+#include "collector/index/repeats.h"
 #include "collector/index/scan.h"
 #include "collector/log.h"
 #include "collector/paths.h"
@@ -64,6 +65,7 @@ bool inbox_open(struct inbox *inbox, const struct collector_options *options,
 
 void inbox_close(struct inbox *inbox)
 {
+    repeats_log(&inbox->index, true);
     index_close(&inbox->index);
     if (inbox->folder_fd >= 0)
         close(inbox->folder_fd);

@@ -42,20 +42,6 @@ static uint64_t find_shortage(struct spool *spool, uint64_t size, bool *is_disk_
                *is_disk_full ? RESERVED_SPACE + size - free_space : 0);
 }
 
-/* Writes a line at the first drop, and then at most one a minute. */
-static void log_drops(struct spool *spool, uint32_t count)
-{
-    uint64_t now = clock_read(CLOCK_MONOTONIC);
-    spool->unlogged_drops += count;
-    if (count == 0 || now < spool->next_log_time)
-        return;
-    log_line("space is short: dropped %" PRIu64
-             " of the repeats of known crashes, and kept their counts",
-             spool->unlogged_drops);
-    spool->unlogged_drops = 0;
-    spool->next_log_time = now + 60 * SECOND;
-}
-
 static bool refuse_as_full(struct spool *spool, bool is_disk_full, struct refusal *refusal)
 {
     if (is_disk_full)
@@ -78,7 +64,6 @@ static bool make_room(struct spool *spool, uint64_t size, uint64_t deadline,
         if (!repeats_drop(spool->index, shortage + MIN(spool->limit / 100, EXTRA_ROOM), &dropped,
                           &refusal->error))
             return refusal_from_error(refusal);
-        log_drops(spool, dropped.count);
         if (dropped.count > 0)
             continue;
         if (!dropped.may_find_more)

@@ -18,7 +18,6 @@ struct spool {
     uint64_t limit; /* on the reports in the store and in the spool */
     pthread_mutex_t drop_lock;
     _Atomic bool is_full; /* a report was refused, and none has been stored since */
-    uint64_t unlogged_drops, next_log_time;
 };
 
 /* Creates the directory, and removes what a killed collector has left in it. */
