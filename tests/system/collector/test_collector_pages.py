@@ -136,6 +136,32 @@ def test_a_use_after_free_shows_where_the_block_came_from(sandbox, serve, page, 
         assert allocated.startswith("Allocated by thread") and "open_buffer" in allocated
 
 
+def test_a_throw_site_is_shown_and_found(sandbox, serve, page, tmp_path):
+    program = build_program(tmp_path / "rethrow", "rethrow.cc", compiler="g++")
+    sandbox.run(FAULTLINE, "run", "--throw-sites", "--", program)
+    collector = serve("--symbols", program)
+    group = collector.group_of(collector.upload(sandbox.dumps()[0].read_bytes()))
+    page.open(f"{collector.page}#/group/{group['signature']}")
+    page.expect("uncaught-exception in find_item", "h1")
+    [thrown] = page.texts(".related")
+    assert thrown.startswith("Thrown by thread") and "price_of" in thrown
+    assert page.texts(".related .culprit") == page.texts(".culprit") == ["find_item()"]
+    assert collector.api("reports?search=price_of")["total"] == 1
+
+
+def test_a_kill_shows_where_the_program_was(sandbox, serve, page):
+    sandbox.run(FAULTLINE, "run", "--ptrace", "--", "sh", "-c", "kill -KILL $$")
+    collector = serve()
+    report = collector.upload(wait_until(sandbox.dumps)[0].read_bytes())
+    for route in [f"group/{collector.group_of(report)['signature']}", f"report/{report}"]:
+        page.open(f"{collector.page}#/{route}")
+        page.expect("Latest report" if "group" in route else "Minidump")
+        page.expect("the process was killed", ".cause")
+        page.expect("of memory in use", ".cause")
+        assert page.texts("h1")[0].startswith("killed")
+        assert "kill" in page.texts(".crashed .stack code")[0]
+
+
 def test_text_from_a_crash_stays_text(serve, page):
     collector = serve()
     fields = {"prod": MARKUP, "ver": MARKUP, MARKUP: f"{MARKUP}\u202e"}
@@ -305,8 +331,10 @@ def test_a_team_triages_behind_a_reverse_proxy(sandbox, proxied, page, editor):
     page.control("Note").send_keys("Ticket 7")
     page.control("Version with the fix").send_keys("1.1\n")
     page.expect("Resolved in 1.1", ".badge")
+    assert page.texts(":focus") == ["Reopen"]
     page.click("Save note")
     page.expect("Ticket 7", ".saved")
+    assert len(page.texts(".triage :focus")) == 1
     crash("1.1", "null")
     page.open(f"{url}?token={collector.token}#/group/{group['signature']}")
     page.expect("Regressed in 1.1", ".badge")

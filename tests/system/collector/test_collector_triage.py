@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import re
 import sqlite3
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
@@ -32,6 +34,39 @@ def test_a_resolved_group_regresses_only_in_a_later_version(serve):
     assert collector.group_of(collector.crash(version="3"))["status"] == "ignored"
     assert collector.groups("status=open,regressed")["groups"] == []
     assert collector.groups("status=open")["statuses"]["ignored"] == 1
+
+
+def test_a_typed_version_is_understood_or_refused(serve):
+    collector = serve()
+    signature = collector.group_of(collector.crash(version="1.9"))["signature"]
+    for typed in ["a1b2c3d", "next", "2.1 or later", "release-2.1", "in the next one"]:
+        reply = collector.change(signature, resolved_in=typed)
+        assert reply.status == 400 and f'"{typed}"'.encode() in reply.body
+        assert b'such as "1.9"' in reply.body
+    assert collector.api(f"groups/{signature}")["status"] == "open"
+    for typed in ["v2.1", " 2.1 ", "in 2.1", "Fixed in  version 2.1"]:
+        assert collector.triage(signature, resolved_in=typed)["resolved_in"].lstrip("v") == "2.1"
+        for version, status in [("2.0", "resolved"), ("dev", "resolved"), ("2.1", "regressed")]:
+            assert collector.group_of(collector.crash(version=version))["status"] == status
+
+
+@pytest.mark.parametrize("fix, earlier, later", [
+    ("a1b2c3d", ["ffffff1", "1234567", "bbbbbb2", "1.9"], "0c0ffee"),  # a commit that never crashed
+    ("commit A1B2C3D", ["ffffff1"], "a1b2c3d" + "e" * 33),
+    ("7654321", ["ffffff1", "bbbbbb2"], "0c0ffee"),
+    ("bbbbbb2", ["ffffff1", "1234567", "1.9"], "bbbbbb2"),
+    (None, ["1234567", "ffffff1", "1.9"], "bbbbbb2"),
+])
+def test_only_a_later_commit_regresses_a_group(serve, fix, earlier, later):
+    collector = serve()
+    for bug, version, days in [(1, "1.9", 4), (0, "1234567", 3), (0, "ffffff1", 2),
+                               (1, "bbbbbb2", 1)]:
+        collector.crash(bug, version, days * DAY)
+    signature = collector.group_of(collector.crash(version="ffffff1"))["signature"]
+    collector.triage(signature, status="resolved", resolved_in=fix)
+    for version in earlier:
+        assert collector.group_of(collector.crash(version=version))["status"] == "resolved", version
+    assert collector.group_of(collector.crash(version=later, age=-9))["regressed_in"] == later
 
 
 def test_merged_groups_count_as_one_until_they_are_split(serve):
@@ -160,9 +195,13 @@ def test_search_finds_what_people_paste(sandbox, serve, victim):
         "zürich 100%": bob, f"Saved as {own[:8]}": own, f" CrashID={bob.upper()}\r\n": bob,
         str(uuid.UUID(bob)): bob, f"/var/crash/{own}.dmp": own, shown["signature"]: own,
         "MAIN": own, f"victim.c:{main['line']}": own, shown["abort_message"].strip()[-20:]: own,
+        "main  SIGABRT\tvictim": own, "zürich bob": bob, '"zürich 100" user': bob,
+        shown["abort_message"]: own,
     }.items():
         found = collector.api(f"reports?search={quote(search)}")["reports"]
         assert [report["id"] for report in found] == [expected], search
+    for search in ["main bob", '"100 zürich"', "b o b z ü r i absent"]:
+        assert collector.groups(f"search={quote(search)}")["groups"] == [], search
     assert collector.api("reports?search=bob")["total"] == 2
     assert [row["id"] for row in collector.api("reports?annotation=user=bob")["reports"]] == [bob]
     for query in ["user=bob", "annotation=bob", "search", "days=1&days=2", "status=done"]:
@@ -207,7 +246,54 @@ def test_a_full_store_drops_repeats_and_keeps_their_counts(serve):
     assert "dropped" in collector.log.read_text() and "refusing" in collector.log.read_text()
 
     collector.stop()
+    logged = re.findall(r"dropped (\d+) .*\((\d+) since", collector.log.read_text())
+    assert sum(int(count) for count, _ in logged) == int(logged[-1][1]) == 20
     collector = serve("--max-disk", "1", "--reindex")
     group = collector.group_of(kept[0])
     assert (group["count"], group["dropped"], sum(group["timeline"])) == (24, 20, 24)
     assert [row["count"] for row in group["versions"]] == [12, 12]
+
+
+def test_counts_of_repeats_go_with_their_groups_last_report(sandbox, serve):
+    collector = serve("--max-disk", "1")
+    for bug in [1, 2] * 8:
+        collector.crash(bug, padding=MIB // 10)
+    gone, kept = collector.groups()["groups"]
+    collector.triage(gone["signature"], note="known")
+    sandbox.faultline("prune", "--dir", collector.store, "--signature", gone["signature"])
+    [latest] = collector.api("reports?limit=1")["reports"]
+    sandbox.faultline("rm", "--dir", collector.store, latest["id"])
+    listing = collector.groups()
+    assert (listing["totals"]["reports"], listing["dropped"]) == (7, kept["dropped"])
+    assert gone["dropped"] > 0 and kept["dropped"] > 0
+
+    report = collector.crash(int(gone["title"][-1]))
+    for restarts in [False, True]:
+        if restarts:
+            collector.stop()
+            collector = serve()
+        group = collector.group_of(report)
+        assert (group["total"], group["dropped"], group["note"]) == (1, 0, "known")
+
+
+def test_a_removal_holds_up_neither_readers_nor_uploads(sandbox, serve):
+    collector = serve("--max-disk", "1")
+    reports = [collector.crash(padding=MIB // 10) for _ in range(9)]
+    signature = collector.group_of(reports[0])["signature"]
+    collector.stop()  # so that all is committed
+    collector = serve("--max-disk", "1")
+    path = collector.store / "@received" / "index.sqlite"
+    with contextlib.closing(sqlite3.connect(path)) as reader, ThreadPoolExecutor() as pool:
+        reader.execute("BEGIN")  # the rewrite waits for this reader, for up to five seconds
+        assert reader.execute("SELECT count(*) FROM reports").fetchone() == (9,)
+        removal = pool.submit(sandbox.faultline, "rm", "--dir", collector.store, reports[1])
+        wait_until(lambda: path.with_name("index.sqlite-wal").stat().st_size > 0)
+        change = pool.submit(collector.triage, signature, note="meanwhile")
+        collector.crash(padding=MIB // 2)
+        dropped = collector.api("groups")["dropped"]
+        assert dropped > 0 and not removal.done()
+        reader.rollback()
+        assert removal.result() and change.result()["note"] == "meanwhile"
+    collector.stop()
+    group = serve().group_of(reports[0])
+    assert (group["total"], group["dropped"]) == (9, dropped)
