@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "handler/walk/loaded_modules.h"
+#include "handler/walk/thread_stack.h"
 #include "report/process/image.h"
 
 #include <link.h>
@@ -77,7 +78,10 @@ static enum step_result step_cfi(void *context, uint64_t address, const struct w
 
 static uint64_t find_stack_end(void *context, uint64_t address)
 {
-    const struct report_mapping *mapping = find_mapping(context, address);
+    const struct live_process *process = context;
+    if (!process->report) /* the thread is walking itself */
+        return range_contains(thread_stack_known(), address) ? thread_stack_known().end : 0;
+    const struct report_mapping *mapping = find_mapping(process, address);
     return mapping ? mapping->range.end : 0;
 }
 

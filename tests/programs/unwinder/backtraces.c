@@ -339,7 +339,46 @@ static void reenter(void)
     walk_interrupted();
     require(exchanges >= 2, "a mutex was taken");
 }
+
+/* Like a JIT's code, it has no CFI and nothing tells who called it. */
+void call_on(void (*function)(void), void *stack_top);
+__asm__(
+    ".pushsection .text; call_on: xor %ebp, %ebp; mov %rsi, %rsp; call *%rdi; ud2; .popsection");
+
+static char *above_stack;
+
+static void search_and_exit(void)
+{
+    void *found[CAPACITY];
+    unsigned char is_touched;
+    require(faultline_backtrace(found, CAPACITY) >= 1, "a frame");
+    require(mincore(above_stack, 1, &is_touched) == 0 && !(is_touched & 1), "an untouched page");
+    _exit(0);
+}
+
+/* Thread-local data lies at the top of a thread's stack, above every return address. */
+static void *run_at_top(void *unused)
+{
+    static _Thread_local _Alignas(16) char top[32 * 1024];
+    call_on(search_and_exit, top + sizeof top - 64);
+    return unused;
+}
+
+static void bounded(void)
+{
+    char *stack =
+        mmap(NULL, STACK_SIZE + PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(stack, STACK_SIZE + PAGE, MADV_NOHUGEPAGE);
+    above_stack = stack + STACK_SIZE + PAGE / 2;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, STACK_SIZE);
+    require(pthread_create(&thread, &attributes, run_at_top, NULL) == 0, "a thread");
+    pthread_join(thread, NULL);
+}
 #else
+#define bounded NULL
 #define reenter NULL
 #endif
 
@@ -350,7 +389,7 @@ int main(int argc, char **argv)
         void (*run)(void);
     } scenarios[] = {{"shapes", shapes},   {"signals", signals}, {"fibers", fibers},
                      {"threads", threads}, {"reload", reload},   {"wild", wild},
-                     {"reenter", reenter}};
+                     {"reenter", reenter}, {"bounded", bounded}};
     require(argc >= 2 && faultline_init(NULL) == FAULTLINE_OK, "faultline_init");
     arguments = argv + 2;
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)

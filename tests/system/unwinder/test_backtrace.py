@@ -26,6 +26,10 @@ def test_a_walk_that_is_interrupted_or_forked_holds_nobody_up(sandbox):
     assert_passes(sandbox, program, "reenter")
 
 
+def test_a_search_for_callers_ends_at_the_top_of_the_stack(sandbox, backtraces):
+    assert_passes(sandbox, backtraces, "bounded")
+
+
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
 def test_a_library_that_replaces_another(sandbox, backtraces, build_id):
     first, second = (
