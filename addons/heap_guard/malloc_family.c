@@ -56,6 +56,10 @@ __attribute__((constructor)) static void resolve_early(void)
 
 SELDOM void *malloc_when_due(size_t size)
 {
+    /* Another library's constructor can run before ours, and call dlerror(). A look-up from within
+     * that would free the message which it is formatting. No message exists before a malloc(). */
+    if (!NEXT_IF_KNOWN(malloc))
+        resolve_early();
     void *(*next)(size_t) = NEXT(malloc);
     void *block = guarded_allocate(size, 0);
     return block ? block : next(size);

@@ -38,6 +38,8 @@ static void examine_allocator(void)
         range_contains(module, (uintptr_t)malloc_find_next_usable_size());
     next_allocator.has_operators =
         range_contains(module, (uintptr_t)dlsym(RTLD_NEXT, "_Znw" MANGLED_SIZE));
+    while (dlerror()) /* frees its messages now, so that they are not among the recent frees */
+        continue;
     if (is_glibc && recent_frees_prepare()) {
         explain_prepare();
         next_allocator.is_glibc = true;

@@ -276,6 +276,27 @@ def test_a_limited_address_space_is_left_to_the_program(sandbox, guarded):
     assert only_report(sandbox)["title"] == "use-after-free in first_reader"
 
 
+def test_a_constructor_that_calls_dlerror_before_ours_has_run(sandbox):
+    """The message has a length for which glibc calls realloc() while it formats it."""
+    source = sandbox.directory / "early.c"
+    source.write_text("""#include <dlfcn.h>
+        #include <stdio.h>
+        __attribute__((constructor)) static void probe(void)
+        { if (!dlopen("/absent.so", RTLD_NOW)) puts(dlerror()); }""")
+    library = build_program(sandbox.directory / "early.so", source, "-shared", "-fPIC")
+    source.write_text("""#include <stdlib.h>
+        void *volatile block;
+        int main(void) { for (size_t i = 0; i < 999; i++) block = malloc(i / 8); }""")
+    program = build_program(sandbox.directory / "early", source, "-Wl,--no-as-needed", library)
+    assert run_healthy(sandbox, program, rate=NEVER).startswith("/absent.so: cannot open")
+
+
+def test_it_works_beside_throw_sites(sandbox):
+    result = sandbox.run(FAULTLINE, "run", f"--heap-guard={NEVER}", "--throw-sites", "--",
+                         "sh", "-c", "echo well | cat")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "well\n", "")
+
+
 def test_a_child_for_musl_starts_without_it(sandbox):
     source = sandbox.directory / "child.c"
     source.write_text("int main(void) { return 0; }")
