@@ -14,7 +14,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-VICTIM = Path(__file__).resolve().parents[1] / "tests" / "programs" / "victim.c"
+SOURCE = Path(__file__).resolve().parents[1]
+VICTIM = SOURCE / "tests" / "programs" / "victim.c"
 ROUNDS = 15
 
 
@@ -69,6 +70,20 @@ def measure_crashes(bench: Bench) -> None:
         print(f"Gzipped dump, {threads} threads: {size:.1f} kB; target {limit}")
 
 
+def measure_static_crash(bench: Bench) -> None:
+    static = bench.folder / "static-victim"
+    subprocess.run(["gcc", "-O2", "-g", "-w", "-pthread", "-static", f"-I{SOURCE}/include", "-o",
+                    static, VICTIM, VICTIM.parent / "handler" / "start_handler.c",
+                    bench.build / "lib" / "libfaultline.a"], check=True, stderr=subprocess.DEVNULL)
+    timer = bench.build / "bench" / "timer"
+    rounds = [[float(bench.run(timer, 1, victim, "threads", 1000, preload))
+               for victim, preload in [(bench.victim, bench.ours), (static, "")]]
+              for _ in range(ROUNDS)]
+    dynamic, own = (statistics.median(column) for column in zip(*rounds))
+    print(f"Fault to reaped, 1000 threads, us: dynamic {dynamic:,.0f}, static {own:,.0f} "
+          f"({own / dynamic:.2f}x); target 1.3x")
+
+
 def measure_health(bench: Bench) -> None:
     bench.print_ratios("Start to exit", "us", bench.time_victim(1001, "ok", 1), "1.5x")
     bench.print_ratios("Creating and joining a thread", "ns",
@@ -86,9 +101,6 @@ def measure_calls(bench: Bench) -> None:
     for call in ["breadcrumb", "annotate"]:
         [alone], [together] = (bench.healthy([bench.ours], call, count) for count in (1, 2))
         print(f"{call}: {alone:.0f} ns, and {together:.0f} ns in two threads at once; target 50")
-    [own], [peer] = (bench.healthy([bench.ours], call) for call in ["backtrace", "libc-backtrace"])
-    print(f"backtrace: {own / 1000:.1f} us; the C library's, which is not signal-safe, "
-          f"{peer / 1000:.1f}")
     for threads in [1, 100, 1000]:
         [time] = bench.healthy([bench.ours], "capture", threads)
         print(f"A report without a crash, {threads} threads: {time / 1e6:.1f} ms")
@@ -102,6 +114,7 @@ def main() -> None:
         bench = Bench(build, list(map(str, others)), Path(folder))
         measure_health(bench)
         measure_crashes(bench)
+        measure_static_crash(bench)
         measure_calls(bench)
 
 

@@ -1,7 +1,6 @@
 /* What a program that never crashes pays. It knows no reporter, so that any can be preloaded.
  *
  *   healthy threads | memory | breadcrumb THREADS | annotate THREADS | capture THREADS
- *         | backtrace | libc-backtrace
  *
  * Prints nanoseconds for each operation, or for `memory` the process's PSS in KiB. */
 #include "base/clock.h"
@@ -14,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { THREAD_ROUNDS = 5000, BACKTRACE_ROUNDS = 20000, CALL_ROUNDS = 2000000, MOST_THREADS = 2000 };
+enum { THREAD_ROUNDS = 5000, CALL_ROUNDS = 2000000, MOST_THREADS = 2000 };
 
 static void (*call)(const char *, const char *);
 
@@ -81,26 +80,6 @@ static int capture_report(int unused)
     return 1;
 }
 
-static int take_backtraces(int unused)
-{
-    size_t (*backtrace)(void **, size_t) = find("faultline_backtrace");
-    void *addresses[64];
-    for (int i = 0; i < BACKTRACE_ROUNDS; i++)
-        backtrace(addresses, 64);
-    (void)unused;
-    return BACKTRACE_ROUNDS;
-}
-
-static int take_libc_backtraces(int unused)
-{
-    int (*backtrace)(void **, int) = find("backtrace");
-    void *addresses[64];
-    for (int i = 0; i < BACKTRACE_ROUNDS; i++)
-        backtrace(addresses, 64);
-    (void)unused;
-    return BACKTRACE_ROUNDS;
-}
-
 static int print_memory(void)
 {
     char line[128];
@@ -121,10 +100,6 @@ int main(int argc, char **argv)
     if (strcmp(what, "breadcrumb") == 0 || strcmp(what, "annotate") == 0) {
         call = find(what[0] == 'b' ? "faultline_breadcrumb" : "faultline_annotate");
         measured = call_from_threads;
-    } else if (strcmp(what, "backtrace") == 0) {
-        measured = take_backtraces;
-    } else if (strcmp(what, "libc-backtrace") == 0) {
-        measured = take_libc_backtraces;
     } else if (strcmp(what, "capture") == 0) {
         for (int i = 1; i < threads && i < MOST_THREADS; i++)
             start(sleep_forever, NULL);
