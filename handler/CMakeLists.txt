@@ -25,7 +25,7 @@ endif()
 faultline_add_part(faultline-handler-safe
     SOURCES arch/${FAULTLINE_CPU}.c capture/*.c walk/*.c context/*.c
             message/fatal_message.c message/glib.c message/log_line.c message/search.c
-            launch/handover.c launch/helper_path.c launch/memory_files.c
+            launch/helpers.c launch/helper_path.c launch/memory_files.c
             launch/spawn.c launch/stderr.c launch/upload.c signals/*.c
             threads/alternate_stack.c threads/task.c threads/thread_state.c threads/threads.c
     USES faultline-store-safe faultline-live-cfi)

@@ -73,12 +73,13 @@ static bool is_in_prologue(Dwarf_Die *unit, Dwarf_Die *function, Dwarf_Addr addr
     return address < body;
 }
 
-static struct code_info *read_code_info(const struct process *process,
-                                        const struct report_module *module,
-                                        const struct frame *frame)
+static struct address_scopes *read_address_scopes(const struct process *process,
+                                                  const struct report_module *module,
+                                                  const struct frame *frame)
 {
     struct symbols_module *files = process_files(process, module);
-    struct code_info *code = files ? ARENA_ARRAY(process->arena, struct code_info, 1) : NULL;
+    struct address_scopes *code =
+        files ? ARENA_ARRAY(process->arena, struct address_scopes, 1) : NULL;
     uint64_t address = frame_lookup_address(frame);
     Dwarf_Die unit;
     if (!code || !symbols_find_unit(files, address - module->range.start, &unit))
@@ -115,9 +116,9 @@ bool activation_find_scopes(struct activation *activation)
     const void **known = table_place(address == frame->pc ? &process->cache->code_at_instructions
                                                           : &process->cache->code_at_calls,
                                      address);
-    if (!known || (!*known && !(*known = read_code_info(process, module, frame))))
+    if (!known || (!*known && !(*known = read_address_scopes(process, module, frame))))
         return false;
-    struct code_info *code = activation->code = (void *)(uintptr_t)*known;
+    struct address_scopes *code = activation->code = (void *)(uintptr_t)*known;
     activation->bias = code->bias;
     activation->address = address - code->bias;
     activation->scopes = code->scopes;

@@ -9,7 +9,7 @@ enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
 
 /* What debug information says of one address. Finding it out means reading much of a unit, so all
  * frames at that address share it. */
-struct code_info {
+struct address_scopes {
     uint64_t bias;
     Dwarf_Die *scopes;
     size_t scope_count;
@@ -31,9 +31,9 @@ struct activation {
     struct activation *caller;  /* NULL if unknown */
 
     /* Set by activation_find_scopes(). */
-    struct code_info *code; /* NULL only without debug information */
-    uint64_t bias;          /* an address in the process, minus the same in DWARF */
-    Dwarf_Addr address;     /* in DWARF, within the instruction that the frame was executing */
+    struct address_scopes *code; /* NULL only without debug information */
+    uint64_t bias;               /* an address in the process, minus the same in DWARF */
+    Dwarf_Addr address;          /* in DWARF, within the instruction that the frame was executing */
     Dwarf_Die *scopes;  /* the function, then the blocks and inlined calls that hold `address` */
     size_t scope_count; /* 0 without debug information */
     bool in_prologue;   /* the arguments have yet to reach their places in the frame */

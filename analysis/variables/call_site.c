@@ -158,7 +158,7 @@ static bool is_wanted(Dwarf_Die *parameter, Dwarf_Attribute *attribute, const Dw
 
 static Dwarf_Die *find_own_site(const struct activation *caller)
 {
-    struct code_info *code = caller->code;
+    struct address_scopes *code = caller->code;
     Dwarf_Addr return_address = caller->frame.pc - caller->bias;
     if (code->has_call_site == ANSWER_UNKNOWN)
         code->has_call_site =
@@ -169,7 +169,7 @@ static Dwarf_Die *find_own_site(const struct activation *caller)
 
 static bool may_be_reentered(const struct activation *callee)
 {
-    struct code_info *code = callee->code;
+    struct address_scopes *code = callee->code;
     struct tail_search search = {callee, TAIL_CALL_LIMIT};
     if (code->may_be_reentered == ANSWER_UNKNOWN)
         code->may_be_reentered = may_reenter(callee->scopes, &search) ? ANSWER_YES : ANSWER_NO;

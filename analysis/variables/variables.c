@@ -101,7 +101,7 @@ static void add_variables(struct arena *arena, struct declared_function *functio
 }
 
 /* From the innermost inlined one outward. */
-static void add_functions(struct arena *arena, struct code_info *code)
+static void add_functions(struct arena *arena, struct address_scopes *code)
 {
     for (size_t end = code->scope_count, first = end; first-- > 0;) {
         if (dwarf_tag(&code->scopes[first]) == DW_TAG_lexical_block)
@@ -137,7 +137,7 @@ void variables_inspect(struct inspection *inspection, const struct activation *a
                        uint32_t frame)
 {
     struct arena *arena = activation->process->arena;
-    struct code_info *code = activation->code;
+    struct address_scopes *code = activation->code;
     if (code && code->function_count == 0)
         add_functions(arena, code);
     for (uint32_t i = 0; code && i < code->function_count; i++) {

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/macros.h"
 #include "cli/common/command.h"
-#include "cli/import/crashed_process.h"
+#include "cli/import/dumping_process.h"
 #include "report/core/core.h"
 #include "report/core/stream.h"
 #include "report/load.h"
@@ -30,7 +30,7 @@ enum {
 };
 
 /* Files in memory, which the child fills. */
-struct handover {
+struct report_files {
     int dump_fd, resolved_fd;
 };
 
@@ -43,13 +43,13 @@ static void open_standard_outputs(void)
         open("/dev/null", O_WRONLY);
 }
 
-static bool write_files(const struct analysis *analysis, struct handover handover,
+static bool write_files(const struct analysis *analysis, struct report_files files,
                         struct faultline_error *error)
 {
-    FILE *resolved = fdopen(handover.resolved_fd, "w");
+    FILE *resolved = fdopen(files.resolved_fd, "w");
     if (!resolved)
         return error_out_of_memory(error);
-    bool written = minidump_write(analysis->report, handover.dump_fd, error) &&
+    bool written = minidump_write(analysis->report, files.dump_fd, error) &&
                    analysis_write_resolved(analysis, resolved, error);
     fclose(resolved);
     return written;
@@ -67,13 +67,13 @@ static void restrict_uploads(struct report *report, struct core_traits traits)
 }
 
 /* Runs in the child, and returns its exit status. */
-static int read_as_user(const struct crashed_process *process, struct import_options options,
-                        struct handover handover)
+static int read_as_user(const struct dumping_process *process, struct import_options options,
+                        struct report_files files)
 {
     struct faultline_error error;
     char sysroot[32];
     clearenv(); /* with no home there is no symbol cache, in which this crash would leave traces */
-    if (!crashed_process_become_user(process, &error))
+    if (!dumping_process_become_user(process, &error))
         return command_fail(&error);
     int executable = openat(process->proc_fd, "exe", O_RDONLY | O_CLOEXEC);
     options.analysis.descriptors = &executable;
@@ -89,7 +89,7 @@ static int read_as_user(const struct crashed_process *process, struct import_opt
         restrict_uploads(report, traits);
     alarm(ANALYSIS_SECONDS); /* the core may name a file on a file system that never answers */
     struct analysis *analysis = report ? import_analyze(report, &options, &error) : NULL;
-    bool written = analysis && write_files(analysis, handover, &error);
+    bool written = analysis && write_files(analysis, files, &error);
     analysis_free(analysis);
     report_free(report);
     return !written ? command_fail(&error) : traits.is_privileged ? EXIT_PRIVILEGED : EXIT_OK;
@@ -97,7 +97,7 @@ static int read_as_user(const struct crashed_process *process, struct import_opt
 
 /* Anyone may enter the shared folder, but only root can add to it. */
 static bool create_user_folder(char folder[PATH_MAX], const char *shared,
-                               const struct crashed_process *owner, struct faultline_error *error)
+                               const struct dumping_process *owner, struct faultline_error *error)
 {
     struct stat status;
     if (mkdir(shared, 0755) != 0 && errno != EEXIST)
@@ -114,26 +114,26 @@ static bool create_user_folder(char folder[PATH_MAX], const char *shared,
 
 /* Takes the owner's rights, and finds the store. */
 static bool enter_store(char root[PATH_MAX], const char *shared,
-                        const struct crashed_process *owner, struct faultline_error *error)
+                        const struct dumping_process *owner, struct faultline_error *error)
 {
     if (shared)
         return create_user_folder(root, shared, owner, error) &&
-               crashed_process_become_user(owner, error);
+               dumping_process_become_user(owner, error);
     const struct passwd *account = getpwuid(owner->uid);
     clearenv();
     if (account && setenv("HOME", account->pw_dir, 1) != 0)
         return error_out_of_memory(error);
-    return crashed_process_become_user(owner, error) && store_default_root(root, error);
+    return dumping_process_become_user(owner, error) && store_default_root(root, error);
 }
 
-static bool store_files(const char *root, const struct report *report, struct handover handover,
+static bool store_files(const char *root, const struct report *report, struct report_files files,
                         struct faultline_error *error)
 {
     char path[PATH_MAX];
     struct file_view dump = {0}, resolved = {0};
     bool stored =
-        file_map_descriptor(handover.dump_fd, "the report", &dump, error) &&
-        file_map_descriptor(handover.resolved_fd, "the resolved frames", &resolved, error) &&
+        file_map_descriptor(files.dump_fd, "the report", &dump, error) &&
+        file_map_descriptor(files.resolved_fd, "the resolved frames", &resolved, error) &&
         store_prepare_path(path, root, report, error) &&
         store_write_file(path, dump.bytes, dump.size, STORE_DURABLE | STORE_KEEP_FIRST, error) &&
         store_write_companion(path, COMPANION_RESOLVED, resolved.bytes, resolved.size,
@@ -146,10 +146,10 @@ static bool store_files(const char *root, const struct report *report, struct ha
     return stored;
 }
 
-static bool store_report(const char *root, struct handover handover, struct faultline_error *error)
+static bool store_report(const char *root, struct report_files files, struct faultline_error *error)
 {
     struct report_summary summary;
-    if (!report_summary_read(handover.dump_fd, &summary))
+    if (!report_summary_read(files.dump_fd, &summary))
         return error_set(error, FAULTLINE_ERROR_FORMAT, "the core gave a damaged report");
     struct report *report = report_create(error);
     if (!report)
@@ -157,7 +157,7 @@ static bool store_report(const char *root, struct handover handover, struct faul
     memcpy(report->id, summary.id, sizeof report->id);
     report->product = summary.product;
     report->kind = summary.kind;
-    bool stored = store_files(root, report, handover, error);
+    bool stored = store_files(root, report, files, error);
     if (stored)
         puts(report->id);
     report_free(report);
@@ -168,12 +168,12 @@ int core_handler_run(struct core_origin origin, struct import_options options)
 {
     struct faultline_error error;
     open_standard_outputs();
-    struct crashed_process process = crashed_process_open(origin.pid, origin.uid, origin.gid);
-    struct handover handover = {memfd_create("dump", MFD_CLOEXEC),
-                                memfd_create("resolved", MFD_CLOEXEC)};
-    pid_t child = handover.dump_fd >= 0 && handover.resolved_fd >= 0 ? fork() : -1;
+    struct dumping_process process = dumping_process_open(origin.pid, origin.uid, origin.gid);
+    struct report_files files = {memfd_create("dump", MFD_CLOEXEC),
+                                 memfd_create("resolved", MFD_CLOEXEC)};
+    pid_t child = files.dump_fd >= 0 && files.resolved_fd >= 0 ? fork() : -1;
     if (child == 0)
-        _exit(read_as_user(&process, options, handover));
+        _exit(read_as_user(&process, options, files));
     dup2(STDOUT_FILENO, STDIN_FILENO); /* the kernel may wait until nobody holds its pipe */
     int status;
     if (child < 0 || waitpid(child, &status, 0) != child) {
@@ -189,10 +189,10 @@ int core_handler_run(struct core_origin origin, struct import_options options)
         return EXIT_FAILED; /* the child has said why */
 
     bool is_roots = origin.dump_mode != DUMP_MODE_USER || WEXITSTATUS(status) == EXIT_PRIVILEGED;
-    struct crashed_process owner = is_roots ? (struct crashed_process){0} : process;
+    struct dumping_process owner = is_roots ? (struct dumping_process){0} : process;
     char root[PATH_MAX];
     bool stored =
-        enter_store(root, options.root, &owner, &error) && store_report(root, handover, &error);
+        enter_store(root, options.root, &owner, &error) && store_report(root, files, &error);
     free(process.groups);
     return stored ? EXIT_OK : command_fail(&error);
 }

@@ -135,17 +135,17 @@ static void enforce_quota(struct crash *crash)
     dump_enforce_quota(&crash->dump);
 }
 
-static struct handover describe_handover(const struct crash *crash)
+static struct helper_job describe_helper_job(const struct crash *crash)
 {
-    return (struct handover){crash->settings,  &crash->report,  crash->dump.fd,
-                             crash->dump.path, crash->is_fatal, crash->may_print};
+    return (struct helper_job){crash->settings,  &crash->report,  crash->dump.fd,
+                               crash->dump.path, crash->is_fatal, crash->may_print};
 }
 
 static void run_reporter(struct crash *crash)
 {
     crash->may_print = crash->may_print && stderr_is_ready();
-    struct handover handover = describe_handover(crash);
-    crash->is_printed = handover_run_reporter(&handover);
+    struct helper_job job = describe_helper_job(crash);
+    crash->is_printed = helper_run_reporter(&job);
 }
 
 static void print(struct crash *crash)
@@ -168,9 +168,9 @@ static void print(struct crash *crash)
 
 static void start_upload(struct crash *crash)
 {
-    struct handover handover = describe_handover(crash);
+    struct helper_job job = describe_helper_job(crash);
     if (!crash->dump.is_out_of_reach)
-        upload_start(&handover, crash->dump.folder.path);
+        upload_start(&job, crash->dump.folder.path);
 }
 
 /* A step that faults or passes its deadline is abandoned, and the report says so. */

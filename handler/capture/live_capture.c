@@ -30,9 +30,9 @@ static void fill_and_store(struct report *report, struct dump *dump,
     attachments_read(report, &probe);
     dump_complete(dump);
     dump_enforce_quota(dump);
-    struct handover handover = {settings, report, dump->fd, dump->path};
-    handover_run_reporter(&handover);
-    upload_start(&handover, dump->folder.path);
+    struct helper_job job = {settings, report, dump->fd, dump->path};
+    helper_run_reporter(&job);
+    upload_start(&job, dump->folder.path);
 }
 
 bool live_capture(const struct settings *settings, const struct live_request *request,

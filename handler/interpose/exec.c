@@ -20,25 +20,25 @@
 
 /* ---- Signals ---- */
 
-struct handover {
+struct inherited_signals {
     struct mask_pause mask;
     signal_set ignored;
 };
 
-static struct handover begin_handover(void)
+static struct inherited_signals pass_on_signals(void)
 {
     signal_set before_crash;
     /* The callback of a crash may restart the program. */
     if (crash_program_mask(&before_crash))
-        return (struct handover){{true, signal_set_mask(SIG_SETMASK, before_crash)},
-                                 actions_ignore_in_kernel()};
-    return (struct handover){mask_pause(), actions_ignore_in_kernel()};
+        return (struct inherited_signals){{true, signal_set_mask(SIG_SETMASK, before_crash)},
+                                          actions_ignore_in_kernel()};
+    return (struct inherited_signals){mask_pause(), actions_ignore_in_kernel()};
 }
 
-static void end_handover(struct handover handover)
+static void take_back_signals(struct inherited_signals inherited)
 {
-    actions_chain_again(handover.ignored);
-    mask_resume(handover.mask);
+    actions_chain_again(inherited.ignored);
+    mask_resume(inherited.mask);
 }
 
 /* ---- A program that is named by its file ---- */
@@ -77,9 +77,9 @@ static int call_libc(const struct start *start, char *const *variables)
 
 static int start_with(void *start, char *const *variables)
 {
-    struct handover handover = begin_handover();
+    struct inherited_signals inherited = pass_on_signals();
     int result = call_libc(start, variables);
-    end_handover(handover);
+    take_back_signals(inherited);
     return result;
 }
 
@@ -194,9 +194,9 @@ FAULTLINE_API int system(const char *command)
 {
     static void *_Atomic known;
     __typeof__(system) *next = interpose_next(&known, "system");
-    struct handover handover = begin_handover();
+    struct inherited_signals inherited = pass_on_signals();
     int status = next(command);
-    end_handover(handover);
+    take_back_signals(inherited);
     return status;
 }
 
@@ -204,9 +204,9 @@ FAULTLINE_API FILE *popen(const char *command, const char *mode)
 {
     static void *_Atomic known;
     __typeof__(popen) *next = interpose_next(&known, "popen");
-    struct handover handover = begin_handover();
+    struct inherited_signals inherited = pass_on_signals();
     FILE *stream = next(command, mode);
-    end_handover(handover);
+    take_back_signals(inherited);
     return stream;
 }
 

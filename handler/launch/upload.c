@@ -18,24 +18,24 @@
 #define SHORT_WAIT_PERIOD (5 * 60 * SECOND)
 enum { SHORT_WAIT_DIVISOR = 10 };
 
-static struct spawn describe_uploader(const struct handover *handover, const char *folder,
+static struct spawn describe_uploader(const struct helper_job *job, const char *folder,
                                       const char *option, int stderr_fd)
 {
-    return (struct spawn){handover->settings,
+    return (struct spawn){job->settings,
                           {"faultline-upload", "--automatic", "--dir", folder, option},
-                          handover->settings->uploader_environment,
+                          job->settings->uploader_environment,
                           {-1, -1, stderr_fd, -1, -1, -1},
-                          handover_choose_parent(handover)};
+                          helper_choose_parent(job)};
 }
 
 /* It gets stderr so that the loader can name a missing library. With --quiet it closes that at
  * once, since whoever reads our stderr to its end would wait for the upload. */
-static void start_in_background(const struct handover *handover, const char *folder)
+static void start_in_background(const struct helper_job *job, const char *folder)
 {
     struct spawn spawn =
-        describe_uploader(handover, folder, "--quiet", handover->may_print ? STDERR_FILENO : -1);
-    if (handover->is_dying || spawn.parent == SPAWN_ORPHAN)
-        handover_spawn(handover, &spawn);
+        describe_uploader(job, folder, "--quiet", job->may_print ? STDERR_FILENO : -1);
+    if (job->is_dying || spawn.parent == SPAWN_ORPHAN)
+        helper_spawn(job, &spawn);
 }
 
 /* Returns false at the deadline. */
@@ -56,30 +56,30 @@ static bool read_to_end(int fd, struct text *output, uint64_t deadline)
 
 /* The uploader says how it ended in one line. That comes through a pipe, so that an uploader that
  * is late can go on without holding our stderr. Returns false if it is late. */
-static bool run_uploader(const struct handover *handover, const char *folder, unsigned wait_ms)
+static bool run_uploader(const struct helper_job *job, const char *folder, unsigned wait_ms)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) {
-        start_in_background(handover, folder);
+        start_in_background(job, folder);
         return true;
     }
-    struct spawn spawn = describe_uploader(handover, folder, "--no-wait", ends[1]);
-    handover_spawn(handover, &spawn);
+    struct spawn spawn = describe_uploader(job, folder, "--no-wait", ends[1]);
+    helper_spawn(job, &spawn);
     close(ends[1]);
     char line[512];
     struct text output = TEXT_IN(line);
     bool has_ended =
         read_to_end(ends[0], &output, clock_read(CLOCK_MONOTONIC) + wait_ms * MILLISECOND);
     close(ends[0]);
-    if (has_ended && output.length > 0 && handover->may_print && stderr_is_ready())
+    if (has_ended && output.length > 0 && job->may_print && stderr_is_ready())
         stderr_print_line("%.*s", (int)strcspn(line, "\n"), line);
     return has_ended;
 }
 
-static bool is_sent(const struct handover *handover)
+static bool is_sent(const struct helper_job *job)
 {
     char path[PATH_MAX];
-    return handover->dump_path && store_companion_path(path, handover->dump_path, COMPANION_SENT) &&
+    return job->dump_path && store_companion_path(path, job->dump_path, COMPANION_SENT) &&
            access(path, F_OK) == 0;
 }
 
@@ -90,21 +90,21 @@ static bool is_recent(const char *marker)
            clock_read(CLOCK_REALTIME) - clock_nanoseconds(status.st_mtim) < SHORT_WAIT_PERIOD;
 }
 
-static void upload_and_wait(const struct handover *handover, const char *folder, unsigned wait_ms)
+static void upload_and_wait(const struct helper_job *job, const char *folder, unsigned wait_ms)
 {
     char marker[PATH_MAX];
     text_print(marker, sizeof marker, "%s" TIMEOUT_MARKER, folder);
     bool is_short = is_recent(marker);
     if (is_short)
         wait_ms = MAX(wait_ms / SHORT_WAIT_DIVISOR, 1);
-    bool has_ended = run_uploader(handover, folder, wait_ms), was_sent = is_sent(handover);
+    bool has_ended = run_uploader(job, folder, wait_ms), was_sent = is_sent(job);
     if (was_sent)
         unlink(marker);
     else if (!has_ended && !is_short)
         close(
             open(marker, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
 
-    if (has_ended || !handover->may_print || !stderr_is_ready())
+    if (has_ended || !job->may_print || !stderr_is_ready())
         return;
     if (was_sent)
         stderr_print_line("faultline: uploaded this report; earlier ones may stay pending");
@@ -113,20 +113,20 @@ static void upload_and_wait(const struct handover *handover, const char *folder,
                           wait_ms);
 }
 
-void upload_start(const struct handover *handover, const char *folder)
+void upload_start(const struct helper_job *job, const char *folder)
 {
-    if (!folder || !handover->settings->destination[0])
+    if (!folder || !job->settings->destination[0])
         return;
-    const struct settings *settings = handover->settings;
+    const struct settings *settings = job->settings;
     unsigned wait_ms =
-        handover->is_dying
+        job->is_dying
             ? upload_wait_choose(settings->upload_wait_ms,
                                  settings->is_appimage || settings->is_service, getpid() == 1)
             : 0;
     if (wait_ms > 0)
-        upload_and_wait(handover, folder, wait_ms);
+        upload_and_wait(job, folder, wait_ms);
     else
-        start_in_background(handover, folder);
+        start_in_background(job, folder);
 }
 
 void upload_start_pending(const struct settings *settings)
@@ -140,10 +140,10 @@ void upload_start_pending(const struct settings *settings)
         for (size_t i = 0; i < scan.count; i++)
             any_pending |= scan.entries[i].state == STORE_PENDING;
     if (any_pending) {
-        struct handover handover = {settings, &(struct report){.arena = &scan.arena}};
-        handover.may_print =
+        struct helper_job job = {settings, &(struct report){.arena = &scan.arena}};
+        job.may_print =
             !(settings->flags & FAULTLINE_QUIET) && stderr_is_safe(&settings->startup_stderr);
-        upload_start(&handover, settings->folder);
+        upload_start(&job, settings->folder);
     }
     store_scan_release(&scan);
 }

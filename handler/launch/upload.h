@@ -2,10 +2,10 @@
 #ifndef FAULTLINE_HANDLER_LAUNCH_UPLOAD_H
 #define FAULTLINE_HANDLER_LAUNCH_UPLOAD_H
 
-#include "handler/launch/handover.h"
+#include "handler/launch/helpers.h"
 
 /* Starts the upload of the folder's reports, if there is a URL. `folder` may be NULL. */
-void upload_start(const struct handover *handover, const char *folder);
+void upload_start(const struct helper_job *job, const char *folder);
 
 /* For start-up: the same for this program's pending reports, if it has any. */
 void upload_start_pending(const struct settings *settings);

@@ -1,4 +1,4 @@
-#include "handler/launch/handover.h"
+#include "handler/launch/helpers.h"
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -14,11 +14,11 @@
 
 enum { DUMP_FD = 3, DONE_FD, EXECUTABLE_FD }; /* a helper's descriptors */
 
-pid_t handover_spawn(const struct handover *handover, const struct spawn *spawn)
+pid_t helper_spawn(const struct helper_job *job, const struct spawn *spawn)
 {
     struct faultline_error error;
-    pid_t pid = spawn_helper(spawn, handover->report->arena, &error);
-    if (pid < 0 && handover->may_print && stderr_is_ready())
+    pid_t pid = spawn_helper(spawn, job->report->arena, &error);
+    if (pid < 0 && job->may_print && stderr_is_ready())
         stderr_print_line("faultline: %s", error.message);
     return pid;
 }
@@ -27,14 +27,14 @@ enum outcome { HELPER_DONE, HELPER_EXITED, HELPER_TIMED_OUT };
 
 /* Runs a helper until it writes to DONE_FD, or closes it. One that takes too long gets
  * `late_signal`, which may be 0. */
-static enum outcome run(const struct handover *handover, struct spawn *spawn, uint64_t timeout,
+static enum outcome run(const struct helper_job *job, struct spawn *spawn, uint64_t timeout,
                         int late_signal)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return HELPER_EXITED;
     spawn->descriptors[DONE_FD] = ends[1];
-    pid_t pid = handover_spawn(handover, spawn);
+    pid_t pid = helper_spawn(job, spawn);
     close(ends[1]);
     enum outcome outcome = HELPER_EXITED;
     if (pid > 0 && !file_wait(ends[0], POLLIN, timeout) && kill(pid, late_signal) == 0)
@@ -42,7 +42,7 @@ static enum outcome run(const struct handover *handover, struct spawn *spawn, ui
     else if (pid > 0 && read(ends[0], &(char){0}, 1) == 1)
         outcome = HELPER_DONE;
     close(ends[0]);
-    if (pid > 0 && !handover->is_dying && spawn->parent == SPAWN_CHILD)
+    if (pid > 0 && !job->is_dying && spawn->parent == SPAWN_CHILD)
         spawn_kill_and_reap(pid);
     return outcome;
 }
@@ -63,46 +63,45 @@ static int open_executable(const struct report *report)
     return fd >= 0 ? fd : open("/proc/thread-self/exe", flags);
 }
 
-enum spawn_parent handover_choose_parent(const struct handover *handover)
+enum spawn_parent helper_choose_parent(const struct helper_job *job)
 {
-    return handover->is_dying || spawn_adopts_orphans() ? SPAWN_CHILD : SPAWN_ORPHAN;
+    return job->is_dying || spawn_adopts_orphans() ? SPAWN_CHILD : SPAWN_ORPHAN;
 }
 
-bool handover_run_reporter(const struct handover *handover)
+bool helper_run_reporter(const struct helper_job *job)
 {
-    const struct settings *settings = handover->settings;
+    const struct settings *settings = job->settings;
     /* The reporter also saves the resolved frames, so it runs even when nothing is printed. A
      * set-uid program's would show its caller files that only the program may read. */
-    if (handover->dump_fd < 0 || (!handover->may_print && !handover->dump_path) ||
-        settings->is_set_uid)
+    if (job->dump_fd < 0 || (!job->may_print && !job->dump_path) || settings->is_set_uid)
         return false;
     struct spawn spawn = {settings,
                           {settings->reporter ? settings->reporter : "faultline-reporter"},
                           settings->reporter_environment,
-                          {-1, -1, handover->may_print ? STDERR_FILENO : -1, handover->dump_fd, -1,
-                           open_executable(handover->report)},
-                          handover_choose_parent(handover)};
-    spawn.extra_count = memory_files_find(handover->report, &spawn.descriptors[SPAWN_DESCRIPTORS],
-                                          SPAWN_EXTRA_LIMIT);
+                          {-1, -1, job->may_print ? STDERR_FILENO : -1, job->dump_fd, -1,
+                           open_executable(job->report)},
+                          helper_choose_parent(job)};
+    spawn.extra_count =
+        memory_files_find(job->report, &spawn.descriptors[SPAWN_DESCRIPTORS], SPAWN_EXTRA_LIMIT);
     const char **argument = &spawn.arguments[1];
-    if (handover->dump_path) {
+    if (job->dump_path) {
         *argument++ = "--path";
-        *argument++ = handover->dump_path;
+        *argument++ = job->dump_path;
     }
     bool is_printed = false;
-    if (handover->may_print) {
+    if (job->may_print) {
         *argument = "--print";
-        is_printed = run(handover, &spawn, REPORTER_TIMEOUT, SIGKILL) == HELPER_DONE;
-    } else if (handover->is_dying && reporter_outlives_us(settings)) {
+        is_printed = run(job, &spawn, REPORTER_TIMEOUT, SIGKILL) == HELPER_DONE;
+    } else if (job->is_dying && reporter_outlives_us(settings)) {
         char pid[12];
-        text_print(pid, sizeof pid, "%u", handover->report->pid);
+        text_print(pid, sizeof pid, "%u", job->report->pid);
         *argument++ = "--after";
         *argument = pid;
-        handover_spawn(handover, &spawn);
-    } else if (handover->is_dying) {
-        run(handover, &spawn, REPORTER_TIMEOUT, 0);
+        helper_spawn(job, &spawn);
+    } else if (job->is_dying) {
+        run(job, &spawn, REPORTER_TIMEOUT, 0);
     } else if (spawn.parent == SPAWN_ORPHAN) {
-        handover_spawn(handover, &spawn);
+        helper_spawn(job, &spawn);
     }
     if (spawn.descriptors[EXECUTABLE_FD] >= 0)
         close(spawn.descriptors[EXECUTABLE_FD]);

@@ -1,4 +1,4 @@
-#include "cli/import/crashed_process.h"
+#include "cli/import/dumping_process.h"
 
 #include "base/text.h"
 
@@ -10,7 +10,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-static void parse_groups(struct crashed_process *process, const char *list)
+static void parse_groups(struct dumping_process *process, const char *list)
 {
     process->groups = calloc(strlen(list), sizeof *process->groups);
     for (char *end; process->groups; list = end) {
@@ -23,7 +23,7 @@ static void parse_groups(struct crashed_process *process, const char *list)
 
 /* The groups come from here and not from the user database, whose daemon may be the very process
  * that is waiting for us. Returns whether the process belongs to the expected user. */
-static bool read_status(struct crashed_process *process, int proc_fd)
+static bool read_status(struct dumping_process *process, int proc_fd)
 {
     FILE *status = fdopen(openat(proc_fd, "status", O_RDONLY | O_CLOEXEC), "r");
     if (!status)
@@ -41,9 +41,9 @@ static bool read_status(struct crashed_process *process, int proc_fd)
     return is_users;
 }
 
-struct crashed_process crashed_process_open(pid_t pid, uid_t uid, gid_t gid)
+struct dumping_process dumping_process_open(pid_t pid, uid_t uid, gid_t gid)
 {
-    struct crashed_process process = {uid, gid, .proc_fd = -1, .root_fd = -1};
+    struct dumping_process process = {uid, gid, .proc_fd = -1, .root_fd = -1};
     char path[32];
     text_print(path, sizeof path, "/proc/%d", pid);
     int proc_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -56,7 +56,7 @@ struct crashed_process crashed_process_open(pid_t pid, uid_t uid, gid_t gid)
     return process;
 }
 
-bool crashed_process_become_user(const struct crashed_process *process,
+bool dumping_process_become_user(const struct dumping_process *process,
                                  struct faultline_error *error)
 {
     uid_t uid = process->uid;
