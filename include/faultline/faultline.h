@@ -24,7 +24,7 @@ enum faultline_flag {
     FAULTLINE_COMMAND_LINE = 1 << 3,     /* put the command line in reports */
     FAULTLINE_REQUIRE_CONSENT = 1 << 4,  /* upload only after faultline_set_consent(true) */
     FAULTLINE_FRAMES_ONLY = 1 << 5,      /* upload no memory and no register contents */
-    FAULTLINE_SEND_NO_SHUTDOWN = 1 << 6, /* also upload the records of killed runs */
+    FAULTLINE_SEND_NO_SHUTDOWN = 1 << 6, /* also upload kills and runs without shutdown */
     FAULTLINE_NO_THREAD_STACKS = 1 << 7, /* do not call sigaltstack() in new threads */
     FAULTLINE_REFERENCED_MEMORY = 1 << 8 /* keep the objects that the crashed code points to */
 };
@@ -92,7 +92,7 @@ FAULTLINE_API void faultline_shutdown(void);
  * threads that are older than faultline_init(), or when this library was loaded by dlopen(). */
 FAULTLINE_API enum faultline_status faultline_protect_thread(void);
 
-/* Whether this program had crashed since it last called faultline_init(). */
+/* Whether this program has crashed since an earlier run of it last called faultline_init(). */
 FAULTLINE_API bool faultline_last_run_crashed(void);
 
 /* Records the user's answer for this program's reports, stored ones included. It lasts across runs.
@@ -108,8 +108,8 @@ FAULTLINE_API enum faultline_status faultline_set_consent(bool given);
 FAULTLINE_API enum faultline_status faultline_annotate(const char *key, const char *value);
 
 /* Puts this process's next reports in one group with all others of the product that have the same
- * text, whatever their stacks. NULL or "" returns to the usual grouping. It takes one annotation.
- */
+ * fingerprint, whatever their stacks. NULL or "" returns to the usual grouping. The fingerprint
+ * uses one of the 64 annotations. */
 FAULTLINE_API enum faultline_status faultline_set_fingerprint(const char *fingerprint);
 
 /* Notes an event; reports hold the last 128. `category` may be NULL and is cut at 31 bytes, and
@@ -152,7 +152,7 @@ FAULTLINE_API enum faultline_status faultline_capture_report(const char *reason,
                                                              struct faultline_error *error);
 
 /* Fills in the return addresses of the calling thread, its caller's first, and returns how many.
- * Signal-safe, once faultline_init() has been called. */
+ * It gives at most 256. Signal-safe, once faultline_init() has been called. */
 FAULTLINE_API size_t faultline_backtrace(void **addresses, size_t capacity);
 
 /* Starts a thread that stores a report whenever the calling thread has gone `milliseconds` without

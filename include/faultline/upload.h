@@ -20,9 +20,9 @@ enum faultline_upload_flag {
     FAULTLINE_UPLOAD_RETRY_REJECTED = 4, /* also send what a server has refused before */
     FAULTLINE_UPLOAD_IGNORE_CONSENT = 8, /* also send what its application has no consent for */
     /* Nobody asked for this upload: back off after failures, and pass over reports that were meant
-     * for another server, that lack consent, or that tell only of an exit without shutdown. */
+     * for another server, that lack consent, or that are of the kind "killed" or "no-shutdown". */
     FAULTLINE_UPLOAD_UNATTENDED = 16,
-    FAULTLINE_UPLOAD_NO_SHUTDOWN = 32, /* send that last kind even so */
+    FAULTLINE_UPLOAD_NO_SHUTDOWN = 32, /* send those two kinds even so */
     FAULTLINE_UPLOAD_NO_WAIT = 64      /* when backing off, return at once even if that ends soon */
 };
 
