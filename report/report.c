@@ -7,6 +7,7 @@
 
 #include <string.h>
 #include <sys/random.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { NOTE_LIMIT = 64, ARGUMENT_LIMIT = 65536 };
@@ -22,8 +23,9 @@ void report_init(struct report *report, struct arena *arena)
 void report_generate_id(struct report *report)
 {
     uint64_t bits[2] = {0};
-    /* A sandbox may deny getrandom, and early in boot it has nothing to give. */
-    if (getrandom(bits, sizeof bits, GRND_NONBLOCK) != sizeof bits) {
+    /* The C library's getrandom() takes a lock since glibc 2.41. A sandbox may deny the call, and
+     * early in boot it has nothing to give. */
+    if (syscall(SYS_getrandom, bits, sizeof bits, GRND_NONBLOCK) != sizeof bits) {
         uint64_t unique[] = {clock_read(CLOCK_REALTIME), (uint64_t)getpid(), (uintptr_t)bits};
         bits[0] = text_hash(TEXT_HASH_START, unique, sizeof unique);
         bits[1] = text_hash(bits[0], unique, sizeof unique);

@@ -20,7 +20,7 @@ ASYNC_SIGNAL_SAFE_BY_POSIX = """
     sigpending stat strchr strcmp strcpy strcspn strlen strncmp strnlen strrchr strspn strstr
     unlink unlinkat waitpid write"""
 BARE_SYSTEM_CALLS = """
-    __clone flock getrandom getrlimit madvise memfd_create mmap mprotect mremap
+    __clone flock getrlimit memfd_create mmap mprotect mremap
     munmap pipe2 prctl pread prlimit pwrite sched_getaffinity sched_getcpu syscall uname"""
 NEITHER_ALLOCATE_NOR_LOCK = """
     __errno_location __sched_cpucount __sigsetjmp __stack_chk_fail _dl_find_object bcmp getauxval
