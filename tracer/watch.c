@@ -65,7 +65,7 @@ static void step_aside(void)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    prctl(PR_SET_NAME, "faultline-watch");
+    prctl(PR_SET_NAME, "faultline-trace");
     prctl(PR_SET_CHILD_SUBREAPER, 1L); /* a program that is PID 1 must not inherit our helpers */
     (void)!chdir("/");
 }

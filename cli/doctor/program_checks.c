@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define LINK_ADVICE "Link with -lfaultline and call faultline_init(NULL) at the start of main."
+#define STATIC_ADVICE LINK_ADVICE " Or start it with `faultline run --ptrace -- PROGRAM`."
 
 struct program {
     struct doctor *doctor;
@@ -66,10 +67,11 @@ static void check_handler(const struct program *program)
                            "a library needs none, because its program installs the handler");
     else if (!binary->has_interpreter && !binary->has_symbol_table)
         doctor_add_finding(
-            doctor, VERDICT_NOTE, "handler", LINK_ADVICE,
+            doctor, VERDICT_NOTE, "handler", STATIC_ADVICE,
             "static and stripped: `faultline run` cannot add it, and it may not be linked");
     else if (!binary->has_interpreter || is_privileged(program->path))
-        doctor_add_finding(doctor, VERDICT_PROBLEM, "handler", LINK_ADVICE,
+        doctor_add_finding(doctor, VERDICT_PROBLEM, "handler",
+                           binary->has_interpreter ? LINK_ADVICE : STATIC_ADVICE,
                            "not linked, and `faultline run` cannot add it to a %s program",
                            binary->has_interpreter ? "set-uid or privileged" : "static");
     else
