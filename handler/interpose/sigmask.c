@@ -43,7 +43,9 @@ FAULTLINE_API int sigrelse(int sig)
     return sigaddset(&set, sig) == 0 ? sigprocmask(SIG_UNBLOCK, &set, NULL) : -1;
 }
 
-FAULTLINE_API int sigsetmask(int mask)
+/* NOLINTNEXTLINE(readability-redundant-declaration): musl does not declare it */
+FAULTLINE_API int sigsetmask(int mask);
+int sigsetmask(int mask)
 {
     sigset_t set, before;
     sigemptyset(&set);

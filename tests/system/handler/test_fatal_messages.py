@@ -150,7 +150,8 @@ def test_the_rust_example(sandbox):
                 SOURCE / "examples/panic_hook.rs", f"-L{BUILD}/lib",
                 f"-Clink-arg=-Wl,-rpath,{BUILD}/lib", check=True)
     result = sandbox.run(program)
-    assert result.returncode == -signal.SIGABRT and result.stderr.startswith("thread 'main'")
+    assert result.returncode == -signal.SIGABRT
+    assert result.stderr.lstrip("\n").startswith("thread 'main'")
     report = sandbox.only_report()
     assert report["diagnosis"]["kind"] == "panic"
     for text in report["abort_message"], report["diagnosis"]["message"]:

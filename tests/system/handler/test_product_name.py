@@ -1,5 +1,7 @@
 """Naming a program that is not linked with Faultline."""
 
+from pathlib import Path
+
 import pytest
 
 from harness import FAULTLINE
@@ -11,7 +13,7 @@ SCRIPT = ["/usr/bin/python3", "-c", "import os; os.abort()"]
     (["--product", "billing", "--release", "2.1"], {"FAULTLINE_PRODUCT": "x"}, "billing", "2.1"),
     ([], {"FAULTLINE_PRODUCT": " Café ../1\r", "FAULTLINE_VERSION": "9" * 300}, "Café ../1",
      "9" * 255),
-    ([], {"FAULTLINE_PRODUCT": "", "FAULTLINE_VERSION": "3"}, "python3.11", "3"),
+    ([], {"FAULTLINE_PRODUCT": "", "FAULTLINE_VERSION": "3"}, Path(SCRIPT[0]).resolve().name, "3"),
 ])
 def test_a_script_is_named(sandbox, options, variables, product, version):
     sandbox.run(FAULTLINE, "run", *options, "--", *SCRIPT, env=variables)

@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <future>
 #include <stdexcept>
+#include <string>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -318,6 +319,11 @@ KEPT void healthy()
 // The loader holds its lock while it runs constructors.
 __attribute__((constructor)) static void throw_while_loading()
 {
+    try { // A runtime that is bound lazily needs the loader's lock for its own first throw.
+        (void)std::stoi("none");
+    } catch (const std::invalid_argument &) {
+        errno = 0;
+    }
     std::thread([] { CHECK(capture(decoy)); }).join();
 }
 
