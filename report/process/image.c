@@ -48,6 +48,7 @@ uintptr_t image_dynamic_value(const struct image *image, struct memory_probe *pr
     return 0;
 }
 
+/* It looks at one note past the end, because Go's linker leaves the build id out of the segment. */
 static struct range search_notes(struct memory_probe *probe, struct range notes, uint64_t alignment,
                                  const char *owner, uint32_t type)
 {
@@ -55,7 +56,8 @@ static struct range search_notes(struct memory_probe *probe, struct range notes,
         ElfW(Nhdr) header;
         char name[12];
     } note;
-    for (uint64_t at = notes.start; at < notes.end && memory_read(probe, at, &note, sizeof note);) {
+    for (uint64_t at = notes.start;
+         at <= notes.end && memory_read(probe, at, &note, sizeof note);) {
         uint64_t value = ALIGN_UP(at + sizeof note.header + note.header.n_namesz, alignment);
         if (note.header.n_type == type && strncmp(note.name, owner, sizeof note.name) == 0)
             return (struct range){value, value + note.header.n_descsz};

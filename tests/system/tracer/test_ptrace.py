@@ -40,7 +40,8 @@ def test_a_kill_from_outside_keeps_no_secrets(sandbox, start, watched):
     wait_until_blocked(process.pid)
     process.kill()
     assert process.wait() == -signal.SIGKILL
-    assert functions(crashed_thread(sandbox.only_report()))[:2] == ["epoll_wait", "polls"]
+    names = functions(crashed_thread(sandbox.only_report()))
+    assert [name for name in names if "syscall_cancel" not in name][:2] == ["epoll_wait", "polls"]
     assert b"hush" not in sandbox.dumps()[0].read_bytes()
 
 
