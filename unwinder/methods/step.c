@@ -28,14 +28,23 @@ bool step_moves_outward(const struct step *step, struct walk_frame *caller)
     return sp > callee_sp || (sp == callee_sp && (step->callee->flags & FRAME_EXACT_PC));
 }
 
+/* A stale word can point at a trampoline too. A real signal may interrupt a wild call or a stack
+ * overflow, but then the other of pc and sp still makes sense. */
+static bool is_signal_frame(const struct step *step, const struct walk_frame *frame)
+{
+    struct walk_frame interrupted;
+    uint64_t word;
+    return step_through_signal(step->target, frame, &interrupted) &&
+           (walk_classify(step->target, step_pc(step, &interrupted)) != CODE_NONE ||
+            walk_read_word(step->target, step_sp(step, &interrupted), &word));
+}
+
 bool step_is_plausible(const struct step *step, struct walk_frame *caller)
 {
     if (!step_moves_outward(step, caller))
         return false;
     struct call_site site = code_call_before(step->target, step_pc(step, caller));
-    struct walk_frame interrupted;
-    return call_site_is_call(site) || site.unreadable ||
-           step_through_signal(step->target, caller, &interrupted);
+    return call_site_is_call(site) || site.unreadable || is_signal_frame(step, caller);
 }
 
 bool step_is_aligned(const struct step *step, const struct walk_frame *caller)

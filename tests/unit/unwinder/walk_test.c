@@ -239,6 +239,16 @@ static void signal_frame_gives_the_interrupted_registers(void **state)
     assert_int_equal(stack.frames[2].flags, FRAME_EXACT_PC);
 }
 
+static void trampoline_without_a_signal_frame_is_no_caller(void **state)
+{
+    (void)state;
+    uint64_t handler = emit("c3"), trampoline = emit("c3 " NOP);
+    emit("48 c7 c0 0f 00 00 00 0f 05");
+    push(0, 64);
+    push(trampoline, 1);
+    CHECK(handler, STOP_LOST, {0});
+}
+
 static void return_stack_outlives_the_stack(void **state)
 {
     (void)state;
@@ -300,6 +310,7 @@ int main(void)
         TEST(wild_call_has_its_caller_on_top),
         TEST(nothing_is_invented_when_lost),
         TEST(signal_frame_gives_the_interrupted_registers),
+        TEST(trampoline_without_a_signal_frame_is_no_caller),
         TEST(return_stack_outlives_the_stack),
         TEST(deep_stack_keeps_both_ends_in_order),
         TEST(passed_deadline_leaves_the_innermost_frame),
