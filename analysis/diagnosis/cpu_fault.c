@@ -123,6 +123,10 @@ bool diagnose_software_division(const struct diagnosis_context *context)
         if (strcmp(name, "__aeabi_idiv0") == 0 || strcmp(name, "__aeabi_ldiv0") == 0)
             return set_cause(context, "division-by-zero", "integer division by zero");
     }
+    const struct cpu *cpu = context->report->cpu;
+    if (context->signal->number == SIGFPE && cpu && cpu->elf_machine == EM_ARM)
+        add_evidence(context, "On 32-bit ARM an integer division by zero also raises SIGFPE. "
+                              "Only the program's symbols can tell.");
     return false;
 }
 

@@ -83,6 +83,21 @@ static enum step_result step_by_cfi(struct step *step)
     return STEP_NONE;
 }
 
+/* No code leads from a function's entry to its landing pads. The call site still confirms the
+ * table's answer, if the table describes the same frame for the function that it calls. */
+static bool calls_function_with_same_frame(const struct step *step)
+{
+    const struct cpu *cpu = step->target->cpu;
+    struct call_site site = code_call_before(step->target, step_pc(step, &step->caller));
+    struct walk_frame entry = *step->callee, caller;
+    entry.registers.value[cpu->pc] = site.destination;
+    entry.flags = FRAME_EXACT_PC;
+    return site.destination != 0 &&
+           cpu->rules->step_exception_table(step->target, &entry, &caller) == STEP_CALLER &&
+           step_sp(step, &caller) == step_sp(step, &step->caller) &&
+           step_pc(step, &caller) == step_pc(step, &step->caller);
+}
+
 /* The code has the last word, because such a table does not say where it holds. */
 static bool agrees_with_code(struct step *step)
 {
@@ -96,7 +111,8 @@ static bool agrees_with_code(struct step *step)
         (result == STEP_CALLER && second.caller.trust == TRUST_TROLL_VALID && is_interrupted))
         return false;
     enum verdict verdict = prologue_check_caller(step, &step->caller);
-    return verdict == VERDICT_VALID || (verdict == VERDICT_LIKELY && !is_interrupted);
+    return verdict == VERDICT_VALID ||
+           (!is_interrupted && (verdict == VERDICT_LIKELY || calls_function_with_same_frame(step)));
 }
 
 static bool step_by_exception_table(struct step *step)

@@ -217,6 +217,14 @@ def test_an_interpreter_without_cfi(sandbox, machines, target):
     assert len(frames) == 5
 
 
+@pytest.mark.parametrize("target", ["thumb", "a32"])
+def test_a_landing_pad_has_its_functions_caller(sandbox, machines, target):
+    machine = machines(target)
+    program = machine.build("landing_pad", "landing_pad.c", "-g0", "-fexceptions")
+    frames = printed_frames(machine.run(sandbox, program, env=PRINT))
+    assert [name for _, name, _ in frames][:3] == ["clean_up", "guarded", "main"]
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_healthy_program_uses_threads_and_reports_without_crashing(sandbox, machines, target):
     machine = machines(target)
@@ -280,6 +288,12 @@ def test_causes_on_arm(sandbox, machines, target):
         machine.run(sandbox, program, cause)
         diagnosis = sandbox.show()["diagnosis"]
         assert diagnosis["kind"] == kind and words in diagnosis["message"], (cause, diagnosis)
+
+
+def test_a_stripped_arm_program_may_have_divided_by_zero(sandbox, machines):
+    machine = machines("thumb")
+    machine.run(sandbox, machine.build("stripped", "arm_causes.c", "-s"), "divide")
+    assert "division by zero also raises SIGFPE" in sandbox.faultline("show").stdout
 
 
 @pytest.mark.parametrize("target", ["thumb", "a32"])
