@@ -9,6 +9,7 @@
 #include "collector/analyzer/summary.h"
 #include "collector/index/triage.h"
 #include "collector/query/queries.h"
+#include "tests/support/folder.h"
 
 #include <stdlib.h>
 
@@ -78,7 +79,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct history history = {0};
     struct catalog catalog;
-    if (!history_open(&history, ":memory:", NULL) || !catalog_init(&catalog, NULL))
+    if (!history_open(&history, folder_path("triage.sqlite"), NULL) ||
+        !catalog_init(&catalog, NULL))
         abort();
     char *text = strndup((const char *)bytes, size), *rest = text;
     for (size_t count = 0; rest && count < LINE_LIMIT; count++) {
@@ -95,5 +97,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     free(text);
     catalog_free(&catalog);
     database_close(&history.database);
+    folder_empty();
     return 0;
 }
