@@ -31,7 +31,7 @@
 #define STORE_VALUE(reg, at) "li 5, 0\n stw 5, " at "(3)\n stw " reg ", 4 + " at "(3)\n"
 #endif
 
-enum { SLOT_R3 = 3, SLOT_PC = 32, SLOT_CR = 38, SLOT_TRAP = 40, SLOT_DAR, SLOT_DSISR };
+enum { SLOT_SP = 1, SLOT_R3 = 3, SLOT_PC = 32, SLOT_CR = 38, SLOT_TRAP = 40, SLOT_DAR, SLOT_DSISR };
 enum { TRAP_DATA = 0x300, TRAP_DATA_SEGMENT = 0x380, TRAP_SCV = 0x3000, TRAP_FLAGS = 0x1f };
 enum { DSISR_STORE = 0x02000000, DSISR_PROTECTION = 0x08000000, CR0_ERROR = 0x10000000 };
 
@@ -110,8 +110,12 @@ char *native_signal_frame(siginfo_t *info, ucontext_t *context, const void *retu
         return (char *)context - 128;
     if (instruction != LOAD_SIGRETURN_NUMBER)
         return NULL;
-    /* With 64 bits, that is qemu-user's way. */
-    return sizeof(long) == 8 ? (char *)context - 144 : (char *)info - 80;
+    if (sizeof(long) == 4)
+        return (char *)info - 80;
+    /* With 64 bits, that is qemu-user's way. Its older versions leave 16 bytes more, and then this
+     * word is the return address that the handler has saved, not the back chain. */
+    char *frame = (char *)context - 128;
+    return *(const unsigned long *)frame == SAVED(context)[SLOT_SP] ? frame : frame - 16;
 }
 
 #define MOVE(pointer) ((pointer) = (pointer) ? (void *)((uintptr_t)(pointer) + distance) : NULL)

@@ -182,19 +182,28 @@ static enum step_result step_signal_32(const struct walk_target *target,
     return risc_restore_signal_registers(target, saved, caller);
 }
 
+enum { REGISTERS_IN_UCONTEXT = 232 };
+
+/* The word before the registers points to them. */
+static bool is_ucontext_64(const struct walk_target *target, uint64_t address)
+{
+    uint64_t registers = address + REGISTERS_IN_UCONTEXT, pointer;
+    return walk_read_word(target, registers - 8, &pointer) && pointer == registers;
+}
+
 /* The kernel's trampoline pops a frame to reach the ucontext. qemu-user's leaves that to the
- * system call, and has a larger frame. */
+ * system call, and in its older versions the frame is larger. */
 static enum step_result step_signal_64(const struct walk_target *target,
                                        const struct walk_frame *callee, struct walk_frame *caller)
 {
-    enum { ADDI_R1_128 = 0x38210080, REGISTERS_IN_UCONTEXT = 232 };
+    enum { ADDI_R1_128 = 0x38210080 };
     uint64_t pc = callee->registers.value[PC], ucontext = callee->registers.value[SP];
     if (risc_code_is(target, pc, ADDI_R1_128, LI_R0_RT_SIGRETURN))
         ucontext += 128;
     else if (!risc_code_is(target, pc, LI_R0_RT_SIGRETURN, SC))
         return STEP_NONE;
     else if (!risc_code_is(target, pc - 4, ADDI_R1_128, LI_R0_RT_SIGRETURN))
-        ucontext += 144;
+        ucontext += is_ucontext_64(target, ucontext + 128) ? 128 : 144;
     return risc_restore_signal_registers(target, ucontext + REGISTERS_IN_UCONTEXT, caller);
 }
 
