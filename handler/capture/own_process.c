@@ -7,6 +7,7 @@
 #include "handler/context/journal.h"
 #include "handler/context/unloaded_modules.h"
 #include "handler/emulator.h"
+#include "handler/threads/task.h"
 #include "handler/walk/live_walk.h"
 #include "report/process/facts.h"
 #include "report/process/perf_map_file.h"
@@ -56,12 +57,20 @@ void own_process_begin_report(struct report *report, const struct settings *sett
         settings->flags & FAULTLINE_FRAMES_ONLY ? PRIVACY_FRAMES_ONLY : PRIVACY_STANDARD;
 }
 
+/* /proc/self/maps is empty once the main thread has exited, and qemu 10 crashes if it is opened
+ * then. A thread's own file would show the emulator's memory. */
+static void read_maps(struct report *report)
+{
+    if (emulator_is_present && task_main_is_ending())
+        return;
+    if (!process_read_maps(report, "/proc/self/maps") && !emulator_is_present)
+        process_read_maps(report, "/proc/thread-self/maps");
+}
+
 void own_process_list_modules(struct report *report, struct memory_probe *probe,
                               const struct settings *settings)
 {
-    /* The first is empty once the main thread has exited. */
-    if (!process_read_maps(report, "/proc/self/maps") && !emulator_is_present)
-        process_read_maps(report, "/proc/thread-self/maps");
+    read_maps(report);
     process_find_modules(report, probe, &settings->layout);
     unloaded_modules_read(report);
 }

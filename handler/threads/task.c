@@ -34,6 +34,20 @@ enum task_state task_read_state(uint32_t tid)
     }
 }
 
+/* An id rather than a flag, because the child of a fork() has a new main thread. */
+static _Atomic pid_t exiting_main;
+
+void task_note_exit(void)
+{
+    if (kernel_tid() == getpid())
+        exiting_main = getpid();
+}
+
+bool task_main_is_ending(void)
+{
+    return exiting_main == getpid() || task_read_state((uint32_t)getpid()) == TASK_GONE;
+}
+
 void task_read_name(uint32_t tid, char name[THREAD_NAME_SIZE])
 {
     proc_read_name(PROC_SELF, tid, name);

@@ -13,6 +13,12 @@ enum task_state {
 };
 
 enum task_state task_read_state(uint32_t tid);
+
+/* /proc shows a thread's end too late to act on, so an exiting thread tells of it beforehand. */
+void task_note_exit(void);
+/* Whether the main thread has exited, or has told that it is about to. */
+bool task_main_is_ending(void);
+
 void task_read_name(uint32_t tid, char name[THREAD_NAME_SIZE]);
 
 /* Sets sp and pc. Fails for a thread that is running. */

@@ -2,9 +2,11 @@
 
 #include "handler/api/fork.h"
 #include "handler/api/settings.h"
+#include "handler/emulator.h"
 #include "handler/interpose/next.h"
 #include "handler/signals/mask.h"
 #include "handler/threads/alternate_stack.h"
+#include "handler/threads/task.h"
 #include "handler/threads/thread_state.h"
 #include "handler/threads/threads.h"
 
@@ -30,6 +32,8 @@ static bool release(struct alternate_stack *stack)
 /* Other destructors may still overflow, so it lets them go first. */
 static void on_thread_exit(void *stack)
 {
+    if (emulator_is_present)
+        task_note_exit();
     if (!thread_state()->is_exiting && pthread_setspecific(stack_key, stack) == 0)
         thread_state()->is_exiting = true;
     else
