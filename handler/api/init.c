@@ -17,6 +17,7 @@
 #include "handler/signals/crash_lock.h"
 #include "handler/signals/dispatch.h"
 #include "handler/signals/mask.h"
+#include "handler/signals/program_handler.h"
 #include "handler/signals/reserve.h"
 #include "handler/threads/thread_start.h"
 #include "handler/threads/thread_state.h"
@@ -29,6 +30,9 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <gnu/libc-version.h>
+#endif
 
 /* Room for every string of the settings, with the longest paths and credentials. */
 #define SETTINGS_SIZE (64 * KIB)
@@ -47,6 +51,9 @@ static void prepare_process(void)
     heap_guard = dlsym(RTLD_DEFAULT, HEAP_GUARD_SYMBOL);
     qt_watch_messages();
     emulator_detect();
+#ifdef __GLIBC__
+    abort_unblocks_its_signal = strverscmp(gnu_get_libc_version(), "2.41") < 0;
+#endif
     live_walk_prepare();
     dlerror(); /* the application must not find our failed look-ups */
 }

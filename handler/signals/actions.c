@@ -81,6 +81,15 @@ bool actions_is_default(int number)
     return read_action(number, &current) && current.handler == SIG_DFL;
 }
 
+bool actions_ends_in_default(int number)
+{
+    struct action current;
+    if (!read_action(number, &current))
+        return false;
+    return (current.handler_with_info == entries->chained ? earlier[number] : current).handler ==
+           SIG_DFL;
+}
+
 /* ---- What the program sets ---- */
 
 static bool is_opting_out(int number)

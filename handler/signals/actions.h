@@ -52,6 +52,9 @@ int actions_set(int number, const struct sigaction *wanted, struct sigaction *be
 /* Whether the program takes the signal to have no handler. */
 bool actions_is_default(int number);
 
+/* The same, but it looks behind the chained entry. */
+bool actions_ends_in_default(int number);
+
 /* The handler that the program takes a function in the kernel's table for. */
 sighandler_t actions_visible_handler(int number, sighandler_t handler);
 

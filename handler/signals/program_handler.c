@@ -13,9 +13,21 @@
 #define RETRY_LIMIT SECOND
 enum { FREE_RETRIES = 3 };
 
-static signal_set mask_for(const struct fault *fault, const struct action *action)
+bool abort_unblocks_its_signal;
+
+/* A handler that blocks every signal and then aborts, as the JVM's does, must still reach us. With
+ * no handler for SIGABRT, that signal was fatal in this thread before the fault, too. */
+static signal_set spared_for_abort(const struct fault *fault, const struct action *action)
 {
-    return mask_in_kernel_at(fault) | action->mask |
+    bool is_spared = !abort_unblocks_its_signal && signal_set_has(action->mask, SIGABRT) &&
+                     fault_is_retried(fault) && actions_ends_in_default(SIGABRT);
+    return is_spared ? SIGNAL_BIT(SIGABRT) : 0;
+}
+
+static signal_set mask_for(const struct fault *fault, const struct action *action,
+                           signal_set spared)
+{
+    return mask_in_kernel_at(fault) | (action->mask & ~spared) |
            (action->flags & SA_NODEFER ? 0 : SIGNAL_BIT(fault->info->si_signo));
 }
 
@@ -31,8 +43,8 @@ static void call(const struct fault *fault, const struct action *action)
 
 void program_handler_call(const struct fault *fault, const struct action *action)
 {
-    signal_set mask = mask_for(fault, action);
-    if (fault->frame && relay_may_move(fault->info->si_signo, action) &&
+    signal_set spared = spared_for_abort(fault, action), mask = mask_for(fault, action, spared);
+    if (fault->frame && (spared || relay_may_move(fault->info->si_signo, action)) &&
         ALL_SIGNALS & ~LIBRARY_SIGNALS & ~mask)
         signal_set_mask(SIG_SETMASK, mask);
     call(fault, action);
@@ -84,7 +96,8 @@ static bool is_unseen_crash_logger(const struct action *action)
 static void call_with_its_mask(const struct fault *fault, const struct action *action)
 {
     signal_set held = is_unseen_crash_logger(action) ? SIGNAL_BIT(fault->info->si_signo) : 0;
-    signal_set before = signal_set_mask(SIG_SETMASK, mask_for(fault, action) | held);
+    signal_set mask = mask_for(fault, action, spared_for_abort(fault, action));
+    signal_set before = signal_set_mask(SIG_SETMASK, mask | held);
     call(fault, action);
     signal_set_mask(SIG_SETMASK, before);
 }

@@ -6,6 +6,10 @@
 #include "handler/signals/actions.h"
 #include "handler/signals/fault.h"
 
+/* Whether abort() lets a blocked SIGABRT reach a handler, as glibc's did until 2.41. Newer ones and
+ * musl's restore the default action first, by a call that no wrapper sees. */
+extern bool abort_unblocks_its_signal;
+
 /* For a relay of a signal that is not fatal. */
 void program_handler_call(const struct fault *fault, const struct action *action);
 

@@ -112,6 +112,14 @@ SCENARIO(handler_aborts)
     fault();
 }
 
+SCENARIO(handler_blocks_all_and_aborts)
+{
+    struct sigaction action = {.sa_handler = say_and_abort};
+    sigfillset(&action.sa_mask);
+    REQUIRE(sigaction(SIGSEGV, &action, NULL) == 0);
+    fault();
+}
+
 static void fault_again(int number)
 {
     handle(number, say_and_abort, 0);

@@ -91,6 +91,7 @@ def test_the_address_space_that_it_adds(sandbox, observer):
     ("handler_kills_from_a_thread", "fault worker"),
     ("handler_kills_from_a_thread at-once", "fault worker"),
     ("handler_aborts", "fault handler_aborts main"),
+    ("handler_blocks_all_and_aborts", "fault handler_blocks_all_and_aborts main"),
     ("handler_faults_too", "fault handler_faults_too main"),
     ("default_is_set_again", "fault default_is_set_again main"),
     ("overflows_with_a_handler", "recurse overflows_with_a_handler main"),
