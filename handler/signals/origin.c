@@ -87,6 +87,11 @@ static void undo_reraise(struct fault *fault, siginfo_t *storage)
         *fault = (struct fault){storage, original};
 }
 
+static const struct handler_call *outer_call(const struct handler_call *call)
+{
+    return fault_call_is_above(call->outer, (uintptr_t)call) ? call->outer : NULL;
+}
+
 /* How many of the program's handlers the signal arose in. An intact record is no proof: the stack
  * may have grown past it again after its handler jumped away. */
 static size_t count_enclosing_calls(const struct fault *fault, const struct handler_call *call)
@@ -97,8 +102,13 @@ static size_t count_enclosing_calls(const struct fault *fault, const struct hand
     native_read_context(fault->context, &registers);
     bool is_whole;
     size_t depth = live_walk_self(&registers, native_cpu, pcs, DEPTH, &is_whole), count = 0;
-    for (size_t i = 0; i < depth; i++)
-        count += pcs[i] == cpu_code_address(native_cpu, (uintptr_t)call->return_address);
+    const struct handler_call *next = call;
+    for (size_t i = 0; i < depth && next; i++) {
+        if (pcs[i] != cpu_code_address(native_cpu, (uintptr_t)next->return_address))
+            continue;
+        count++;
+        next = outer_call(next);
+    }
     /* Where the walk fails, a signal that is still blocked shows that its handler is running. */
     signal_set blocked = signal_set_load(&fault->context->uc_sigmask);
     return count > 0 || is_whole ? count : signal_set_has(blocked, call->number);
@@ -107,11 +117,9 @@ static size_t count_enclosing_calls(const struct fault *fault, const struct hand
 void origin_find(struct fault *fault, siginfo_t *storage)
 {
     const struct handler_call *call = fault_enclosing_call(fault);
-    for (size_t count = call ? count_enclosing_calls(fault, call) : 0; count > 0; count--) {
+    for (size_t count = call ? count_enclosing_calls(fault, call) : 0; call && count > 0; count--) {
         *fault = call->fault;
-        if (!fault_call_is_above(call->outer, (uintptr_t)call))
-            break;
-        call = call->outer;
+        call = outer_call(call);
     }
     undo_reraise(fault, storage);
 }
