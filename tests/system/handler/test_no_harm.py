@@ -159,8 +159,11 @@ def test_rusts_overflow_handler(sandbox):
 
 @pytest.mark.parametrize("order", ["ours first", "theirs first"])
 def test_the_jvm(sandbox, order):
+    # Without a frame pointer here, JVM 21 faults again as it writes its report. After dlopen(),
+    # the handler that it has by then is out of our sight, and glibc 2.41's abort() with it.
+    flags = ["-O0"] if order == "theirs first" else []
     bridge = build_program(sandbox.directory / "bridge.so", "jvm_bridge.c", "-shared", "-fPIC",
-                           *LINK_FAULTLINE)
+                           *flags, *LINK_FAULTLINE)
     start = sandbox.crash if order == "ours first" else sandbox.run
     result = start("java", PROGRAMS / "handler/Faults.java", bridge)
     assert result.stdout.startswith("survived 40000 null pointers and 2 overflows\n")

@@ -122,6 +122,7 @@ def test_jvm(sandbox):
     assert sandbox.run("javac", "Shop.java").returncode == 0
     thread, _ = crash_with_map(
         sandbox, "java", "-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:+PreserveFramePointer",
-        "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Shop::checkout", "Shop",
+        "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Shop::checkout",
+        "-XX:CompileCommand=compileonly,Shop::abort", "Shop",
         library, prepare=lambda pid, _: sandbox.run("jcmd", pid, "Compiler.perfmap"))
     assert "void Shop.checkout()" in functions(thread)

@@ -1,5 +1,6 @@
 """Real servers and runtimes under `faultline run` keep their own reports and exit status."""
 
+import re
 import signal
 import socket
 import subprocess
@@ -29,12 +30,18 @@ def crash_redis(sandbox, prefix, command):
             server.kill()
 
 
+def outline(log):
+    """The sections of Redis's report, which depend on its version, and its verdict on memory."""
+    return re.findall(r"^------ .* ------$|Fast memory test PASSED", log, re.M)
+
+
 @pytest.mark.parametrize("command, name", [("SEGFAULT", "SIGSEGV"), ("ASSERT", "SIGABRT")])
 def test_redis(sandbox, command, name):
-    bare_status, _ = crash_redis(sandbox, [], command)
+    bare_status, bare_log = crash_redis(sandbox, [], command)
     status, log = crash_redis(sandbox, RUN, command)
     assert status == bare_status == -signal.Signals[name]
-    assert "Fast memory test PASSED" in log and "REDIS BUG REPORT END" in log
+    assert outline(log) == outline(bare_log) and "REDIS BUG REPORT END" in log
+    assert command == "ASSERT" or "Fast memory test PASSED" in log
     report = sandbox.only_report()
     assert report["signal"]["name"] == name
     names = functions(crashed_thread(report))
@@ -58,9 +65,17 @@ def test_go_prints_its_goroutines_and_exits(sandbox, cgo_fault, prefix):
 
 
 def test_go_is_reported_when_it_is_told_to_crash(sandbox, cgo_fault):
-    result = sandbox.run(*RUN, cgo_fault, env={"GOTRACEBACK": "crash"})
-    assert result.returncode == -signal.SIGABRT and "main.main()" in result.stderr
-    assert sandbox.only_report()["signal"]["name"] == "SIGABRT"
+    bare, result = (sandbox.run(*prefix, cgo_fault, env={"GOTRACEBACK": "crash"})
+                    for prefix in ([], RUN))
+    assert result.returncode == bare.returncode == -signal.SIGABRT
+    assert "main.main()" in result.stderr
+    report = sandbox.only_report()
+    # Go 1.19 leaves its signal handler before it gives up. Go 1.24 aborts inside it.
+    if "fatal error: unexpected signal during runtime execution" in bare.stderr:
+        assert report["signal"]["name"] == "SIGABRT"
+    else:
+        assert report["signal"]["name"] == "SIGSEGV"
+        assert functions(crashed_thread(report))[0] == "fault"
 
 
 def test_the_jvm_writes_its_own_report_and_runs_its_hook(sandbox):

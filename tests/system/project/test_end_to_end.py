@@ -7,7 +7,8 @@ import zipfile
 
 import pytest
 
-from harness import BREAKPAD, BUILD, FAULTLINE, SOURCE, crashed_thread, functions, llvm_tool
+from harness import (BREAKPAD, BUILD, FAULTLINE, SOURCE, build_program, crashed_thread, functions,
+                     llvm_tool)
 
 PYTHON_CRASH = ["/usr/bin/python3", "-c", "import ctypes; ctypes.string_at(0)"]
 
@@ -56,8 +57,12 @@ def threaded_dump(sandbox, victim):
     return sandbox.dumps()[0]
 
 
-def test_lldb_reads_our_dump(sandbox, victim, threaded_dump):
-    output = sandbox.run(llvm_tool("lldb"), "-x", "-b", victim, "-c", threaded_dump,
+def test_lldb_reads_our_dump(sandbox):
+    # LLDB 19 cannot unwind a function that has a cold part, not even in a core that gdb wrote.
+    victim = build_program(sandbox.directory / "victim", "victim.c",
+                           "-fno-reorder-blocks-and-partition")
+    sandbox.crash(victim, "threads", 3)
+    output = sandbox.run(llvm_tool("lldb"), "-x", "-b", victim, "-c", sandbox.dumps()[0],
                          "-o", "bt all", "-o", "image list").stdout
     stacks = [re.findall(r"frame #\d+: \w+ victim`(\w+)", thread)
               for thread in output.split("(lldb) bt all")[1].split("thread #")[1:]]
