@@ -45,9 +45,10 @@ static void print_frame(const struct report *report, const struct frame *frame, 
     if (code)
         text_format(&line, " %s+0x%llx", code->name,
                     (unsigned long long)(frame->pc - code->range.start));
-    if (frame->trust != TRUST_CONTEXT && frame_lookup_address(frame) == frame->pc)
+    bool is_interrupted = frame->trust != TRUST_CONTEXT && frame_lookup_address(frame) == frame->pc;
+    if (is_interrupted)
         text_append_string(&line, " [interrupted]");
-    else if (frame->trust != TRUST_CFI)
+    if (is_interrupted ? frame->trust == TRUST_TROLL_LIKELY : frame->trust != TRUST_CFI)
         text_format(&line, " [%s]", frame_trust_name(frame->trust));
     stderr_print_line("  #%u 0x%llx%s", number, (unsigned long long)frame->pc, line.bytes);
 }
