@@ -289,14 +289,37 @@ void actions_chain_again(signal_set signals)
     set_in_kernel(number, entry_action(entries->chained, true), NULL);
 }
 
+/* For the instant in which the model below is installed. */
+static void ignore(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info, (void)context;
+}
+
+/* Only sigaction() knows the C library's return trampoline, so it makes a model on a signal that
+ * Linux never sends. */
+struct kernel_action actions_kernel_action(signal_entry *entry, signal_set mask)
+{
+    struct action model = entry_action(ignore, true);
+    struct kernel_action action = {0};
+    struct sigaction before;
+    model.mask = mask;
+    set_in_kernel(SIGSTKFLT, model, &before);
+    kernel_sigaction(SIGSTKFLT, NULL, &action);
+    libc_sigaction(SIGSTKFLT, &before, NULL);
+    action.handler = entry;
+    return action;
+}
+
 void actions_seize(struct displaced_actions *displaced)
 {
     displaced->signals = 0;
     FOR_EACH_SIGNAL(number, FATAL_SIGNALS)
     {
-        struct sigaction *current = &displaced->actions[number];
-        if (libc_sigaction(number, NULL, current) == 0 && !is_entry(current->sa_sigaction) &&
-            set_in_kernel(number, entry_action(entries->as_default, true), NULL))
+        struct kernel_action *current = &displaced->actions[number];
+        if (!kernel_sigaction(number, NULL, current) || is_entry(current->handler))
+            continue;
+        struct kernel_action ours = actions_kernel_action(entries->as_default, ENTRY_MASK);
+        if (kernel_sigaction(number, &ours, NULL))
             displaced->signals |= SIGNAL_BIT(number);
     }
 }
@@ -304,10 +327,10 @@ void actions_seize(struct displaced_actions *displaced)
 void actions_hand_back(const struct displaced_actions *displaced)
 {
     FOR_EACH_SIGNAL(number, displaced->signals)
-    libc_sigaction(number, &displaced->actions[number], NULL);
+    kernel_sigaction(number, &displaced->actions[number], NULL);
 }
 
 void actions_restore_default(int number)
 {
-    set_in_kernel(number, (struct action){{SIG_DFL}}, NULL);
+    kernel_sigaction(number, &(struct kernel_action){0}, NULL);
 }

@@ -13,6 +13,7 @@
 #define FAULTLINE_HANDLER_SIGNALS_ACTIONS_H
 
 #include "base/error.h"
+#include "handler/kernel.h"
 #include "handler/signals/relay.h"
 
 struct signal_entries {
@@ -76,10 +77,27 @@ bool actions_redeliver_if_stripped(int number);
 signal_set actions_ignore_in_kernel(void);
 void actions_chain_again(signal_set signals);
 
+/* The C library's sigaction() takes a lock for SIGABRT since glibc 2.41, so the rest does without.
+ * The kernel's own structure differs among CPUs, but begins alike. */
+struct kernel_action {
+    signal_entry *handler;
+    unsigned long rest[6];
+};
+
+static inline bool kernel_sigaction(int number, const struct kernel_action *action,
+                                    struct kernel_action *before)
+{
+    return native_syscall(SYS_rt_sigaction, number, (long)action, (long)before,
+                          KERNEL_SIGSET_SIZE) == 0;
+}
+
+/* For an entry that runs on the alternate stack and restarts system calls. */
+struct kernel_action actions_kernel_action(signal_entry *entry, signal_set mask);
+
 /* For the length of a report, faults must come to us even past a handler that we cannot see. */
 struct displaced_actions {
     signal_set signals;
-    struct sigaction actions[SIGSYS + 1];
+    struct kernel_action actions[SIGSYS + 1];
 };
 void actions_seize(struct displaced_actions *displaced);
 void actions_hand_back(const struct displaced_actions *displaced);
