@@ -46,7 +46,7 @@ faultline_add_part(faultline-handler
 foreach(part handler handler-safe)
     target_compile_options(faultline-${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endforeach()
-set_property(SOURCE context/journal.c threads/thread_start.c walk/backtrace.c
+set_property(SOURCE context/journal.c interpose/abort.c threads/thread_start.c walk/backtrace.c
     walk/loaded_modules.c
     PROPERTY COMPILE_OPTIONS -O2)
 

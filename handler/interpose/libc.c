@@ -2,6 +2,7 @@
 
 #include "handler/interpose/next.h"
 #include "handler/signals/actions.h"
+#include "handler/signals/origin.h"
 
 #include <stdatomic.h>
 
@@ -28,7 +29,8 @@ const struct libc *libc(void)
     if (!is_resolved) {
         functions = (struct libc){next("signal"),      next("pthread_sigmask"), next("sigsuspend"),
                                   next("sigaltstack"), next("execve"),          next("execvpe"),
-                                  next("fexecve")};
+                                  next("fexecve"),     next("__assert_fail")};
+        libc_abort = next("abort");
         libc_sigaction = next("sigaction");
         wrappers_apply = comes_before_libc();
         is_resolved = true;

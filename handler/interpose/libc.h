@@ -7,6 +7,9 @@
 #include <spawn.h>
 #include <unistd.h>
 
+typedef void assertion_failure(const char *condition, const char *file, unsigned line,
+                               const char *function);
+
 struct libc {
     __typeof__(signal) *signal;
     __typeof__(pthread_sigmask) *pthread_sigmask;
@@ -15,10 +18,11 @@ struct libc {
     __typeof__(execve) *execve;
     __typeof__(execvpe) *execvpe;
     __typeof__(fexecve) *fexecve;
+    assertion_failure *assert_fail;
 };
 
-/* The first call, which is made as the library is loaded, also sets libc_sigaction and
- * wrappers_apply. */
+/* The first call, which is made as the library is loaded, also sets libc_sigaction,
+ * libc_abort and wrappers_apply. */
 const struct libc *libc(void);
 
 #endif

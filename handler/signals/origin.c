@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+void (*libc_abort)(void) = abort;
+
 struct abort_search {
     const struct fault *fault;
     bool found;
@@ -26,7 +28,7 @@ static void search_for_abort(void *argument)
     native_read_context(search->fault->context, &registers);
     size_t count = live_walk_self(&registers, native_cpu, pcs, DEPTH, &(bool){false});
     for (size_t i = 0; i < count; i++)
-        search->found |= pcs[i] - function_pointer_code((uintptr_t)abort) < ABORT_SIZE;
+        search->found |= pcs[i] - function_pointer_code((uintptr_t)libc_abort) < ABORT_SIZE;
 }
 
 bool origin_is_abort(const struct fault *fault)

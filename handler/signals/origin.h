@@ -4,6 +4,9 @@
 
 #include "handler/signals/fault.h"
 
+/* The abort() behind our wrapper, where there is one. */
+extern void (*libc_abort)(void);
+
 /* abort() ends the process even if a handler returns; raise(SIGABRT) does not. */
 bool origin_is_abort(const struct fault *fault);
 

@@ -2,6 +2,7 @@
  * of its own, or overwrites what a handler needs. */
 #include "tests/programs/scenario.h"
 
+#include <assert.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -154,6 +155,15 @@ SCENARIO(recovers_and_later_aborts)
     if (sigsetjmp(recovery, !arguments[0]) == 0) /* or else SIGSEGV stays blocked */
         fault();
     abort_further_down();
+}
+
+SCENARIO(blocks_and_aborts)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    assert(!arguments[0]);
+    abort();
 }
 
 SCENARIO(default_is_set_again)

@@ -119,6 +119,15 @@ def test_abort_is_reported_as_itself(sandbox, last_words, scenario, output):
     assert sandbox.only_report()["diagnosis"]["kind"] == "abort"
 
 
+@pytest.mark.parametrize("arguments, kind", [([], "abort"), (["assert"], "failed-assertion")])
+def test_abort_in_a_thread_that_blocks_every_signal(sandbox, last_words, arguments, kind):
+    assert sandbox.crash(last_words, "blocks_and_aborts", *arguments).returncode == -signal.SIGABRT
+    report = sandbox.only_report()
+    assert report["title"] == f"{kind} in blocks_and_aborts"
+    assert not [frame for frame in crashed_thread(report)["frames"]
+                if "libfaultline" in frame["module"]]
+
+
 @pytest.mark.parametrize("scenario, output, first_frames", [
     ("overwrites_its_thread_block 65", [], ["fault", "parse"]),
     ("overwrites_its_thread_block 0", [], ["fault", "parse"]),
