@@ -4,6 +4,7 @@ import re
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -20,10 +21,15 @@ def crash_redis(sandbox, prefix, command):
     with log.open("w") as output, socket.socket(socket.AF_UNIX) as client:
         server = subprocess.Popen(
             [*prefix, "redis-server", "--port", "0", "--unixsocket", path.name, "--save", "",
-             "--enable-debug-command", "yes"],
+             "--enable-debug-command", "yes", "--jemalloc-bg-thread", "no"],
             stdout=output, stderr=output, env=sandbox.environment, cwd=sandbox.directory)
         try:
             wait_until(lambda: client.connect_ex(str(path)) == 0)
+            # Redis's test of its memory makes any thread of its own that is still running fault.
+            client.sendall(b"PING\r\n")
+            assert client.recv(16) == b"+PONG\r\n"
+            wait_until(lambda: all("(sleeping)" in status.read_text() for status in
+                                   Path(f"/proc/{server.pid}/task").glob("*/status")))
             client.sendall(f"DEBUG {command}\r\n".encode())
             return server.wait(60), log.read_text(errors="replace")
         finally:

@@ -39,7 +39,8 @@ WRAPPED = {"pthread_create", "thrd_create"}
 WRAPPED_IF_SHARED = WRAPPED | set("""
     dlclose sigaction signal bsd_signal ssignal sysv_signal __sysv_signal sigset sigaltstack
     sigprocmask pthread_sigmask sigsuspend execve execv execvp execvpe execl execle execlp execveat
-    fexecve posix_spawn posix_spawnp system popen sigrelse sigsetmask abort __assert_fail""".split())
+    fexecve posix_spawn posix_spawnp system popen sigrelse sigsetmask
+    abort __assert_fail""".split())
 
 
 def output_of(*command):
