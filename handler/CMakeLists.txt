@@ -53,6 +53,10 @@ set_property(SOURCE context/journal.c interpose/abort.c threads/thread_start.c w
 set_property(SOURCE string_functions.c PROPERTY COMPILE_OPTIONS -O2 -fno-builtin -fno-sanitize=all)
 # Only the shared libraries can stand in front of the C library.
 file(GLOB wrapper_sources CONFIGURE_DEPENDS interpose/*.c)
+# On other CPUs, a walk without CFI loses the caller behind these wrappers' tail calls.
+if(NOT FAULTLINE_CPU MATCHES "^(x86_64|aarch64)$")
+    list(FILTER wrapper_sources EXCLUDE REGEX /abort.c$)
+endif()
 add_library(faultline-wrappers OBJECT ${wrapper_sources})
 target_compile_options(faultline-wrappers PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 set(wrappers $<TARGET_OBJECTS:faultline-wrappers>)
