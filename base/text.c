@@ -19,7 +19,8 @@ void text_append(struct text *text, const char *bytes, size_t length)
         length = room;
         text->truncated = true;
     }
-    memcpy(text->bytes + text->length, bytes, length);
+    if (length > 0) /* an empty piece may be NULL */
+        memcpy(text->bytes + text->length, bytes, length);
     text->length += length;
     text->bytes[text->length] = '\0';
 }
