@@ -5,7 +5,7 @@ option(FAULTLINE_FUZZ "Likewise, and link the fuzz targets with libFuzzer (needs
 
 if(FAULTLINE_SANITIZE OR FAULTLINE_FUZZ)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
-        -fno-omit-frame-pointer)
+        -fno-omit-frame-pointer -g)
     add_link_options(-fsanitize=address,undefined)
 endif()
 if(FAULTLINE_FUZZ)
