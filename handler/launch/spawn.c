@@ -5,6 +5,7 @@
 #include "handler/arch/native.h"
 #include "handler/kernel.h"
 #include "handler/launch/helper_path.h"
+#include "handler/signals/actions.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -61,16 +62,15 @@ static void arrange_descriptors(const int *wanted, int count)
  * is not for the helper. SIGSYS is left to whatever emulates a sandbox's trapped calls. */
 static void reset_signals(void)
 {
-    /* The kernel's struct sigaction begins with the handler. */
-    const uintptr_t by_default[8] = {(uintptr_t)SIG_DFL}, ignore[8] = {(uintptr_t)SIG_IGN};
+    const struct kernel_action by_default = {0}, ignore = {(signal_entry *)(uintptr_t)SIG_IGN};
     static const sigset_t none;
     sigset_t pending = none;
     native_syscall(SYS_rt_sigpending, (long)&pending, KERNEL_SIGSET_SIZE, 0, 0);
     for (int number = 1; number <= 8 * KERNEL_SIGSET_SIZE; number++) {
         if (sigismember(&pending, number) == 1)
-            native_syscall(SYS_rt_sigaction, number, (long)ignore, 0, KERNEL_SIGSET_SIZE);
+            kernel_sigaction(number, &ignore, NULL);
         if (number != SIGSYS && number != SIGKILL && number != SIGSTOP)
-            native_syscall(SYS_rt_sigaction, number, (long)by_default, 0, KERNEL_SIGSET_SIZE);
+            kernel_sigaction(number, &by_default, NULL);
     }
     kernel_mask_signals(SIG_SETMASK, &none, NULL);
 }

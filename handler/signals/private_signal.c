@@ -32,8 +32,8 @@ void private_signal_listen(enum private_use use, private_listener *listener)
     if (action.handler == on_private_signal)
         return;
     library_action = action;
-    action = actions_kernel_action(on_private_signal,
-                                   ~(signal_set)0); /* sigaction() refuses our signal */
+    /* sigaction() refuses our signal. */
+    action = actions_kernel_action(on_private_signal, ~(signal_set)0);
     kernel_sigaction(PRIVATE_SIGNAL, &action, NULL);
 }
 
