@@ -58,10 +58,8 @@ void proc_read_name(pid_t pid, uint32_t tid, char name[PROC_NAME_SIZE])
 
 /* The line is "running", or has a system call's number and six arguments, if any, then sp and pc.
  */
-bool proc_read_position(pid_t pid, uint32_t tid, const struct cpu *cpu, struct registers *registers)
+bool proc_parse_position(const char *line, const struct cpu *cpu, struct registers *registers)
 {
-    char line[256];
-    proc_read_task(pid, tid, "syscall", line, sizeof line);
     uint64_t values[8] = {0};
     size_t count = 0;
     for (const char *at = line; count < COUNT(values) && (at = strstr(at, " 0x")) != NULL;) {
@@ -75,6 +73,13 @@ bool proc_read_position(pid_t pid, uint32_t tid, const struct cpu *cpu, struct r
     for (size_t i = 0; count == COUNT(values) && i < COUNT(cpu->syscall_arguments); i++)
         registers_set(registers, cpu->syscall_arguments[i], values[i]);
     return true;
+}
+
+bool proc_read_position(pid_t pid, uint32_t tid, const struct cpu *cpu, struct registers *registers)
+{
+    char line[256];
+    proc_read_task(pid, tid, "syscall", line, sizeof line);
+    return proc_parse_position(line, cpu, registers);
 }
 
 /* Since Linux 6.2 the directory's size is the count, which is far cheaper than listing it. */

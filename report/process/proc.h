@@ -23,6 +23,7 @@ void proc_read_name(pid_t pid, uint32_t tid, char name[PROC_NAME_SIZE]);
 /* Sets sp and pc, and a system call's first arguments. Fails for a thread that is running. */
 bool proc_read_position(pid_t pid, uint32_t tid, const struct cpu *cpu,
                         struct registers *registers);
+bool proc_parse_position(const char *line, const struct cpu *cpu, struct registers *registers);
 
 /* The entries of a folder such as /proc/PID/fd, or 0 if it cannot tell. If `is_own`, the one that
  * counting takes is left out. */

@@ -1,6 +1,7 @@
 /* A file of /proc. Each line that parses as a mapping must parse alike once it is formatted. */
 #include "tests/fuzz/fuzz.h"
 
+#include "handler/arch/native.h"
 #include "report/maps.h"
 #include "report/process/proc.h"
 
@@ -33,6 +34,9 @@ static void read_fields(const uint8_t *bytes, size_t size)
     proc_field_number(text, "SigBlk:", 16);
     proc_field_number(text, "oom_kill ", 10);
     proc_stat_number(text, 22);
+    struct registers registers = {0};
+    if (proc_parse_position(text, native_cpu, &registers) && !registers.value[native_cpu->pc])
+        abort();
     free(text);
 }
 
