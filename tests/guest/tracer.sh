@@ -27,9 +27,8 @@ says alice "$watch watched runs_out_of_memory" 'was killed.*out of memory' 'had 
     ' hoard ' ' runs_out_of_memory ' ' main '
 says alice "faultline show --dir /var/tmp/traced" 'wait_when_started' 'cgroup-memory 50331648'
 
-# One rise of the counter explains one kill. Without the last command the shell would exec the
-# second program, which would then look like a wrapper that passes on its child's signal.
-says alice "$watch sh -c 'watched runs_out_of_memory; watched is_killed; true'" \
+# One rise of the counter explains one kill.
+says alice "$watch sh -c 'watched runs_out_of_memory; watched is_killed'" \
     'was killed.*out of memory' 'does not say by whom'
 echo $$ >/sys/fs/cgroup/cgroup.procs
 

@@ -38,11 +38,11 @@ struct watcher {
     struct faults faults;
     struct dying *dying;
     size_t worker_count;
-    struct bereavement {
+    struct child_death {
         pid_t parent;
         int signal;
         uint64_t time;
-    } bereavements[61]; /* the latest death of a child, by a hash of its parent */
+    } child_deaths[61]; /* the latest, by a hash of the parent */
 };
 
 static volatile sig_atomic_t second_has_passed;
@@ -84,15 +84,27 @@ static int open_output(const struct watcher *watcher, pid_t tid)
     return fd >= 0 ? fd : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 }
 
-static void note_bereavement(struct watcher *watcher, const struct dying *child)
+static struct child_death *child_death_of(struct watcher *watcher, pid_t parent)
 {
-    watcher->bereavements[(size_t)child->parent % COUNT(watcher->bereavements)] =
-        (struct bereavement){child->parent, child->signal, clock_read(CLOCK_MONOTONIC)};
+    return &watcher->child_deaths[(size_t)parent % COUNT(watcher->child_deaths)];
 }
 
-static bool has_just_lost_child(const struct watcher *watcher, pid_t pid, int signal)
+static void note_child_death(struct watcher *watcher, const struct dying *child)
 {
-    struct bereavement latest = watcher->bereavements[(size_t)pid % COUNT(watcher->bereavements)];
+    *child_death_of(watcher, child->parent) =
+        (struct child_death){child->parent, child->signal, clock_read(CLOCK_MONOTONIC)};
+}
+
+/* A shell runs its last command in its own place, and that program has lost no child. */
+static void forget_child_death(struct watcher *watcher, pid_t pid)
+{
+    if (child_death_of(watcher, pid)->parent == pid)
+        *child_death_of(watcher, pid) = (struct child_death){0};
+}
+
+static bool has_just_lost_child(struct watcher *watcher, pid_t pid, int signal)
+{
+    struct child_death latest = *child_death_of(watcher, pid);
     return latest.parent == pid && latest.signal == signal &&
            clock_read(CLOCK_MONOTONIC) - latest.time < 5 * SECOND;
 }
@@ -119,7 +131,7 @@ static void on_end(struct watcher *watcher, pid_t pid)
          link = &dying->next) {
         if (dying->worker != pid && dying->pid != pid)
             continue;
-        note_bereavement(watcher, dying);
+        note_child_death(watcher, dying);
         release(watcher, dying);
         if (dying->pid == pid) {
             *link = dying->next;
@@ -157,7 +169,7 @@ static struct dying *begin_dying(struct watcher *watcher, struct death *death)
     *dying = (struct dying){watcher->dying,       status.pid, status.parent,
                             death->signal.number, worker,     .arena.supplier = &arena_heap};
     watcher->dying = dying;
-    note_bereavement(watcher, dying);
+    note_child_death(watcher, dying);
     return dying;
 }
 
@@ -165,6 +177,8 @@ static void on_stop(struct watcher *watcher, struct stop stop)
 {
     struct death death;
     struct dying *dying = find_dying(watcher, stop.tid);
+    if (stop_is_exec(stop.status))
+        forget_child_death(watcher, stop.tid);
     if (!dying && stop_is_death(stop.tid, stop.status, &watcher->faults, &death))
         dying = begin_dying(watcher, &death);
     hold_or_resume(dying, stop);

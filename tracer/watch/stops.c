@@ -98,6 +98,11 @@ bool stop_is_death(pid_t tid, int status, struct faults *faults, struct death *d
     return event_of(status) == 0 && signal_is_death(tid, status, faults, death);
 }
 
+bool stop_is_exec(int status)
+{
+    return event_of(status) == PTRACE_EVENT_EXEC;
+}
+
 /* The size of the instruction that has trapped and that the pc has passed, or 0 if unknown. */
 static unsigned trap_size(pid_t tid, int number, uintptr_t pc)
 {

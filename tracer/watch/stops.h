@@ -9,6 +9,7 @@
  */
 bool stop_is_death(pid_t tid, int status, struct faults *faults, struct death *death);
 
+bool stop_is_exec(int status);
 void stop_resume(pid_t tid, int status);
 
 #endif

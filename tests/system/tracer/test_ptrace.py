@@ -133,6 +133,12 @@ def test_a_killed_child_is_reported_and_not_its_wrapper(sandbox, watched, limit,
     assert sandbox.only_report()["kind"] == "killed"
 
 
+def test_a_program_in_the_place_of_a_shell_that_lost_a_child_is_reported(sandbox, watched):
+    sandbox.run(*WATCH, "sh", "-c", f"{watched} is_killed; exec {watched} is_killed")
+    wait_until(lambda: len(sandbox.list()) == 2)
+    assert {entry["product"] for entry in sandbox.list()} == {"watched"}
+
+
 def test_children_that_die_together_are_all_reported(sandbox, watched):
     sandbox.run(*WATCH, "sh", "-c", f"for i in $(seq 20); do {watched} faults & done; wait",
                 check=True)
