@@ -1,5 +1,7 @@
 #include "symbolizer/demangle.h"
 
+#include "symbolizer/names/cxx_cost.h"
+
 #include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
@@ -74,7 +76,8 @@ bool demangle_print_tree(struct demangle_component *tree, struct text *text)
     struct output output = {.text = text};
     if (setjmp(output.overflow) != 0)
         return false;
-    return cplus_demangle_print_callback(0, tree, append_piece, &output);
+    return cxx_is_cheap_to_print(tree) &&
+           cplus_demangle_print_callback(0, tree, append_piece, &output);
 }
 
 static bool print_cxx(const char *name, int options, struct text *text)
@@ -83,7 +86,8 @@ static bool print_cxx(const char *name, int options, struct text *text)
     *text = text_begin(text->bytes, text->capacity);
     if (setjmp(output.overflow) != 0)
         return false;
-    return cplus_demangle_v3_callback(name, DMGL_PARAMS | options, append_piece, &output);
+    return cxx_is_cheap_to_demangle(name, DMGL_PARAMS | options) &&
+           cplus_demangle_v3_callback(name, DMGL_PARAMS | options, append_piece, &output);
 }
 
 const char *demangle_symbol(struct arena *arena, const char *name)

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "symbolizer/demangle.h"
+#include "symbolizer/names/cxx_cost.h"
 
 #include <libiberty/demangle.h>
 #include <stdlib.h>
@@ -68,9 +69,10 @@ static void add_tree(struct tree_walk *walk, struct demangle_component *node)
 /* Without DMGL_PARAMS the parser stops after the name, and so ignores a clone's suffix. */
 static bool add_cxx(struct name_builder *builder, const char *symbol)
 {
+    if (strlen(symbol) > MANGLED_LIMIT || !cxx_is_cheap_to_parse(symbol))
+        return false;
     void *memory;
-    struct demangle_component *tree =
-        strlen(symbol) <= MANGLED_LIMIT ? cplus_demangle_v3_components(symbol, 0, &memory) : NULL;
+    struct demangle_component *tree = cplus_demangle_v3_components(symbol, 0, &memory);
     if (!tree)
         return false;
     add_tree(&(struct tree_walk){builder, NODE_LIMIT}, tree);
