@@ -80,7 +80,8 @@ bool memory_read(struct memory_probe *probe, uint64_t address, void *buffer, siz
         return probe->read_other(probe->context, address, buffer, size);
     if (probe->others_run && (uintptr_t)address == address) {
         struct iovec to = {buffer, size}, from = {(void *)(uintptr_t)address, size};
-        long copied = syscall(SYS_process_vm_readv, getpid(), &to, 1L, &from, 1L, 0L);
+        probe->pid = probe->pid ? probe->pid : getpid();
+        long copied = syscall(SYS_process_vm_readv, probe->pid, &to, 1L, &from, 1L, 0L);
         if (copied >= 0 || errno == EFAULT)
             return (size_t)copied == size;
         *probe = (struct memory_probe){.others_run = true}; /* denied: at least ask afresh */

@@ -14,6 +14,7 @@ struct memory_probe {
     uintptr_t readable_pages[64];
     /* Set this to read what running threads may unmap at any moment. It is slower. */
     bool others_run;
+    int pid; /* this process's, once it has been needed */
     /* Set these to read another process than this one. The function copies all bytes, or fails. */
     bool (*read_other)(const void *context, uint64_t address, void *buffer, size_t size);
     const void *context;

@@ -1,6 +1,5 @@
 #include "handler/threads/task.h"
 
-#include "handler/arch/native.h"
 #include "handler/emulator.h"
 #include "handler/kernel.h"
 #include "handler/signals/private_signal.h"
@@ -46,14 +45,4 @@ void task_note_exit(void)
 bool task_main_is_ending(void)
 {
     return exiting_main == getpid() || task_read_state((uint32_t)getpid()) == TASK_GONE;
-}
-
-void task_read_name(uint32_t tid, char name[THREAD_NAME_SIZE])
-{
-    proc_read_name(PROC_SELF, tid, name);
-}
-
-bool task_read_position(uint32_t tid, struct registers *registers)
-{
-    return !emulator_is_present && proc_read_position(PROC_SELF, tid, native_cpu, registers);
 }

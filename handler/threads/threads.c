@@ -10,9 +10,9 @@
 #include "handler/threads/alternate_stack.h"
 #include "handler/threads/task.h"
 #include "handler/threads/thread_state.h"
+#include "report/process/proc.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <string.h>
@@ -38,6 +38,7 @@ static struct capture {
     struct thread_slot *slots; /* one for each of the report's threads */
     enum parking parking;
     pid_t subject_tid;
+    int tasks_fd;
 } current_capture;
 
 static struct capture *_Atomic parking; /* set while threads are to park */
@@ -123,11 +124,20 @@ struct roll_call {
     size_t left_out;
 };
 
+/* Most crashes have no need of it. */
+static int tasks_fd(struct capture *capture)
+{
+    if (capture->tasks_fd < 0)
+        capture->tasks_fd = proc_open_tasks(PROC_SELF);
+    return capture->tasks_fd;
+}
+
 static void observe(struct capture *capture, size_t index)
 {
     struct report_thread *thread = &capture->report->threads[index];
-    task_read_name(thread->tid, capture->slots[index].name);
-    task_read_position(thread->tid, &thread->registers);
+    proc_read_name(tasks_fd(capture), thread->tid, capture->slots[index].name);
+    if (!emulator_is_present)
+        proc_read_position(tasks_fd(capture), thread->tid, native_cpu, &thread->registers);
 }
 
 /* Rounds list threads in the same order, so a search that starts at the last match is short. */
@@ -203,28 +213,24 @@ static void await_threads(struct capture *capture)
     }
 }
 
-static const char tasks_path[] = "/proc/self/task";
-
 /* The directory has a link for each thread. Returns 0 if it cannot tell. */
 static size_t count_threads(void)
 {
     struct stat status;
-    return !emulator_is_present && stat(tasks_path, &status) == 0 && status.st_nlink > 2
+    return !emulator_is_present && stat("/proc/self/task", &status) == 0 && status.st_nlink > 2
                ? status.st_nlink - 2
                : 0;
 }
 
 static bool call_listed_threads(struct roll_call *call)
 {
-    struct directory_reader reader = {
-        .fd = emulator_is_present ? -1 : open(tasks_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    if (reader.fd < 0)
+    struct directory_reader reader = {.fd = emulator_is_present ? -1 : tasks_fd(call->capture)};
+    if (reader.fd < 0 || lseek(reader.fd, 0, SEEK_SET) != 0)
         return false;
     uint64_t tid;
     for (const char *name; (name = directory_next(&reader, NULL)) != NULL;)
         if (text_parse_number(&name, name + strlen(name), 10, &tid))
             call_thread(call, (uint32_t)tid);
-    close(reader.fd);
     return true;
 }
 
@@ -289,7 +295,7 @@ static void drop_gone_threads(struct capture *capture)
 void threads_capture(struct report *report, const struct thread_request *request)
 {
     struct capture *capture = &current_capture;
-    *capture = (struct capture){report, NULL, request->parking, request->subject_tid};
+    *capture = (struct capture){report, NULL, request->parking, request->subject_tid, -1};
     size_t count = count_threads();
     size_t wanted = count == 1 ? 1 : MAX(count, alternate_stack_count()) + ROOM_FOR_NEW_THREADS;
     struct roll_call call = {capture, allocate_slots(capture, wanted)};
@@ -307,4 +313,6 @@ void threads_capture(struct report *report, const struct thread_request *request
         call_all_threads(&call);
         drop_gone_threads(capture);
     }
+    if (capture->tasks_fd >= 0)
+        close(capture->tasks_fd);
 }

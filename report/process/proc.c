@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,10 +49,31 @@ uint64_t proc_stat_number(const char *line, unsigned field)
     return parse_number(at ? at + 1 : NULL, 10);
 }
 
-void proc_read_name(pid_t pid, uint32_t tid, char name[PROC_NAME_SIZE])
+int proc_open_tasks(pid_t pid)
+{
+    char path[32] = "/proc/self/task";
+    if (pid != PROC_SELF)
+        text_print(path, sizeof path, "/proc/%d/task", pid);
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* The kernel gives a file of one line whole, so there is no second read to find its end. */
+static ssize_t read_line(int tasks_fd, uint32_t tid, const char *name, char *line, size_t capacity)
+{
+    char path[32];
+    text_print(path, sizeof path, "%u/%s", tid, name);
+    int fd = openat(tasks_fd, path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : TEMP_FAILURE_RETRY(read(fd, line, capacity - 1));
+    line[MAX(length, 0)] = '\0';
+    if (fd >= 0)
+        close(fd);
+    return length;
+}
+
+void proc_read_name(int tasks_fd, uint32_t tid, char name[PROC_NAME_SIZE])
 {
     char line[PROC_NAME_SIZE + 1];
-    ssize_t length = proc_read_task(pid, tid, "comm", line, sizeof line);
+    ssize_t length = read_line(tasks_fd, tid, "comm", line, sizeof line);
     if (length > 0)
         text_print(name, PROC_NAME_SIZE, "%.*s", (int)length - 1, line);
 }
@@ -75,10 +97,11 @@ bool proc_parse_position(const char *line, const struct cpu *cpu, struct registe
     return true;
 }
 
-bool proc_read_position(pid_t pid, uint32_t tid, const struct cpu *cpu, struct registers *registers)
+bool proc_read_position(int tasks_fd, uint32_t tid, const struct cpu *cpu,
+                        struct registers *registers)
 {
     char line[256];
-    proc_read_task(pid, tid, "syscall", line, sizeof line);
+    read_line(tasks_fd, tid, "syscall", line, sizeof line);
     return proc_parse_position(line, cpu, registers);
 }
 

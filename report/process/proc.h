@@ -18,10 +18,14 @@ uint64_t proc_field_number(const char *text, const char *name, unsigned base);
 /* A field of a `stat` file, from 3 up as proc(5) numbers them. 0 if there is none. */
 uint64_t proc_stat_number(const char *line, unsigned field);
 
-void proc_read_name(pid_t pid, uint32_t tid, char name[PROC_NAME_SIZE]);
+/* Opens the folder of a process's threads, or returns -1. What is read of every thread is found
+ * from there, since looking up the path takes much of the time. */
+int proc_open_tasks(pid_t pid);
+
+void proc_read_name(int tasks_fd, uint32_t tid, char name[PROC_NAME_SIZE]);
 
 /* Sets sp and pc, and a system call's first arguments. Fails for a thread that is running. */
-bool proc_read_position(pid_t pid, uint32_t tid, const struct cpu *cpu,
+bool proc_read_position(int tasks_fd, uint32_t tid, const struct cpu *cpu,
                         struct registers *registers);
 bool proc_parse_position(const char *line, const struct cpu *cpu, struct registers *registers);
 

@@ -2,10 +2,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
@@ -16,13 +14,6 @@
 #define QUIET_TIME (500 * MICROSECOND)
 #define STUCK_LIMIT (20 * MILLISECOND)
 #define RUNNING_LIMIT (2 * SECOND)
-
-static struct directory_reader open_list(pid_t pid)
-{
-    char path[32];
-    text_print(path, sizeof path, "/proc/%d/task", pid);
-    return (struct directory_reader){.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-}
 
 /* Returns 0 at the end, and closes the list then. */
 static pid_t next_tid(struct directory_reader *list)
@@ -35,7 +26,7 @@ static pid_t next_tid(struct directory_reader *list)
 
 pid_t threads_seize(pid_t pid, struct faultline_error *error)
 {
-    struct directory_reader list = open_list(pid);
+    struct directory_reader list = {.fd = proc_open_tasks(pid)};
     pid_t seized = 0, refused = pid;
     int cause = ESRCH;
     for (pid_t tid; (tid = next_tid(&list)) != 0;) {
@@ -81,7 +72,7 @@ static void list_new(struct snapshot *snapshot)
     struct report *report = snapshot->report;
     size_t known_count = report->thread_count;
     const pid_t *known = sort_ids(report);
-    struct directory_reader list = open_list(snapshot->status.pid);
+    struct directory_reader list = {.fd = proc_open_tasks(snapshot->status.pid)};
     for (pid_t tid; (tid = next_tid(&list)) != 0;) {
         if (known && !bsearch(&tid, known, known_count, sizeof tid, by_number) &&
             report->thread_count < REPORT_THREAD_LIMIT &&
@@ -111,7 +102,9 @@ static bool give_up(struct snapshot *snapshot, struct report_thread *thread, uin
     if (tracee_read_registers((pid_t)thread->tid, &thread->registers))
         return true;
     struct report *report = snapshot->report;
-    proc_read_position(status.pid, thread->tid, report->cpu, &thread->registers);
+    int tasks_fd = proc_open_tasks(status.pid);
+    proc_read_position(tasks_fd, thread->tid, report->cpu, &thread->registers);
+    close(tasks_fd);
     REPORT_OMIT(report, "Thread %d %s, so most of its registers are unknown.", status.inner_tid,
                 is_ours ? "is stuck in the kernel" : "could not be traced");
     return true;
@@ -182,11 +175,13 @@ void threads_stop(struct snapshot *snapshot)
 void threads_read_names(struct snapshot *snapshot)
 {
     struct report *report = snapshot->report;
+    int tasks_fd = proc_open_tasks(snapshot->status.pid);
     for (size_t i = 0; i < report->thread_count; i++) {
         char *name = arena_allocate(report->arena, PROC_NAME_SIZE, 1);
         if (!name)
-            return;
-        proc_read_name(snapshot->status.pid, report->threads[i].tid, name);
+            break;
+        proc_read_name(tasks_fd, report->threads[i].tid, name);
         report->threads[i].name = name;
     }
+    close(tasks_fd);
 }
