@@ -185,6 +185,7 @@ void dump_complete(struct dump *dump)
     /* Only the walk, which comes after the commit, tells where these are. */
     for (size_t i = 0; i < dump->report->thread_count; i++)
         process_visit_secrets(dump->report, &dump->report->threads[i], erase, dump);
+    output_end_erasing(output);
     if (dump->folder.path)
         minidump_shrink_additions(dump->report, allowance(dump, &dump->folder, output->position,
                                                           minidump_additions_size(dump->report)));

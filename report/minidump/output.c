@@ -3,19 +3,21 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/macros.h"
-#include "base/memory.h"
 #include "base/utf8.h"
 #include "report/summary.h"
 
 #include <errno.h>
 #include <unistd.h>
 
+/* Each thread has a little to erase, and a system call for each costs more than copying a block. */
+enum { ERASE_BLOCK = 16 * 1024 };
+
 void output_open(struct minidump_output *output, const struct report *report, int fd)
 {
     /* The buffer is left alone, since each page that a crash touches costs time. */
     memset(output, 0, offsetof(struct minidump_output, buffer));
     output->fd = fd;
-    output->others_run = report_process_goes_on(report);
+    output->probe.others_run = report_process_goes_on(report);
     output->big_endian = report->cpu ? report->cpu->big_endian : HOST_BIG_ENDIAN;
     output_zeros(output, sizeof output->start);
     output_end_stream(output, MD_FAULTLINE_SUMMARY, 0);
@@ -38,12 +40,37 @@ static void flush(struct minidump_output *output)
     output->buffered = 0;
 }
 
+void output_end_erasing(struct minidump_output *output)
+{
+    struct range *erased = &output->erased;
+    if (erased->start < erased->end)
+        write_at(output, (uint32_t)erased->start, output->buffer + erased->start % ERASE_BLOCK,
+                 (size_t)range_size(*erased));
+    *erased = (struct range){0};
+}
+
+/* Writes back the block that the buffer holds, and reads the one that has `offset`. */
+static void load_block(struct minidump_output *output, uint32_t offset)
+{
+    output_end_erasing(output);
+    uint32_t start = ALIGN_DOWN(offset, ERASE_BLOCK);
+    size_t size = MIN(ERASE_BLOCK, output->position - start);
+    ssize_t got = pread(output->fd, output->buffer, size, start);
+    if (got != (ssize_t)size && !output->failure)
+        output->failure = got < 0 ? errno : EIO;
+    output->erased = (struct range){offset, offset};
+}
+
 void output_erase(struct minidump_output *output, uint32_t offset, size_t size)
 {
-    const uint8_t zeros[1024] = {0};
-    for (size_t done = 0; done < size && !output->failure; done += sizeof zeros)
-        if (pwrite(output->fd, zeros, MIN(size - done, sizeof zeros), (off_t)(offset + done)) < 0)
-            output->failure = errno;
+    struct range *erased = &output->erased;
+    for (uint32_t part; size > 0 && !output->failure; offset += part, size -= part) {
+        if (erased->end == 0 || erased->start / ERASE_BLOCK != offset / ERASE_BLOCK)
+            load_block(output, offset);
+        part = (uint32_t)MIN(size, ERASE_BLOCK - offset % ERASE_BLOCK);
+        memset(output->buffer + offset % ERASE_BLOCK, 0, part);
+        *erased = (struct range){MIN(erased->start, offset), MAX(erased->end, offset + part)};
+    }
 }
 
 /* Reserves room in the buffer for up to *size bytes. */
@@ -91,17 +118,24 @@ uint32_t output_align(struct minidump_output *output, uint32_t alignment)
     return output->position;
 }
 
+/* A page that cannot be read is given as zeros. */
+static void read_by_pages(struct memory_probe *probe, uint64_t address, uint8_t *to, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        part = MIN(size - done, MEMORY_PAGE - (size_t)((address + done) % MEMORY_PAGE));
+        if (!memory_read(probe, address + done, to + done, part))
+            memset(to + done, 0, part);
+    }
+}
+
 uint32_t output_live_memory(struct minidump_output *output, struct range range)
 {
     uint32_t offset = output->position;
-    struct memory_probe probe = {.others_run = output->others_run};
     for (uint64_t at = range.start; at < range.end;) {
         size_t part = (size_t)MIN(range.end - at, sizeof output->buffer);
-        size_t readable = memory_readable_size(&probe, at, part);
-        part = readable > 0 ? readable : MIN(part, MEMORY_PAGE - (size_t)(at % MEMORY_PAGE));
         uint8_t *room = reserve(output, &part);
-        if (!memory_read(&probe, at, room, part))
-            memset(room, 0, part); /* unmapped since it was measured */
+        if (!memory_read(&output->probe, at, room, part))
+            read_by_pages(&output->probe, at, room, part);
         at += part;
     }
     return offset;

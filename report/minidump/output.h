@@ -4,17 +4,19 @@
 #define FAULTLINE_REPORT_MINIDUMP_OUTPUT_H
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "report/minidump/layout.h"
 #include "report/report.h"
 
 struct minidump_output {
     int fd;
     bool big_endian;
-    bool others_run;   /* other threads are running, and may unmap memory */
     int failure;       /* an errno value */
     uint32_t position; /* in the file, of the next byte */
     uint32_t stream_count;
     struct md_faultline_start start;
+    struct memory_probe probe;
+    struct range erased; /* the offsets of what is yet to be written back from the buffer */
     size_t buffered;
     uint8_t buffer[32 * 1024];
 };
@@ -30,8 +32,10 @@ uint32_t output_live_memory(struct minidump_output *output, struct range range);
 uint32_t output_utf16(struct minidump_output *output, const char *string);
 #define OUTPUT_STRUCT(output, structure) output_bytes(output, &(structure), sizeof(structure))
 
-/* Overwrites committed bytes with zeros. */
+/* Overwrites committed bytes with zeros, in a file that can also be read. A series of these must
+ * follow a commit, and be ended before any other call. */
 void output_erase(struct minidump_output *output, uint32_t offset, size_t size);
+void output_end_erasing(struct minidump_output *output);
 
 /* How many bytes output_utf16() writes. */
 uint32_t output_utf16_size(const char *string);

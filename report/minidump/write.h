@@ -14,7 +14,7 @@ void minidump_write_process(struct minidump_output *output, const struct report 
 void minidump_write_frames(struct minidump_output *output, const struct report *report);
 void minidump_write_context(struct minidump_output *output, const struct report *report);
 
-/* Overwrites with zeros what the first stage wrote of a range of memory. */
+/* Overwrites with zeros what the first stage wrote of a range of memory, by output_erase(). */
 void minidump_erase_memory(struct minidump_output *output, const struct report *report,
                            struct range range);
 

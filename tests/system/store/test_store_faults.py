@@ -17,8 +17,8 @@ from upload_fixtures import copy_report
 
 IA64 = SOURCE / "tests" / "data" / "ia64"
 ERRORS = {"mmap": "ENOMEM", "mremap": "ENOMEM", "mkdir": "ENOSPC", "openat": "ENOSPC",
-          "lseek": "EIO", "write": "ENOSPC", "pwrite64": "ENOSPC", "ftruncate": "EIO",
-          "rename": "ENOSPC", "flock": "ENOLCK"}
+          "lseek": "EIO", "pread64": "EIO", "write": "ENOSPC", "pwrite64": "ENOSPC",
+          "ftruncate": "EIO", "rename": "ENOSPC", "flock": "ENOLCK"}
 
 
 def calls_after_the_fault(trace):

@@ -1,3 +1,4 @@
+#include "base/macros.h"
 #include "base/text.h"
 #include "report/load.h"
 #include "report/minidump/read.h"
@@ -10,6 +11,8 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static struct arena arena = {.supplier = &arena_heap};
 
@@ -211,6 +214,33 @@ TEST(the_repeat_key_ignores_where_modules_were_loaded)
     assert_int_equal(first.repeat_key, second.repeat_key);
 }
 
+TEST(erasing_changes_the_given_bytes_and_no_others)
+{
+    enum { SIZE = 100000 };
+    static struct minidump_output output;
+    static uint8_t expected[SIZE], found[SIZE];
+    struct report report;
+    sample_fill(&report, &arena, NULL);
+    int fd = memfd_create("dump", MFD_CLOEXEC);
+    for (size_t i = 0; i < SIZE; i++)
+        expected[i] = (uint8_t)(1 + random_below(255));
+    output_open(&output, &report, fd);
+    uint32_t start = output_bytes(&output, expected, SIZE);
+    assert_true(output_commit(&output, &report, NULL));
+    for (unsigned i = 0; i < 300; i++) {
+        size_t offset = random_below(SIZE), size = i == 0 ? 40000 : random_below(200);
+        size = MIN(size, SIZE - offset);
+        memset(expected + offset, 0, size);
+        output_erase(&output, start + (uint32_t)offset, size);
+    }
+    output_end_erasing(&output);
+    assert_true(output_commit(&output, &report, NULL));
+    assert_int_equal(pread(fd, found, SIZE, start), SIZE);
+    assert_memory_equal(found, expected, SIZE);
+    assert_int_equal(lseek(fd, 0, SEEK_END), start + SIZE);
+    close(fd);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +251,7 @@ int main(void)
         cmocka_unit_test(a_dump_that_is_cut_off_anywhere_says_so),
         cmocka_unit_test(each_allocation_of_the_reader_may_fail),
         cmocka_unit_test(a_full_disk_is_named),
+        cmocka_unit_test(erasing_changes_the_given_bytes_and_no_others),
         cmocka_unit_test(what_a_later_release_wrote_is_refused_or_taken_strictly),
         cmocka_unit_test(the_repeat_key_ignores_where_modules_were_loaded),
     };
