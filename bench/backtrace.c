@@ -48,6 +48,7 @@ __attribute__((visibility("default"))) walk_function *library_chain = chain;
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,23 +71,54 @@ static int capacity = CAPACITY;
         (best) = MIN(best, each);                                                                  \
     } while (0)
 
-FRAME static void measure(void)
+struct times {
+    double faultline, libunwind, libc;
+};
+
+/* `before` runs before each call. */
+#define TIME_ROUND(times, before)                                                                  \
+    do {                                                                                           \
+        TIME((times).faultline, CALLS, (before, faultline_backtrace(ours, (size_t)capacity)));     \
+        TIME((times).libunwind, CALLS, (before, unw_backtrace(theirs, capacity)));                 \
+        TIME((times).libc, SLOW_CALLS, (before, backtrace(theirs, capacity)));                     \
+    } while (0)
+
+ALWAYS_INLINE void check_and_print(struct times times, void **ours, void **theirs)
 {
-    void *ours[CAPACITY], *theirs[CAPACITY];
-    double faultline = 1e9, libunwind = 1e9, libc = 1e9;
-    for (int round = 0; round < ROUNDS; round++) {
-        TIME(faultline, CALLS, faultline_backtrace(ours, (size_t)capacity));
-        TIME(libunwind, CALLS, unw_backtrace(theirs, capacity));
-        TIME(libc, SLOW_CALLS, backtrace(theirs, capacity));
-    }
     size_t count = faultline_backtrace(ours, (size_t)capacity);
     if (count != (size_t)backtrace(theirs, capacity) ||
         memcmp(ours + 1, theirs + 1, (count - 1) * sizeof *ours) != 0) {
         fprintf(stderr, "%s: the stacks differ\n", title);
         exit(1);
     }
-    printf("%-28s %6zu %10.0f %10.0f %10.0f %8.2f\n", title, count, faultline, libunwind, libc,
-           libunwind / faultline);
+    printf("%-28s %6zu %10.0f %10.0f %10.0f %8.2f\n", title, count, times.faultline,
+           times.libunwind, times.libc, times.libunwind / times.faultline);
+}
+
+FRAME static void measure(void)
+{
+    void *ours[CAPACITY], *theirs[CAPACITY];
+    struct times times = {1e9, 1e9, 1e9};
+    for (int round = 0; round < ROUNDS; round++)
+        TIME_ROUND(times, (void)0);
+    check_and_print(times, ours, theirs);
+}
+
+/* Each call of a round starts from another sp, so the stack cache is of no use. */
+FRAME static void time_new_stacks(struct times *times, bool is_last)
+{
+    static void *ours[CAPACITY], *theirs[CAPACITY], *volatile gap;
+    TIME_ROUND(*times, gap = alloca(1));
+    KEEP(gap);
+    if (is_last)
+        check_and_print(*times, ours, theirs);
+}
+
+FRAME static void measure_new_stacks(void)
+{
+    struct times times = {1e9, 1e9, 1e9};
+    for (int round = 1; round <= ROUNDS; round++)
+        time_new_stacks(&times, round == ROUNDS);
 }
 
 FRAME static void with_frame_pointers(int depth, void (*leaf)(void))
@@ -107,15 +139,19 @@ static void send_signal(void)
     KEEP(raise(SIGUSR1));
 }
 
+static int fiber_depth;
+static void (*fiber_leaf)(void);
+
 static void fiber_main(void)
 {
-    chain(17, measure);
+    chain(fiber_depth, fiber_leaf);
     KEEP(0);
 }
 
 static void on_fiber(int depth, void (*leaf)(void))
 {
-    (void)depth, (void)leaf;
+    fiber_depth = depth;
+    fiber_leaf = leaf;
     static char stack[256 * KIB];
     ucontext_t fiber, back;
     getcontext(&fiber);
@@ -150,7 +186,10 @@ int main(int argc, char **argv)
         {"through dlopen's library", *(walk_function **)dlsym(library, "library_chain"), 15,
          CAPACITY, measure},
         {"in a signal handler", chain, 10, CAPACITY, send_signal},
-        {"on a fiber", on_fiber, 0, CAPACITY, NULL},
+        {"on a fiber", on_fiber, 17, CAPACITY, measure},
+        {"typical, never the same", chain, 14, CAPACITY, measure_new_stacks},
+        {"deep, never the same", chain, 194, CAPACITY, measure_new_stacks},
+        {"on a fiber, never the same", on_fiber, 16, CAPACITY, measure_new_stacks},
     };
     printf("%-28s %6s %10s %10s %10s %8s\n", "Backtrace, ns", "Frames", "Faultline", "libunwind",
            "glibc", "Ratio");

@@ -47,7 +47,7 @@ foreach(part handler handler-safe)
     target_compile_options(faultline-${part} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endforeach()
 set_property(SOURCE context/journal.c interpose/abort.c threads/thread_start.c walk/backtrace.c
-    walk/loaded_modules.c
+    walk/loaded_modules.c walk/stack_cache.c
     PROPERTY COMPILE_OPTIONS -O2)
 
 set_property(SOURCE string_functions.c PROPERTY COMPILE_OPTIONS -O2 -fno-builtin -fno-sanitize=all)

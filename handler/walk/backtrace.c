@@ -1,11 +1,13 @@
-/* faultline_backtrace(). It runs through the frame cache for as long as that knows every frame, and
- * leaves the rest of the stack to the full walker, which adds to the cache. */
+/* faultline_backtrace(). It takes what it can from the stack cache, and then runs through the frame
+ * cache for as long as that knows every frame. It leaves the rest of the stack to the full walker,
+ * which adds to the frame cache. */
 #include "base/macros.h"
 #include "handler/arch/native.h"
 #include "handler/walk/live_process.h"
 #include "handler/walk/live_walk.h"
 #include "handler/walk/loaded_modules.h"
 #include "handler/walk/spare_stack.h"
+#include "handler/walk/stack_cache.h"
 #include "handler/walk/thread_stack.h"
 #include "report/addon.h"
 #include "unwinder/frame_cache.h"
@@ -17,8 +19,6 @@
 #include <errno.h>
 
 #define NOT_SANITIZED __attribute__((no_sanitize("address", "thread")))
-
-enum { BACKTRACE_LIMIT = 256 };
 
 RARELY_TOUCHED static uint64_t cached_rules[4096], checksums[COUNT(cached_rules)];
 static const struct frame_cache cache = {cached_rules, checksums, COUNT(cached_rules),
@@ -79,16 +79,15 @@ size_t live_walk_self(const struct registers *registers, const struct cpu *cpu, 
     return count;
 }
 
-/* ---- The run through the cache ---- */
+/* ---- The run through the frame cache ---- */
 
-/* No address within it is passed to a function that is not inlined, so it stays in registers. */
 struct run {
     struct cached_frame frame; /* the last that was stored, or at first faultline_backtrace()'s */
     cached_rule rule;          /* of that frame */
     bool is_exact;
     uint64_t module_id;
     uint64_t readable, readable_span; /* a word can be read at the first, and this far above it */
-    void **next, **end;
+    void **first, **next, **end;
 };
 
 ALWAYS_INLINE void set_readable(struct run *run, struct range range)
@@ -97,13 +96,27 @@ ALWAYS_INLINE void set_readable(struct run *run, struct range range)
     run->readable_span = range_size(range) - sizeof(uint64_t);
 }
 
-NOT_SANITIZED ALWAYS_INLINE bool read_known(void *context, uint64_t address, uint64_t *value)
+NOT_SANITIZED ALWAYS_INLINE uint64_t word_at(uint64_t address)
 {
     typedef uint64_t __attribute__((may_alias, aligned(1))) any_word;
+    return *(const any_word *)(uintptr_t)address;
+}
+
+/* As the rules do, but without a call. */
+ALWAYS_INLINE uint64_t strip_address(uint64_t address)
+{
+#ifdef __aarch64__
+    address &= (UINT64_C(1) << 48) - 1;
+#endif
+    return address;
+}
+
+NOT_SANITIZED ALWAYS_INLINE bool read_known(void *context, uint64_t address, uint64_t *value)
+{
     const struct run *run = context;
     if (!LIKELY(address - run->readable <= run->readable_span))
         return false;
-    *value = *(const any_word *)(uintptr_t)address;
+    *value = word_at(address);
     return true;
 }
 
@@ -147,15 +160,13 @@ NOT_SANITIZED ALWAYS_INLINE bool find_caller(struct run *run, struct cached_fram
     *caller = run->frame;
     if (!frame_cache_apply(run->rule, caller, is_quick ? read_known : read_anywhere, run))
         return false;
-#ifdef __aarch64__
-    caller->pc &= (UINT64_C(1) << 48) - 1; /* as the rules do, but without a call */
-#endif
+    caller->pc = strip_address(caller->pc);
     return true;
 }
 
 /* Stores the caller's pc if it is in the cache, which proves that it is a return address. A quick
  * step calls no function, and so gives up on whatever is unusual. */
-NOT_SANITIZED ALWAYS_INLINE bool step(struct run *run, bool is_quick)
+NOT_SANITIZED ALWAYS_INLINE bool try_step(struct run *run, bool is_quick)
 {
     struct cached_frame caller;
     bool is_exact = rule_get(run->rule, RULE_KIND) == CACHED_SIGNAL;
@@ -177,49 +188,195 @@ ALWAYS_INLINE bool is_outermost(cached_rule rule)
     return kind == CACHED_OUTERMOST || kind == CACHED_COROUTINE_START;
 }
 
-/* Returns whether the backtrace is complete. */
-NOT_SANITIZED ALWAYS_INLINE bool run_quickly(struct run *run)
+NOT_SANITIZED __attribute__((noinline)) static bool step(struct run *run)
 {
-    while (run->next != run->end && LIKELY(step(run, true))) {
-    }
-    return run->next == run->end || is_outermost(run->rule);
+    return try_step(run, false);
 }
 
-struct unfinished {
+/* Returns whether the backtrace is complete. It works on a copy, which can stay in registers. */
+NOT_SANITIZED __attribute__((noinline)) static bool run_quickly(struct run *run)
+{
+    struct run copy = *run;
+    while (copy.next != copy.end && LIKELY(try_step(&copy, true))) {
+    }
+    run->is_exact &= copy.next == run->next;
+    run->frame = copy.frame;
+    run->rule = copy.rule;
+    run->next = copy.next;
+    return copy.next == copy.end || is_outermost(copy.rule);
+}
+
+ALWAYS_INLINE void start_run(struct run *run, const struct registers *registers, void **addresses,
+                             size_t capacity)
+{
+    const uint64_t *value = registers->value;
+    run->frame = (struct cached_frame){value[native_cpu->pc], value[native_cpu->sp],
+                                       value[native_cpu->rules->frame_pointer]};
+    run->is_exact = true;
+    run->module_id = 0;
+    run->first = run->next = addresses;
+    run->end = addresses + MIN(capacity, BACKTRACE_LIMIT);
+}
+
+ALWAYS_INLINE size_t count_of(const struct run *run)
+{
+    return (size_t)(run->next - run->first);
+}
+
+ALWAYS_INLINE uint64_t key_of(const struct run *run)
+{
+    return run->frame.pc | (run->is_exact ? FRAME_CACHE_EXACT : 0);
+}
+
+/* Fills in the rest of what step() needs. `sp` is that of the walk's start. */
+ALWAYS_INLINE void prepare_to_step(struct run *run, uint64_t sp)
+{
+    struct range stack = thread_stack_known();
+    if (!range_contains(stack, sp))
+        stack = thread_stack_around((uintptr_t)sp);
+    set_readable(run, (struct range){sp, stack.end});
+    run->rule = find_rule(run, key_of(run), false);
+}
+
+/* ---- The run through the stack cache ---- */
+
+NOT_SANITIZED __attribute__((noinline)) static void
+record(struct cached_stack *stack, const struct registers *registers, size_t capacity)
+{
+    void *unused;
     struct run run;
-    struct self_walk *self;
-    void **addresses;
-    size_t count;
+    start_run(&run, registers, &unused, 1);
+    prepare_to_step(&run, run.frame.sp);
+    for (; stack->count < capacity; run.next = &unused) {
+        struct cached_frame callee = run.frame;
+        cached_rule rule = run.rule;
+        if (!step(&run) ||
+            !stack_cache_add(stack, callee, rule, run.frame, run.rule, run.module_id))
+            return;
+        stack->is_whole = is_outermost(run.rule);
+    }
+}
+
+/* The frame pointer after a step. The run has that of its own frame, which may have been saved in
+ * another place than the stack knows. */
+NOT_SANITIZED ALWAYS_INLINE uint64_t fp_after(const struct run *run, uint64_t base,
+                                              const struct stack_step *last)
+{
+    uint64_t saved_at = base + (uint64_t)last->fp_slot;
+    return LIKELY(saved_at >= run->frame.sp) ? word_at(saved_at) : run->frame.fp;
+}
+
+/* Takes up to `count` steps of one kind, and returns how many. */
+NOT_SANITIZED ALWAYS_INLINE size_t repeat_alike(enum stack_step_kind kind,
+                                                const struct stack_step *step, size_t count,
+                                                uint64_t base, uint64_t fp, void **addresses)
+{
+    void **next = addresses, **end = addresses + count;
+#pragma GCC unroll 4
+    for (; next < end; next++, step++) {
+        uint64_t slot = base + (uint64_t)step->slot;
+        if (kind == STEP_BY_RECORD && !LIKELY(fp + 8 == slot))
+            break;
+        uint64_t pc = strip_address(word_at(slot));
+        if (!LIKELY(pc == step->key))
+            break;
+        if (kind == STEP_BY_RECORD)
+            fp = word_at(slot - 8);
+        *next = (void *)(uintptr_t)pc;
+    }
+    return (size_t)(next - addresses);
+}
+
+ALWAYS_INLINE bool module_is_same(struct run *run, const struct stack_step *step)
+{
+    if (LIKELY(step->id_index == 0))
+        return true;
+    run->module_id = loaded_modules_read_id(step->key, step->id_index);
+    return run->module_id == step->module_id;
+}
+
+/* Repeats the stack's steps from the run's frame on, while they still hold.
+ *
+ * It does not ask whether their memory is mapped. It was when they were recorded, and each step
+ * reads only the frame of a function to which the one below is seen to return, at the same address
+ * as then. That frame is in use, also on a fiber. */
+NOT_SANITIZED ALWAYS_INLINE void repeat(struct run *run, const struct cached_stack *stack)
+{
+    const uint64_t base = stack->sp;
+    const struct stack_step *first = &stack->steps[1 + count_of(run)], *at = first;
+    void **next = run->next, **end = MIN(run->end, run->first + stack->count);
+    while (next < end && at->kind != STEP_NOT_REPEATABLE) {
+        size_t count = MIN(1U + at->followers, (size_t)(end - next));
+        size_t done = at->kind == STEP_BY_SP ? repeat_alike(STEP_BY_SP, at, count, base, 0, next)
+                                             : repeat_alike(STEP_BY_RECORD, at, count, base,
+                                                            fp_after(run, base, at - 1), next);
+        if (done == count && !module_is_same(run, &at[done - 1]))
+            done--;
+        at += done;
+        next += done;
+        if (done < count)
+            break;
+    }
+    if (at == first)
+        return;
+    run->frame =
+        (struct cached_frame){at[-1].key, base + (uint64_t)at[-1].sp, fp_after(run, base, at - 1)};
+    run->is_exact = false;
+    run->next = next;
+}
+
+/* Steps past a signal frame, or past a call from another line of the same function. A stack that
+ * has differed proves nothing about what is mapped, so only the thread's own is rejoined. */
+NOT_SANITIZED __attribute__((noinline)) static bool rejoin(struct run *run,
+                                                           const struct cached_stack *stack)
+{
+    enum { DETOUR_LIMIT = 4 };
+    prepare_to_step(run, stack->sp);
+    for (int i = 0; i < DETOUR_LIMIT && run->next != run->end && step(run); i++)
+        if (stack_cache_rejoins(stack, count_of(run), key_of(run), run->frame.sp, run->module_id,
+                                thread_stack_known()))
+            return true;
+    return false;
+}
+
+/* Returns whether the backtrace is complete. If not, the run is ready for step(). */
+NOT_SANITIZED ALWAYS_INLINE bool follow(struct run *run, const struct cached_stack *stack,
+                                        bool *is_whole)
+{
+    do {
+        repeat(run, stack);
+        *is_whole = stack->is_whole && count_of(run) == stack->count;
+        if (LIKELY(*is_whole || run->next == run->end))
+            return true;
+    } while (rejoin(run, stack));
+    return false;
+}
+
+/* ---- The rest of the stack ---- */
+
+struct unfinished {
+    struct run *run;
+    struct self_walk self;
 };
 
 /* Goes on with the full walker from where the run has stopped or, if that fails, from the start. */
 static void walk_the_rest(void *argument)
 {
     struct unfinished *walk = argument;
-    const struct run *run = &walk->run;
+    struct run *run = walk->run;
     uint64_t pcs[1 + BACKTRACE_LIMIT];
     struct walk_frame start = {.flags = run->is_exact ? FRAME_EXACT_PC : 0};
     registers_set(&start.registers, native_cpu->pc, run->frame.pc);
     registers_set(&start.registers, native_cpu->sp, run->frame.sp);
     registers_set(&start.registers, native_cpu->rules->frame_pointer, run->frame.fp);
-    size_t stored = (size_t)(run->next - walk->addresses);
-    size_t capacity = (size_t)(run->end - walk->addresses);
-    size_t count = stored ? walk_from(walk->self, &start, true, pcs, 1 + capacity - stored) : 0;
+    size_t room = (size_t)(run->end - run->next);
+    size_t count = count_of(run) ? walk_from(&walk->self, &start, true, pcs, 1 + room) : 0;
     if (count == 0) {
-        stored = 0;
-        count = walk_all(walk->self, pcs, 1 + capacity);
+        run->next = run->first;
+        count = walk_all(&walk->self, pcs, 1 + (size_t)(run->end - run->first));
     }
     for (size_t i = 1; i < count; i++)
-        walk->addresses[stored++] = (void *)(uintptr_t)pcs[i];
-    walk->count = stored;
-}
-
-__attribute__((noinline)) static size_t finish(struct run run, struct self_walk *self,
-                                               void **addresses)
-{
-    struct unfinished walk = {run, self, addresses};
-    spare_stack_call(walk_the_rest, &walk);
-    return walk.count;
+        *run->next++ = (void *)(uintptr_t)pcs[i];
 }
 
 enum reach {
@@ -228,60 +385,79 @@ enum reach {
     EVERYWHERE,
 };
 
-NOT_SANITIZED __attribute__((noinline)) static bool returns_outside_modules(struct run run)
+NOT_SANITIZED __attribute__((noinline)) static bool returns_outside_modules(struct run *run)
 {
     struct cached_frame caller;
     struct cfi_module module;
-    return find_caller(&run, &caller, false) && !loaded_modules_find(caller.pc, &module);
+    return find_caller(run, &caller, false) && !loaded_modules_find(caller.pc, &module);
 }
 
-/* It must be inlined, since the first frame that it leaves out is its own. */
-NOT_SANITIZED ALWAYS_INLINE size_t trace(void **addresses, size_t capacity, enum reach reach,
-                                         bool *is_whole)
+/* Goes on frame by frame. Returns whether it has reached the outermost one. */
+ALWAYS_INLINE bool run_to_end(struct run *run, const struct registers *registers, enum reach reach)
 {
-    struct registers registers;
-    native_current_registers(&registers);
-    const uint64_t *value = registers.value;
-    struct run run = {.frame = {value[native_cpu->pc], value[native_cpu->sp],
-                                value[native_cpu->rules->frame_pointer]},
-                      .next = addresses,
-                      .end = addresses + MIN(capacity, BACKTRACE_LIMIT)};
-    struct range stack = thread_stack_known();
-    if (!range_contains(stack, run.frame.sp))
-        stack = thread_stack_around((uintptr_t)run.frame.sp);
-    set_readable(&run, (struct range){run.frame.sp, stack.end});
-
-    run.rule = find_rule(&run, run.frame.pc | FRAME_CACHE_EXACT, false);
-    while (!LIKELY(run_quickly(&run))) {
-        if (step(&run, false))
+    while (!LIKELY(run_quickly(run))) {
+        if (step(run))
             continue;
         if (reach == WITHIN_MODULES && returns_outside_modules(run))
             break;
-        struct self_walk self = {&registers, native_cpu, reach != EVERYWHERE};
-        size_t count = finish(run, &self, addresses);
-        *is_whole = self.is_whole;
-        return count;
+        struct unfinished walk = {run, {registers, native_cpu, reach != EVERYWHERE}};
+        spare_stack_call(walk_the_rest, &walk);
+        return walk.self.is_whole;
     }
-    *is_whole = is_outermost(run.rule);
-    return (size_t)(run.next - addresses);
+    return is_outermost(run->rule);
+}
+
+/* ---- The entries ---- */
+
+NOT_SANITIZED __attribute__((noinline)) static size_t trace(const struct registers *registers,
+                                                            uintptr_t caller, void **addresses,
+                                                            size_t capacity, enum reach reach,
+                                                            bool *is_whole)
+{
+    struct run run;
+    start_run(&run, registers, addresses, capacity);
+    const uint64_t pc = run.frame.pc, sp = run.frame.sp;
+    struct cached_stack *stack = stack_cache_acquire(pc, sp, caller);
+    if (stack) {
+        bool is_done = follow(&run, stack, is_whole);
+        stack_cache_release(stack);
+        if (is_done)
+            return count_of(&run);
+    } else {
+        prepare_to_step(&run, sp);
+    }
+    *is_whole = run_to_end(&run, registers, reach);
+    stack = stack_cache_count_miss(pc, sp, caller);
+    if (stack) {
+        record(stack, registers, count_of(&run));
+        stack_cache_finish(stack);
+    }
+    return count_of(&run);
+}
+
+/* It must be inlined, since the first frame that it leaves out is its own. */
+NOT_SANITIZED ALWAYS_INLINE size_t trace_caller(void **addresses, size_t capacity, enum reach reach,
+                                                bool *is_whole)
+{
+    struct registers registers;
+    native_current_registers(&registers);
+    return trace(&registers, (uintptr_t)__builtin_return_address(0), addresses, capacity, reach,
+                 is_whole);
 }
 
 NOT_SANITIZED size_t faultline_backtrace(void **addresses, size_t capacity)
 {
     bool is_whole;
-    return trace(addresses, capacity, EVERYWHERE, &is_whole);
+    return trace_caller(addresses, capacity, EVERYWHERE, &is_whole);
 }
 
 NOT_SANITIZED size_t live_walk_by_cfi(void **addresses, size_t capacity, bool *is_whole)
 {
-    return trace(addresses, capacity, WITHIN_CFI, is_whole);
+    return trace_caller(addresses, capacity, WITHIN_CFI, is_whole);
 }
 
 NOT_SANITIZED size_t faultline_addon_backtrace(void **addresses, size_t capacity, bool *is_whole)
 {
-    for (enum reach reach = WITHIN_MODULES;; reach = EVERYWHERE) {
-        size_t count = trace(addresses, capacity, reach, is_whole);
-        if (count > 0 || reach == EVERYWHERE)
-            return count;
-    }
+    size_t count = trace_caller(addresses, capacity, WITHIN_MODULES, is_whole);
+    return count > 0 ? count : trace_caller(addresses, capacity, EVERYWHERE, is_whole);
 }

@@ -35,6 +35,7 @@ FRAME void call_back(void (*function)(void))
 #include <unistd.h>
 
 enum { CAPACITY = 256, STACK_SIZE = 256 * 1024, PAGE = 64 * 1024 };
+enum { OFTEN = 600 }; /* so many walks put a stack in the stack cache */
 
 static char **arguments;
 
@@ -46,13 +47,14 @@ static void require(int condition, const char *what)
     }
 }
 
-/* The first call fills the cache, and the later ones use it. */
+/* The first call fills the frame cache, and the later ones use it and then the stack cache. */
 FRAME static void check(void)
 {
     void *truth[CAPACITY], *found[CAPACITY + 1];
     size_t depth = (size_t)backtrace(truth, CAPACITY);
     const size_t capacities[] = {2, 2, CAPACITY, CAPACITY, depth, depth - 1, 1, 0, CAPACITY + 1};
-    for (size_t i = 0; i < sizeof capacities / sizeof *capacities; i++) {
+    for (size_t turn = 0; turn < 3 * OFTEN; turn++) {
+        size_t i = turn % (sizeof capacities / sizeof *capacities);
         size_t expected = capacities[i] < depth ? capacities[i] : depth;
         found[expected] = found;
         errno = EDOM;
@@ -173,6 +175,83 @@ static void fibers(void)
         run_on(map_stack(NULL, STACK_SIZE), STACK_SIZE, realigned);
 }
 
+/* ---- Different stacks that end at the same sp ---- */
+
+static char *common_sp; /* NULL until the first stack has chosen it */
+static int walk_count = OFTEN;
+
+FRAME static void check_whole(void)
+{
+    void *truth[CAPACITY], *found[CAPACITY];
+    size_t depth = (size_t)backtrace(truth, CAPACITY);
+    for (int i = 0; i < walk_count; i++)
+        require(faultline_backtrace(found, CAPACITY) == depth &&
+                    !memcmp(found + 1, truth + 1, (depth - 1) * sizeof *found),
+                "the frames at a known sp");
+}
+
+FRAME static void check_at_common_sp(void)
+{
+    char *here = __builtin_frame_address(0);
+    common_sp = common_sp ? common_sp : here - 2048;
+    require(here > common_sp, "room above the common sp");
+    char *gap = alloca((size_t)(here - common_sp));
+    check_whole();
+    KEEP(gap);
+}
+
+/* Each digit chooses a frame. None clears its locals, so earlier stacks still show in them. */
+static void descend(unsigned path);
+
+#define SIZED_FRAME(name, size)                                                                    \
+    FRAME static void name(unsigned path)                                                          \
+    {                                                                                              \
+        char locals[size];                                                                         \
+        KEEP(locals);                                                                              \
+        if (path % 2) {                                                                            \
+            descend(path / 2);                                                                     \
+            KEEP(1);                                                                               \
+        } else {                                                                                   \
+            descend(path / 2);                                                                     \
+            KEEP(2);                                                                               \
+        }                                                                                          \
+    }
+SIZED_FRAME(small_frame, 16)
+SIZED_FRAME(large_frame, 80)
+
+FRAME static void variable_frame(unsigned path)
+{
+    KEEP(alloca(16 + 64 * (path % 2)));
+    descend(path / 2);
+    KEEP(path);
+}
+
+FRAME static void descend(unsigned path)
+{
+    static void (*const frames[])(unsigned) = {small_frame, large_frame, variable_frame};
+    path == 0 ? check_at_common_sp() : frames[path % 3](path / 3);
+    KEEP(path);
+}
+
+static void look_alike(void)
+{
+    enum { PATHS = 6 * 6 * 6 };
+    for (unsigned known = 0; known < PATHS; known += 5)
+        for (unsigned path = 0; path <= PATHS; path++) {
+            walk_count = path % 64 ? 1 : OFTEN;
+            descend(path % 64 ? path : known);
+        }
+}
+
+/* The second fiber has lost the top of the stack that the first was walked on. */
+static void shrunk_fiber(void)
+{
+    char *stack = map_stack(NULL, STACK_SIZE + PAGE);
+    run_on(stack, STACK_SIZE + 1024, check_at_common_sp);
+    mprotect(stack + STACK_SIZE, PAGE, PROT_NONE);
+    run_on(stack, STACK_SIZE, check_at_common_sp);
+}
+
 static pthread_barrier_t barrier;
 
 static void *run_thread(void *function)
@@ -236,6 +315,43 @@ static void reload(void)
     }
 }
 
+static void (*library_call_back)(void (*)(void));
+static char *frame_in_library;
+static size_t gap_size;
+
+FRAME static void note_frame(void)
+{
+    frame_in_library = __builtin_frame_address(0);
+}
+
+FRAME static void call_back_below_gap(void (*function)(void))
+{
+    KEEP(alloca(gap_size));
+    library_call_back(function);
+    KEEP(function);
+}
+
+/* The second library has a smaller frame, and one more caller makes up the difference. Every return
+ * address of the first stack is then in its old place, but that caller lies between two of them. */
+static void reload_in_place(void)
+{
+    char *first_frame = NULL;
+    for (volatile int i = 0; i < 2; i++) {
+        void *library = dlopen(arguments[i], RTLD_NOW);
+        require(library != NULL, "dlopen");
+        library_call_back = dlsym(library, "call_back");
+        void (*volatile call)(void (*)(void)) = i ? call_back_below_gap : library_call_back;
+        gap_size = 16;
+        call(note_frame);
+        first_frame = i ? first_frame : frame_in_library;
+        gap_size += (size_t)(frame_in_library - first_frame);
+        call(note_frame);
+        require(frame_in_library == first_frame, "the same sp");
+        call(check_whole);
+        dlclose(library);
+    }
+}
+
 /* The caller's frame pointer and return address are overwritten with each of these in turn. */
 static uintptr_t wild_values[10];
 
@@ -244,9 +360,13 @@ FRAME static void walk_damaged(void)
     uintptr_t volatile *record = __builtin_frame_address(0);
     void *truth[CAPACITY], *found[CAPACITY];
     size_t depth = faultline_backtrace(truth, CAPACITY);
-    for (size_t i = 0; i < 2 * sizeof wild_values / sizeof *wild_values; i++) {
+    const size_t damage_count = 2 * sizeof wild_values / sizeof *wild_values;
+    /* The damage comes before the stack cache knows the stack, and again afterwards. */
+    for (size_t turn = 0; turn < 2 * damage_count + OFTEN; turn++) {
+        size_t i = turn % damage_count;
         uintptr_t saved = record[i % 2];
-        record[i % 2] = wild_values[i / 2];
+        if (turn < damage_count || turn >= damage_count + OFTEN)
+            record[i % 2] = wild_values[i / 2];
         size_t count = faultline_backtrace(found, CAPACITY);
         record[i % 2] = saved;
         require_no_invented_frame(found, count, truth, depth);
@@ -345,6 +465,44 @@ void call_on(void (*function)(void), void *stack_top);
 __asm__(
     ".pushsection .text; call_on: xor %ebp, %ebp; mov %rsi, %rsp; call *%rdi; ud2; .popsection");
 
+/* Its CFI is that of a function which switches stacks in inline assembly. */
+void start_fiber(void (*function)(void), void *stack_top, void *frame_pointer);
+__asm__(".pushsection .text; start_fiber: .cfi_startproc; .cfi_def_cfa %rbp, 16\n"
+        ".cfi_offset %rbp, -16; mov %rdx, %rbp; mov %rsi, %rsp; call *%rdi; ud2; .cfi_endproc\n"
+        ".popsection");
+
+static char *creator_stack;
+
+static void outlive_creator(void)
+{
+    void *found[3];
+    for (volatile int i = 0; i <= OFTEN; i++) {
+        volatile int protection = i < OFTEN ? PROT_READ : PROT_NONE;
+        mprotect(creator_stack, STACK_SIZE, protection);
+        size_t count = faultline_backtrace(found, 3);
+        require(count == (i < OFTEN ? 3 : 2), "the frames of a fiber");
+    }
+    _exit(0);
+}
+
+FRAME static void create_fiber(void)
+{
+    start_fiber(outlive_creator, creator_stack - PAGE, __builtin_frame_address(0));
+    KEEP(0);
+}
+
+static void creator_main(void)
+{
+    with_alloca(16, create_fiber);
+    KEEP(0);
+}
+
+static void orphan(void)
+{
+    creator_stack = (char *)map_stack(NULL, 2 * STACK_SIZE) + STACK_SIZE;
+    run_on(creator_stack, STACK_SIZE, creator_main);
+}
+
 static char *above_stack;
 
 static void search_and_exit(void)
@@ -380,6 +538,7 @@ static void bounded(void)
 #else
 #define bounded NULL
 #define reenter NULL
+#define orphan NULL
 #endif
 
 int main(int argc, char **argv)
@@ -387,9 +546,18 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"shapes", shapes},   {"signals", signals}, {"fibers", fibers},
-                     {"threads", threads}, {"reload", reload},   {"wild", wild},
-                     {"reenter", reenter}, {"bounded", bounded}};
+    } scenarios[] = {{"shapes", shapes},
+                     {"signals", signals},
+                     {"fibers", fibers},
+                     {"threads", threads},
+                     {"reload", reload},
+                     {"wild", wild},
+                     {"reenter", reenter},
+                     {"bounded", bounded},
+                     {"look_alike", look_alike},
+                     {"shrunk_fiber", shrunk_fiber},
+                     {"reload_in_place", reload_in_place},
+                     {"orphan", orphan}};
     require(argc >= 2 && faultline_init(NULL) == FAULTLINE_OK, "faultline_init");
     arguments = argv + 2;
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)

@@ -16,7 +16,8 @@ def assert_passes(sandbox, *command):
     assert (result.returncode, result.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("scenario", ["shapes", "signals", "fibers", "threads", "wild"])
+@pytest.mark.parametrize("scenario", ["shapes", "signals", "fibers", "threads", "wild",
+                                      "look_alike", "shrunk_fiber", "orphan"])
 def test_scenario(sandbox, backtraces, scenario):
     assert_passes(sandbox, backtraces, scenario)
 
@@ -36,3 +37,4 @@ def test_a_library_that_replaces_another(sandbox, backtraces, build_id):
         build_program(sandbox.directory / f"{size}.so", "backtraces.c", f"-DLOCALS={size}",
                       "-shared", "-fPIC", f"-Wl,--build-id={build_id}") for size in (40, 60))
     assert_passes(sandbox, backtraces, "reload", first, second, first, first, second)
+    assert_passes(sandbox, backtraces, "reload_in_place", second, first)
