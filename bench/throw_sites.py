@@ -3,6 +3,7 @@
 
 import itertools
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,24 +11,31 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 TOOLS = Path(os.environ.get("FAULTLINE_TOOLS", HERE.parent / "build-tools"))
-ROUNDS = 7
+ROUNDS = 11
 RUNTIMES = {
     "libstdc++": ["g++"],
+    "libstdc++, frame pointers": ["g++", "-fno-omit-frame-pointer"],
     "libc++": ["clang++", "-nostdinc++", f"-isystem{TOOLS}/libc++", "-nostdlib++",
                "-l:libc++.so.1", "-l:libc++abi.so.1"],
 }
-# Frames outside the catch, which only we walk, and frames that the exception passes.
-SHAPES = [(5, 1), (10, 5), (20, 20), (30, 1), (100, 1)]
+# Frames outside the catch, which only we walk; frames that the exception passes; whether each
+# stack is new.
+SHAPES = [(5, 1, False), (10, 5, False), (20, 20, False), (30, 1, False), (100, 1, False),
+          (10, 5, True), (100, 1, True)]
 
 
-def compare(faultline: Path, command: list[str], outside: int, inside: int) -> tuple[float, float]:
-    environment = {**os.environ, "OUTSIDE": str(outside), "INSIDE": str(inside)}
+def compare(faultline: Path, command: list[str], outside: int, inside: int,
+            moves: bool) -> tuple[float, float]:
+    """The time without the library, and the median of what it adds within a pair of runs."""
+    environment = {**os.environ, "OUTSIDE": str(outside), "INSIDE": str(inside),
+                   **({"MOVES": "1"} if moves else {})}
 
     def time(*options: str) -> float:
         return float(subprocess.check_output([faultline, "run", *options, "--", *command],
                                              env=environment))
     rounds = [(time(), time("--throw-sites")) for _ in range(ROUNDS)]
-    return min(plain for plain, _ in rounds), min(recorded for _, recorded in rounds)
+    return (statistics.median(plain for plain, _ in rounds),
+            statistics.median(recorded - plain for plain, recorded in rounds))
 
 
 def main() -> None:
@@ -43,9 +51,10 @@ def main() -> None:
             subprocess.run([*build, "-shared", "-o", plugin], check=True)
             commands = {"program": [program], "plug-in": [host, plugin, "measure"]}
             for (kind, command), shape in itertools.product(commands.items(), SHAPES):
-                plain, recorded = compare(faultline, command, *shape)
-                print(f"{runtime:9} {kind}  {shape[0]:3} frames outside, {shape[1]:2} inside  "
-                      f"{plain:6.0f} ns  {recorded - plain:+5.0f} ns  {recorded / plain - 1:+6.1%}")
+                plain, added = compare(faultline, command, *shape)
+                print(f"{runtime:25} {kind}  {shape[0]:3} frames outside, {shape[1]:2} inside, "
+                      f"{'new ' if shape[2] else 'same'} {plain:6.0f} ns  {added:+5.0f} ns  "
+                      f"{added / plain:+6.1%}")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@
 /* We do not wrap this function, so the loader has bound each caller to its true runtime. */
 static const char allocator_name[] = "__cxa_allocate_exception";
 
+const char *const runtime_function_names[] = {"__cxa_throw", "__cxa_init_primary_exception"};
+
 /* ---- The loader's modules ---- */
 
 #ifdef DLFO_EH_SEGMENT_TYPE
@@ -72,27 +74,36 @@ static void *const *find_allocator_slot(struct module module)
     return slot ? slot : search_relocations(module, DT_REL, DT_RELSZ, false);
 }
 
+static struct runtime read_runtime(struct module module)
+{
+    struct runtime runtime;
+    for (size_t i = 0; i < RUNTIME_FUNCTION_COUNT; i++)
+        runtime.functions[i] = (exception_starter *)find_export(module, runtime_function_names[i]);
+    return runtime;
+}
+
 /* ---- Callers that are not bound to a runtime: generated code, and other wrappers ---- */
 
-struct function_search {
-    const char *name;
-    void *found;
+struct runtime_search {
+    enum runtime_function needed;
+    struct runtime found;
 };
 
 static int match_runtime(struct dl_phdr_info *info, size_t size, void *argument)
 {
-    struct function_search *search = argument;
+    struct runtime_search *search = argument;
     struct module module = describe_module(info);
     (void)size;
-    search->found = find_export(module, allocator_name) ? find_export(module, search->name) : NULL;
-    return search->found != NULL;
+    if (find_export(module, allocator_name))
+        search->found = read_runtime(module);
+    return search->found.functions[search->needed] != NULL;
 }
 
-static void *find_in_first_runtime(const char *name)
+static struct runtime find_first_runtime(enum runtime_function needed)
 {
-    struct function_search search = {name};
+    struct runtime_search search = {needed};
     if (!dl_iterate_phdr(match_runtime, &search))
-        errx(127, "faultline: no C++ runtime defines %s", name);
+        errx(127, "faultline: no C++ runtime defines %s", runtime_function_names[needed]);
     return search.found;
 }
 
@@ -100,10 +111,9 @@ static void *find_in_first_runtime(const char *name)
 
 struct binding {
     struct module caller;
-    const char *name;
     void *const *slot;
     void *allocator; /* what the slot held; dlclose() may since have made way for other modules */
-    void *function;
+    struct runtime runtime;
 };
 
 static struct cache_entry {
@@ -111,27 +121,27 @@ static struct cache_entry {
     struct binding binding;
 } cache[256];
 
-static struct cache_entry *cache_entry_of(struct module caller, const char *name)
+static struct cache_entry *cache_entry_of(struct module caller)
 {
-    uint64_t hash = ((uintptr_t)caller.dynamic + (uintptr_t)name) * UINT64_C(0x9e3779b97f4a7c15);
-    return &cache[hash >> 56];
+    return &cache[(uintptr_t)caller.dynamic * UINT64_C(0x9e3779b97f4a7c15) >> 56];
 }
 
-static void *cache_find(struct module caller, const char *name)
+/* It has no functions if the caller is not known. */
+static struct runtime cache_find(struct module caller)
 {
-    struct cache_entry *entry = cache_entry_of(caller, name);
+    struct cache_entry *entry = cache_entry_of(caller);
     unsigned version = entry->version;
     struct binding known = entry->binding;
     atomic_thread_fence(memory_order_acquire);
-    bool is_valid = version % 2 == 0 && entry->version == version && known.name == name &&
+    bool is_valid = version % 2 == 0 && entry->version == version && known.slot &&
                     known.caller.dynamic == caller.dynamic && known.caller.bias == caller.bias &&
                     *known.slot == known.allocator;
-    return is_valid ? known.function : NULL;
+    return is_valid ? known.runtime : (struct runtime){0};
 }
 
 static void cache_store(const struct binding *binding)
 {
-    struct cache_entry *entry = cache_entry_of(binding->caller, binding->name);
+    struct cache_entry *entry = cache_entry_of(binding->caller);
     unsigned version = entry->version & ~1U;
     if (!atomic_compare_exchange_strong(&entry->version, &version, version + 1))
         return;
@@ -139,23 +149,27 @@ static void cache_store(const struct binding *binding)
     entry->version = version + 2;
 }
 
-void *private_runtime_find(const void *caller, const char *name)
+__attribute__((noinline)) static struct runtime bind(struct module caller,
+                                                     enum runtime_function needed)
 {
-    /* A call that does not return may be a module's last instruction. */
-    struct binding binding = {find_module((const char *)caller - 1), name};
-    binding.function = cache_find(binding.caller, name);
-    if (binding.function)
-        return binding.function;
-    binding.slot = find_allocator_slot(binding.caller);
+    struct binding binding = {caller, find_allocator_slot(caller)};
     if (binding.slot) {
         binding.allocator = *binding.slot;
-        binding.function = find_export(find_module(binding.allocator), name);
-    } else if (find_export(binding.caller, allocator_name)) { /* a runtime that binds to itself */
-        binding.function = find_export(binding.caller, name);
+        binding.runtime = read_runtime(find_module(binding.allocator));
+    } else if (find_export(caller, allocator_name)) { /* a runtime that binds to itself */
+        binding.runtime = read_runtime(caller);
     }
-    if (!binding.function)
-        return find_in_first_runtime(name);
+    if (!binding.runtime.functions[needed])
+        return find_first_runtime(needed);
     if (binding.slot)
         cache_store(&binding);
-    return binding.function;
+    return binding.runtime;
+}
+
+struct runtime private_runtime_find(const void *caller, enum runtime_function needed)
+{
+    /* A call that does not return may be a module's last instruction. */
+    struct module module = find_module((const char *)caller - 1);
+    struct runtime runtime = cache_find(module);
+    return LIKELY(runtime.functions[needed] != NULL) ? runtime : bind(module, needed);
 }

@@ -6,8 +6,18 @@
 #ifndef FAULTLINE_ADDONS_THROW_SITES_PRIVATE_RUNTIME_H
 #define FAULTLINE_ADDONS_THROW_SITES_PRIVATE_RUNTIME_H
 
-/* Returns a function of the runtime that the code at `caller` uses. `name` must be a constant.
- * If no runtime has the function, the process ends, as it would have in the loader. */
-void *private_runtime_find(const void *caller, const char *name);
+#include "addons/throw_sites/sites.h"
+
+enum runtime_function { RUNTIME_THROW, RUNTIME_INIT, RUNTIME_FUNCTION_COUNT };
+
+extern const char *const runtime_function_names[RUNTIME_FUNCTION_COUNT];
+
+struct runtime {
+    exception_starter *functions[RUNTIME_FUNCTION_COUNT]; /* NULL where it lacks one */
+};
+
+/* The runtime that the code at `caller` uses. If no runtime has the function that is needed, the
+ * process ends, as it would have in the loader. */
+struct runtime private_runtime_find(const void *caller, enum runtime_function needed);
 
 #endif

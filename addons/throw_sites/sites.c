@@ -114,7 +114,7 @@ __attribute__((constructor(101))) static void start(void)
     pthread_atfork(NULL, NULL, forget_tid);
 }
 
-static void destroy(void *object)
+void throw_site_destroy(void *object)
 {
     struct place place = find_place(object);
     if (!place.site)
@@ -130,7 +130,7 @@ exception_destructor *throw_site_record(void *object, exception_destructor *dest
 {
     /* A runtime's __cxa_throw() may itself call __cxa_init_primary_exception(). */
     struct site *site =
-        destructor != destroy && faultline_addon_backtrace ? claim_site(object) : NULL;
+        destructor != throw_site_destroy && faultline_addon_backtrace ? claim_site(object) : NULL;
     if (!site)
         return destructor;
     if (!own.tid)
@@ -140,7 +140,7 @@ exception_destructor *throw_site_record(void *object, exception_destructor *dest
     site->number = is_thrown ? ++own.throw_count : 0;
     site->tid = own.tid;
     site->count = (uint16_t)faultline_addon_backtrace(site->pcs, COUNT(site->pcs), &site->is_whole);
-    return destroy;
+    return throw_site_destroy;
 }
 
 /* ---- At the crash ---- */
@@ -160,7 +160,7 @@ static const struct runtime_header *find_header(const void *object)
     enum { REACH = sizeof(struct _Unwind_Exception) / sizeof(void *) + 12 };
     exception_destructor *const *words = object;
     for (int i = 1; i <= REACH; i++)
-        if (words[-i] == destroy)
+        if (words[-i] == throw_site_destroy)
             return (const void *)(words - i - 1);
     return NULL;
 }

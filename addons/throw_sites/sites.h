@@ -15,4 +15,7 @@ typedef void *exception_starter(void *object, void *type, exception_destructor *
 exception_destructor *throw_site_record(void *object, exception_destructor *destructor,
                                         void *caller, bool is_thrown);
 
+/* That destructor, for an exception that has been recorded. */
+exception_destructor throw_site_destroy;
+
 #endif
