@@ -188,8 +188,8 @@ static bool read_batch(int fd, char *buffer, size_t *filled, bool *has_ended)
                 (errno != EAGAIN || poll(&(struct pollfd){fd, POLLIN}, 1, -1) < 0))
                 return false;
         *filled += (size_t)got;
-    } while (got > 0 && *filled < BATCH_SIZE &&
-             poll(&(struct pollfd){fd, POLLIN}, 1, got >= FLOWING_SIZE ? FLOWING_WAIT_MS : 0) > 0);
+    } while (got >= FLOWING_SIZE && *filled < BATCH_SIZE &&
+             poll(&(struct pollfd){fd, POLLIN}, 1, FLOWING_WAIT_MS) > 0);
     *has_ended = got == 0;
     return true;
 }
