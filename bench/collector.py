@@ -8,6 +8,7 @@ import http.client
 import json
 import os
 import re
+import socket
 import statistics
 import subprocess
 import tempfile
@@ -28,7 +29,9 @@ BUILD = ARGUMENTS.build.resolve()
 FAULTLINE = BUILD / "bin" / "faultline"
 ENVIRONMENT = {**os.environ, "FAULTLINE_SYMBOL_KEY": "bench"}
 ROUNDS, ROUND_REPORTS, LISTED_REPORTS, REPEATS = 3, 1000, 1_000_000, 15
-HEADERS = {"Content-Type": "multipart/form-data; boundary=boundary", "Content-Encoding": "gzip"}
+UPLOAD_HEAD = (b"POST / HTTP/1.1\r\nHost: 127.0.0.1:%d\r\nContent-Encoding: gzip\r\n"
+               b"Content-Type: multipart/form-data; boundary=boundary\r\n"
+               b"Content-Length: %d\r\n\r\n")
 
 
 class Sample:
@@ -59,15 +62,22 @@ class Server:
         self.port, self.token = int(found[1]), found[2]
 
     def upload(self, bodies: list[bytes]) -> list[str]:
-        """Returns the ids that were accepted before the server, perhaps, went away."""
+        """Returns the ids that were accepted before the server, perhaps, went away.
+
+        http.client would take a third of the cores that it shares with the server.
+        """
         accepted = []
-        client = http.client.HTTPConnection("127.0.0.1", self.port)
-        with contextlib.closing(client), contextlib.suppress(OSError, http.client.HTTPException):
+        with contextlib.suppress(OSError), \
+                socket.create_connection(("127.0.0.1", self.port)) as client:
             for body in bodies:
-                client.request("POST", "/", body, HEADERS)
-                reply = client.getresponse().read().decode()
-                assert reply.startswith("CrashID="), reply
-                accepted.append(reply.strip().removeprefix("CrashID="))
+                client.sendall(UPLOAD_HEAD % (self.port, len(body)) + body)
+                reply = b""
+                while not (found := re.search(rb"\r\n\r\nCrashID=(\S+)\n", reply)):
+                    if not (piece := client.recv(4096)):
+                        return accepted
+                    reply += piece
+                    assert b"HTTP/1.1 200".startswith(reply[:12]), reply
+                accepted.append(found[1].decode())
         return accepted
 
     def get(self, *paths: str) -> bytes:
