@@ -66,7 +66,7 @@ class Server:
 
         http.client would take a third of the cores that it shares with the server.
         """
-        accepted = []
+        accepted: list[str] = []
         with contextlib.suppress(OSError), \
                 socket.create_connection(("127.0.0.1", self.port)) as client:
             for body in bodies:

@@ -53,8 +53,8 @@ bool index_add(struct index *index, struct report_row row, struct faultline_erro
 /* The caller holds the lock. */
 bool index_remove_locked(struct index *index, uint32_t report, struct faultline_error *error);
 
-/* Reports for one run of the analyzer, oldest first. */
-enum { BATCH_LIMIT = 256 };
+/* Reports that are analyzed together, oldest first. */
+enum { BATCH_LIMIT = 1024 };
 struct batch {
     uint32_t reports[BATCH_LIMIT];
     const char *paths[BATCH_LIMIT];

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/macros.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "collector/index/repeats.h"
 #include "collector/index/scan.h"
@@ -24,6 +25,9 @@ enum { SCAN_PAUSE_FACTOR = 50 };
 #define SCAN_MIN_PAUSE SECOND
 #define REQUEST_POLL_INTERVAL (200 * MILLISECOND)
 #define COMMIT_INTERVAL (200 * MILLISECOND)
+
+/* A backlog is shared among a few analyzers, each with enough reports to repay its start. */
+enum { SHARE_LIMIT = 4, SHARE_SIZE = 128 };
 
 /* With debuginfod, what was missing may be there later. The pause doubles from first to last. */
 #define RETRY_FIRST_PAUSE (15 * SECOND)
@@ -72,17 +76,26 @@ int64_t indexer_inputs(const struct collector_options *options)
     return (int64_t)text_hash(hash, parts, sizeof parts);
 }
 
-/* Records the analyzer's lines, one for each report from *next on, until one is missing. */
-static bool record_summaries(struct index *index, const struct batch *batch,
-                             struct file_view output, size_t *next, struct faultline_error *error)
+/* The part of a batch that one analyzer works through. */
+struct share {
+    struct indexer *indexer;
+    const struct batch *batch;
+    size_t next, end;
+    struct faultline_error error;
+};
+
+/* Records the analyzer's lines, one for each report from the next on, until one is missing. */
+static bool record_summaries(struct share *share, struct file_view output)
 {
-    for (size_t at = 0; at < output.size && *next < batch->count; ++*next) {
+    const struct batch *batch = share->batch;
+    for (size_t at = 0; at < output.size && share->next < share->end; share->next++) {
         json_error_t parsed;
         json_t *summary = json_loadb((const char *)output.bytes + at, output.size - at,
                                      JSON_DISABLE_EOF_CHECK, &parsed);
         if (!summary)
             break;
-        bool recorded = index_record(index, batch->reports[*next], summary, batch->started, error);
+        bool recorded = index_record(share->indexer->index, batch->reports[share->next], summary,
+                                     batch->started, &share->error);
         json_decref(summary);
         if (!recorded)
             return false;
@@ -91,28 +104,55 @@ static bool record_summaries(struct index *index, const struct batch *batch,
     return true;
 }
 
-/* Analyzes reports from *next on in one process, and moves *next past them. A report counts as
- * failed only if it was the first, since those before it may have used up the process's memory. */
-static bool analyze_some(struct indexer *indexer, const struct batch *batch, size_t *next,
-                         struct faultline_error *error)
+/* Analyzes reports from the next on in one process, and moves past them. A report counts as failed
+ * only if it was the first, since those before it may have used up the process's memory. */
+static bool analyze_some(struct share *share)
 {
+    const struct batch *batch = share->batch;
     struct faultline_error cause = {.message = "the symbolizer gave no answer"};
-    size_t first = *next;
+    size_t first = share->next;
     int fd;
-    if (analyzer_run(indexer->analyzer, "summary", batch->paths + first, batch->count - first, &fd,
-                     &cause) == ANALYZER_NOT_RUN) {
-        *error = cause;
+    if (analyzer_run(share->indexer->analyzer, "summary", batch->paths + first, share->end - first,
+                     &fd, &cause) == ANALYZER_NOT_RUN) {
+        share->error = cause;
         return false;
     }
     struct file_view output;
-    bool recorded = file_map_descriptor(fd, "the symbolizer's output", &output, error) &&
-                    record_summaries(indexer->index, batch, output, next, error);
+    bool recorded = file_map_descriptor(fd, "the symbolizer's output", &output, &share->error) &&
+                    record_summaries(share, output);
     file_unmap(&output);
     close(fd);
-    if (!recorded || *next > first)
+    if (!recorded || share->next > first)
         return recorded;
     log_line("cannot symbolize %s: %s", text_base_name(batch->paths[first]), cause.message);
-    return index_record(indexer->index, batch->reports[(*next)++], NULL, batch->started, error);
+    return index_record(share->indexer->index, batch->reports[share->next++], NULL, batch->started,
+                        &share->error);
+}
+
+static void analyze_share(void *shares, size_t number, size_t worker)
+{
+    (void)worker;
+    struct share *share = (struct share *)shares + number;
+    while (share->next < share->end && analyze_some(share))
+        continue;
+}
+
+static bool analyze_batch(struct indexer *indexer, const struct batch *batch,
+                          struct faultline_error *error)
+{
+    struct share shares[SHARE_LIMIT];
+    size_t count = MIN((batch->count + SHARE_SIZE - 1) / SHARE_SIZE, SHARE_LIMIT);
+    for (size_t i = 0; i < count; i++)
+        shares[i] = (struct share){indexer, batch, batch->count * i / count,
+                                   batch->count * (i + 1) / count};
+    parallel_run(analyze_share, shares, count);
+    for (size_t i = 0; i < count; i++) {
+        if (shares[i].error.status != FAULTLINE_OK) {
+            *error = shares[i].error;
+            return false;
+        }
+    }
+    return true;
 }
 
 /* Sleeps until an upload, for at most `timeout`. Returns false if the collector is stopping. */
@@ -131,9 +171,8 @@ static bool analyze_waiting(struct indexer *indexer)
     struct faultline_error error;
     struct arena arena = {.supplier = &arena_heap};
     struct batch batch;
-    bool done = index_take_batch(indexer->index, &batch, &arena, &error);
-    for (size_t next = 0; done && next < batch.count;)
-        done = analyze_some(indexer, &batch, &next, &error);
+    bool done = index_take_batch(indexer->index, &batch, &arena, &error) &&
+                analyze_batch(indexer, &batch, &error);
     arena_release(&arena);
     if (!done && wait_for_work(indexer, 0)) {
         log_error(&error);

@@ -9,6 +9,7 @@
 #include "collector/paths.h"
 #include "store/folder.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -79,8 +80,9 @@ static bool find_stored(const struct inbox *inbox, const char *id, char folder[N
         return false;
     char path[PATH_MAX];
     const char *name;
-    while ((name = directory_next(&reader, NULL)) &&
-           !(text_print(path, sizeof path, "%s/%s" STORE_DUMP_SUFFIX, name, id) &&
+    unsigned char type;
+    while ((name = directory_next(&reader, &type)) &&
+           !(type != DT_REG && text_print(path, sizeof path, "%s/%s" STORE_DUMP_SUFFIX, name, id) &&
              faccessat(reader.fd, path, F_OK, 0) == 0))
         continue;
     close(reader.fd);

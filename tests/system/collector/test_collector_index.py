@@ -214,6 +214,17 @@ def test_a_failed_report_is_tried_again_at_the_next_start(serve):
     assert serve().group_of(heavy)["title"] == "null-dereference in app+0x1234"
 
 
+def test_a_backlog_is_grouped_whole_around_a_report_that_fails(sandbox, serve):
+    received = sandbox.directory / "collected" / "@received"
+    received.mkdir(parents=True, mode=0o700)
+    for serial in range(1200):
+        dump = foreign_dump(serial, pc=0x401000 + serial % 3)
+        (received / f"{serial:032x}.dmp").write_bytes(dump[:4] if serial == 600 else dump)
+    counts = {group["title"]: group["count"] for group in serve().groups("days=all")["groups"]}
+    assert counts == {"null-dereference in app+0x1000": 399, "null-dereference in app+0x1001": 400,
+                      "null-dereference in app+0x1002": 400, "Could not be symbolized": 1}
+
+
 def test_symbols_that_reach_debuginfod_late_regroup_all_their_reports(sandbox, serve, victim):
     build_id = re.search(r"Build ID: (\w+)", sandbox.run("readelf", "-n", victim).stdout)[1]
     for _ in range(3):
