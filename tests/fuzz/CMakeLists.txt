@@ -26,4 +26,5 @@ foreach(target IN LISTS targets)
     add_test(NAME fuzz-${target} COMMAND fuzz-${target} ${inputs})
     set_tests_properties(fuzz-${target} PROPERTIES LABELS offline TIMEOUT 120)
 endforeach()
-target_sources(fuzz-message PRIVATE ${PROJECT_SOURCE_DIR}/handler/message/sanitizer.c)
+target_sources(fuzz-message PRIVATE ${PROJECT_SOURCE_DIR}/handler/message/sanitizer.c
+    ${PROJECT_SOURCE_DIR}/handler/emulator.c)
