@@ -118,6 +118,7 @@ def compare(ours: list[str], file: str, count: int, indexed: Path) -> None:
 
 
 def converse(command: list[str], addresses: Path) -> float:
+    ending = b"\n" if command == ["cat"] else b"\n\n"
     start = time.perf_counter()
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
                           env={"PATH": os.environ["PATH"]}) as process:
@@ -125,18 +126,18 @@ def converse(command: list[str], addresses: Path) -> float:
         for line in addresses.read_bytes().splitlines(keepends=True):
             process.stdin.write(line)
             answer = b""
-            while not answer.endswith(b"\n\n"):
+            while not answer.endswith(ending):
                 answer += process.stdout.read(1 << 16) or sys.exit(f"{command[0]} has ended")
     return time.perf_counter() - start
 
 
 def compare_conversations(ours: list[str], file: str, home: Path) -> None:
     addresses = write_addresses(file, 3000, 4, home / "addresses")
-    rounds = [[converse([*command, "-e", file], addresses)
-               for command in (ours, PEERS["llvm-symbolizer"])] for _ in range(3)]
-    own, peer = (statistics.median(times[i] for times in rounds) for i in range(2))
+    commands = [[*ours, "-e", file], [*PEERS["llvm-symbolizer"], "-e", file], ["cat"]]
+    rounds = [[converse(command, addresses) for command in commands] for _ in range(ROUNDS)]
+    own, peer, floor = (statistics.median(times) for times in zip(*rounds))
     print(f"  3000 addresses, one at a time with no cache: {own * 1e3:.0f} ms, "
-          f"{peer / own:.1f}x llvm-symbolizer")
+          f"{peer / own:.1f}x llvm-symbolizer; the pipes alone take {floor * 1e3:.0f} ms")
 
 
 def file_and_line(place: str) -> tuple[str, str]:
