@@ -6,6 +6,7 @@
 
 import json
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -18,8 +19,11 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[1]
 BUGS = SOURCE / "tests/programs/addons/heap_bugs.cc"
 DEFAULT_RATE, NEVER = 20000, 1000000000
-ROUNDS = int(os.environ.get("ROUNDS", 21))
+ROUNDS = int(os.environ.get("ROUNDS", 41))
+LENGTH = int(os.environ.get("LENGTH", 1))  # multiplies the work of SQLite and Redis
+CPUS = sorted(os.sched_getaffinity(0))
 ALLOCATORS = {"glibc": "", "jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4"}
+FLOORS = {"forwarder": ["-DFORWARDER"], "sampler": ["-DFORWARDER", "-DSAMPLER"]}
 ASAN_KINDS = {"heap-use-after-free": "use-after-free", "heap-buffer-overflow": "heap-overflow",
               "attempting double-free": "double-free", "attempting free": "heap-corruption"}
 
@@ -42,12 +46,20 @@ CXX = "#include <map>\n#include <string>\nint f(std::map<std::string, int> m) { 
 
 Finding = tuple[str, dict[str, int]]  # the kind, and the line for each role
 Usage = tuple[float, int]  # CPU seconds, and the peak of resident KiB
+Prefixes = dict[str, list[str]]  # the words before a command, for each way to run it
 
 
 class Bench:
     def __init__(self, build: Path, folder: Path) -> None:
         self.faultline, self.folder, self.store = build / "bin/faultline", folder, folder / "store"
         os.environ.update(FAULTLINE_DIR=str(self.store), XDG_CACHE_HOME=str(folder / "cache"))
+        self.calls = folder / "calls"
+        self.floors = {name: folder / f"{name}.so" for name in FLOORS}
+        build_calls = ["gcc", "-O2", "-D_GNU_SOURCE", f"-I{SOURCE}", f"{SOURCE}/bench/heap_guard.c"]
+        subprocess.run([*build_calls, "-o", self.calls], check=True)
+        for name, path in self.floors.items():
+            subprocess.run([*build_calls, *FLOORS[name], "-shared", "-fPIC", "-o", path],
+                           check=True)
 
     def under(self, rate: int, *command: object) -> list[str]:
         """Rate 0 is the handler alone."""
@@ -117,13 +129,9 @@ def medians(rows: list[list[float]]) -> list[float]:
 
 
 def time_calls(bench: Bench) -> None:
-    program = bench.folder / "calls"
-    subprocess.run(["gcc", "-O2", f"-I{SOURCE}", SOURCE / "bench/heap_guard.c", "-o", program],
-                   check=True)
-
     def pair(rate: int, pairs: int, preload: str = "", **variables: str) -> float:
         return float(subprocess.check_output(
-            bench.under(rate, program, pairs),
+            bench.under(rate, bench.calls, pairs),
             env={**os.environ, "LD_PRELOAD": preload, **variables}))
 
     scudo = subprocess.check_output(
@@ -134,14 +142,30 @@ def time_calls(bench: Bench) -> None:
     ours, theirs = medians(rounds)
     print(f"guarded: {ours / 1000:.2f} µs, GWP-ASan {theirs / 1000:.2f} µs, {theirs / ours:.2f}x")
     for name, library in ALLOCATORS.items():
-        times = [[pair(rate, 200000, library) for rate in (0, NEVER, DEFAULT_RATE)]
-                 for _ in range(7)]
-        alone, unguarded, sampled = medians(times)
-        print(f"{name:9} {alone:5.2f} ns alone, {unguarded - alone:+5.2f} not guarded, "
-              f"{sampled - alone:+5.2f} on average at the default rate")
+        cases = {"alone": (0, library),
+                 **{floor: (0, f"{path} {library}") for floor, path in bench.floors.items()},
+                 "not guarded": (NEVER, library), "default rate": (DEFAULT_RATE, library)}
+        alone, *others = medians([[pair(rate, 100000, preload) for rate, preload in cases.values()]
+                                  for _ in range(15)])
+        print(f"{name:9} {alone:5.2f} ns alone",
+              *(f"{case} {each - alone:+.2f}" for case, each in zip(list(cases)[1:], others)),
+              sep=", ")
 
 
 # ---- Real programs ----
+
+def list_variants(bench: Bench) -> Prefixes:
+    """The handler alone runs twice, which shows the error of the method."""
+    return {"handler": ["env", *bench.under(0)], "again": ["env", *bench.under(0)],
+            **{name: ["env", f"LD_PRELOAD={path}", *bench.under(0)]
+               for name, path in bench.floors.items()},
+            "guard": ["env", *bench.under(DEFAULT_RATE)]}
+
+
+def start(bench: Bench, cpu: int, *command: object) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(list(map(str, command)), cwd=bench.folder, stdout=subprocess.DEVNULL,
+                            preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
+
 
 def finish(process: subprocess.Popen[bytes]) -> Usage:
     _, status, usage = os.wait4(process.pid, 0)
@@ -151,50 +175,62 @@ def finish(process: subprocess.Popen[bytes]) -> Usage:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss
 
 
-def run_command(*command: str) -> Callable[[Bench, int], Usage]:
-    def run(bench: Bench, rate: int) -> Usage:
-        return finish(subprocess.Popen(bench.under(rate, *command), cwd=bench.folder,
-                                       stdout=subprocess.DEVNULL))
+def run_command(*command: str) -> Callable[[Bench, Prefixes], dict[str, Usage]]:
+    def run(bench: Bench, prefixes: Prefixes) -> dict[str, Usage]:
+        started = {name: start(bench, CPUS[0], *prefix, *command)
+                   for name, prefix in prefixes.items()}
+        return {name: finish(process) for name, process in started.items()}
     return run
 
 
-def run_redis(bench: Bench, rate: int) -> Usage:
-    socket = bench.folder / "redis.socket"
-    server = subprocess.Popen(bench.under(rate, "redis-server", "--port", 0, "--unixsocket", socket,
-                                          "--save", ""), cwd=bench.folder,
-                              stdout=subprocess.DEVNULL)
+def run_redis(bench: Bench, prefixes: Prefixes) -> dict[str, Usage]:
+    sockets = {name: bench.folder / f"{index}.socket" for index, name in enumerate(prefixes)}
+    servers = {name: start(bench, CPUS[0], *prefix, "redis-server", "--port", 0, "--unixsocket",
+                           sockets[name], "--save", "") for name, prefix in prefixes.items()}
     try:
-        ping = ["redis-cli", "-s", str(socket), "ping"]
-        while subprocess.run(ping, capture_output=True).returncode and server.poll() is None:
-            time.sleep(0.01)
-        subprocess.run(["redis-benchmark", "-s", socket, "-n", "50000", "-P", "50", "-c", "4",
-                        "-r", "20000", "-t", "set,get,lpush,lpop,hset,zadd"],
-                       stdout=subprocess.DEVNULL, check=True)
+        for name, server in servers.items():
+            while not sockets[name].exists() and server.poll() is None:
+                time.sleep(0.01)
+        for client in [start(bench, CPUS[-1], "redis-benchmark", "-s", socket, "-n", 50000 * LENGTH,
+                             "-P", 50, "-c", 4, "-r", 20000, "-t", "set,get,lpush,lpop,hset,zadd")
+                       for socket in sockets.values()]:
+            finish(client)
     finally:
-        server.terminate()
-    return finish(server)
+        for server in servers.values():
+            server.terminate()
+    return {name: finish(server) for name, server in servers.items()}
 
 
 PROGRAMS = {
     "python": run_command("/usr/bin/python3", "-c", PYTHON),
-    "sqlite": run_command("sqlite3", ":memory:", SQL),
-    "compiler": run_command("clang++", "-O2", "-c", "input.cc"),
+    "sqlite": run_command("sqlite3", ":memory:", "drop table t;".join(LENGTH * [SQL])),
+    "compiler": run_command("clang++", "-O2", "-c", "input.cc", "-o", "/dev/null"),
     "redis": run_redis,
 }
 
 
+def summarize(ratios: list[float]) -> str:
+    """The median, and its 95% confidence interval by the sign test."""
+    ordered = sorted(ratios)
+    outside = max(0, round(len(ratios) / 2 - 0.98 * len(ratios) ** 0.5) - 1)
+    return (f"{statistics.median(ratios) - 1:+.2%} "
+            f"({ordered[outside] - 1:+.2%} to {ordered[-1 - outside] - 1:+.2%})")
+
+
 def time_program(bench: Bench, name: str) -> None:
+    """The speed of a shared machine drifts by more than 1% within a second. So the variants run
+    at the same time on one CPU, where they take turns every few milliseconds."""
     (bench.folder / "input.cc").write_text(CXX)
-    run = PROGRAMS[name]
-    ratios, added = [], []
-    for number in range(ROUNDS):
-        usage = {rate: run(bench, rate) for rate in (0, DEFAULT_RATE)[::1 if number % 2 else -1]}
-        ratios.append(usage[DEFAULT_RATE][0] / usage[0][0] - 1)
-        added.append(usage[DEFAULT_RATE][1] - usage[0][1])
-    run(bench, 20)
-    low, median, high = statistics.quantiles(ratios)
-    print(f"{name:9} {median:+.1%} CPU time (quartiles {low:+.1%} and {high:+.1%}), "
-          f"{statistics.median(added):+.0f} KiB, {len(bench.take_reports())} reports")
+    run, variants = PROGRAMS[name], list_variants(bench)
+    rounds = [run(bench, dict(random.sample(list(variants.items()), len(variants))))
+              for _ in range(ROUNDS)]
+    run(bench, {"often": bench.under(20)})
+    added = statistics.median(usage["guard"][1] - usage["handler"][1] for usage in rounds)
+    print(f"{name}: {statistics.median(usage['handler'][0] for usage in rounds):.2f} s, "
+          f"{added:+.0f} KiB, {len(bench.take_reports())} reports")
+    for variant in list(variants)[1:]:
+        print(f"  {variant:9}",
+              summarize([usage[variant][0] / usage["handler"][0] for usage in rounds]))
 
 
 def main() -> None:

@@ -4,7 +4,8 @@ faultline_add_public_library(faultline-heap-guard-library
 # Whatever the kind of build, a wrapper must end in a jump, so that the function behind it sees the
 # program as its caller. A sanitizer's code cannot run as early as the first malloc().
 target_compile_options(faultline-heap-guard-library PRIVATE -O2 -fno-sanitize=all -fexceptions
-    -falign-functions=64 -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free)
+    -falign-functions=64 -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
+    -fno-builtin-memset)
 target_link_options(faultline-heap-guard-library PRIVATE
     LINKER:-z,now LINKER:-z,relro LINKER:-z,nodelete)
 set_target_properties(faultline-heap-guard-library PROPERTIES OUTPUT_NAME faultline-heap-guard)

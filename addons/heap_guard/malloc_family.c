@@ -3,6 +3,7 @@
 #include "addons/heap_guard/malloc_family.h"
 
 #include "addons/heap_guard/guarded.h"
+#include "addons/heap_guard/hot.h"
 #include "addons/heap_guard/mapped_frees.h"
 #include "addons/heap_guard/next.h"
 #include "addons/heap_guard/recent_frees.h"
@@ -15,6 +16,7 @@
 
 /* Keeps the common path free of a stack frame. */
 #define SELDOM __attribute__((noinline)) static
+#define HOT __attribute__((hot))
 #define CALLER __builtin_return_address(0)
 
 #ifndef __GLIBC__
@@ -52,23 +54,46 @@ __attribute__((constructor)) static void resolve_early(void)
         next_address(functions[i]);
 }
 
+/* Another library's constructor can run before ours, and call dlerror(). A look-up from within that
+ * would free the message which it is formatting. No message exists before a malloc(). */
+static void resolve_before_first_call(void)
+{
+    if (!NEXT_IF_KNOWN(malloc))
+        resolve_early();
+}
+
+/* The hottest wrappers jump through these without a test. Each starts as a function that looks for
+ * the real one. */
+#define DIRECT(type, name, parameters, arguments)                                                  \
+    static type first_##name parameters;                                                           \
+    HOT_DATA static __typeof__(&(name)) _Atomic direct_##name = first_##name;                      \
+    static type first_##name parameters                                                            \
+    {                                                                                              \
+        resolve_before_first_call();                                                               \
+        __typeof__(&(name)) next = NEXT(name);                                                     \
+        if (NEXT_IF_KNOWN(name))                                                                   \
+            direct_##name = next;                                                                  \
+        return next arguments;                                                                     \
+    }
+#define CALL_DIRECT(name) atomic_load_explicit(&direct_##name, memory_order_relaxed)
+
+DIRECT(void *, malloc, (size_t size), (size))
+DIRECT(void *, calloc, (size_t count, size_t size), (count, size))
+DIRECT(void *, realloc, (void *block, size_t size), (block, size))
+DIRECT(void, free, (void *block), (block))
+DIRECT(size_t, malloc_usable_size, (void *block), (block))
+
 /* ---- Allocating ---- */
 
 SELDOM void *malloc_when_due(size_t size)
 {
-    /* Another library's constructor can run before ours, and call dlerror(). A look-up from within
-     * that would free the message which it is formatting. No message exists before a malloc(). */
-    if (!NEXT_IF_KNOWN(malloc))
-        resolve_early();
-    void *(*next)(size_t) = NEXT(malloc);
     void *block = guarded_allocate(size, 0);
-    return block ? block : next(size);
+    return block ? block : CALL_DIRECT(malloc)(size);
 }
 
-FAULTLINE_API void *malloc(size_t size)
+HOT FAULTLINE_API void *malloc(size_t size)
 {
-    void *(*next)(size_t) = NEXT_IF_KNOWN(malloc);
-    return sampler_is_due() || !next ? malloc_when_due(size) : next(size);
+    return sampler_is_due() ? malloc_when_due(size) : CALL_DIRECT(malloc)(size);
 }
 
 SELDOM void *calloc_when_due(size_t count, size_t size)
@@ -76,13 +101,12 @@ SELDOM void *calloc_when_due(size_t count, size_t size)
     size_t total;
     void *block =
         guarded_allocate(__builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total, 0);
-    return block ? memset(block, 0, total) : NEXT(calloc)(count, size);
+    return block ? memset(block, 0, total) : CALL_DIRECT(calloc)(count, size);
 }
 
-FAULTLINE_API void *calloc(size_t count, size_t size)
+HOT FAULTLINE_API void *calloc(size_t count, size_t size)
 {
-    void *(*next)(size_t, size_t) = NEXT_IF_KNOWN(calloc);
-    return sampler_is_due() || !next ? calloc_when_due(count, size) : next(count, size);
+    return sampler_is_due() ? calloc_when_due(count, size) : CALL_DIRECT(calloc)(count, size);
 }
 
 FAULTLINE_API int posix_memalign(void **result, size_t alignment, size_t size)
@@ -119,19 +143,15 @@ FAULTLINE_API void *pvalloc(size_t size)
     return block ? block : NEXT(pvalloc)(size);
 }
 
-FAULTLINE_API size_t malloc_usable_size(void *block)
+HOT FAULTLINE_API size_t malloc_usable_size(void *block)
 {
-    return slots_contain(block) ? guarded_size(block) : NEXT(malloc_usable_size)(block);
+    return slots_contain(block) ? guarded_size(block) : CALL_DIRECT(malloc_usable_size)(block);
 }
 
 /* ---- Freeing ---- */
 
 SELDOM void free_slowly(void *block, void *caller)
 {
-    if (slots_contain(block)) {
-        guarded_free(block);
-        return;
-    }
     if (block && next_allocator.is_glibc) {
         recent_frees_add(block, caller);
         mapped_frees_add((uintptr_t)block, mapped_frees_measure(block));
@@ -139,15 +159,13 @@ SELDOM void free_slowly(void *block, void *caller)
     NEXT(free)(block);
 }
 
-/* A thread has a ring of recent frees only with glibc, whose free() is known by then. */
-FAULTLINE_API void free(void *block)
+HOT FAULTLINE_API void free(void *block)
 {
-    bool is_plain =
-        !slots_contain(block) &&
-        (LIKELY(!mapped_frees_may_apply(block) && recent_frees_add_quickly(block, CALLER)) ||
-         (!next_allocator.is_glibc && NEXT_IF_KNOWN(free)));
-    if (LIKELY(is_plain))
-        NEXT_IF_KNOWN(free)(block);
+    if (slots_contain(block))
+        guarded_free(block);
+    else if (!next_allocator.is_glibc ||
+             (!mapped_frees_may_apply(block) && recent_frees_add_quickly(block, CALLER)))
+        CALL_DIRECT(free)(block);
     else
         free_slowly(block, CALLER);
 }
@@ -187,9 +205,8 @@ static void *resize_in_glibc(void *block, size_t size, void *caller)
     return result;
 }
 
-FAULTLINE_API void *realloc(void *block, size_t size)
+SELDOM void *realloc_slowly(void *block, size_t size, void *caller)
 {
-    void *caller = CALLER;
     if (!block) {
         void *first = guarded_sample(size, 0);
         return first ? first : NEXT(realloc)(NULL, size);
@@ -205,6 +222,24 @@ FAULTLINE_API void *realloc(void *block, size_t size)
     }
     return next_allocator.is_glibc ? resize_in_glibc(block, size, caller)
                                    : NEXT(realloc)(block, size);
+}
+
+HOT FAULTLINE_API void *realloc(void *block, size_t size)
+{
+    if (slots_contain(block) || sampler_would_be_due())
+        return realloc_slowly(block, size, CALLER);
+    if (!next_allocator.is_glibc) {
+        sampler_countdown--;
+        return CALL_DIRECT(realloc)(block, size);
+    }
+    if (mapped_frees_may_apply(block) || !LIKELY(size > 0) ||
+        !recent_frees_add_quickly(block, CALLER))
+        return realloc_slowly(block, size, CALLER);
+    sampler_countdown--;
+    void *result = CALL_DIRECT(realloc)(block, size);
+    if (result == block || !result)
+        recent_frees_withdraw((uintptr_t)block);
+    return result;
 }
 
 FAULTLINE_API void *reallocarray(void *block, size_t count, size_t size)

@@ -2,6 +2,7 @@
 
 #include "addons/common/module.h"
 #include "addons/heap_guard/host.h"
+#include "addons/heap_guard/hot.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -10,7 +11,7 @@
 extern struct next_function __start_faultline_next[] __attribute__((visibility("hidden")));
 extern struct next_function __stop_faultline_next[] __attribute__((visibility("hidden")));
 
-struct next_allocator next_allocator;
+HOT_DATA struct next_allocator next_allocator;
 
 static SAFE_THREAD_LOCAL volatile bool is_resolving;
 

@@ -105,8 +105,9 @@ static void start_segment(struct free_ring *ring)
     size_t segment = ring->segment_count;
     if (segment >= RING_SEGMENTS)
         ring->lost_until = ring->started_at[(segment + 1) % RING_SEGMENTS];
+    uint64_t now = ++ticks; /* first, since it waits for all earlier stores */
     recent_frees_cursor = memset(segment_entries(ring, segment), 0, SEGMENT_SIZE);
-    ring->started_at[segment % RING_SEGMENTS] = ++ticks;
+    ring->started_at[segment % RING_SEGMENTS] = now;
     ring->segment_count++; /* last, since a crash may stop this thread anywhere */
 }
 

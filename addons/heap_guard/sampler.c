@@ -7,6 +7,7 @@
 enum { IDLE_COUNTDOWN = 256 }; /* how often a thread looks whether sampling has started */
 
 SAFE_THREAD_LOCAL int sampler_countdown;
+static SAFE_THREAD_LOCAL bool is_counting;
 static SAFE_THREAD_LOCAL uint64_t random_state;
 static atomic_int current_rate;
 static atomic_bool is_stopped;
@@ -22,25 +23,32 @@ uint32_t sampler_random(void)
 
 static int draw_countdown(int rate)
 {
-    return 1 + (int)(sampler_random() % (2 * (uint32_t)rate - 1));
+    return (int)(sampler_random() % (2 * (uint32_t)rate - 1));
 }
 
 bool sampler_chooses(void)
 {
     int rate = is_stopped ? 0 : current_rate;
+    bool is_first = !is_counting;
+    is_counting = true;
     if (rate == 0) {
         sampler_countdown = IDLE_COUNTDOWN;
         return false;
     }
-    bool is_first = sampler_countdown < 0; /* no countdown has run */
     sampler_countdown = draw_countdown(rate);
     return !is_first || sampler_random() % (uint32_t)rate == 0;
+}
+
+static void restart(void)
+{
+    is_counting = false;
+    sampler_countdown = 0;
 }
 
 void sampler_set_rate(int rate)
 {
     current_rate = rate;
-    sampler_countdown = 0;
+    restart();
 }
 
 void sampler_stop_for_good(void)
@@ -51,5 +59,5 @@ void sampler_stop_for_good(void)
 void sampler_reseed(void)
 {
     random_state = 0;
-    sampler_countdown = 0;
+    restart();
 }

@@ -7,12 +7,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* How many allocations pass before the next is due. */
 extern SAFE_THREAD_LOCAL int sampler_countdown;
 
 /* Counts an allocation. If this is true, ask sampler_chooses(). */
 ALWAYS_INLINE bool sampler_is_due(void)
 {
-    return !LIKELY(--sampler_countdown > 0);
+    return !LIKELY(--sampler_countdown >= 0);
+}
+
+/* The same, but it does not count. */
+ALWAYS_INLINE bool sampler_would_be_due(void)
+{
+    return !LIKELY(sampler_countdown > 0);
 }
 
 /* Whether to guard the allocation that is due. It starts the next countdown. */

@@ -1,5 +1,7 @@
 #include "addons/heap_guard/slots.h"
 
+#include "addons/heap_guard/hot.h"
+
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -19,7 +21,7 @@ static struct size_class {
     _Atomic size_t taken;
 } classes[] = {{4 * KIB}, {64 * KIB}, {MIB}};
 
-struct slots_span slots_span;
+HOT_DATA struct slots_span slots_span;
 static size_t page_size, guard_size;
 
 struct pages {
