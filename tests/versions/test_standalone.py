@@ -3,6 +3,7 @@
 scripts/systems/standalone makes the folder and runs this."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, Sandbox, build_program, printed_frames, wait_until
+from harness import PROGRAMS, Sandbox, build_program, printed_frames, system_library, wait_until
 from upload_servers import start_tls_server
 
 FOLDER = Path(os.environ["STANDALONE_FOLDER"])
@@ -65,6 +66,26 @@ def test_the_commands_work(root):
     assert root.inside(faultline, "pack", "latest", "-o", "/report.zip").returncode == 0
     assert f"app.c:{LINE}" in root.inside(faultline, "show", "/report.zip").stdout
     assert "Usage" in root.inside(faultline, "serve", "--help").stdout
+
+
+def test_the_heap_guard_works(root):
+    build_program(root.directory / "guarded", "guarded.c", "-O0", "-w")
+    result = root.inside("/opt/app/bin/faultline", "run", "--heap-guard=1", "/guarded",
+                         "in_a_child")
+    assert result.returncode == 0
+    assert re.search(r"use after free.*#0 first_reader.*Freed by.*#0 drop_name", result.stderr, re.S)
+
+
+def test_throw_sites_work(root):
+    for name in "libstdc++.so.6", "libgcc_s.so.1":
+        root.add(system_library(name), system_library(name))
+    source = root.directory / "thrower.cc"
+    source.write_text("void fail() { throw 1; }\n"
+                      "int main() { try { fail(); } catch (...) { throw; } }")
+    build_program(root.directory / "thrower", source, "-O0", compiler="g++")
+    result = root.inside("/opt/app/bin/faultline", "run", "--throw-sites", "/thrower")
+    assert result.returncode == -signal.SIGABRT
+    assert re.search(r"Thrown by thread \d+:\n +#0 fail\(\) .*thrower.cc:1", result.stderr)
 
 
 def test_the_handler_finds_the_libunwind_that_is_shipped(root):
