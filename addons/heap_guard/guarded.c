@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     MALLOC_ALIGNMENT = 16,
@@ -20,6 +21,13 @@ static SAFE_THREAD_LOCAL struct pending {
     const struct slot *slot; /* NULL if there is nothing */
     unsigned generation;
 } pending;
+
+/* The overflow that this thread was last let go on with. */
+static SAFE_THREAD_LOCAL struct overrun {
+    const struct slot *origin; /* NULL if there is none */
+    unsigned generation;
+    uintptr_t place, reached;
+} overrun;
 
 bool guarded_prepare(const struct guard_options *chosen)
 {
@@ -48,7 +56,9 @@ bool guarded_recall(struct heap_finding *finding)
     const struct slot *slot = pending.slot;
     if (!slot)
         return false;
-    *finding = (struct heap_finding){pending.error, slot->allocated, slot->freed};
+    finding->error = pending.error;
+    trace_export(&slot->allocated, &finding->allocated);
+    trace_export(&slot->freed, &finding->freed);
     atomic_thread_fence(memory_order_acquire);
     if (slot->generation != pending.generation) /* the stacks are those of a later block */
         finding->allocated.count = finding->freed.count = 0;
@@ -73,18 +83,18 @@ static bool is_new_place(uintptr_t place)
     return false;
 }
 
-static uintptr_t hash_trace(const struct addon_stack *trace, size_t depth)
+static uintptr_t hash_trace(const struct trace *trace, size_t depth)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < MIN(trace->count, depth); i++)
-        hash = (hash ^ (uintptr_t)trace->pcs[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = (hash ^ (uintptr_t)trace->pcs[trace->first + i]) * UINT64_C(0x9e3779b97f4a7c15);
     return (uintptr_t)(hash ^ hash >> 32);
 }
 
 /* ---- Allocating and freeing ---- */
 
 /* With every block guarded, someone is reproducing a bug, and each run should give the same. */
-static bool goes_at_start(const struct addon_stack *allocated)
+static bool goes_at_start(const struct trace *allocated)
 {
     static atomic_uchar blocks_by_stack[1 << 16];
     if (options.side != SIDE_MIXED)
@@ -200,6 +210,15 @@ static const char *first_bad_byte(const struct slot *slot, const char *address, 
                : address;
 }
 
+/* Whether the code that overflowed another block has come this far, perhaps through this slot's. */
+static bool continues_overrun(const struct slot *slot, uintptr_t address, uintptr_t place)
+{
+    uintptr_t distance = MAX(address, overrun.reached) - MIN(address, overrun.reached);
+    return overrun.origin && overrun.origin != slot &&
+           overrun.origin->generation == overrun.generation && overrun.place == place &&
+           distance <= slot->size + MAX(GUARD_SIZE, (size_t)getpagesize());
+}
+
 enum heap_verdict guarded_on_fault(uintptr_t fault_address, uintptr_t pc)
 {
     const char *address = (const char *)fault_address;
@@ -209,16 +228,24 @@ enum heap_verdict guarded_on_fault(uintptr_t fault_address, uintptr_t pc)
     enum slot_state state = slot->state;
     bool is_in_pages = slot_is_in_block_pages(slot, address);
     /* A program may protect the pages of its own block, and handle the faults. */
-    if (state == SLOT_UNUSED || (state == SLOT_LIVE && is_in_pages))
+    if (state == SLOT_LIVE && is_in_pages)
         return HEAP_NOT_GUARDED;
 
-    bool is_freed = state != SLOT_LIVE && is_in_pages;
-    note_finding(is_freed ? HEAP_USE_AFTER_FREE : HEAP_OVERFLOW, slot,
-                 first_bad_byte(slot, address, pc), false);
-    if (options.is_fatal || !slot_open(slot, address))
+    uintptr_t place = find_place(pc);
+    if (continues_overrun(slot, fault_address, place))
+        note_finding(HEAP_OVERFLOW, overrun.origin, address, false);
+    else if (state != SLOT_UNUSED)
+        note_finding(is_in_pages ? HEAP_USE_AFTER_FREE : HEAP_OVERFLOW, slot,
+                     first_bad_byte(slot, address, pc), false);
+    else
+        return HEAP_NOT_GUARDED;
+    /* An overflow that has passed all the blocks may have no end. */
+    if (options.is_fatal || state == SLOT_UNUSED || !slot_open(slot, address))
         return HEAP_REPORT_AND_DIE;
+    if (pending.error.kind == HEAP_OVERFLOW)
+        overrun = (struct overrun){pending.slot, pending.generation, place, fault_address};
     pending.error.went_on = true;
-    if (is_new_place(find_place(pc)))
+    if (is_new_place(place))
         return HEAP_REPORT_AND_GO_ON;
     guarded_forget();
     return HEAP_GO_ON;

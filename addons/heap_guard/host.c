@@ -10,8 +10,6 @@
 #include <gnu/libc-version.h>
 #endif
 
-enum { OWN_FRAME_LIMIT = 6 };
-
 const struct heap_guard_host *_Atomic host;
 static SAFE_THREAD_LOCAL uint32_t own_tid;
 
@@ -37,14 +35,23 @@ void host_forget_tid(void)
     own_tid = 0;
 }
 
-void host_trace(struct addon_stack *trace)
+void host_trace(struct trace *trace)
 {
-    void *addresses[OWN_FRAME_LIMIT + RELATED_FRAME_LIMIT];
-    size_t count = host->backtrace(addresses, COUNT(addresses), &trace->is_whole), first = 0;
-    while (first < count && is_in_guard(addresses[first]))
+    size_t count = host->backtrace(trace->pcs, COUNT(trace->pcs), &trace->is_whole), first = 0;
+    while (first < count && is_in_guard(trace->pcs[first]))
         first++;
     trace->tid = host_tid();
-    trace->count = (uint32_t)MIN(count - first, RELATED_FRAME_LIMIT);
+    trace->first = (uint16_t)first;
+    trace->count = (uint16_t)MIN(count - first, RELATED_FRAME_LIMIT);
     trace->is_whole &= trace->count == count - first;
-    memcpy(trace->pcs, addresses + first, trace->count * sizeof *addresses);
+}
+
+/* Another thread may be writing the trace. */
+void trace_export(const struct trace *trace, struct addon_stack *stack)
+{
+    size_t first = trace->first, count = trace->count;
+    stack->tid = trace->tid;
+    stack->count = (uint32_t)MIN(count, COUNT(trace->pcs) - first);
+    stack->is_whole = trace->is_whole;
+    memcpy(stack->pcs, trace->pcs + first, stack->count * sizeof *stack->pcs);
 }

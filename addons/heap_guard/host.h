@@ -21,7 +21,19 @@ static inline bool is_in_guard(const void *address)
 uint32_t host_tid(void);
 void host_forget_tid(void); /* in the child of a fork() */
 
+enum { OWN_FRAME_LIMIT = 6 };
+
+/* It has room for our own frames, so that a walk needs no buffer on the caller's stack. */
+struct trace {
+    uint32_t tid;
+    uint16_t first, count; /* of the frames that are not ours */
+    bool is_whole;
+    void *pcs[OWN_FRAME_LIMIT + RELATED_FRAME_LIMIT];
+};
+
 /* The calling thread's stack, from the caller of our wrapper on. */
-void host_trace(struct addon_stack *trace);
+void host_trace(struct trace *trace);
+
+void trace_export(const struct trace *trace, struct addon_stack *stack);
 
 #endif

@@ -8,7 +8,7 @@
 static struct mapped_free {
     _Atomic uintptr_t start, end; /* the end is 0 while the entry is not valid */
     uintptr_t block;
-    struct addon_stack trace;
+    struct trace trace;
 } entries[32];
 static atomic_size_t count;
 
@@ -39,7 +39,7 @@ bool mapped_frees_find(uint64_t address, struct heap_finding *finding)
             continue;
         finding->error.block = entry->block;
         finding->error.offset = (int64_t)(address - entry->block);
-        finding->freed = entry->trace;
+        trace_export(&entry->trace, &finding->freed);
         return entry->block != 0;
     }
     return false;

@@ -6,8 +6,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define GUARD_SIZE (16 * KIB)
-
 /* It makes a pointer invalid, and is neither text nor a small number. */
 enum { PADDING_BYTE = 0xab };
 

@@ -5,10 +5,12 @@
 #ifndef FAULTLINE_ADDONS_HEAP_GUARD_SLOTS_H
 #define FAULTLINE_ADDONS_HEAP_GUARD_SLOTS_H
 
+#include "addons/heap_guard/host.h"
 #include "base/macros.h"
-#include "report/heap_guard.h"
 
 #include <stdatomic.h>
+
+#define GUARD_SIZE (16 * KIB) /* at least */
 
 enum slot_state { SLOT_UNUSED, SLOT_BUSY, SLOT_LIVE, SLOT_FREED };
 
@@ -19,7 +21,7 @@ struct slot {
     atomic_uint generation; /* counts its blocks */
     char *block;
     size_t size;
-    struct addon_stack allocated, freed;
+    struct trace allocated, freed;
 };
 
 extern struct slots_span {

@@ -110,6 +110,31 @@ static bool explain(const struct report *report, struct heap_finding *finding)
     return guard->explain(&crash, finding);
 }
 
+/* The guard's free() has found the error, so the stack begins at its caller, as the others do. */
+static void drop_own_frames(struct stack *stack)
+{
+    struct range library = find_module((uintptr_t)guard->attach);
+    uint32_t first = 0;
+    while (first < MIN(stack->count, INNER_FRAME_LIMIT) &&
+           !range_contains(library, stack->frames[first].pc))
+        first++;
+    uint32_t caller = first;
+    while (caller < stack->count && range_contains(library, stack->frames[caller].pc))
+        caller++;
+    if (caller == first || caller == stack->count || stack->overwritten.detected)
+        return;
+    stack->frames += caller;
+    stack->count -= caller;
+    stack->omitted_at -= stack->omitted ? caller : 0;
+}
+
+static bool is_found_by_free(const struct heap_error *error)
+{
+    return error->is_guarded &&
+           (error->kind == HEAP_DAMAGED_PADDING || error->kind == HEAP_DOUBLE_FREE ||
+            error->kind == HEAP_INVALID_FREE);
+}
+
 void heap_guard_read(struct report *report, struct memory_probe *probe)
 {
     (void)probe;
@@ -118,6 +143,8 @@ void heap_guard_read(struct report *report, struct memory_probe *probe)
     if (!finding || !(guard->recall(finding) || explain(report, finding)))
         return;
     report->heap_error = finding->error;
+    if (is_found_by_free(&finding->error))
+        drop_own_frames(&report->crashed_thread->stack);
     related_stacks_add(report, RELATED_ALLOCATED, &finding->allocated);
     related_stacks_add(report, RELATED_FREED, &finding->freed);
 }

@@ -20,7 +20,8 @@ struct heap_error heap_guard_pending_error(void);
 void heap_guard_forget_error(void);
 
 /* Adds the stacks of that error, or else what the recent frees say about the crash. It needs the
- * crashed thread's frames, and trusts the guard's memory: call it in a guarded step. */
+ * crashed thread's frames, and drops those that only report the error. It trusts the guard's
+ * memory: call it in a guarded step. */
 void heap_guard_read(struct report *report, struct memory_probe *probe);
 
 #endif

@@ -322,6 +322,18 @@ SCENARIO(long_overflow)
     free(block);
 }
 
+/* The argument is the stride. It passes a live block and a freed one on its way. */
+SCENARIO(endless_overflow)
+{
+    make_label();
+    free(make_label());
+    char *block = make_name(64);
+    make_label();
+    free(make_label());
+    for (long step = atol(arguments[0]);; block += step)
+        *block = 0;
+}
+
 #ifdef __x86_64__
 /* It has a frame pointer, and no CFI. */
 char *make_name_without_cfi(size_t size);

@@ -152,6 +152,26 @@ def test_a_long_overflow_does_not_blame_the_blocks_that_it_runs_over(sandbox, gu
     assert only_report(sandbox)["title"] == "heap-overflow in long_overflow"
 
 
+@pytest.mark.parametrize("stride", [1, 6000])
+def test_an_endless_overflow_ends_with_a_report_of_its_own_block(sandbox, guarded, stride):
+    assert run(sandbox, guarded, "endless_overflow", stride,
+               side="end").returncode == -signal.SIGSEGV
+    reports = [sandbox.show(dump) for dump in sandbox.dumps()]
+    assert sorted((report["heap_error"]["went_on"], report["heap_error"]["size"])
+                  for report in reports) == [(False, 64), (True, 64)]
+    assert len({report["signature"] for report in reports}) == 1
+    assert all(functions_of(report) == {"allocated": "make_name", "fault": "endless_overflow"}
+               for report in reports)
+
+
+@pytest.mark.parametrize("scenario, caller", [("padding 13", "drop_name"),
+                                              ("double_free 40", "drop_again")])
+@pytest.mark.parametrize("fatal", [0, 1])
+def test_what_free_finds_begins_at_its_caller(sandbox, guarded, scenario, caller, fatal):
+    run(sandbox, guarded, *scenario.split(), fatal=fatal)
+    assert functions(crashed_thread(only_report(sandbox)))[:2] == [caller, scenario.split()[0]]
+
+
 def test_a_frame_in_a_replaced_library_is_not_given_to_its_successor(sandbox, guarded):
     source = sandbox.directory / "plugin.c"
     source.write_text("#include <stdlib.h>\nchar *make(void) { return malloc(40); }")
@@ -251,7 +271,7 @@ def test_every_function_keeps_its_promises(sandbox, guarded, operators, allocato
         run_healthy(sandbox, *command, allocator=allocator)
 
 
-@pytest.mark.parametrize("scenario", ["protects_its_own_block", "system_call", "small_stack 4096"])
+@pytest.mark.parametrize("scenario", ["protects_its_own_block", "system_call", "small_stack 2048"])
 def test_no_report(sandbox, guarded, scenario):
     run_healthy(sandbox, guarded, *scenario.split())
 
