@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* Raise it when the layout of the contents changes, or the answer that a look-up gives. */
-enum { FORMAT_VERSION = 7 };
+enum { FORMAT_VERSION = 8 };
 
 /* The contents follow this, and then a checksum for each block of them. */
 struct header {

@@ -110,14 +110,36 @@ static const char *parse_operator(struct name_builder *builder, const char *at, 
 static void parse_path(struct name_builder *builder, const char *at, const char *end,
                        unsigned depth);
 
+static const char *append_rust_indirection(struct text *text, const char *at, const char *end)
+{
+    static const char *const prefixes[] = {"&mut ", "&", "*const ", "*mut "};
+    for (size_t i = 0; i < COUNT(prefixes);) {
+        if (starts_with(at, end, prefixes[i])) {
+            text_append_string(text, prefixes[i]);
+            at += strlen(prefixes[i]);
+            i = 0;
+        } else {
+            i++;
+        }
+    }
+    return at;
+}
+
+/* One mangling has a type's parameters where the other has its arguments, so both are left out.
+ * That includes the elements of a slice, an array or a tuple. */
 static void append_rust_type(struct text *text, const char *at, const char *end, unsigned depth)
 {
     char buffer[SHORT_NAME_SIZE];
     struct name_builder type = {TEXT_IN(buffer)};
+    at = append_rust_indirection(text, at, end);
     if (at < end && (isalpha((unsigned char)*at) || *at == '_'))
         parse_path(&type, at, end, depth + 1);
+    else if (starts_with(at, end, "["))
+        text_append_string(&type.text, find_word(at + 1, end, ";") ? "[_; _]" : "[_]");
+    else if (starts_with(at, end, "(") && find_word(at + 1, end, ","))
+        text_append_string(&type.text, "(..)");
     else
-        text_append(&type.text, at, (size_t)(end - at)); /* a reference, a slice or a tuple */
+        text_append(&type.text, at, (size_t)(end - at));
     text_append_string(text, buffer);
 }
 

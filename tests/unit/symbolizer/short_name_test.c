@@ -91,6 +91,22 @@ static void both_rust_manglings_agree_on_traits(void **state)
                         "shop::Pay::total");
 }
 
+static void rust_types_lose_their_arguments(void **state)
+{
+    (void)state;
+    static const char *const names[][3] = {
+        {"<&a::R<T> as a::T>::go", "<&a::R<f64> as a::T>::go", "<&a::R as a::T>::go"},
+        {"<&mut [T] as a::T>::go", "<&mut [[u8; 2]] as a::T>::go", "<&mut [_] as a::T>::go"},
+        {"<[T; N] as a::T>::go", "<[a::B; 3usize] as a::T>::go", "<[_; _] as a::T>::go"},
+        {"<(A,B) as a::T>::go", "<(u8, a::B) as a::T>::go", "<(..) as a::T>::go"},
+        {"a::<impl a::T for &str>::go", "<&str as a::T>::go", "<&str as a::T>::go"},
+        {"a::<impl a::T for ()>::go", "<() as a::T>::go", "<() as a::T>::go"}};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        assert_string_equal(short_name_from_demangled(&arena, names[i][0]), names[i][2]);
+        assert_string_equal(short_name_from_demangled(&arena, names[i][1]), names[i][2]);
+    }
+}
+
 static void damaged_names_stay_within_the_limit(void **state)
 {
     (void)state;
@@ -111,6 +127,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(symbols_lose_what_a_build_adds),
                                        cmocka_unit_test(demangled_names_give_the_same),
                                        cmocka_unit_test(both_rust_manglings_agree_on_traits),
+                                       cmocka_unit_test(rust_types_lose_their_arguments),
                                        cmocka_unit_test(damaged_names_stay_within_the_limit)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
