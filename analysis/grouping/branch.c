@@ -4,10 +4,13 @@
 #include "analysis/grouping/replay.h"
 #include "analysis/grouping/shared_functions.h"
 #include "base/macros.h"
+#include "unwinder/arch/x86_64_layout.h"
 
+#include <elf.h>
+#include <endian.h>
 #include <string.h>
 
-enum { LOOK_UP_LIMIT = 32, TEST_LENGTH = 2 };
+enum { LOOK_UP_LIMIT = 32, TEST_LENGTH = 2, PATH_BUDGET = 4096 /* for all decisions */ };
 
 /* An address, and the functions that hold it. */
 struct witness {
@@ -40,10 +43,15 @@ static uint64_t find_earlier(const struct flow_decision *decision, size_t steps)
     return steps == 0 ? decision->branch : 0;
 }
 
-static bool have_same_line(const struct analysis_thread *a, const struct analysis_thread *b)
+static bool are_in_same_file(const struct analysis_thread *a, const struct analysis_thread *b)
 {
     return a->frame_count > 0 && b->frame_count > 0 && a->frames->file && b->frames->file &&
-           a->frames->line == b->frames->line && strcmp(a->frames->file, b->frames->file) == 0;
+           strcmp(a->frames->file, b->frames->file) == 0;
+}
+
+static bool have_same_line(const struct analysis_thread *a, const struct analysis_thread *b)
+{
+    return are_in_same_file(a, b) && a->frames->line == b->frames->line;
 }
 
 /* Clang may end an inlined function's range before its last branch, which keeps its line. */
@@ -60,16 +68,29 @@ static struct witness locate_decision(struct resolver *resolver,
     return found;
 }
 
+/* Such an instruction is no part of a test, though it may have been moved up from after one. */
+static bool is_store(const struct flow_code *code, uint64_t address)
+{
+    size_t size;
+    const uint8_t *bytes = stored_module_code(code->module, address, &size);
+    struct x86_layout layout;
+    return code->target->cpu->elf_machine == EM_X86_64 && bytes &&
+           x86_64_split(bytes, size, &layout) && layout.is_memory &&
+           ((layout.opcode & ~1U) == 0x88 || (layout.opcode & ~1U) == 0xc6);
+}
+
 /* The branch, or instruction of its test, that shares the most functions with the call. */
-static uint64_t choose_closest(struct resolver *resolver, const struct flow_summary *flow,
-                               uint64_t site)
+static uint64_t choose_closest(struct resolver *resolver, const struct flow_code *code,
+                               const struct flow_summary *flow, uint64_t site)
 {
     struct witness call = find_witness(resolver, site);
     uint64_t chosen = flow->decisions[0].branch;
     size_t most = 0, count = MIN(flow->decision_count, LOOK_UP_LIMIT);
     for (size_t i = 0; i < count * (TEST_LENGTH + 1) && most < call.functions.frame_count; i++) {
         uint64_t address = find_earlier(&flow->decisions[i % count], i / count);
-        struct witness test = address ? find_witness(resolver, address) : (struct witness){0};
+        if (address == 0 || is_store(code, address))
+            continue;
+        struct witness test = find_witness(resolver, address);
         if ((has_line(test) || i < count) && count_shared(&call, &test) > most) {
             most = count_shared(&call, &test);
             chosen = address;
@@ -91,24 +112,77 @@ static struct evidence find_common_functions(struct resolver *resolver,
     return (struct evidence){EVIDENCE_BRANCH, pc, {nearest.address, furthest.address}};
 }
 
+/* If the report refutes them all, it is the replay that is wrong. */
+static void drop_refuted(struct flow_summary *flow, const bool *is_refuted)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < flow->decision_count; i++) {
+        if (!is_refuted[i])
+            flow->decisions[kept++] = flow->decisions[i];
+    }
+    if (kept > 0)
+        flow->decision_count = kept;
+}
+
+static void narrow_by_history(const struct replay_frame *frame, struct flow_summary *flow)
+{
+    bool is_refuted[FLOW_DECISION_LIMIT] = {0};
+    size_t count = flow->decision_count;
+    for (size_t i = 0; count > 1 && !flow->has_switch && i < count; i++)
+        is_refuted[i] =
+            replay_refutes_all_ways(frame, &flow->decisions[i].path, PATH_BUDGET / (unsigned)count);
+    drop_refuted(flow, is_refuted);
+}
+
 /* Keeps the decisions that have this verdict or a better one, unless none has. Mere support may be
  * left over from earlier work, so it counts only if all others are in doubt. */
 static void narrow_by_replay(const struct replay_frame *frame, struct flow_summary *flow,
                              enum replay_verdict least)
 {
-    enum replay_verdict verdicts[FLOW_DECISION_LIMIT];
-    size_t kept = 0, count = flow->decision_count;
-    for (size_t i = 0; count > 1 && i < count; i++) {
-        verdicts[i] = replay_judge(frame, &flow->decisions[i]);
-        if (least == REPLAY_SUPPORTED && verdicts[i] == REPLAY_POSSIBLE)
+    bool is_refuted[FLOW_DECISION_LIMIT] = {0};
+    for (size_t i = 0; flow->decision_count > 1 && i < flow->decision_count; i++) {
+        enum replay_verdict verdict = replay_judge(frame, &flow->decisions[i]);
+        if (least == REPLAY_SUPPORTED && verdict == REPLAY_POSSIBLE)
             return;
+        is_refuted[i] = verdict < least;
     }
-    for (size_t i = 0; count > 1 && i < count; i++) {
-        if (verdicts[i] >= least)
-            flow->decisions[kept++] = flow->decisions[i];
+    drop_refuted(flow, is_refuted);
+}
+
+/* Any function may leave 0, 1 or -1 on the stack. */
+static bool is_intact(const struct report *report, struct replay_spill spill)
+{
+    uint64_t held;
+    return spill.value + 1 > 2 && report_read_memory(report, spill.address, &held, sizeof held) &&
+           le64toh(held) == spill.value;
+}
+
+static bool would_overwrite(const struct replay_spills *spills, struct replay_spill other)
+{
+    for (size_t i = 0; i < spills->count; i++) {
+        if (spills->items[i].address == other.address)
+            return spills->items[i].value != other.value;
     }
-    if (kept > 0)
-        flow->decision_count = kept;
+    return false;
+}
+
+/* Conditions may call one function with different constants. If the stack still has one of those
+ * where that function puts it, the other calls did not come last. */
+static void narrow_by_spills(const struct replay_frame *frame, struct flow_summary *flow)
+{
+    struct replay_spills spills[FLOW_DECISION_LIMIT];
+    bool is_refuted[FLOW_DECISION_LIMIT] = {0};
+    size_t count = flow->decision_count;
+    for (size_t i = 0; i < count; i++)
+        spills[i] = replay_find_spills(frame, &flow->decisions[i].path);
+    for (const struct replay_spills *one = spills; one < spills + count; one++) {
+        for (size_t item = 0; item < one->count; item++) {
+            bool is_there = is_intact(frame->report, one->items[item]);
+            for (size_t i = 0; is_there && i < count; i++)
+                is_refuted[i] |= would_overwrite(&spills[i], one->items[item]);
+        }
+    }
+    drop_refuted(flow, is_refuted);
 }
 
 /* Returns an instruction that loads an argument of the first decision that is left, or 0. */
@@ -124,6 +198,8 @@ static uint64_t narrow_decisions(const struct flow_code *code, const struct repo
     if (argument != 0)
         return argument;
     narrow_by_replay(&state, flow, REPLAY_CONFIRMED);
+    narrow_by_history(&state, flow);
+    narrow_by_spills(&state, flow);
     narrow_by_replay(&state, flow, REPLAY_SUPPORTED);
     return 0;
 }
@@ -142,6 +218,49 @@ static bool ends_in_test(struct resolver *resolver, const struct evidence *evide
            frames_find_function(call.frames, call.frame_count, test.frames) == call.frame_count;
 }
 
+/* Compares their lines in the innermost function that holds both. */
+static bool comes_later_in_source(struct resolver *resolver, uint64_t address, uint64_t other)
+{
+    struct analysis_thread one = shared_functions_find(resolver, address, other);
+    struct analysis_thread two = shared_functions_find(resolver, other, address);
+    return are_in_same_file(&one, &two) && frames_have_same_name(one.frames, two.frames) &&
+           two.frames->line != 0 && one.frames->line > two.frames->line;
+}
+
+/* Drops the decisions that the call's place cannot belong to, since a condition comes before its
+ * own call in the source. Returns whether any is left. */
+static bool keep_earlier_decisions(struct resolver *resolver, struct flow_summary *flow,
+                                   uint64_t site)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < flow->decision_count; i++) {
+        if (i >= LOOK_UP_LIMIT || !comes_later_in_source(resolver, flow->decisions[i].branch, site))
+            flow->decisions[kept++] = flow->decisions[i];
+    }
+    flow->decision_count = kept;
+    return kept > 0;
+}
+
+/* GCC may copy a call again after it has merged several, and every copy keeps the place of the
+ * first. If this call has borrowed its place, returns the branch that it belongs to; else 0. */
+static uint64_t find_lender(struct resolver *resolver, const struct flow_code *code,
+                            const struct flow_summary *flow, uint64_t site)
+{
+    struct flow_summary other = *flow;
+    if (flow->twin_count == 0 || keep_earlier_decisions(resolver, &other, site))
+        return 0;
+    struct analysis_thread call = shared_functions_at(resolver, site);
+    for (const uint64_t *twin = flow->twins; twin < flow->twins + flow->twin_count; twin++) {
+        struct analysis_thread copy = shared_functions_at(resolver, *twin);
+        if (!have_same_line(&call, &copy))
+            continue;
+        other = flow_follow(code, flow->entry, *twin);
+        if (keep_earlier_decisions(resolver, &other, *twin))
+            return choose_closest(resolver, code, &other, *twin);
+    }
+    return 0;
+}
+
 /* A branch may lie in a test that was inlined, so a second address narrows it down: an argument of
  * the call, or the call itself. Where a merged call's own place says nothing, only what all its
  * branches have in common is certain. */
@@ -150,15 +269,17 @@ struct evidence branch_find(struct resolver *resolver, const struct flow_code *c
 {
     uint64_t pc = frame->machine->pc, site = frame_lookup_address(frame->machine);
     size_t count = flow->decision_count;
-    uint64_t own_branch = branch_is_merged_call(frame) ? 0 : choose_closest(resolver, flow, site);
+    uint64_t own_branch =
+        branch_is_merged_call(frame) ? 0 : choose_closest(resolver, code, flow, site);
+    uint64_t lender = own_branch != 0 ? find_lender(resolver, code, flow, site) : 0;
     uint64_t argument = narrow_decisions(code, resolver->report, frame->machine, flow);
-    if (own_branch != 0 && flow->decision_count == count)
+    if (own_branch != 0 && lender == 0 && flow->decision_count == count)
         return (struct evidence){EVIDENCE_BRANCH, pc, {own_branch, site}};
     if (argument != 0 && has_line(find_witness(resolver, argument)))
         return (struct evidence){
-            EVIDENCE_BRANCH, pc, {choose_closest(resolver, flow, argument), argument}};
+            EVIDENCE_BRANCH, pc, {choose_closest(resolver, code, flow, argument), argument}};
     struct evidence evidence = find_common_functions(resolver, flow, pc);
-    if (own_branch != 0 && ends_in_test(resolver, &evidence, own_branch, site))
+    if (own_branch != 0 && ends_in_test(resolver, &evidence, lender ? lender : own_branch, site))
         evidence.kind = EVIDENCE_TEST;
     return evidence;
 }

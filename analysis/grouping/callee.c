@@ -7,59 +7,78 @@
 
 enum { STUB_LENGTH = 2 }; /* instructions: a landing pad, and the jump */
 
-static uint64_t find_slot(Elf *elf, Elf_Scn *section, const char *name)
+/* A function that a module calls through its global offset table. */
+struct import {
+    const char *name;
+    uint64_t slot;
+};
+
+static bool search_section(const struct stored_module *module, Elf_Scn *section,
+                           struct import *import)
 {
     GElf_Shdr header, table_header;
     if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
-        return 0;
-    Elf_Scn *table = elf_getscn(elf, header.sh_link);
+        return false;
+    Elf_Scn *table = elf_getscn(module->elf, header.sh_link);
     if (!gelf_getshdr(table, &table_header) || table_header.sh_type != SHT_DYNSYM)
-        return 0;
+        return false;
     Elf_Data *relocations = elf_getdata(section, NULL), *symbols = elf_getdata(table, NULL);
     GElf_Rela relocation;
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
         int index = (int)GELF_R_SYM(relocation.r_info);
         GElf_Sym symbol;
-        const char *found = index != 0 && gelf_getsym(symbols, index, &symbol)
-                                ? elf_strptr(elf, table_header.sh_link, symbol.st_name)
-                                : NULL;
-        if (found && strcmp(found, name) == 0)
-            return relocation.r_offset;
+        struct import found = {.slot = module->bias + relocation.r_offset};
+        if (index != 0 && gelf_getsym(symbols, index, &symbol))
+            found.name = elf_strptr(module->elf, table_header.sh_link, symbol.st_name);
+        if (found.name &&
+            (import->name ? strcmp(found.name, import->name) == 0 : found.slot == import->slot)) {
+            *import = found;
+            return true;
+        }
     }
-    return 0;
+    return false;
+}
+
+/* Given the name or the slot, adds the other if the module has it. The PLT's comes last. */
+static struct import complete_import(const struct stored_module *module, struct import import)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));)
+        search_section(module, section, &import);
+    return import;
 }
 
 struct callee callee_find(const struct stored_module *module, const char *symbol)
 {
-    struct callee callee = {0};
+    struct callee callee = {.slot = complete_import(module, (struct import){symbol}).slot};
     struct symbols_function function;
     if (symbols_find_function_named(module->files, symbol, &function))
         callee.address = module->module->range.start + function.offsets.start;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
-        uint64_t slot = find_slot(module->elf, section, symbol);
-        if (slot != 0)
-            callee.slot = module->bias + slot;
-    }
     return callee;
 }
 
-static bool goes_to(struct callee callee, const struct effect *destination)
-{
-    uint64_t expected = destination->kind == EFFECT_LOAD ? callee.slot : callee.address;
-    return destination->base == REGISTER_NONE && expected != 0 &&
-           (uint64_t)destination->offset == expected;
-}
-
-static bool is_stub_of(struct callee callee, const struct walk_target *target, uint64_t address)
+/* The slot through which a stub jumps, or 0. */
+static uint64_t find_slot_of_stub(const struct walk_target *target, uint64_t address)
 {
     struct code_window window = {0};
     struct instruction next;
     for (unsigned i = 0; i < STUB_LENGTH && code_decode(target, &window, address, &next); i++) {
+        if (next.flow == FLOW_JUMP && next.destination.kind == EFFECT_LOAD &&
+            next.destination.base == REGISTER_NONE)
+            return (uint64_t)next.destination.offset;
         if (next.flow != FLOW_NEXT)
-            return next.flow == FLOW_JUMP && goes_to(callee, &next.destination);
+            break;
         address += next.size;
     }
-    return false;
+    return 0;
+}
+
+static uint64_t find_slot(const struct walk_target *target, const struct effect *destination)
+{
+    if (destination->base != REGISTER_NONE)
+        return 0;
+    return destination->kind == EFFECT_LOAD
+               ? (uint64_t)destination->offset
+               : find_slot_of_stub(target, (uint64_t)destination->offset);
 }
 
 bool callee_is_called_by(struct callee callee, const struct walk_target *target,
@@ -67,8 +86,15 @@ bool callee_is_called_by(struct callee callee, const struct walk_target *target,
 {
     const struct effect *destination = &instruction->destination;
     return instruction->flow == FLOW_CALL &&
-           (goes_to(callee, destination) ||
-            (callee.slot != 0 && destination->kind == EFFECT_SET &&
+           ((callee.address != 0 && destination->kind == EFFECT_SET &&
              destination->base == REGISTER_NONE &&
-             is_stub_of(callee, target, (uint64_t)destination->offset)));
+             (uint64_t)destination->offset == callee.address) ||
+            (callee.slot != 0 && find_slot(target, destination) == callee.slot));
+}
+
+const char *callee_find_import(const struct stored_module *module, const struct walk_target *target,
+                               const struct effect *destination)
+{
+    uint64_t slot = find_slot(target, destination);
+    return slot != 0 ? complete_import(module, (struct import){.slot = slot}).name : NULL;
 }

@@ -18,4 +18,8 @@ struct callee callee_find(const struct stored_module *module, const char *symbol
 bool callee_is_called_by(struct callee callee, const struct walk_target *target,
                          const struct instruction *instruction);
 
+/* The symbol of the imported function that a call or a jump goes to, or NULL. */
+const char *callee_find_import(const struct stored_module *module, const struct walk_target *target,
+                               const struct effect *destination);
+
 #endif

@@ -5,6 +5,7 @@
 #include "analysis/grouping/check.h"
 #include "analysis/grouping/replay.h"
 #include "analysis/grouping/shared_functions.h"
+#include "analysis/grouping/tail_call.h"
 #include "analysis/grouping/throw_site.h"
 #include "analysis/runtime.h"
 #include "analysis/walk/stored_process.h"
@@ -14,7 +15,7 @@
 #include <limits.h>
 #include <string.h>
 
-enum { HELPER_LIMIT = 16, LOGGER_DEPTH_LIMIT = 4 };
+enum { HELPER_LIMIT = 16, LOGGER_DEPTH_LIMIT = 4, LIBRARY_DEPTH_LIMIT = 16, CALLEE_LIMIT = 256 };
 
 struct search {
     const struct analysis *analysis;
@@ -26,7 +27,8 @@ struct search {
     struct evidence evidence;
 };
 
-static const struct flow_code *open_code(struct search *search, const struct analysis_frame *frame)
+static const struct flow_code *open_module(struct search *search,
+                                           const struct report_module *module)
 {
     const struct report *report = search->analysis->report;
     struct symbols *symbols = search->analysis->resolver->symbols;
@@ -35,16 +37,21 @@ static const struct flow_code *open_code(struct search *search, const struct ana
     if (!search->target && report->cpu)
         search->target = stored_process_open(report, symbols);
     search->lacks_code |= !search->target;
-    if (!frame->module || !search->target)
+    if (!module || !search->target)
         return NULL;
-    if (search->module.module != frame->module) {
+    if (search->module.module != module) {
         stored_module_close(&search->module);
         search->module = (struct stored_module){0};
-        stored_module_open(&search->module, report, symbols, frame->module);
+        stored_module_open(&search->module, report, symbols, module);
     }
     search->code = (struct flow_code){search->target, &search->module, report->arena};
     search->lacks_code |= !search->module.elf;
     return search->module.elf ? &search->code : NULL;
+}
+
+static const struct flow_code *open_code(struct search *search, const struct analysis_frame *frame)
+{
+    return open_module(search, frame->module);
 }
 
 /* The innermost function of the next machine frame, or `end`. */
@@ -122,53 +129,75 @@ static struct flow_summary follow_frame(struct search *search, const struct anal
     return flow;
 }
 
-/* The same as find_callee(), but also for a call through a pointer that the report still holds. */
-static uint64_t trace_callee(struct search *search, const struct analysis_frame *frame)
+static bool has_own_function(const struct search *search, uint64_t address)
 {
-    if (find_named_call(search, frame, &(struct effect){0}) ||
-        frame->machine->flags & FRAME_EXACT_PC)
-        return find_callee(search, frame);
+    return shared_functions_first_own(shared_functions_at(search->analysis->resolver, address))
+               .frame_count > 0;
+}
+
+/* The same as find_callee(), but also for a call through a pointer, which may have gone to any of
+ * several functions. It leaves the frame's code open. Returns their number. */
+static size_t trace_callees(struct search *search, const struct analysis_frame *frame,
+                            uint64_t callees[CALLEE_LIMIT])
+{
+    if (frame->machine->flags & FRAME_EXACT_PC)
+        return 0;
+    callees[0] = find_callee(search, frame);
+    if (find_named_call(search, frame, &(struct effect){0}) &&
+        (callees[0] == 0 || !flow_runs_into_pointer_jump(&search->code, callees[0])))
+        return callees[0] != 0;
     struct flow_summary flow = follow_frame(search, frame);
     if (!flow.reaches_site)
-        return 0;
+        return callees[0] != 0;
     struct replay_frame state =
         replay_find_frame(&search->code, search->analysis->report, frame->machine);
-    uint64_t callee = replay_find_callee(&state, &flow.approach);
-    return range_contains(frame->module->range, callee) && !flow_is_in_plt(&search->code, callee)
-               ? callee
-               : 0;
+    size_t count =
+        callees[0] != 0 ? 1 : replay_find_callees(&state, &flow.approach, callees, CALLEE_LIMIT);
+    uint64_t next = count == 1 ? replay_find_forwarding(&state, &flow.approach, callees[0]) : 0;
+    if (next != 0 && has_own_function(search, next))
+        callees[0] = next;
+    return count;
 }
 
-/* Where the library is in the same module, as a template or a static library is, the function that
- * `frame` called is missing if it is the program's own. */
-static bool find_local_tail_call(struct search *search, const struct analysis_frame *frame,
-                                 uint64_t entry)
+/* Looks for a function that has left the stack between `frame` and `inner`, which it called. */
+static bool find_tail_call(struct search *search, const struct analysis_frame *frame,
+                           const struct analysis_frame *inner, bool is_fatal)
 {
-    uint64_t site = frame_lookup_address(frame->machine);
-    struct analysis_thread called = shared_functions_find(search->analysis->resolver, entry, site);
-    if (called.frame_count != 1 || !called.frames->function || !runtime_is_own_frame(called.frames))
+    uint64_t callees[CALLEE_LIMIT];
+    size_t count = trace_callees(search, frame, callees);
+    const struct report_module *module =
+        count > 0 ? report_find_module(search->analysis->report, callees[0]) : NULL;
+    if (!module || (is_fatal && inner->module == module && !inner->is_data) ||
+        (!runtime_is_own_frame(frame) && !has_own_function(search, callees[0])))
         return false;
-    conclude(search, EVIDENCE_TAIL_CALL, frame, entry, site);
+    const struct flow_code *code = open_module(search, module);
+    struct tail_call call;
+    if (!code || !tail_call_find(search->analysis->resolver, code, callees, count, inner, &call) ||
+        (is_fatal && call.is_unconditional))
+        return false;
+    conclude(search, EVIDENCE_TAIL_CALL, frame, call.addresses[0], call.addresses[1]);
     return true;
 }
 
-/* `frame` is the first of the program's own outside a library call, or a call to nowhere. */
-static bool find_tail_call(struct search *search, const struct analysis_frame *frame, bool is_fatal)
+/* The frames from `start` on are a library's, up to `own`, which may be the end. The library may
+ * have called the program back. Its own code matters only if that is how the blame was found. */
+static bool find_missing_function(struct search *search, const struct analysis_frame *start,
+                                  const struct analysis_frame *own, bool is_fatal)
 {
-    const struct analysis_frame *inner = frame;
-    while (inner > search->first && inner->machine == frame->machine)
-        inner--;
-    uint64_t entry = inner->machine != frame->machine ? trace_callee(search, frame) : 0;
-    if (entry == 0 || (inner->is_data && entry == inner->machine->pc))
-        return false;
-    if (inner->module == frame->module && !inner->is_data)
-        return !is_fatal && find_local_tail_call(search, frame, entry);
-    struct flow_summary flow = flow_follow(&search->code, entry, 0);
-    if (flow.tail_call_count == 0 || (is_fatal && !flow.returns && flow.tail_call_count == 1))
-        return false;
-    conclude(search, EVIDENCE_TAIL_CALL, frame,
-             flow.tail_call_count > 2 ? entry : flow.tail_calls[0], flow.tail_calls[1]);
-    return true;
+    const struct evidence *known = &search->analysis->resolver->evidence;
+    unsigned depth = 0;
+    for (const struct analysis_frame *frame = find_caller(start);
+         frame <= own && frame < search->end; frame = find_caller(frame)) {
+        bool is_own = own < search->end && frame->machine == own->machine;
+        bool lacked_code = search->lacks_code;
+        if ((is_own || depth++ < LIBRARY_DEPTH_LIMIT) &&
+            find_tail_call(search, is_own ? own : frame, frame - 1,
+                           is_own ? is_fatal : runtime_is_fatal_call(frame - 1)))
+            return true;
+        if (!is_own && known->frame != frame->machine->pc)
+            search->lacks_code = lacked_code;
+    }
+    return false;
 }
 
 /* A logger aborts only for some levels, but the function that gave it the fatal level may be about
@@ -257,10 +286,8 @@ static void pass_over_check(struct search *search, const struct analysis_frame *
     if (caller == search->end)
         return;
     conclude(search, EVIDENCE_CALLER, caller, 0, 0);
-    uint64_t entry = caller == find_caller(frame) ? trace_callee(search, caller) : 0;
-    if (entry != 0 &&
-        entry != find_symbol_start(&search->module, frame_lookup_address(frame->machine)))
-        find_local_tail_call(search, caller, entry);
+    if (caller == find_caller(frame))
+        find_tail_call(search, caller, caller - 1, false);
 }
 
 /* For a frame that has made a call which cannot return. Returns whether it is a helper, and may
@@ -294,14 +321,17 @@ static void examine_stack(struct search *search)
     const struct analysis_frame *start = search->first;
     for (unsigned helpers = 0; helpers < HELPER_LIMIT; helpers++) {
         const struct analysis_frame *frame = find_own(search, start);
-        if (frame == search->end)
+        if (frame == search->end) {
+            if (helpers == 0 && frame != start)
+                find_missing_function(search, start, frame, false);
             return;
+        }
         if (helpers > 0)
             conclude(search, EVIDENCE_CALLER, frame, 0, 0);
         bool is_fatal = frame != start ? runtime_is_fatal_call(frame - 1) &&
                                              (helpers > 0 || search->first->is_machinery)
                                        : helpers > 0 || is_trap(&search->analysis->diagnosis);
-        if (frame != start && find_tail_call(search, frame, is_fatal))
+        if (frame != start && find_missing_function(search, start, frame, is_fatal))
             return;
         if (!is_fatal)
             examine_merged_assertion(search, frame);
@@ -320,10 +350,6 @@ static bool find_lost_throw(struct search *search)
     if (strcmp(analysis->diagnosis.kind, "uncaught-exception") != 0 || frame == search->end ||
         frames_find_machinery(analysis->crashed_thread, "__cxa_throw"))
         return false;
-    if (analysis->options.frames_only) { /* which has lost the message */
-        search->evidence = analysis->resolver->evidence;
-        return search->evidence.kind != EVIDENCE_NONE;
-    }
     const struct flow_code *code = open_code(search, frame);
     uint64_t addresses[2];
     if (!code || !throw_site_find(analysis->resolver, code, addresses))

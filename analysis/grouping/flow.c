@@ -1,9 +1,11 @@
 #include "analysis/grouping/flow.h"
 
 #include "analysis/grouping/callee.h"
+#include "base/bytes.h"
 #include "base/macros.h"
 #include "base/sort.h"
 #include "symbolizer/table.h"
+#include "unwinder/arch/x86_64_layout.h"
 #include "unwinder/methods/code.h"
 
 #include <gelf.h>
@@ -16,10 +18,9 @@ enum { NODE_LIMIT = 32768, PASS_LIMIT = 64, STRAIGHT_RUN_LIMIT = 16, RULE_CACHE_
 /* An instruction. Nodes are numbered from 1, and node 0 stands for leaving the function. */
 struct node {
     uint64_t address;
+    uint64_t callee; /* or its slot, if the instruction names one */
     uint32_t next[2];
     uint32_t distance; /* to the site, in instructions */
-    uint32_t previous[2];
-    uint32_t way_count; /* of ways into it, of which `previous` has the first two */
     uint8_t next_count;
     bool returns;
 };
@@ -35,6 +36,7 @@ struct graph {
     uint64_t site;
     struct code_window window;
     struct node *nodes;
+    const struct flow_step *steps; /* for the same numbers, once the site has been reached */
     uint32_t count, visited;
     struct table numbers;       /* of nodes, by address */
     uint64_t switch_jump;       /* an indirect jump that stays in the function, or 0 */
@@ -121,25 +123,63 @@ static void add_edge(struct node *node, uint32_t next)
     node->next[node->next_count++] = next;
 }
 
+/* A tail call comes after the frame has been taken down. */
+static bool has_frame(struct graph *graph, const struct node *node)
+{
+    return identify_frame_rule(graph, node->address) !=
+           identify_frame_rule(graph, graph->nodes[1].address);
+}
+
+static bool is_other_function(const struct graph *graph, uint64_t address)
+{
+    const struct walk_target *target = graph->code->target;
+    struct range function;
+    return address != graph->nodes[1].address &&
+           target->accessors->find_function(target->context, address, &function) &&
+           function.start == address;
+}
+
+/* On x86-64, a switch either adds its table's address to an entry just before it jumps, or names a
+ * table of addresses that are inside the function. */
+static bool looks_like_switch(const struct flow_code *code, uint64_t jump)
+{
+    enum { REX_W = 0x48, ADD = 0x01, OF_REGISTERS = 0xc0, ADD_SIZE = 3 };
+    const struct walk_target *target = code->target;
+    size_t size;
+    const uint8_t *bytes = stored_module_code(code->module, jump - ADD_SIZE, &size);
+    struct x86_layout layout;
+    if (target->cpu->elf_machine != EM_X86_64 || !bytes || size < ADD_SIZE ||
+        !x86_64_split(bytes + ADD_SIZE, size - ADD_SIZE, &layout))
+        return false;
+    if (!layout.is_memory)
+        return (bytes[0] & 0xf8) == REX_W && bytes[1] == ADD && bytes[2] >= OF_REGISTERS;
+    const uint8_t *table =
+        stored_module_constants(code->module, (uint64_t)layout.displacement, &size);
+    struct range function;
+    return layout.rm == X86_BASE_COMPLEX && table && size >= sizeof(uint64_t) &&
+           target->accessors->find_function(target->context, jump, &function) &&
+           range_contains((struct range){function.start + 1, function.end},
+                          bytes_load(table, sizeof(uint64_t), false));
+}
+
 static void add_jump(struct graph *graph, struct node *node, const struct effect *destination)
 {
     const struct flow_code *code = graph->code;
     struct flow_summary *summary = &graph->summary;
     bool is_direct = destination->kind == EFFECT_SET && destination->base == REGISTER_NONE;
-    if (is_direct && !flow_is_in_plt(code, (uint64_t)destination->offset)) {
-        add_edge(node, find_node(graph, (uint64_t)destination->offset));
+    uint64_t next = (uint64_t)destination->offset;
+    if (is_direct && !flow_is_in_plt(code, next) &&
+        (graph->site != 0 || has_frame(graph, node) || !is_other_function(graph, next))) {
+        add_edge(node, find_node(graph, next));
         return;
     }
-    /* A tail call comes after the frame has been taken down. */
-    if (!is_direct && identify_frame_rule(graph, node->address) !=
-                          identify_frame_rule(graph, graph->nodes[1].address)) {
+    if (!is_direct && (has_frame(graph, node) || looks_like_switch(code, node->address))) {
         graph->switch_jump = node->address;
         add_edge(node, 0);
         return;
     }
-    if (summary->tail_call_count++ == 0)
-        summary->tail_calls[0] = node->address;
-    summary->tail_calls[1] = node->address;
+    if (summary->tail_call_count++ < FLOW_TAIL_CALL_LIMIT)
+        summary->tail_calls[summary->tail_call_count - 1] = node->address;
     if (graph->site != 0)
         add_edge(node, 0);
 }
@@ -153,6 +193,8 @@ static void visit(struct graph *graph, struct node *node)
         return;
     }
     uint64_t end = node->address + instruction.size;
+    if (instruction.flow == FLOW_CALL && instruction.destination.base == REGISTER_NONE)
+        node->callee = (uint64_t)instruction.destination.offset;
     if (graph->site - node->address < instruction.size) {
         node->distance = 0;
         graph->summary.reaches_site = true;
@@ -210,17 +252,50 @@ static void propagate(struct graph *graph)
     }
 }
 
-static void link_backward(struct graph *graph)
+/* Returns a step for each node, or NULL if memory ran out. */
+static struct flow_step *link_backward(const struct graph *graph)
 {
-    graph->nodes[1].way_count = 3; /* the entry has ways from elsewhere */
-    for (uint32_t number = 1; number < graph->count; number++) {
+    struct flow_step *steps = ARENA_ARRAY(graph->code->arena, struct flow_step, graph->count);
+    for (uint32_t number = 1; steps && number < graph->count; number++) {
         const struct node *node = &graph->nodes[number];
+        steps[number].address = node->address;
         for (size_t i = 0; i < node->next_count; i++) {
-            struct node *next = &graph->nodes[node->next[i]];
-            if (next->way_count++ < COUNT(next->previous))
+            struct flow_step *next = &steps[node->next[i]];
+            if (next->way_count++ < FLOW_WAY_LIMIT)
                 next->previous[next->way_count - 1] = number;
         }
     }
+    for (uint32_t number = 1; steps && number < graph->count; number++) {
+        if (number == 1 || steps[number].way_count > FLOW_WAY_LIMIT) /* 1 is the entry */
+            steps[number].way_count = 0;
+    }
+    return steps;
+}
+
+/* Adds a step at the start, and those that must have come before it. The path lies at the end of a
+ * buffer of FLOW_PATH_LIMIT addresses. */
+static struct flow_path prepend(struct flow_path path, uint32_t number)
+{
+    for (;; number = path.steps[number].previous[0]) {
+        *--path.addresses = path.steps[number].address;
+        path.first = number;
+        if (++path.count == FLOW_PATH_LIMIT || path.steps[number].way_count != 1)
+            return path;
+    }
+}
+
+size_t flow_count_ways(const struct flow_path *path)
+{
+    return path->steps && path->count < FLOW_PATH_LIMIT ? path->steps[path->first].way_count : 0;
+}
+
+struct flow_path flow_extend(const struct flow_path *path, size_t way,
+                             uint64_t buffer[FLOW_PATH_LIMIT])
+{
+    struct flow_path longer = *path;
+    longer.addresses = memcpy(buffer + FLOW_PATH_LIMIT - path->count, path->addresses,
+                              path->count * sizeof *buffer);
+    return prepend(longer, path->steps[path->first].previous[way]);
 }
 
 /* The one successor that leads to the site, or NULL. */
@@ -233,27 +308,21 @@ static const struct node *step_to_site(const struct graph *graph, const struct n
 }
 
 /* The path through `node` and then `next`, which is NULL if `node` is the site. It begins where
- * ways join, but goes back past the first such place by the way that `fork` numbers from 1. */
+ * ways join. */
 static struct flow_path trace_path(const struct graph *graph, const struct node *node,
-                                   const struct node *next, unsigned fork)
+                                   const struct node *next)
 {
     size_t after = next ? (size_t)next->distance + 1 : 0, start = FLOW_PATH_LIMIT - after;
     uint64_t *addresses = ARENA_ARRAY(graph->code->arena, uint64_t, FLOW_PATH_LIMIT);
-    if (!addresses || after >= FLOW_PATH_LIMIT)
+    if (!addresses || !graph->steps || after >= FLOW_PATH_LIMIT)
         return (struct flow_path){0};
     for (size_t i = start; i < FLOW_PATH_LIMIT; i++, next = step_to_site(graph, next)) {
         if (!next)
             return (struct flow_path){0};
         addresses[i] = next->address;
     }
-    for (addresses[--start] = node->address; start > 0; addresses[--start] = node->address) {
-        unsigned way = node->way_count == 2 ? fork : node->way_count == 1;
-        if (way == 0)
-            break;
-        fork = node->way_count == 2 ? 0 : fork;
-        node = &graph->nodes[node->previous[way - 1]];
-    }
-    return (struct flow_path){addresses + start, FLOW_PATH_LIMIT - start};
+    return prepend((struct flow_path){addresses + start, after, graph->steps},
+                   (uint32_t)(node - graph->nodes));
 }
 
 static int compare_distances(const void *a, const void *b)
@@ -263,21 +332,29 @@ static int compare_distances(const void *a, const void *b)
     return order ? order : SORT_ORDER(first->branch, second->branch);
 }
 
+static void list_twins(const struct graph *graph, const struct node *site,
+                       struct flow_summary *summary)
+{
+    for (const struct node *node = graph->nodes + 1; node < graph->nodes + graph->count; node++) {
+        if (node != site && node->callee != 0 && node->callee == site->callee &&
+            summary->twin_count < FLOW_TWIN_LIMIT)
+            summary->twins[summary->twin_count++] = node->address;
+    }
+}
+
 static void list_decisions(const struct graph *graph, struct flow_summary *summary)
 {
     for (const struct node *node = graph->nodes + 1; node < graph->nodes + graph->count; node++) {
-        if (node->distance == 0)
-            summary->approach = trace_path(graph, node, NULL, 0);
+        if (node->distance == 0) {
+            summary->approach = trace_path(graph, node, NULL);
+            list_twins(graph, node, summary);
+        }
         for (size_t i = 0; node->returns && i < node->next_count; i++) {
             const struct node *next = &graph->nodes[node->next[i]];
             if (!next->returns && next->distance != UNREACHED &&
                 summary->decision_count < FLOW_DECISION_LIMIT)
                 summary->decisions[summary->decision_count++] = (struct flow_decision){
-                    node->address,
-                    next->address,
-                    next->distance,
-                    trace_path(graph, node, next, 0),
-                    {trace_path(graph, node, next, 1), trace_path(graph, node, next, 2)}};
+                    node->address, next->address, next->distance, trace_path(graph, node, next)};
         }
     }
     qsort(summary->decisions, summary->decision_count, sizeof *summary->decisions,
@@ -295,15 +372,18 @@ struct flow_summary flow_follow(const struct flow_code *code, uint64_t entry, ui
     graph.nodes[0] = graph.nodes[1] = (struct node){.distance = UNREACHED, .returns = true};
     graph.begin_catch = callee_find(code->module, "__cxa_begin_catch");
     explore(&graph, entry);
-    if (site != 0 && graph.switch_jump != 0) {
+    if (graph.switch_jump != 0) {
         /* Tail calls and cold parts may put these in different symbols. */
         explore_cases(&graph, graph.switch_jump);
         explore_cases(&graph, entry);
+        graph.summary.assumes_site = !graph.summary.reaches_site;
         explore_cases(&graph, site);
     }
     propagate(&graph);
+    graph.summary.entry = entry;
     graph.summary.returns = graph.nodes[1].returns;
-    link_backward(&graph);
+    graph.summary.has_switch = graph.switch_jump != 0;
+    graph.steps = graph.summary.reaches_site ? link_backward(&graph) : NULL;
     list_decisions(&graph, &graph.summary);
     table_release(&graph.numbers);
     free(graph.nodes);
@@ -338,6 +418,19 @@ bool flow_runs_into_call(const struct flow_code *code, uint64_t address,
         if (next.flow == FLOW_CALL && next.destination.base == REGISTER_NONE &&
             next.destination.offset == callee->offset)
             return true;
+    }
+    return false;
+}
+
+bool flow_runs_into_pointer_jump(const struct flow_code *code, uint64_t address)
+{
+    struct code_window window = {0};
+    struct instruction next;
+    for (unsigned i = 0;
+         i < STRAIGHT_RUN_LIMIT && code_decode(code->target, &window, address, &next);
+         i++, address += next.size) {
+        if (next.flow != FLOW_NEXT)
+            return next.flow == FLOW_JUMP && next.destination.base != REGISTER_NONE;
     }
     return false;
 }

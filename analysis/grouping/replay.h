@@ -11,6 +11,7 @@ struct replay_frame {
     const struct flow_code *code;
     const struct report *report;
     struct registers registers; /* those that a walk recovers; none if it misses the frame */
+    bool was_interrupted;       /* so it has made no call that could change its other registers */
 };
 
 struct replay_frame replay_find_frame(const struct flow_code *code, const struct report *report,
@@ -28,7 +29,32 @@ enum replay_verdict {
 enum replay_verdict replay_judge(const struct replay_frame *frame,
                                  const struct flow_decision *decision);
 
-/* Where the call through a pointer at the end of a path went, or 0. */
-uint64_t replay_find_callee(const struct replay_frame *frame, const struct flow_path *path);
+/* Whether the report refutes every way to a path, as far back as they can be followed. It tries
+ * `budget` paths at most. */
+bool replay_refutes_all_ways(const struct replay_frame *frame, const struct flow_path *path,
+                             unsigned budget);
+
+enum { REPLAY_SPILL_LIMIT = 4 };
+
+/* The constants that the last function which a path called has put in its own frame, as it does
+ * with an argument whose address it takes. That frame is gone, but parts of it may be intact. */
+struct replay_spills {
+    struct replay_spill {
+        uint64_t address, value;
+    } items[REPLAY_SPILL_LIMIT];
+    size_t count;
+};
+
+struct replay_spills replay_find_spills(const struct replay_frame *frame,
+                                        const struct flow_path *path);
+
+/* Where the call at the end of a path may have gone: to one function if the report holds the
+ * pointer, or to any of a constant table. Returns their number, or 0 if that is not known. */
+size_t replay_find_callees(const struct replay_frame *frame, const struct flow_path *path,
+                           uint64_t *callees, size_t limit);
+
+/* Where that call went on to, if `callee` does no more than jump through a pointer; else 0. */
+uint64_t replay_find_forwarding(const struct replay_frame *frame, const struct flow_path *path,
+                                uint64_t callee);
 
 #endif

@@ -55,14 +55,17 @@ static struct cause_key find_cause_key(const struct analysis *analysis)
     return (struct cause_key){hash_cause(analysis), false};
 }
 
-/* What was learnt from the code stays with the resolved frames, for when the binary is gone. */
+/* What was learnt from the code stays with the resolved frames, for when the binary is gone, or the
+ * report has lost its registers, its memory and its message. */
 static void update_evidence(const struct analysis *analysis)
 {
     struct resolver *resolver = analysis->resolver;
+    bool is_known = resolver->evidence.kind != EVIDENCE_NONE;
     struct evidence evidence;
-    if (!evidence_gather(analysis, &evidence) && resolver->evidence.kind != EVIDENCE_NONE)
+    if (is_known && analysis->options.frames_only)
         return;
-    resolver->evidence = evidence;
+    if (evidence_gather(analysis, &evidence) || !is_known)
+        resolver->evidence = evidence;
 }
 
 static void load_rules(const struct analysis *analysis, struct grouping_rules *rules)

@@ -5,10 +5,21 @@
 
 #include <gelf.h>
 
+enum { STEP_LIMIT = 64, TABLE_WORD_LIMIT = 2048 };
+
 struct term values_make_unknown(struct values *values)
 {
     values->symbol_count++;
     return (struct term){(uint8_t)MIN(values->symbol_count, VALUES_SYMBOL_LIMIT)};
+}
+
+struct term values_make_sum(struct values *values, struct term base, struct term index,
+                            unsigned scale)
+{
+    struct term sum = values_make_unknown(values);
+    values->symbols[sum.symbol] =
+        (struct values_symbol){.scale = (uint8_t)scale, .address = base, .index = index};
+    return sum;
 }
 
 static bool terms_are_equal(struct term a, struct term b)
@@ -28,8 +39,8 @@ struct term values_load(struct values *values, struct term address, unsigned siz
             return values->stores[i].value;
     }
     struct term loaded = values_make_unknown(values);
-    values->symbols[loaded.symbol] =
-        (struct values_symbol){.load_size = (uint8_t)size, .address = address};
+    values->symbols[loaded.symbol] = (struct values_symbol){
+        .load_size = (uint8_t)size, .size = size % sizeof(uint64_t), .address = address};
     return loaded;
 }
 
@@ -66,7 +77,7 @@ bool values_bind(struct values *values, struct term term, uint64_t value)
         return symbol->value + term.offset == value;
     symbol->is_known = true;
     symbol->value = value - term.offset;
-    return true;
+    return symbol->size == 0 || symbol->value >> 8 * symbol->size == 0;
 }
 
 static bool is_in_segment(Elf *elf, uint64_t address, uint32_t type, uint32_t without_flags)
@@ -80,26 +91,79 @@ static bool is_in_segment(Elf *elf, uint64_t address, uint32_t type, uint32_t wi
     return false;
 }
 
-/* Only an address in the module itself, and none that another module could have replaced. */
-static bool read_relocated(const struct stored_module *module, uint64_t address, uint64_t *value)
+static bool is_relative(Elf_Data *entries, size_t index, GElf_Rela *entry)
 {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
-        GElf_Shdr header;
-        GElf_Rela entry;
-        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
-            continue;
-        Elf_Data *entries = elf_getdata(section, NULL);
-        for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
-            if (entry.r_offset == address - module->bias) {
-                *value = module->bias + (uint64_t)entry.r_addend;
-                return GELF_R_TYPE(entry.r_info) == R_X86_64_RELATIVE;
-            }
-        }
-    }
-    return false;
+    return gelf_getrela(entries, (int)index, entry) &&
+           GELF_R_TYPE(entry->r_info) == R_X86_64_RELATIVE;
 }
 
-/* A module's file gives what cannot have changed since it was loaded, such as a vtable. */
+/* Linkers put the relative entries first, in order of address. A large program has millions. */
+static size_t count_relative_below(Elf_Data *entries, uint64_t offset)
+{
+    size_t low = 0, high = entries ? entries->d_size / sizeof(Elf64_Rela) : 0;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        GElf_Rela entry;
+        if (is_relative(entries, middle, &entry) && entry.r_offset < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool relocate(const struct stored_module *module, Elf_Data *entries, uint64_t address,
+                     uint64_t *words, size_t count)
+{
+    uint64_t start = address - module->bias;
+    size_t relative_count = count_relative_below(entries, UINT64_MAX);
+    GElf_Rela entry;
+    for (size_t i = count_relative_below(entries, start); gelf_getrela(entries, (int)i, &entry);
+         i++) {
+        uint64_t index = (entry.r_offset - start) / sizeof *words;
+        if (index < count && GELF_R_TYPE(entry.r_info) != R_X86_64_RELATIVE)
+            return false;
+        if (index < count)
+            words[index] = module->bias + (uint64_t)entry.r_addend;
+        else if (i < relative_count)
+            i = relative_count - 1;
+    }
+    return true;
+}
+
+/* Reads words that only the loader writes. Fails if another module may have given one of them. */
+static bool read_relocated(const struct stored_module *module, uint64_t address, uint64_t *words,
+                           size_t count)
+{
+    size_t size;
+    const uint8_t *bytes =
+        symbols_bytes(module->files, address - module->module->range.start, &size, NULL);
+    if (!bytes || size / sizeof *words < count)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        words[i] = bytes_load(bytes + i * sizeof *words, sizeof *words, false);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+            header.sh_flags & SHF_ALLOC &&
+            !relocate(module, elf_getdata(section, NULL), address, words, count))
+            return false;
+    }
+    return true;
+}
+
+static bool is_read_only(const struct stored_module *module, uint64_t address)
+{
+    return is_in_segment(module->elf, address - module->bias, PT_LOAD, PF_W);
+}
+
+static bool is_relocated(const struct stored_module *module, uint64_t address)
+{
+    return is_in_segment(module->elf, address - module->bias, PT_GNU_RELRO, 0);
+}
+
+/* A module's file gives what cannot have changed since it was loaded, such as a vtable. Of what the
+ * loader may write, only an address in the module is sure to be right. */
 static bool read_memory(const struct values *values, uint64_t address, size_t size, uint64_t *value)
 {
     const struct stored_module *module = values->code->module;
@@ -108,28 +172,94 @@ static bool read_memory(const struct values *values, uint64_t address, size_t si
     size_t available = size;
     if (report_read_memory(values->report, address, captured, size))
         bytes = captured;
-    else if (is_in_segment(module->elf, address - module->bias, PT_LOAD, PF_W))
+    else if (is_read_only(module, address))
         bytes =
             symbols_bytes(module->files, address - module->module->range.start, &available, NULL);
-    else if (is_in_segment(module->elf, address - module->bias, PT_GNU_RELRO, 0))
-        return size == sizeof *value && read_relocated(module, address, value);
+    else if (is_relocated(module, address))
+        return size == sizeof *value && read_relocated(module, address, value, 1) &&
+               range_contains(module->module->range, *value);
     if (!bytes || available < size)
         return false;
     *value = bytes_load(bytes, size, false);
     return true;
 }
 
-/* A load's address is made of earlier symbols, so the recursion ends. */
-bool values_evaluate(const struct values *values, struct term term, uint64_t *value)
+/* A symbol is made of earlier ones, but a sum may use one twice, so the steps are counted. */
+static bool evaluate(const struct values *values, struct term term, uint64_t *value, int *steps)
 {
     const struct values_symbol *symbol = &values->symbols[term.symbol];
-    uint64_t address, base = symbol->value;
-    if (values->symbol_count > VALUES_SYMBOL_LIMIT)
-        return false;
-    if (term.symbol != 0 && !symbol->is_known &&
-        (symbol->load_size == 0 || !values_evaluate(values, symbol->address, &address) ||
-         !read_memory(values, address, symbol->load_size, &base)))
-        return false;
+    uint64_t address, index, base = symbol->value;
+    if (term.symbol != 0 && !symbol->is_known) {
+        if ((symbol->load_size == 0 && symbol->scale == 0) || --*steps < 0 ||
+            !evaluate(values, symbol->address, &address, steps))
+            return false;
+        if (symbol->scale == 0 ? !read_memory(values, address, symbol->load_size, &base)
+                               : !evaluate(values, symbol->index, &index, steps))
+            return false;
+        if (symbol->scale != 0)
+            base = address + index * symbol->scale;
+    }
     *value = base + term.offset;
     return true;
+}
+
+bool values_evaluate(const struct values *values, struct term term, uint64_t *value)
+{
+    return values->symbol_count <= VALUES_SYMBOL_LIMIT &&
+           evaluate(values, term, value, &(int){STEP_LIMIT});
+}
+
+bool values_agree_with(const struct values *values, struct range memory)
+{
+    for (size_t i = 1; i <= MIN(values->symbol_count, VALUES_SYMBOL_LIMIT); i++) {
+        const struct values_symbol *symbol = &values->symbols[i];
+        uint64_t address, held;
+        if (symbol->is_known && symbol->load_size != 0 &&
+            values_evaluate(values, symbol->address, &address) && range_contains(memory, address) &&
+            read_memory(values, address, symbol->load_size, &held) && held != symbol->value)
+            return false;
+    }
+    return true;
+}
+
+/* The part of an unknown address that is known: where it would be if the index were 0. */
+static uint64_t find_origin(const struct values *values, struct term address)
+{
+    const struct values_symbol *sum = &values->symbols[address.symbol];
+    uint64_t base = 0, index = 0;
+    if (sum->scale != 0 && !values_evaluate(values, sum->address, &base))
+        base = sum->address.offset;
+    if (sum->scale == 1)
+        values_evaluate(values, sum->index, &index);
+    return base + index + address.offset;
+}
+
+size_t values_list_table(const struct values *values, struct term term, uint64_t *functions,
+                         size_t limit)
+{
+    const struct stored_module *module = values->code->module;
+    const struct values_symbol *load = &values->symbols[term.symbol];
+    if (values->symbol_count > VALUES_SYMBOL_LIMIT || load->load_size != sizeof *functions ||
+        term.offset != 0)
+        return 0;
+    uint64_t origin = find_origin(values, load->address), base = module->module->range.start;
+    struct symbols_function table;
+    if ((!is_read_only(module, origin) && !is_relocated(module, origin)) ||
+        !symbols_find_object(module->files, origin - base, &table))
+        return 0;
+    uint64_t words[TABLE_WORD_LIMIT], size = range_size(table.offsets) / sizeof *words;
+    if (size > COUNT(words) || !read_relocated(module, base + table.offsets.start, words, size))
+        return 0;
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++) {
+        size_t known = 0;
+        while (known < count && functions[known] != words[i])
+            known++;
+        if (known < count || !stored_module_code(module, words[i], &(size_t){0}))
+            continue;
+        if (count == limit)
+            return 0;
+        functions[count++] = words[i];
+    }
+    return count;
 }

@@ -19,7 +19,9 @@ struct values_symbol {
     bool is_known;
     uint64_t value;
     uint8_t load_size; /* of the memory at `address` that still holds it; else 0 */
-    struct term address;
+    uint8_t size;      /* in bytes, if it is known to be less than a word; else 0 */
+    uint8_t scale;     /* if not 0, it is `address` plus so many times `index` */
+    struct term address, index;
 };
 
 /* Begin with `code` and `report` set, and the rest zeroed. */
@@ -36,6 +38,9 @@ struct values {
 
 struct term values_make_unknown(struct values *values);
 
+struct term values_make_sum(struct values *values, struct term base, struct term index,
+                            unsigned scale);
+
 struct term values_load(struct values *values, struct term address, unsigned size);
 
 /* Memory that is reached through another symbol is taken to be other memory. */
@@ -47,5 +52,14 @@ void values_forget_memory(struct values *values);
 bool values_bind(struct values *values, struct term term, uint64_t value);
 
 bool values_evaluate(const struct values *values, struct term term, uint64_t *value);
+
+/* Whether each symbol that has been given a value, and was loaded from this memory, is still there.
+ */
+bool values_agree_with(const struct values *values, struct range memory);
+
+/* For a word that was loaded from an unknown place in one of the module's constant tables, lists
+ * the addresses of code in that table. Returns 0 unless it can list them all. */
+size_t values_list_table(const struct values *values, struct term term, uint64_t *functions,
+                         size_t limit);
 
 #endif

@@ -31,9 +31,15 @@ static void examine_call(const struct flow_code *code, const struct report *repo
     struct flow_summary flow = flow_follow(code, entry, return_address - 1);
     struct replay_frame state = replay_find_frame(code, report, &frame);
     state.registers = report->crashed_thread->registers;
-    replay_find_callee(&state, &flow.approach);
-    for (size_t i = 0; i < flow.decision_count; i++)
+    state.was_interrupted = return_address & 1;
+    uint64_t callees[4];
+    if (replay_find_callees(&state, &flow.approach, callees, COUNT(callees)) > 0)
+        replay_find_forwarding(&state, &flow.approach, callees[0]);
+    for (size_t i = 0; i < flow.decision_count; i++) {
         replay_judge(&state, &flow.decisions[i]);
+        replay_refutes_all_ways(&state, &flow.decisions[i].path, 16);
+        replay_find_spills(&state, &flow.decisions[i].path);
+    }
     size_t count = flow.decision_count;
     arguments_narrow_decisions(code, report, &frame, &flow);
     if (flow.decision_count > count || (count > 0 && flow.decision_count == 0))

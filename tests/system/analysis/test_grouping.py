@@ -62,6 +62,32 @@ def signature_without_memory(sandbox, report):
 
 
 @pytest.mark.parametrize("compiler, flags", [
+    ("g++", []), ("clang++", []), ("clang++", ["-fno-pie", "-no-pie"]),
+    ("g++", ["-fno-pie", "-no-pie", "-fno-plt"])])
+def test_tail_calls_behind_tables_callbacks_and_switches(sandbox, compiler, flags):
+    program = build_program(sandbox.directory / "tail", "tail_calls.cc", *flags, compiler=compiler)
+    names = ["copy_bytes", "copy_string", "close_file", "print", "by_either", "initialize",
+             "close_file", "clear", "measure"]
+    reports = [crash(sandbox, program, number) for number in range(len(names))]
+    assert [report["top_frame"] for report in reports] == names
+    assert reports[5]["call_path"] == "initialize < by_library < main"
+    for report in reports[0], reports[5]:
+        assert signature_without_memory(sandbox, report) == report["signature"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_merged_calls_are_told_apart_by_what_they_leave_behind(sandbox, compiler):
+    program = build_program(sandbox.directory / "merged", "merged_calls.c", compiler=compiler)
+    names = ["trap_low", "trap_high", "trap_negative", "use_disk", "use_network", "read_header",
+             "read_body", "by_hoisted_store", "match", "by_copied_call", "first_byte", "last_byte"]
+    if compiler == "clang":  # which leaves one call, and conditions that read only globals
+        names[8] = "by_copied_call"
+    reports = [crash(sandbox, program, number) for number in range(len(names))]
+    assert [report["top_frame"] for report in reports] == names
+    assert signature_without_memory(sandbox, reports[4]) == reports[4]["signature"]
+
+
+@pytest.mark.parametrize("compiler, flags", [
     ("g++", ["-O0"]), ("g++", ["-O2"]), ("clang++", ["-O0", "-fno-pie", "-no-pie"]),
     ("clang++", ["-O2"])])
 def test_what_only_passes_a_failure_on_is_not_blamed(sandbox, compiler, flags):
