@@ -73,7 +73,7 @@ def test_the_heap_guard_works(root):
     result = root.inside("/opt/app/bin/faultline", "run", "--heap-guard=1", "/guarded",
                          "in_a_child")
     assert result.returncode == 0
-    assert re.search(r"use after free.*#0 first_reader.*Freed by.*#0 drop_name", result.stderr, re.S)
+    assert re.search(r"(?s)use after free.*#0 first_reader.*Freed by.*#0 drop_name", result.stderr)
 
 
 def test_throw_sites_work(root):
