@@ -4,7 +4,7 @@
 #ifndef FAULTLINE_ANALYSIS_GROUPING_REPLAY_H
 #define FAULTLINE_ANALYSIS_GROUPING_REPLAY_H
 
-#include "analysis/grouping/flow.h"
+#include "analysis/grouping/emulator.h"
 
 /* A frame of the crashed thread. */
 struct replay_frame {
@@ -34,14 +34,12 @@ enum replay_verdict replay_judge(const struct replay_frame *frame,
 bool replay_refutes_all_ways(const struct replay_frame *frame, const struct flow_path *path,
                              unsigned budget);
 
-enum { REPLAY_SPILL_LIMIT = 4 };
-
 /* The constants that the last function which a path called has put in its own frame, as it does
  * with an argument whose address it takes. That frame is gone, but parts of it may be intact. */
 struct replay_spills {
     struct replay_spill {
         uint64_t address, value;
-    } items[REPLAY_SPILL_LIMIT];
+    } items[EMULATOR_SPILL_LIMIT];
     size_t count;
 };
 
