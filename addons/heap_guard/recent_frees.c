@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { RING_LIMIT = 256, RING_SEGMENTS = 2 };
+enum { RING_LIMIT = 256, RING_SEGMENTS = 8 };
 #define NOT_YET UINT64_MAX
 
 /* Only the times of segments are known, and order the frees of two threads. */

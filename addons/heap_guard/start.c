@@ -42,7 +42,7 @@ static void examine_allocator(void)
         continue;
     if (is_glibc && recent_frees_prepare()) {
         explain_prepare();
-        
+        next_allocator.is_glibc = true;
     }
 }
 
