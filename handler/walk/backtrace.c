@@ -20,6 +20,8 @@
 
 #define NOT_SANITIZED __attribute__((no_sanitize("address", "thread")))
 
+enum { BACKTRACE_LIMIT = 256 };
+
 RARELY_TOUCHED static uint64_t cached_rules[4096], checksums[COUNT(cached_rules)];
 static const struct frame_cache cache = {cached_rules, checksums, COUNT(cached_rules),
                                          loaded_modules_find_id_index, loaded_modules_read_id};

@@ -73,7 +73,8 @@ static enum stack_step_kind kind_of(cached_rule rule, struct range frame, uint64
 bool stack_cache_add(struct cached_stack *stack, struct cached_frame callee, cached_rule rule,
                      struct cached_frame caller, cached_rule caller_rule, uint64_t module_id)
 {
-    if (caller.sp <= callee.sp || caller.sp - stack->sp > INT32_MAX)
+    if (stack->count == STACK_STEP_LIMIT || caller.sp <= callee.sp ||
+        caller.sp - stack->sp > INT32_MAX)
         return false;
     uint64_t kind = rule_get(rule, RULE_KIND), offset = rule_get(rule, RULE_RETURN_OFFSET);
     uint64_t slot = (kind == CACHED_FROM_FP ? callee.fp : callee.sp) + offset;

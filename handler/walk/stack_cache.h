@@ -12,7 +12,7 @@
 
 #include <stdatomic.h>
 
-enum { BACKTRACE_LIMIT = 256 };
+enum { STACK_STEP_LIMIT = 72 }; /* as many as a related stack needs; the walk does the rest */
 
 enum stack_step_kind {
     STEP_NOT_REPEATABLE, /* only the walk can take it */
@@ -36,8 +36,8 @@ struct cached_stack {
     atomic_bool is_busy;
     bool is_whole; /* the last step leads to the outermost frame */
     uint32_t count;
-    uint64_t pc, sp;                              /* where the walk started */
-    struct stack_step steps[1 + BACKTRACE_LIMIT]; /* the first only stands for the start */
+    uint64_t pc, sp;                               /* where the walk started */
+    struct stack_step steps[1 + STACK_STEP_LIMIT]; /* the first only stands for the start */
 };
 
 /* The stack that was recorded from this start and for this caller, or NULL. The calling thread has
