@@ -167,10 +167,11 @@ static bool would_overwrite(const struct replay_spills *spills, struct replay_sp
 }
 
 /* Conditions may call one function with different constants. If the stack still has one of those
- * where that function puts it, the other calls did not come last. */
-static void narrow_by_spills(const struct replay_frame *frame, struct flow_summary *flow)
+ * where that function puts it, the other calls did not come last. Returns whether it has one. */
+static bool narrow_by_spills(const struct replay_frame *frame, struct flow_summary *flow)
 {
     struct replay_spills spills[FLOW_DECISION_LIMIT];
+    bool has_one = false;
     bool is_refuted[FLOW_DECISION_LIMIT] = {0};
     size_t count = flow->decision_count;
     for (size_t i = 0; i < count; i++)
@@ -178,11 +179,13 @@ static void narrow_by_spills(const struct replay_frame *frame, struct flow_summa
     for (const struct replay_spills *one = spills; one < spills + count; one++) {
         for (size_t item = 0; item < one->count; item++) {
             bool is_there = is_intact(frame->report, one->items[item]);
+            has_one |= is_there;
             for (size_t i = 0; is_there && i < count; i++)
                 is_refuted[i] |= would_overwrite(&spills[i], one->items[item]);
         }
     }
     drop_refuted(flow, is_refuted);
+    return has_one;
 }
 
 /* Returns an instruction that loads an argument of the first decision that is left, or 0. */
@@ -199,8 +202,8 @@ static uint64_t narrow_decisions(const struct flow_code *code, const struct repo
         return argument;
     narrow_by_replay(&state, flow, REPLAY_CONFIRMED);
     narrow_by_history(&state, flow);
-    narrow_by_spills(&state, flow);
-    narrow_by_replay(&state, flow, REPLAY_SUPPORTED);
+    if (!narrow_by_spills(&state, flow)) /* which mere support does not outweigh */
+        narrow_by_replay(&state, flow, REPLAY_SUPPORTED);
     return 0;
 }
 

@@ -7,24 +7,40 @@
 
 enum { STUB_LENGTH = 2 }; /* instructions: a landing pad, and the jump */
 
+size_t callee_count_relative(Elf_Data *relocations, uint64_t below)
+{
+    size_t low = 0, high = relocations ? relocations->d_size / sizeof(Elf64_Rela) : 0;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        GElf_Rela entry;
+        if (gelf_getrela(relocations, (int)middle, &entry) && entry.r_offset < below &&
+            (entry.r_info == R_X86_64_RELATIVE || entry.r_info == R_AARCH64_RELATIVE))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* A function that a module calls through its global offset table. */
 struct import {
     const char *name;
     uint64_t slot;
 };
 
-static bool search_section(const struct stored_module *module, Elf_Scn *section,
+static void search_section(const struct stored_module *module, Elf_Scn *section,
                            struct import *import)
 {
     GElf_Shdr header, table_header;
     if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
-        return false;
+        return;
     Elf_Scn *table = elf_getscn(module->elf, header.sh_link);
     if (!gelf_getshdr(table, &table_header) || table_header.sh_type != SHT_DYNSYM)
-        return false;
+        return;
     Elf_Data *relocations = elf_getdata(section, NULL), *symbols = elf_getdata(table, NULL);
     GElf_Rela relocation;
-    for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+    for (int i = (int)callee_count_relative(relocations, UINT64_MAX);
+         gelf_getrela(relocations, i, &relocation); i++) {
         int index = (int)GELF_R_SYM(relocation.r_info);
         GElf_Sym symbol;
         struct import found = {.slot = module->bias + relocation.r_offset};
@@ -33,10 +49,9 @@ static bool search_section(const struct stored_module *module, Elf_Scn *section,
         if (found.name &&
             (import->name ? strcmp(found.name, import->name) == 0 : found.slot == import->slot)) {
             *import = found;
-            return true;
+            return;
         }
     }
-    return false;
 }
 
 /* Given the name or the slot, adds the other if the module has it. The PLT's comes last. */
@@ -81,15 +96,20 @@ static uint64_t find_slot(const struct walk_target *target, const struct effect 
                : find_slot_of_stub(target, (uint64_t)destination->offset);
 }
 
-bool callee_is_called_by(struct callee callee, const struct walk_target *target,
-                         const struct instruction *instruction)
+bool callee_is_among(const struct callee *callees, size_t count, const struct walk_target *target,
+                     const struct instruction *instruction)
 {
     const struct effect *destination = &instruction->destination;
-    return instruction->flow == FLOW_CALL &&
-           ((callee.address != 0 && destination->kind == EFFECT_SET &&
-             destination->base == REGISTER_NONE &&
-             (uint64_t)destination->offset == callee.address) ||
-            (callee.slot != 0 && find_slot(target, destination) == callee.slot));
+    if (instruction->flow != FLOW_CALL || destination->base != REGISTER_NONE)
+        return false;
+    uint64_t address = destination->kind == EFFECT_SET ? (uint64_t)destination->offset : 0;
+    uint64_t slot = find_slot(target, destination);
+    for (size_t i = 0; i < count; i++) {
+        if ((address != 0 && address == callees[i].address) ||
+            (slot != 0 && slot == callees[i].slot))
+            return true;
+    }
+    return false;
 }
 
 const char *callee_find_import(const struct stored_module *module, const struct walk_target *target,

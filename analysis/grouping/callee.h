@@ -6,6 +6,10 @@
 #include "unwinder/instruction.h"
 #include "unwinder/walk.h"
 
+/* Linkers put the relative relocations first, in order of address, and a large program has
+ * millions. Counts those for addresses below a limit, without reading them all. */
+size_t callee_count_relative(Elf_Data *relocations, uint64_t below);
+
 /* Each is 0 if the module lacks it. */
 struct callee {
     uint64_t address; /* of the module's own copy */
@@ -14,9 +18,9 @@ struct callee {
 
 struct callee callee_find(const struct stored_module *module, const char *symbol);
 
-/* Only the PLT stubs of x86-64 are seen through. */
-bool callee_is_called_by(struct callee callee, const struct walk_target *target,
-                         const struct instruction *instruction);
+/* Whether an instruction calls one of these. Only the PLT stubs of x86-64 are seen through. */
+bool callee_is_among(const struct callee *callees, size_t count, const struct walk_target *target,
+                     const struct instruction *instruction);
 
 /* The symbol of the imported function that a call or a jump goes to, or NULL. */
 const char *callee_find_import(const struct stored_module *module, const struct walk_target *target,

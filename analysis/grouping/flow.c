@@ -1,6 +1,5 @@
 #include "analysis/grouping/flow.h"
 
-#include "analysis/grouping/callee.h"
 #include "base/bytes.h"
 #include "base/macros.h"
 #include "base/sort.h"
@@ -43,7 +42,6 @@ struct graph {
     uint64_t explored_function; /* the last whose cases were explored */
     struct frame_rule rules[RULE_CACHE_SIZE];
     size_t rule_count; /* of those that were ever cached */
-    struct callee begin_catch;
     struct flow_summary summary;
 };
 
@@ -184,6 +182,19 @@ static void add_jump(struct graph *graph, struct node *node, const struct effect
         add_edge(node, 0);
 }
 
+/* Other code may follow a call that cannot return, with the same frame. And only an exception leads
+ * into a catch block, though one may follow a call that throws. */
+static bool is_dead_end(const struct flow_code *code, const struct instruction *call)
+{
+    static const char *const names[FLOW_DEAD_END_COUNT] = {"abort", "__assert_fail", "__cxa_throw",
+                                                           "__cxa_begin_catch"};
+    struct flow_dead_ends *ends = code->dead_ends;
+    for (size_t i = 0; !ends->are_known && i < COUNT(names); i++)
+        ends->callees[i] = callee_find(code->module, names[i]);
+    ends->are_known = true;
+    return callee_is_among(ends->callees, COUNT(names), code->target, call);
+}
+
 static void visit(struct graph *graph, struct node *node)
 {
     struct instruction instruction;
@@ -200,8 +211,7 @@ static void visit(struct graph *graph, struct node *node)
         graph->summary.reaches_site = true;
         return;
     }
-    /* Only an exception leads into a catch block, though one may follow a call that throws. */
-    if (callee_is_called_by(graph->begin_catch, graph->code->target, &instruction))
+    if (instruction.flow == FLOW_CALL && is_dead_end(graph->code, &instruction))
         return;
     if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH)
         add_jump(graph, node, &instruction.destination);
@@ -370,7 +380,6 @@ struct flow_summary flow_follow(const struct flow_code *code, uint64_t entry, ui
     if (!graph.nodes)
         return (struct flow_summary){.returns = true};
     graph.nodes[0] = graph.nodes[1] = (struct node){.distance = UNREACHED, .returns = true};
-    graph.begin_catch = callee_find(code->module, "__cxa_begin_catch");
     explore(&graph, entry);
     if (graph.switch_jump != 0) {
         /* Tail calls and cold parts may put these in different symbols. */

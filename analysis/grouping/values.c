@@ -1,5 +1,6 @@
 #include "analysis/grouping/values.h"
 
+#include "analysis/grouping/callee.h"
 #include "base/bytes.h"
 #include "base/macros.h"
 
@@ -91,34 +92,13 @@ static bool is_in_segment(Elf *elf, uint64_t address, uint32_t type, uint32_t wi
     return false;
 }
 
-static bool is_relative(Elf_Data *entries, size_t index, GElf_Rela *entry)
-{
-    return gelf_getrela(entries, (int)index, entry) &&
-           GELF_R_TYPE(entry->r_info) == R_X86_64_RELATIVE;
-}
-
-/* Linkers put the relative entries first, in order of address. A large program has millions. */
-static size_t count_relative_below(Elf_Data *entries, uint64_t offset)
-{
-    size_t low = 0, high = entries ? entries->d_size / sizeof(Elf64_Rela) : 0;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        GElf_Rela entry;
-        if (is_relative(entries, middle, &entry) && entry.r_offset < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static bool relocate(const struct stored_module *module, Elf_Data *entries, uint64_t address,
                      uint64_t *words, size_t count)
 {
     uint64_t start = address - module->bias;
-    size_t relative_count = count_relative_below(entries, UINT64_MAX);
+    size_t relative_count = callee_count_relative(entries, UINT64_MAX);
     GElf_Rela entry;
-    for (size_t i = count_relative_below(entries, start); gelf_getrela(entries, (int)i, &entry);
+    for (size_t i = callee_count_relative(entries, start); gelf_getrela(entries, (int)i, &entry);
          i++) {
         uint64_t index = (entry.r_offset - start) / sizeof *words;
         if (index < count && GELF_R_TYPE(entry.r_info) != R_X86_64_RELATIVE)

@@ -156,6 +156,27 @@ NOINLINE void by_loaded_register(void)
     last_byte(bytes);
 }
 
+/* Clang puts this message's code right after the other calls' abort(), which does not run into it.
+ */
+INLINE void complain(void)
+{
+    if (chosen == 112) {
+        puts("bad");
+        abort();
+    }
+}
+NOINLINE void by_neighbour(long size)
+{
+    fflush(stdout);
+    if (chosen == 1)
+        abort();
+    if (size == 99)
+        abort();
+    sink = 1;
+    complain();
+    sink = (int)size;
+}
+
 int main(int count, char **words)
 {
     int number = chosen = (int)strtol(words[count - 1], NULL, 10) + 100;
@@ -169,6 +190,8 @@ int main(int count, char **words)
         by_history();
     else if (number == 107)
         by_hoisted_store();
+    else if (number == 112)
+        by_neighbour(count);
     else if (number >= 110)
         by_loaded_register();
     for (int i = 0; i < 2; i++)
