@@ -28,8 +28,8 @@ void name_builder_add(struct name_builder *builder, const char *part, size_t len
 {
     if (length == 0 || equals(part, length, anonymous_namespace))
         return;
-    /* Clang calls the lambdas of a file $_0, $_1 and so on. */
-    if (starts_with(part, part + length, "$_")) {
+    /* Clang calls the lambdas of a file $_0, $_1 and so on, and GCC its unnamed types ._anon_0. */
+    if (starts_with(part, part + length, "$_") || starts_with(part, part + length, "._")) {
         name_builder_add_closure(builder);
         return;
     }
@@ -98,8 +98,8 @@ static const char *parse_operator(struct name_builder *builder, const char *at, 
     for (at += length; length == 0 && at < end && *at != '(';) {
         if (*at == '<' || starts_with(at, end, "[abi:"))
             at = skip_brackets(at, end);
-        else if (starts_with(at, end, " []"))
-            at++; /* GCC's DWARF has "new []" */
+        else if (starts_with(at, end, " []") || (*at == ' ' && at[-1] == '"'))
+            at++; /* GCC's DWARF has "new []", and the demangler a space in a literal's operator */
         else
             text_append(&name, at++, 1);
     }

@@ -56,6 +56,8 @@ static const char *const symbols[][2] = {
     {"_Z5servePZ5serveiE15_Z5servei.Frame.actor", "serve"},
     {"_ZN4shop13Cart$LT$T$GT$3add17h3d74d9fc69638d17E", "shop::Cart::add"},
     {"_ZN4shop3pay28_$u7b$$u7b$closure$u7d$$u7d$17h3d74d9fc69638d17E.llvm.12", "shop::pay"},
+    {"_Zli3_kmy", "operator\"\"_km"},
+    {"_ZN4shop10._anon_1802goEv", "shop::go"},
     {"_RNCNvCs1234_4shop3pay0B3_", "shop::pay"},
     {"_RINvCs1234_4shop3paylEB2_", "shop::pay"},
     {"_RNvMCs1234_4shopINtB2_4CartlE3add", "shop::Cart::add"},
