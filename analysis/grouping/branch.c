@@ -5,12 +5,18 @@
 #include "analysis/grouping/shared_functions.h"
 #include "base/macros.h"
 #include "unwinder/arch/x86_64_layout.h"
+#include "unwinder/methods/code.h"
 
 #include <elf.h>
 #include <endian.h>
 #include <string.h>
 
-enum { LOOK_UP_LIMIT = 32, TEST_LENGTH = 2, PATH_BUDGET = 4096 /* for all decisions */ };
+enum {
+    LOOK_UP_LIMIT = 32,
+    TEST_LENGTH = 2,
+    RUN_LIMIT = 256 /* instructions */,
+    PATH_BUDGET = 4096 /* for all decisions */
+};
 
 /* An address, and the functions that hold it. */
 struct witness {
@@ -285,4 +291,72 @@ struct evidence branch_find(struct resolver *resolver, const struct flow_code *c
     if (own_branch != 0 && ends_in_test(resolver, &evidence, lender ? lender : own_branch, site))
         evidence.kind = EVIDENCE_TEST;
     return evidence;
+}
+
+/* Whether the code from an address on comes to a call or a branch outside an inlined function.
+ * Other instructions prove nothing, since compilers interleave them. */
+static bool leaves_function(struct resolver *resolver, const struct flow_code *code,
+                            uint64_t address, const struct analysis_frame *function, uint64_t site)
+{
+    struct code_window window = {0};
+    struct instruction next;
+    for (unsigned i = 0; i < RUN_LIMIT && code_decode(code->target, &window, address, &next) &&
+                         site - address >= next.size;
+         i++) {
+        if (next.flow == FLOW_CALL || next.flow == FLOW_BRANCH) {
+            struct witness there = find_witness(resolver, address);
+            size_t count = there.functions.frame_count;
+            if (has_line(there) &&
+                frames_find_function(there.functions.frames, count, function) == count)
+                return true;
+        }
+        address += next.size;
+        if (next.flow == FLOW_JUMP && next.destination.kind == EFFECT_SET)
+            address = (uint64_t)next.destination.offset;
+        else if (next.flow == FLOW_CALL ? flow_ends_at(code, address)
+                                        : next.flow != FLOW_NEXT && next.flow != FLOW_BRANCH)
+            break;
+    }
+    return false;
+}
+
+/* The last branch on a path to the site whose other way leaves the function that holds both, or 0.
+ */
+static uint64_t find_way_out(struct resolver *resolver, const struct flow_code *code,
+                             const struct flow_path *path, uint64_t site)
+{
+    for (size_t i = path->count; i-- > 1;) {
+        uint64_t branch = path->addresses[i - 1];
+        struct instruction decoded;
+        if (!code_decode(code->target, &(struct code_window){0}, branch, &decoded) ||
+            decoded.flow != FLOW_BRANCH)
+            continue;
+        uint64_t other_way = branch + decoded.size;
+        if (other_way == path->addresses[i])
+            other_way = (uint64_t)decoded.destination.offset;
+        struct analysis_thread holder = shared_functions_find(resolver, branch, site);
+        if (holder.frame_count > 1 &&
+            leaves_function(resolver, code, other_way, holder.frames, site))
+            return branch;
+    }
+    return 0;
+}
+
+/* Compilers copy a loop's first test, so several ways may join before the call. */
+bool branch_find_inlined(struct resolver *resolver, const struct flow_code *code,
+                         const struct analysis_frame *frame, const struct flow_summary *flow,
+                         struct evidence *evidence)
+{
+    if (!frame->inlined)
+        return false;
+    uint64_t site = frame_lookup_address(frame->machine);
+    uint64_t branch = find_way_out(resolver, code, &flow->approach, site);
+    for (size_t way = 0; branch == 0 && way < flow_count_ways(&flow->approach); way++) {
+        uint64_t buffer[FLOW_PATH_LIMIT];
+        struct flow_path longer = flow_extend(&flow->approach, way, buffer);
+        branch = find_way_out(resolver, code, &longer, site);
+    }
+    if (branch != 0)
+        *evidence = (struct evidence){EVIDENCE_BRANCH, frame->machine->pc, {branch, site}};
+    return branch != 0;
 }

@@ -16,4 +16,10 @@ static inline bool branch_is_merged_call(const struct analysis_frame *frame)
 struct evidence branch_find(struct resolver *resolver, const struct flow_code *code,
                             const struct analysis_frame *frame, struct flow_summary *flow);
 
+/* For a frame that cannot return, such as that of a server's loop. Succeeds if its fatal call is in
+ * an inlined function that can. */
+bool branch_find_inlined(struct resolver *resolver, const struct flow_code *code,
+                         const struct analysis_frame *frame, const struct flow_summary *flow,
+                         struct evidence *evidence);
+
 #endif

@@ -299,6 +299,9 @@ static bool examine_fatal_frame(struct search *search, const struct analysis_fra
 {
     struct flow_summary flow = follow_frame(search, *frame);
     if (flow.reaches_site && !flow.returns) {
+        if (branch_find_inlined(search->analysis->resolver, open_code(search, *frame), *frame,
+                                &flow, &search->evidence))
+            return false;
         conclude(search, EVIDENCE_UNCONDITIONAL, *frame, 0, 0);
         return was_called_to_fail(search, *frame);
     }

@@ -177,6 +177,21 @@ NOINLINE void by_neighbour(long size)
     sink = (int)size;
 }
 
+/* The loop never returns, but the function that is inlined into it does. */
+INLINE void handle_request(void)
+{
+    if (chosen == 113)
+        stop(1);
+    puts("handled");
+}
+NOINLINE void serve(void)
+{
+    for (;;) {
+        fflush(stdout);
+        handle_request();
+    }
+}
+
 int main(int count, char **words)
 {
     int number = chosen = (int)strtol(words[count - 1], NULL, 10) + 100;
@@ -190,6 +205,8 @@ int main(int count, char **words)
         by_history();
     else if (number == 107)
         by_hoisted_store();
+    else if (number == 113)
+        serve();
     else if (number == 112)
         by_neighbour(count);
     else if (number >= 110)

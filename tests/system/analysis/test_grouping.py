@@ -80,7 +80,7 @@ def test_merged_calls_are_told_apart_by_what_they_leave_behind(sandbox, compiler
     program = build_program(sandbox.directory / "merged", "merged_calls.c", compiler=compiler)
     names = ["trap_low", "trap_high", "trap_negative", "use_disk", "use_network", "read_header",
              "read_body", "by_hoisted_store", "match", "by_copied_call", "first_byte", "last_byte",
-             "complain"]
+             "complain", "handle_request"]
     if compiler == "clang":  # which leaves one call, and conditions that read only globals
         names[8] = "by_copied_call"
     reports = [crash(sandbox, program, number) for number in range(len(names))]
