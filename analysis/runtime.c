@@ -96,6 +96,14 @@ static bool is_runtime_or_logging(const struct analysis_frame *frame)
            function_is_listed(frame, logging_functions);
 }
 
+static bool is_standard_library(const struct analysis_frame *frame);
+
+/* Rust's runtime has generic functions, into which a thread's or a caught closure is inlined. */
+static bool is_own_rust_code(const struct analysis_frame *frame)
+{
+    return frame->file && text_ends_with(frame->file, ".rs") && !is_standard_library(frame);
+}
+
 /* Returns the end of the matching frames that begin at `start`, with what was inlined into them. */
 static size_t skip_frames(const struct analysis_thread *thread, size_t start,
                           bool (*matches)(const struct analysis_frame *))
@@ -103,7 +111,7 @@ static size_t skip_frames(const struct analysis_thread *thread, size_t start,
     for (size_t i = start; i < thread->frame_count; i++) {
         if (matches(&thread->frames[i]))
             start = i + 1;
-        else if (!thread->frames[i].inlined)
+        else if (!thread->frames[i].inlined || is_own_rust_code(&thread->frames[i]))
             break;
     }
     return start;
@@ -172,9 +180,18 @@ static bool has_rust_library_name(const struct analysis_frame *frame)
     return is_listed(name + 1, crates) && trait && is_listed(trait + strlen(" as "), crates);
 }
 
+/* The standard library's own versions of these are in its headers. */
+static bool may_be_specialized(const struct analysis_frame *frame)
+{
+    return frame->file && !strstr(frame->file, "libstdc++") && !strstr(frame->file, "libcxx") &&
+           function_is_listed(frame, "std::hash::* std::less::* std::equal_to::* "
+                                     "std::default_delete::* std::formatter::* ");
+}
+
 static bool is_standard_library(const struct analysis_frame *frame)
 {
-    return function_is_listed(frame, "std::* __gnu_cxx::* ") || has_rust_library_name(frame) ||
+    return (function_is_listed(frame, "std::* __gnu_cxx::* ") && !may_be_specialized(frame)) ||
+           has_rust_library_name(frame) ||
            is_listed(frame->file, "/rustc/* /rust/deps/* /usr/src/rustc-* /usr/include/* "
                                   "/usr/lib/gcc* /usr/lib/llvm* /usr/lib/clang/* ") ||
            (frame->file &&

@@ -130,6 +130,22 @@ def test_short_names_in_every_build(sandbox):
     assert crashed_thread(sandbox.show())["frames"][0]["function"].startswith("serve(")
 
 
+def test_own_code_inside_the_standard_library(sandbox):
+    source = sandbox.directory / "key.cc"
+    source.write_text("#include <unordered_set>\nint *volatile p;\n"
+                      "struct Key { bool operator==(Key) const { return true; } };\n"
+                      "template <> struct std::hash<Key> {\n"
+                      "    size_t operator()(Key) const { return *p; } };\n"
+                      "int main() { return std::unordered_set<Key>{Key()}.size(); }")
+    program = build_program(sandbox.directory / "key", source, compiler="g++")
+    assert crash(sandbox, program)["top_frame"] == "std::hash::operator()"
+    source = sandbox.directory / "pool.rs"
+    source.write_text("fn start() { std::thread::spawn(|| assert!(std::env::args().count() > 9))"
+                      ".join().unwrap() }\nfn main() { start() }")
+    sandbox.run("/usr/bin/rustc", "-g", "-O", "-Cpanic=abort", "-o", program, source, check=True)
+    assert crash(sandbox, program)["top_frame"] == "pool::start"
+
+
 def test_logging_libraries(sandbox):
     libraries = ["-labsl_raw_logging_internal", "-l:libglib-2.0.so.0", "-l:libQt5Core.so.5"]
     code = build_program(sandbox.directory / "checks.o", "-c", "failed_checks.cc", compiler="g++")
