@@ -1,17 +1,27 @@
 """What generated bugs are made of: a fault, inside a function of some shape.
 
 In a shape, @N is the bug's number, @BODY the fault, and @PARAM and @ARG a parameter that a later
-release adds. Each shape is a definition and the statement that calls it.
+release adds. Each shape is a definition and the statement that calls it. A fault may begin
+with functions of its own, which end at @THEN.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass
 class Catalog:
     faults: dict[str, str]
     shapes: dict[str, tuple[str, str]]
+    start: str = ""  # declarations that its bugs share
+    flags: list[str] = field(default_factory=list)
 
+
+C_RECURSION = """
+int descend@N(int n) { volatile int pad[8] = {n}; return yes ? descend@N(n + 1) + pad[0] : @N; }
+int pong@N(int n);
+int ping@N(int n) { volatile int pad[8] = {n}; return yes ? pong@N(n + 1) + pad[0] : @N; }
+int pong@N(int n) { volatile int pad[9] = {n}; return yes ? ping@N(n + 2) + pad[0] : @N; }
+"""
 
 C = Catalog({
     "write": "*(int *)bad = @N;",
@@ -28,7 +38,7 @@ C = Catalog({
     "trap helper": "if (yes) halt(); sink = @N;",
     "checking helper": 'require(!yes, "bug @N"); sink = @N;',
     "last free": "void *volatile p = malloc(@N + 8); free(p); free(p);",
-    "recursion": "sink = descend@N(yes);",
+    "recursion": C_RECURSION + "@THEN sink = descend@N(yes);",
     "g_assert": "g_assert(yes == 0);",
     "g_error": 'if (yes) g_error("bug %d", yes); sink = @N;',
 }, {
@@ -52,7 +62,7 @@ C_MORE = Catalog({
                           "case 3: sink++; break; case 4: sink *= @N; break; case 5: sink--; "
                           'break; default: die("bug @N"); }',
     "g_assert_cmpint": "g_assert_cmpint(yes, ==, 0);",
-    "mutual recursion": "sink = ping@N(yes);",
+    "mutual recursion": C_RECURSION + "@THEN sink = ping@N(yes);",
 }, {
     "in a loop": ("static void step@N(int a @PARAM) { for (int i = 0; i < a; i++) { @BODY } }",
                   "step@N(yes @ARG);"),
@@ -145,7 +155,7 @@ RUST_MORE = Catalog({
                      "pub fn show(&self @PARAM) { @BODY } } }", "Item@N::show(&Item@N @ARG);"),
 })
 
-C_HELD_OUT = Catalog({
+C_THIRD = Catalog({
     **{name: C.faults[name] for name in ("read", "abort", "last memcpy", "checking helper")},
     "last strcpy": "strcpy(text + @N, bad);",
     "last fclose": "sink = @N; fclose((FILE *)bad);",
@@ -169,7 +179,7 @@ C_HELD_OUT = Catalog({
     "variadic": ("void step@N(int a, ...) { @BODY }", "step@N(yes, 2 @ARG);"),
 })
 
-CXX_HELD_OUT = Catalog({
+CXX_THIRD = Catalog({
     **{name: CXX.faults[name] for name in ("read", "throw", "undeclared helper", "qFatal")},
     "stoi": "sink = std::stoi(text) + @N;",
     "empty function": "sink = @N; std::function<void()> f; if (zero) f = job; f();",
@@ -195,7 +205,7 @@ CXX_HELD_OUT = Catalog({
                  "Job@N task; drive@N(task);"),
 })
 
-RUST_HELD_OUT = Catalog({
+RUST_THIRD = Catalog({
     **{name: RUST.faults[name] for name in ("write", "helper", "abort")},
     "unreachable": "if yes() > 0 { unreachable!() } keep(@N);",
     "remove": "keep(vec![@N].remove(yes()));",

@@ -8,6 +8,7 @@ import re
 import subprocess
 
 import catalog
+import catalog_held_out
 from subject import Subject
 
 C_START = """
@@ -53,12 +54,6 @@ struct Task { virtual void run() = 0; };
 [[noreturn]] void reject(const char *why) { throw std::invalid_argument(why); }
 struct Fatal { std::ostringstream stream; ~Fatal() { puts(stream.str().c_str()); @ABORT(); } };
 """
-C_RECURSION = """
-int descend@N(int n) { volatile int pad[8] = {n}; return yes ? descend@N(n + 1) + pad[0] : @N; }
-int pong@N(int n);
-int ping@N(int n) { volatile int pad[8] = {n}; return yes ? pong@N(n + 1) + pad[0] : @N; }
-int pong@N(int n) { volatile int pad[9] = {n}; return yes ? ping@N(n + 2) + pad[0] : @N; }
-"""
 C_MAIN = """
 int main(int count, char **words) {
     bad = (char *)strtoull(words[2], 0, 16);
@@ -95,7 +90,7 @@ def write_bug(language: str, release: int, fault: str, shape: tuple[str, str]) -
     """The bug's function, and a caller named `entry@N`."""
     definition, call = shape
     is_rust = language == "rust"
-    start = C_RECURSION if "descend" in fault or "ping" in fault else ""
+    start, _, fault = fault.rpartition("@THEN ")
     if release == 2 and language != "c":
         fault = f"(|| {{ {fault} }})();" if is_rust else f"[&] {{ {fault} }}();"
     caller = ["load", "handle", "dispatch"][release] + "@N"
@@ -108,9 +103,10 @@ def write_bug(language: str, release: int, fault: str, shape: tuple[str, str]) -
             .replace("@VALUE", ["1", "2.5", "'c'"][release]))
 
 
-def write_program(language: str, release: int, bugs: list[tuple[str, tuple[str, str]]]) -> str:
+def write_program(language: str, release: int, start: str,
+                  bugs: list[tuple[str, tuple[str, str]]]) -> str:
     """The bugs are reached through a table, so that no compiler mixes their code in main."""
-    text = "\n" * 7 * release + STARTS[language]
+    text = "\n" * 7 * release + STARTS[language] + start
     for number, (fault, shape) in enumerate(bugs, 1):
         text += write_bug(language, release, fault, shape).replace("@N", str(number))
     text += RUST_MAIN if language == "rust" else C_MAIN
@@ -129,14 +125,17 @@ def generate(language: str, suffix: str, parts: catalog.Catalog, uses: int,
         ["pkg-config", "--cflags", "--libs", *PACKAGES[language]], text=True).split()]
     return Subject(f"generated-{language}{suffix}", language, held_out,
                    {number: ", ".join(pair) for number, pair in enumerate(pairs, 1)},
-                   lambda release: {FILES[language]: write_program(language, release, bugs)},
-                   flags + (["-std=c++17"] if language == "c++" else []))
+                   lambda release: {FILES[language]:
+                                    write_program(language, release, parts.start, bugs)},
+                   flags + parts.flags + (["-std=c++17"] if language == "c++" else []))
 
 
 def subjects(held_out: bool) -> list[Subject]:
-    series = ({"-3": [catalog.C_HELD_OUT, catalog.CXX_HELD_OUT, catalog.RUST_HELD_OUT]} if held_out
+    series = ({"-4": [catalog_held_out.C, catalog_held_out.CXX, catalog_held_out.RUST]} if held_out
               else {"-1": [catalog.C, catalog.CXX, catalog.RUST],
-                    "-2": [catalog.C_MORE, catalog.CXX_MORE, catalog.RUST_MORE]})
+                    "-2": [catalog.C_MORE, catalog.CXX_MORE, catalog.RUST_MORE],
+                    "-3": [catalog.C_THIRD, catalog.CXX_THIRD, catalog.RUST_THIRD]})
+    repeats = [2, 2, 2] if held_out else [2, 3, 2]
     return [generate(language, suffix, parts, uses, held_out)
             for suffix, catalogs in series.items()
-            for language, parts, uses in zip(["c", "c++", "rust"], catalogs, [2, 3, 2])]
+            for language, parts, uses in zip(["c", "c++", "rust"], catalogs, repeats)]

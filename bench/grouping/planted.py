@@ -12,8 +12,6 @@ from pathlib import Path
 
 from subject import Subject
 
-BUGS_IN_EACH = 12
-
 C_FUNCTION = re.compile(
     r"^[ \t]*(?!(?:if|else|for|while|switch|do|case|return|constexpr)\b)"
     r"\w[\w:<>,*&~ ]*[ *&:](?!(?:if|for|while|switch|catch)\b)(~?\w+) ?\([^;{}()]*\)(?: const)?"
@@ -22,6 +20,15 @@ RUST_FUNCTION = re.compile(r"^ *(?:pub(?:\(crate\))? )?fn (\w+)[^;{]*\{", re.M)
 C_FAULTS = ["**(int *volatile *)&bad = 1;", "sink = strlen(bad);", 'die("planted @N");', "abort();",
             "sink /= zero;"]
 RUST_FAULTS = ['panic!("planted @N");', "crate::nothing().unwrap();", "crate::die();"]
+HELD_OUT_FAULTS = {
+    "c": ["sink = ((int *)bad)[5];", "((long *)bad)[2] = @N;", "assert(zero == @N);",
+          "memmove(bad + 8, __FILE__, zero + 4);", 'fatal("bad state %d", @N);'],
+    "c++": ["sink = ((int *)bad)[5];", '((std::string *)bad)->append("@N");', "assert(zero == @N);",
+            'throw std::logic_error("planted @N");', "(*(std::ostream **)bad)->flush();"],
+    "rust": ["crate::due([1, 2][crate::count() + @N]);", 'crate::nothing().expect("planted @N");',
+             "assert_ne!(crate::count(), crate::count());", 'unreachable!("planted @N");',
+             "crate::due(@N % (crate::count() / 99));"],
+}
 
 # `due` is true at the chosen call of the chosen function. Bug 0 prints each call instead.
 C_START = """
@@ -56,6 +63,16 @@ fn main() {
     for _ in 0..3 { work() }
 }
 """
+C_FATAL = """
+#include <assert.h>
+#include <stdarg.h>
+static void flush_and_abort(void) { fflush(0); abort(); }
+static void fatal(const char *format, ...) {
+    va_list list; va_start(list, format); vfprintf(stderr, format, list); va_end(list);
+    if (@RELEASE) flush_and_abort(); else abort();
+}
+"""
+RUST_COUNT = "fn count() -> usize { CALLS.load(SeqCst) }"
 JSON = r'"{\"a\": [1, 2.5e3, true, null], \"b\": {\"c\": \"\\u00e9\\n\"}}"'
 IMAGE = """
 static unsigned char pixels[16 * 16 * 3], file[1 << 16];
@@ -79,6 +96,7 @@ class Library:
     folder: str
     files: str  # a pattern, for those in the folder that get bugs
     workload: str
+    flags: tuple[str, ...] = ()
 
 
 LIBRARIES = [
@@ -113,7 +131,7 @@ fn work() {
     for token in Tokenizer::from(text) { token.unwrap(); }
 }
 """),
-    Library("stb_image_resize", "c", True, "/usr/include/stb", "stb_image_resize.h", """
+    Library("stb_image_resize", "c", False, "/usr/include/stb", "stb_image_resize.h", """
 #define STB_IMAGE_RESIZE_IMPLEMENTATION
 #include "stb_image_resize.h"
 static unsigned char from[8 * 8 * 4], to[12 * 12 * 4];
@@ -122,7 +140,7 @@ static void work(void) {
     stbir_resize_uint8_srgb(from, 8, 8, 0, to, 3, 3, 0, 4, 3, 0);
 }
 """),
-    Library("rapidxml", "c++", True, "/usr/include/rapidxml", "rapidxml.hpp", """
+    Library("rapidxml", "c++", False, "/usr/include/rapidxml", "rapidxml.hpp", """
 #include "rapidxml.hpp"
 static void work() {
     char text[] = "<?xml version='1.0'?><a b='c&amp;'><!--d--><![CDATA[e]]>f<g/></a>";
@@ -130,11 +148,79 @@ static void work() {
     sink = document.first_node("a")->first_attribute("b")->value_size();
 }
 """),
-    Library("glob", "rust", True, "/usr/share/cargo/registry", "glob-*/src/lib.rs", """
+    Library("glob", "rust", False, "/usr/share/cargo/registry", "glob-*/src/lib.rs", """
 fn work() {
     Pattern::new(&Pattern::escape("a*")).unwrap().matches_path(Path::new("a*"));
     "[a-c]?*.[!x]".parse::<Pattern>().unwrap().matches("abc.d");
     for path in glob("/usr/share/cargo/*/glob*/src/*.rs").unwrap() { path.unwrap(); }
+}
+"""),
+    Library("stb_truetype", "c", True, "/usr/include/stb", "stb_truetype.h", C_FATAL + """
+#define STB_TRUETYPE_IMPLEMENTATION
+#include "stb_truetype.h"
+static unsigned char file[1 << 21], atlas[128 * 128];
+static void work(void) {
+    FILE *in = fopen("/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf", "rb");
+    fread(file, 1, sizeof file, in); fclose(in);
+    stbtt_fontinfo font; stbtt_InitFont(&font, file, stbtt_GetFontOffsetForIndex(file, 0));
+    sink = stbtt_GetCodepointKernAdvance(&font, 'A', 'V');
+    stbtt_bakedchar letters[4]; stbtt_BakeFontBitmap(file, 0, 20, atlas, 128, 128, 'a', 4, letters);
+}
+"""),
+    Library("xxhash", "c", True, "/usr/include", "xxhash.h", C_FATAL + """
+#define XXH_STATIC_LINKING_ONLY
+#define XXH_IMPLEMENTATION
+#include "xxhash.h"
+static char input[2000];
+static void work(void) {
+    XXH64_state_t *state = XXH64_createState(); XXH64_reset(state, 1);
+    for (size_t size = zero + 2; size < sizeof input; size *= 3) {
+        sink = XXH32(input, size, 1) + XXH64(input, size, 1) + XXH3_64bits(input, size);
+        XXH64_update(state, input, size);
+    }
+    sink = XXH64_digest(state); XXH64_freeState(state);
+}
+"""),
+    Library("cpptoml", "c++", True, "/usr/include", "cpptoml.h", r"""
+#include <cassert>
+#include "cpptoml.h"
+static void work() {
+    std::stringstream in("a = 'b'\n[c.d]\ne = [1, 2]\nf = 2.5\n[[g]]\nh = true\ni = 2020-01-02\n");
+    auto table = cpptoml::parser(in).parse();
+    std::ostringstream out; out << *table;
+    sink = *table->get_qualified_as<double>("c.d.f");
+}
+"""),
+    Library("tclap", "c++", True, "/usr/include", "tclap/*.h", """
+#include <cassert>
+#include "tclap/CmdLine.h"
+static void work() {
+    TCLAP::CmdLine line("a tool", ' ', "1.0");
+    TCLAP::ValueArg<int> jobs("j", "jobs", "how many", true, 1, "count", line);
+    TCLAP::SwitchArg quiet("q", "quiet", "say less", line);
+    TCLAP::MultiArg<std::string> paths("I", "include", "where", false, "path", line);
+    std::vector<std::string> words{"tool", "--jobs", "4", "-q", "-I", "a", "-I", "b"};
+    line.parse(words);
+    sink = jobs.getValue() + quiet.getValue() + paths.getValue().size();
+}
+""", ("-I.",)),
+    Library("semver", "rust", True, "/usr/share/cargo/registry", "semver-1*/src/*.rs",
+            RUST_COUNT + """
+fn work() {
+    let version = Version::parse("1.2.3-alpha.1+build.20200102").unwrap();
+    for text in [">=1.2.3-alpha, <1.8", "~1.2", "^1.0.1", "1.*"] {
+        let wanted = VersionReq::parse(text).unwrap();
+        system::format!("{} {} {}", version, wanted, wanted.matches(&version));
+    }
+}
+"""),
+    Library("humantime", "rust", True, "/usr/share/cargo/registry", "humantime-2*/src/*.rs",
+            RUST_COUNT + """
+fn work() {
+    let span: Duration = "2years 3h 15min 20ms".parse().unwrap();
+    let time: Timestamp = "2020-02-29 12:30:00".parse().unwrap();
+    let later = parse_rfc3339("2021-01-02T03:04:05Z").unwrap() + *span;
+    format!("{} {} {}", span, time, format_rfc3339_millis(later));
 }
 """),
 ]
@@ -167,12 +253,14 @@ def plant(library: Library, release: int, faults: dict[int, str] | None,
 
 def choose_bugs(library: Library, survey: Callable[[Subject], str]) -> Subject:
     names: dict[int, str] = {}
-    flags = ['--cfg=feature="std"'] if library.language == "rust" else ["-lm"]
+    flags = ['--cfg=feature="std"'] if library.language == "rust" else ["-lm", *library.flags]
     probed = Subject(library.name, library.language, library.held_out, {},
                      lambda release: plant(library, release, None, names), flags)
     reached = sorted(set(map(int, survey(probed).split())))
     kinds = RUST_FAULTS if library.language == "rust" else C_FAULTS
-    chosen = random.Random(library.name).sample(reached, BUGS_IN_EACH)
+    if library.held_out:
+        kinds = HELD_OUT_FAULTS[library.language]
+    chosen = random.Random(library.name).sample(reached, 10 if library.held_out else 12)
     faults = {number: kinds[index % len(kinds)].replace("@N", str(number))
               for index, number in enumerate(chosen)}
     return Subject(library.name, library.language, library.held_out,
