@@ -41,6 +41,11 @@ void heap_guard_stop(void)
         guard->attach(NULL);
 }
 
+bool heap_guard_is_loaded(void)
+{
+    return guard != NULL;
+}
+
 enum heap_verdict heap_guard_judge(const siginfo_t *info, const ucontext_t *context)
 {
     if (!guard || info->si_signo != SIGSEGV || info->si_code != SEGV_ACCERR)

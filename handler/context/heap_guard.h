@@ -13,6 +13,8 @@
 void heap_guard_start(const struct heap_guard *found, void (*report)(void));
 void heap_guard_stop(void);
 
+bool heap_guard_is_loaded(void);
+
 enum heap_verdict heap_guard_judge(const siginfo_t *info, const ucontext_t *context);
 
 /* What the guard has found in this thread, before any step of the report. */

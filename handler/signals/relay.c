@@ -1,5 +1,7 @@
 #include "handler/signals/relay.h"
 
+#include "handler/context/heap_guard.h"
+
 #include <stdatomic.h>
 
 /* The flags that a relay needs for itself, or carries out itself. */
@@ -39,6 +41,12 @@ static size_t find_relay(struct action action)
 bool relay_may_move(int number, const struct action *action)
 {
     return action->flags & SA_ONSTACK || number == SIGSEGV;
+}
+
+bool relay_must_hold_faults(int number, const struct action *action)
+{
+    return heap_guard_is_loaded() && !signal_set_has(FATAL_SIGNALS, number) &&
+           signal_set_has(action->mask, SIGSEGV);
 }
 
 struct action relay_wrap(int number, struct action action)

@@ -266,6 +266,39 @@ SCENARIO(has_a_handler)
     fault();
 }
 
+static char *stale_name;
+static bool faults_in_handler;
+
+static bool is_blocked(int number)
+{
+    sigset_t mask;
+    sigprocmask(SIG_BLOCK, NULL, &mask);
+    return sigismember(&mask, number);
+}
+
+static void read_in_handler(int number)
+{
+    REQUIRE(is_blocked(SIGSEGV) && is_blocked(number));
+    REQUIRE(first_reader(stale_name) == 'n');
+    if (faults_in_handler)
+        fault();
+}
+
+/* The arguments are the handler's flags, and whether it also has a fault of another kind. */
+SCENARIO(in_a_masked_handler)
+{
+    struct sigaction action = {.sa_handler = read_in_handler, .sa_flags = atoi(arguments[0])}, seen;
+    sigfillset(&action.sa_mask);
+    signal(SIGSEGV, exit_with_7);
+    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGUSR1, NULL, &seen);
+    REQUIRE(seen.sa_handler == read_in_handler && sigismember(&seen.sa_mask, SIGSEGV));
+    stale_name = freed_name();
+    faults_in_handler = atoi(arguments[1]);
+    raise(SIGUSR1);
+    REQUIRE(!is_blocked(SIGSEGV) && !is_blocked(SIGUSR1) && !is_blocked(SIGSTKFLT));
+}
+
 static int wake_up[2];
 static atomic_bool is_polling;
 

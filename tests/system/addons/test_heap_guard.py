@@ -140,6 +140,13 @@ def test_only_guard_faults_come_before_the_programs_handler(sandbox, guarded):
     assert only_report(sandbox)["title"] == "use-after-free in first_reader"
 
 
+@pytest.mark.parametrize("flags", [0, 0x08000000], ids=["plain", "SA_ONSTACK"])
+def test_a_handler_that_blocks_sigsegv_goes_on(sandbox, guarded, flags):
+    assert run(sandbox, guarded, "in_a_masked_handler", flags, 0).returncode == 0
+    assert only_report(sandbox)["title"] == "use-after-free in first_reader"
+    assert run(sandbox, guarded, "in_a_masked_handler", flags, 1).returncode == -signal.SIGSEGV
+
+
 @pytest.mark.parametrize("scenario", ["beside_a_poll", "in_a_child"])
 def test_the_rest_of_the_program_is_undisturbed(sandbox, guarded, scenario):
     assert run(sandbox, guarded, scenario).returncode == 0
