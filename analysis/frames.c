@@ -63,3 +63,25 @@ size_t frames_find_gap(const struct analysis_thread *thread)
         return thread->frame_count;
     return MIN(frames_find_machine_frame(thread, stack->omitted_at - 1) + 1, thread->frame_count);
 }
+
+const char *frame_normal_path(const struct analysis_frame *frame, char normal[PATH_MAX])
+{
+    const char *path = frame->file;
+    struct text text = text_begin(normal, PATH_MAX);
+    size_t fixed = 0; /* the root, and the ".." parts that nothing before them undoes */
+    for (const char *part = path, *end; *part; part = end) {
+        end = part + strcspn(part, "/");
+        end += *end == '/';
+        bool is_parent = strncmp(part, "../", 3) == 0;
+        if (is_parent && text.length > fixed) {
+            do
+                text.length--;
+            while (text.length > fixed && normal[text.length - 1] != '/');
+        } else if (strncmp(part, "./", 2) != 0 && (*part != '/' || part == path)) {
+            text_append(&text, part, (size_t)(end - part));
+            fixed = is_parent || *part == '/' ? text.length : fixed;
+        }
+    }
+    normal[text.length] = '\0';
+    return text.truncated ? path : normal;
+}

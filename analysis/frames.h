@@ -5,6 +5,8 @@
 #include "report/report.h"
 #include "symbolizer/frame.h"
 
+#include <limits.h>
+
 /* A function on a stack. An inlined one comes before the function that it was inlined into, and
  * shares its `machine` frame. */
 struct analysis_frame {
@@ -48,5 +50,9 @@ size_t frames_find_machine_frame(const struct analysis_thread *thread, uint32_t 
 
 /* The index of the first frame after those omitted from a deep stack; else frame_count. */
 size_t frames_find_gap(const struct analysis_thread *thread);
+
+/* The path of a frame that has one, without the detours that compilers make by joining folders, as
+ * in "./csu/../sysdeps/start.c". */
+const char *frame_normal_path(const struct analysis_frame *frame, char normal[PATH_MAX]);
 
 #endif

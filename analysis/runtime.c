@@ -188,14 +188,20 @@ static bool may_be_specialized(const struct analysis_frame *frame)
                                      "std::default_delete::* std::formatter::* ");
 }
 
+/* Clang finds GCC's headers by way of "/usr/bin/../lib". */
+static bool is_in_system_file(const struct analysis_frame *frame)
+{
+    char normal[PATH_MAX];
+    const char *path = strstr(frame->file, "/../") ? frame_normal_path(frame, normal) : frame->file;
+    return is_listed(path, "/rustc/* /rust/deps/* /usr/src/rustc-* /usr/include/* /usr/lib/gcc* "
+                           "/usr/lib/llvm* /usr/lib/clang/* ") ||
+           strstr(path, "/include/c++/") || strstr(path, "/rustlib/src/rust/");
+}
+
 static bool is_standard_library(const struct analysis_frame *frame)
 {
     return (function_is_listed(frame, "std::* __gnu_cxx::* ") && !may_be_specialized(frame)) ||
-           has_rust_library_name(frame) ||
-           is_listed(frame->file, "/rustc/* /rust/deps/* /usr/src/rustc-* /usr/include/* "
-                                  "/usr/lib/gcc* /usr/lib/llvm* /usr/lib/clang/* ") ||
-           (frame->file &&
-            (strstr(frame->file, "/include/c++/") || strstr(frame->file, "/rustlib/src/rust/")));
+           has_rust_library_name(frame) || (frame->file && is_in_system_file(frame));
 }
 
 /* GCC ends a function with a jump to its hook, whose return then takes the fault. */

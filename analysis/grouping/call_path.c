@@ -27,6 +27,12 @@ static struct analysis_thread resolve_evidence(struct resolver *resolver)
     return shared_functions_find(resolver, addresses[0], addresses[1]);
 }
 
+/* Such a function aborts on its caller's behalf: for a condition, or for a size. */
+static bool fails_for_caller(const struct analysis_frame *frame)
+{
+    return runtime_is_named_like_check(frame) || runtime_is_named_like_allocator(frame);
+}
+
 /* What was inlined between the branch and the fatal call cannot return, and so is a helper. `end`
  * follows the machine frame of that call. */
 static void start_at_branch(struct corrected_stack *stack, struct resolver *resolver, size_t end)
@@ -35,7 +41,7 @@ static void start_at_branch(struct corrected_stack *stack, struct resolver *reso
     if (branch.frame_count == 0)
         return;
     if (branch.frame_count > 1 && resolver->evidence.kind != EVIDENCE_METHOD &&
-        (resolver->evidence.kind == EVIDENCE_TEST || runtime_is_named_like_check(branch.frames))) {
+        (resolver->evidence.kind == EVIDENCE_TEST || fails_for_caller(branch.frames))) {
         branch.frames++;
         branch.frame_count--;
     }
@@ -93,7 +99,7 @@ static void skip_named_helpers(struct corrected_stack *stack)
         if (!runtime_is_own_frame(&frames[i]))
             was_asked = runtime_is_fatal_call(&frames[i]);
         else if (runtime_is_named_like_helper(&frames[i]) ||
-                 (was_asked && runtime_is_named_like_check(&frames[i])))
+                 (was_asked && fails_for_caller(&frames[i])))
             stack->start = i + 1;
         else
             return;

@@ -44,10 +44,10 @@ static void search_section(const struct stored_module *module, Elf_Scn *section,
         int index = (int)GELF_R_SYM(relocation.r_info);
         GElf_Sym symbol;
         struct import found = {.slot = module->bias + relocation.r_offset};
-        if (index != 0 && gelf_getsym(symbols, index, &symbol))
+        if (index != 0 && (import->name || found.slot == import->slot) &&
+            gelf_getsym(symbols, index, &symbol))
             found.name = elf_strptr(module->elf, table_header.sh_link, symbol.st_name);
-        if (found.name &&
-            (import->name ? strcmp(found.name, import->name) == 0 : found.slot == import->slot)) {
+        if (found.name && (!import->name || strcmp(found.name, import->name) == 0)) {
             *import = found;
             return;
         }
@@ -96,20 +96,15 @@ static uint64_t find_slot(const struct walk_target *target, const struct effect 
                : find_slot_of_stub(target, (uint64_t)destination->offset);
 }
 
-bool callee_is_among(const struct callee *callees, size_t count, const struct walk_target *target,
-                     const struct instruction *instruction)
+bool callee_is_called(struct callee callee, const struct walk_target *target,
+                      const struct instruction *instruction)
 {
     const struct effect *destination = &instruction->destination;
     if (instruction->flow != FLOW_CALL || destination->base != REGISTER_NONE)
         return false;
     uint64_t address = destination->kind == EFFECT_SET ? (uint64_t)destination->offset : 0;
     uint64_t slot = find_slot(target, destination);
-    for (size_t i = 0; i < count; i++) {
-        if ((address != 0 && address == callees[i].address) ||
-            (slot != 0 && slot == callees[i].slot))
-            return true;
-    }
-    return false;
+    return (address != 0 && address == callee.address) || (slot != 0 && slot == callee.slot);
 }
 
 const char *callee_find_import(const struct stored_module *module, const struct walk_target *target,
@@ -117,4 +112,17 @@ const char *callee_find_import(const struct stored_module *module, const struct 
 {
     uint64_t slot = find_slot(target, destination);
     return slot != 0 ? complete_import(module, (struct import){.slot = slot}).name : NULL;
+}
+
+const char *callee_find_name(const struct stored_module *module, const struct walk_target *target,
+                             const struct effect *destination)
+{
+    const char *import = callee_find_import(module, target, destination);
+    uint64_t offset = (uint64_t)destination->offset - module->module->range.start;
+    struct symbols_function function;
+    if (import || destination->kind != EFFECT_SET ||
+        !symbols_find_function(module->files, offset, &function) ||
+        function.offsets.start != offset)
+        return import;
+    return function.name;
 }

@@ -18,12 +18,16 @@ struct callee {
 
 struct callee callee_find(const struct stored_module *module, const char *symbol);
 
-/* Whether an instruction calls one of these. Only the PLT stubs of x86-64 are seen through. */
-bool callee_is_among(const struct callee *callees, size_t count, const struct walk_target *target,
-                     const struct instruction *instruction);
+/* Whether an instruction calls it. Only the PLT stubs of x86-64 are seen through. */
+bool callee_is_called(struct callee callee, const struct walk_target *target,
+                      const struct instruction *instruction);
 
 /* The symbol of the imported function that a call or a jump goes to, or NULL. */
 const char *callee_find_import(const struct stored_module *module, const struct walk_target *target,
                                const struct effect *destination);
+
+/* The same, or else the symbol of the module's own function there. */
+const char *callee_find_name(const struct stored_module *module, const struct walk_target *target,
+                             const struct effect *destination);
 
 #endif

@@ -22,7 +22,6 @@ struct search {
     const struct analysis_frame *first, *end; /* of the crashed thread */
     struct walk_target *target;  /* NULL until code is read, which most crashes do not need */
     struct stored_module module; /* the last that was asked for */
-    struct flow_dead_ends dead_ends;
     struct flow_code code;
     bool lacks_code;
     struct evidence evidence;
@@ -43,11 +42,9 @@ static const struct flow_code *open_module(struct search *search,
     if (search->module.module != module) {
         stored_module_close(&search->module);
         search->module = (struct stored_module){0};
-        search->dead_ends = (struct flow_dead_ends){0};
         stored_module_open(&search->module, report, symbols, module);
     }
-    search->code =
-        (struct flow_code){search->target, &search->module, report->arena, &search->dead_ends};
+    search->code = (struct flow_code){search->target, &search->module, report->arena};
     search->lacks_code |= !search->module.elf;
     return search->module.elf ? &search->code : NULL;
 }

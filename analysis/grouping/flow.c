@@ -7,11 +7,13 @@
 #include "unwinder/arch/x86_64_layout.h"
 #include "unwinder/methods/code.h"
 
+#include <fnmatch.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { NODE_LIMIT = 32768, PASS_LIMIT = 64, STRAIGHT_RUN_LIMIT = 16, RULE_CACHE_SIZE = 16 };
+enum { SHORT_FUNCTION_SIZE = 1024 };
 #define UNREACHED UINT32_MAX
 
 /* An instruction. Nodes are numbered from 1, and node 0 stands for leaving the function. */
@@ -38,6 +40,7 @@ struct graph {
     const struct flow_step *steps; /* for the same numbers, once the site has been reached */
     uint32_t count, visited;
     struct table numbers;       /* of nodes, by address */
+    struct table dead_ends;     /* whether each callee is one */
     uint64_t switch_jump;       /* an indirect jump that stays in the function, or 0 */
     uint64_t explored_function; /* the last whose cases were explored */
     struct frame_rule rules[RULE_CACHE_SIZE];
@@ -182,17 +185,61 @@ static void add_jump(struct graph *graph, struct node *node, const struct effect
         add_edge(node, 0);
 }
 
-/* Other code may follow a call that cannot return, with the same frame. And only an exception leads
- * into a catch block, though one may follow a call that throws. */
-static bool is_dead_end(const struct flow_code *code, const struct instruction *call)
+/* A short function that has no way out, and ends in a call or a trap. */
+static bool cannot_return(const struct walk_target *target, uint64_t address)
 {
-    static const char *const names[FLOW_DEAD_END_COUNT] = {"abort", "__assert_fail", "__cxa_throw",
-                                                           "__cxa_begin_catch"};
-    struct flow_dead_ends *ends = code->dead_ends;
-    for (size_t i = 0; !ends->are_known && i < COUNT(names); i++)
-        ends->callees[i] = callee_find(code->module, names[i]);
-    ends->are_known = true;
-    return callee_is_among(ends->callees, COUNT(names), code->target, call);
+    struct range function;
+    if (!target->accessors->find_function(target->context, address, &function) ||
+        function.start != address || range_size(function) > SHORT_FUNCTION_SIZE)
+        return false;
+    struct code_window window = {0};
+    struct instruction next = {0};
+    for (; address < function.end; address += next.size) {
+        if (!code_decode(target, &window, address, &next) || next.flow == FLOW_RETURN)
+            return false;
+        const struct effect *to = &next.destination;
+        if ((next.flow == FLOW_JUMP || next.flow == FLOW_BRANCH) &&
+            (to->kind != EFFECT_SET || to->base != REGISTER_NONE ||
+             !range_contains(function, (uint64_t)to->offset)))
+            return false;
+    }
+    return next.flow == FLOW_CALL || next.flow == FLOW_TRAP;
+}
+
+/* Only an exception leads into a catch block, though one may follow a call that throws. */
+static bool is_named_dead_end(const char *symbol)
+{
+    static const char *const patterns[] = {"abort",
+                                           "__assert_fail",
+                                           "__stack_chk_fail",
+                                           "_Unwind_Resume",
+                                           "__cxa_*throw",
+                                           "__cxa_throw_*",
+                                           "__cxa_bad_*",
+                                           "__cxa_begin_catch",
+                                           "_ZSt9terminatev",
+                                           "_Z*St*__throw_*",
+                                           "_ZSt21__glibcxx_assert_fail*"};
+    for (size_t i = 0; symbol && i < COUNT(patterns); i++) {
+        if (fnmatch(patterns[i], symbol, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Other code may follow a call that cannot return, with the same frame. */
+static bool is_dead_end(struct graph *graph, const struct instruction *call)
+{
+    static const bool answers[] = {false, true};
+    const struct flow_code *code = graph->code;
+    const struct effect *callee = &call->destination;
+    uint64_t address = (uint64_t)callee->offset;
+    const void **known =
+        callee->base == REGISTER_NONE ? table_place(&graph->dead_ends, address) : NULL;
+    if (known && !*known)
+        *known = &answers[is_named_dead_end(callee_find_name(code->module, code->target, callee)) ||
+                          (callee->kind == EFFECT_SET && cannot_return(code->target, address))];
+    return known && *(const bool *)*known;
 }
 
 static void visit(struct graph *graph, struct node *node)
@@ -211,7 +258,7 @@ static void visit(struct graph *graph, struct node *node)
         graph->summary.reaches_site = true;
         return;
     }
-    if (instruction.flow == FLOW_CALL && is_dead_end(graph->code, &instruction))
+    if (instruction.flow == FLOW_CALL && is_dead_end(graph, &instruction))
         return;
     if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH)
         add_jump(graph, node, &instruction.destination);
@@ -395,6 +442,7 @@ struct flow_summary flow_follow(const struct flow_code *code, uint64_t entry, ui
     graph.steps = graph.summary.reaches_site ? link_backward(&graph) : NULL;
     list_decisions(&graph, &graph.summary);
     table_release(&graph.numbers);
+    table_release(&graph.dead_ends);
     free(graph.nodes);
     return graph.summary;
 }

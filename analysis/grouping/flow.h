@@ -7,21 +7,11 @@
 #include "unwinder/instruction.h"
 #include "unwinder/walk.h"
 
-enum { FLOW_DEAD_END_COUNT = 4 };
-
-/* The functions at whose calls a flow ends. They are looked up at first use, so it begins zeroed.
- */
-struct flow_dead_ends {
-    bool are_known;
-    struct callee callees[FLOW_DEAD_END_COUNT];
-};
-
 /* The code of one module in a stored process. */
 struct flow_code {
     const struct walk_target *target;
     const struct stored_module *module;
     struct arena *arena; /* for paths */
-    struct flow_dead_ends *dead_ends;
 };
 
 enum { FLOW_PATH_LIMIT = 96, FLOW_WAY_LIMIT = 4 };

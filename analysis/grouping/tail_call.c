@@ -18,7 +18,6 @@ struct jump_search {
     const struct analysis_frame *inner;
     uint64_t site;                /* where `inner` is */
     struct stored_module library; /* which holds that, once it is needed */
-    struct flow_dead_ends library_ends;
     int budget;
 };
 
@@ -73,8 +72,7 @@ static bool may_import_reach_site(struct jump_search *search, const char *name)
     if (!library->module && search->inner->module)
         stored_module_open(library, search->resolver->report, search->resolver->symbols,
                            search->inner->module);
-    struct flow_code code = {search->code->target, library, search->code->arena,
-                             &search->library_ends};
+    struct flow_code code = {search->code->target, library, search->code->arena};
     bool is_defined = false;
     for (Elf_Scn *section = NULL; library->elf && (section = elf_nextscn(library->elf, section));) {
         GElf_Shdr header;

@@ -68,7 +68,7 @@ static uint64_t find_throw(const struct throw_search *search, uint64_t address)
     struct instruction next;
     for (unsigned i = 0; i < THROW_DISTANCE_LIMIT && code_decode(target, &window, address, &next);
          i++) {
-        if (callee_is_among(&search->thrower, 1, target, &next))
+        if (callee_is_called(search->thrower, target, &next))
             return address;
         if (next.flow == FLOW_JUMP && next.destination.kind == EFFECT_SET &&
             next.destination.base == REGISTER_NONE)

@@ -44,28 +44,6 @@ static const char *frame_name(const struct analysis_frame *frame)
     return frame->function ? frame->function : frame->is_jit ? "<jit code>" : "??";
 }
 
-/* Compilers join folders into the likes of "./csu/../sysdeps/start.c". */
-static const char *normalize_path(const char *path, char normal[PATH_MAX])
-{
-    struct text text = text_begin(normal, PATH_MAX);
-    size_t fixed = 0; /* the root, and the ".." parts that nothing before them undoes */
-    for (const char *part = path, *end; *part; part = end) {
-        end = part + strcspn(part, "/");
-        end += *end == '/';
-        bool is_parent = strncmp(part, "../", 3) == 0;
-        if (is_parent && text.length > fixed) {
-            do
-                text.length--;
-            while (text.length > fixed && normal[text.length - 1] != '/');
-        } else if (strncmp(part, "./", 2) != 0 && (*part != '/' || part == path)) {
-            text_append(&text, part, (size_t)(end - part));
-            fixed = is_parent || *part == '/' ? text.length : fixed;
-        }
-    }
-    normal[text.length] = '\0';
-    return text.truncated ? path : normal;
-}
-
 static void write_location(struct printer *printer, const struct analysis_frame *frame,
                            enum printer_style style)
 {
@@ -73,7 +51,7 @@ static void write_location(struct printer *printer, const struct analysis_frame 
     char path[PATH_MAX];
     if (frame->file) {
         uint32_t line = frame->line ? frame->line : frame->caveats.near_line;
-        printer_write(printer, style, "%s", normalize_path(frame->file, path));
+        printer_write(printer, style, "%s", frame_normal_path(frame, path));
         if (line)
             printer_write(printer, style, ":%" PRIu32, line);
         if (module && !module->is_executable)

@@ -112,8 +112,8 @@ static void examine_program(struct symbols *symbols, int fd, const uint8_t *byte
     GElf_Ehdr header;
     uint64_t returns[2] = {0};
     if (target && stored.elf && gelf_getehdr(stored.elf, &header))
-        examine_calls(&(struct flow_code){target, &stored, &arena, &(struct flow_dead_ends){0}},
-                      &report, stored.bias + header.e_entry, returns);
+        examine_calls(&(struct flow_code){target, &stored, &arena}, &report,
+                      stored.bias + header.e_entry, returns);
     if (returns[1])
         group_abort(&report, fd, returns);
     stored_process_close(target);

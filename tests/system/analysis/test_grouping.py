@@ -104,6 +104,13 @@ def test_what_only_passes_a_failure_on_is_not_blamed(sandbox, compiler, flags):
         assert signature_without_memory(sandbox, report) == report["signature"]
 
 
+@pytest.mark.parametrize("compiler, level", [("g++", "-O0"), ("g++", "-O2"), ("clang++", "-O2")])
+def test_allocators_locks_and_neighbouring_fatal_calls_are_not_blamed(sandbox, compiler, level):
+    program = build_program(sandbox.directory / "behalf", "on_behalf.cc", level, compiler=compiler)
+    names = ["read_table", "take_lock", "read_number", "read_unit"]
+    assert [crash(sandbox, program, number + 1)["top_frame"] for number in range(4)] == names
+
+
 def test_a_stripped_program_keeps_its_evidence_for_when_symbols_come(sandbox, blame):
     stripped, debug = sandbox.directory / "blame", sandbox.directory / "debug"
     sandbox.run("strip", "-o", stripped, blame, check=True)
