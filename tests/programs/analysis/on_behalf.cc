@@ -48,7 +48,7 @@ inline void read_number()
 
 inline void read_unit(const std::string &text, long unit)
 {
-    if (unit == 7)
+    if (unit == 7 + sink)
         reject(text.c_str(), typeid(std::logic_error));
 }
 
