@@ -9,7 +9,7 @@ import subprocess
 
 import catalog
 import catalog_held_out
-from subject import Subject
+from subject import Subject, in_lambda
 
 C_START = """
 #include <assert.h>
@@ -91,8 +91,8 @@ def write_bug(language: str, release: int, fault: str, shape: tuple[str, str]) -
     definition, call = shape
     is_rust = language == "rust"
     start, _, fault = fault.rpartition("@THEN ")
-    if release == 2 and language != "c":
-        fault = f"(|| {{ {fault} }})();" if is_rust else f"[&] {{ {fault} }}();"
+    if release == 2:
+        fault = in_lambda(language, fault)
     caller = ["load", "handle", "dispatch"][release] + "@N"
     callers = (f"fn {caller}() {{ {call} keep(@N) }} fn entry@N() {{ {caller}() }}" if is_rust else
                f"void {caller}(void) {{ {call} sink++; }} void entry@N(void) {{ {caller}(); }}")
@@ -115,11 +115,10 @@ def write_program(language: str, release: int, start: str,
     return text.replace("@ABORT", "traced_abort" if release else "abort")
 
 
-def generate(language: str, suffix: str, parts: catalog.Catalog, uses: int,
-             held_out: bool) -> Subject:
+def generate(language: str, suffix: str, parts: catalog.Catalog, held_out: bool) -> Subject:
     shapes = list(parts.shapes)
-    pairs = [(fault, shapes[index % len(shapes)])
-             for index, fault in enumerate(name for name in parts.faults for _ in range(uses))]
+    faults = [name for name in parts.faults for _ in range(parts.uses)]
+    pairs = [(fault, shapes[index % len(shapes)]) for index, fault in enumerate(faults)]
     bugs = [(parts.faults[fault], parts.shapes[shape]) for fault, shape in pairs]
     flags = [] if language == "rust" else ["-fPIC", *subprocess.check_output(
         ["pkg-config", "--cflags", "--libs", *PACKAGES[language]], text=True).split()]
@@ -131,11 +130,11 @@ def generate(language: str, suffix: str, parts: catalog.Catalog, uses: int,
 
 
 def subjects(held_out: bool) -> list[Subject]:
-    series = ({"-4": [catalog_held_out.C, catalog_held_out.CXX, catalog_held_out.RUST]} if held_out
+    series = ({"-5": [catalog_held_out.C, catalog_held_out.CXX, catalog_held_out.RUST]} if held_out
               else {"-1": [catalog.C, catalog.CXX, catalog.RUST],
                     "-2": [catalog.C_MORE, catalog.CXX_MORE, catalog.RUST_MORE],
-                    "-3": [catalog.C_THIRD, catalog.CXX_THIRD, catalog.RUST_THIRD]})
-    repeats = [2, 2, 2] if held_out else [2, 3, 2]
-    return [generate(language, suffix, parts, uses, held_out)
+                    "-3": [catalog.C_THIRD, catalog.CXX_THIRD, catalog.RUST_THIRD],
+                    "-4": [catalog.C_FOURTH, catalog.CXX_FOURTH, catalog.RUST_FOURTH]})
+    return [generate(language, suffix, parts, held_out)
             for suffix, catalogs in series.items()
-            for language, parts, uses in zip(["c", "c++", "rust"], catalogs, repeats)]
+            for language, parts in zip(["c", "c++", "rust"], catalogs)]

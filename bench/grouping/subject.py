@@ -28,3 +28,9 @@ def compilers(language: str) -> list[list[str]]:
     names = ["gcc", "clang"] if language == "c" else ["g++", "clang++"]
     return [[name, "-g", "-w", "-pthread", *level]
             for name in names for level in (["-O0"], ["-O2"], ["-O2", "-flto"])]
+
+
+def in_lambda(language: str, statements: str) -> str:
+    """C has no lambdas, and keeps the statements as they are."""
+    return {"c": statements, "c++": f"[&] {{ {statements} }}();",
+            "rust": f"(|| {{ {statements} }})();"}[language]
