@@ -111,7 +111,7 @@ static bool note_giving_up(int number)
 static struct action action_for_kernel(int number, struct action wanted)
 {
     if (!is_fatal(number)) {
-        bool needs_relay = wanted.flags & SA_ONSTACK || relay_must_hold_faults(number, &wanted);
+        bool needs_relay = wanted.flags & SA_ONSTACK || relay_must_hold_faults(number);
         return action_has_handler(&wanted) && needs_relay ? relay_wrap(number, wanted) : wanted;
     }
     if (wanted.handler_with_info == entries->chained) {

@@ -34,7 +34,7 @@ static signal_set mask_for(const struct fault *fault, const struct action *actio
 static void call(const struct fault *fault, const struct action *action)
 {
     struct mask_history masks = thread_state()->masks;
-    if (relay_must_hold_faults(fault->info->si_signo, action))
+    if (relay_must_hold_faults(fault->info->si_signo))
         mask_adopt();
     if (action->flags & SA_SIGINFO)
         action->handler_with_info(fault->info->si_signo, fault->info, fault->context);

@@ -43,10 +43,9 @@ bool relay_may_move(int number, const struct action *action)
     return action->flags & SA_ONSTACK || number == SIGSEGV;
 }
 
-bool relay_must_hold_faults(int number, const struct action *action)
+bool relay_must_hold_faults(int number)
 {
-    return heap_guard_is_loaded() && !signal_set_has(FATAL_SIGNALS, number) &&
-           signal_set_has(action->mask, SIGSEGV);
+    return heap_guard_is_loaded() && !signal_set_has(FATAL_SIGNALS, number);
 }
 
 struct action relay_wrap(int number, struct action action)

@@ -38,9 +38,9 @@ bool relay_unwrap(struct action *action);
 
 const struct action *relay_action(size_t relay);
 
-/* Whether the action's mask would keep a fault on a guard page of the heap guard from us. Its relay
- * then holds back the faults in the kernel's place. */
-bool relay_must_hold_faults(int number, const struct action *action);
+/* A handler's own mask, or that of the wait that it interrupts, may keep a fault on a guard page of
+ * the heap guard from us. Returns whether its relay holds back the faults in the kernel's place. */
+bool relay_must_hold_faults(int number);
 
 /* Whether the relay of such an action starts on an alternate stack, with signals blocked. */
 bool relay_may_move(int number, const struct action *action);

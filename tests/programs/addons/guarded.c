@@ -299,6 +299,24 @@ SCENARIO(in_a_masked_handler)
     REQUIRE(!is_blocked(SIGSEGV) && !is_blocked(SIGUSR1) && !is_blocked(SIGSTKFLT));
 }
 
+/* The argument names the call that waits with every signal blocked but one. */
+SCENARIO(in_a_wait)
+{
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &mask, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = read_in_handler}, NULL);
+    stale_name = freed_name();
+    raise(SIGUSR1);
+    sigfillset(&mask);
+    sigdelset(&mask, SIGUSR1);
+    int result =
+        strcmp(arguments[0], "ppoll") == 0 ? ppoll(NULL, 0, NULL, &mask) : sigsuspend(&mask);
+    REQUIRE(result == -1 && errno == EINTR && is_blocked(SIGUSR1));
+    REQUIRE(!is_blocked(SIGSEGV) && !is_blocked(SIGSTKFLT));
+}
+
 static int wake_up[2];
 static atomic_bool is_polling;
 

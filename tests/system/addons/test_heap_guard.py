@@ -147,6 +147,12 @@ def test_a_handler_that_blocks_sigsegv_goes_on(sandbox, guarded, flags):
     assert run(sandbox, guarded, "in_a_masked_handler", flags, 1).returncode == -signal.SIGSEGV
 
 
+@pytest.mark.parametrize("call", ["sigsuspend", "ppoll"])
+def test_a_handler_goes_on_in_a_wait_that_blocks_sigsegv(sandbox, guarded, call):
+    assert run(sandbox, guarded, "in_a_wait", call).returncode == 0
+    assert only_report(sandbox)["title"] == "use-after-free in first_reader"
+
+
 @pytest.mark.parametrize("scenario", ["beside_a_poll", "in_a_child"])
 def test_the_rest_of_the_program_is_undisturbed(sandbox, guarded, scenario):
     assert run(sandbox, guarded, scenario).returncode == 0
