@@ -41,7 +41,7 @@ struct resolved_file {
     struct report *report;
     struct headline headline;
     struct cause_key cause_key;
-    struct evidence evidence;
+    struct evidence evidence, tail_call;
     struct location *locations;
     size_t location_count;
     struct stack *stacks; /* one for each thread; STOP_NOT_WALKED unless the file has its stack */
@@ -81,15 +81,24 @@ static bool parse_location(struct resolved_file *file, struct fields *fields)
     return true;
 }
 
+static struct evidence next_evidence(struct fields *fields)
+{
+    uint64_t kind = next_number(fields, UINT64_MAX);
+    struct evidence evidence = {kind < EVIDENCE_KIND_COUNT ? (enum evidence_kind)kind
+                                                           : EVIDENCE_NONE};
+    evidence.frame = next_number(fields, UINT64_MAX);
+    for (size_t i = 0; i < COUNT(evidence.addresses); i++)
+        evidence.addresses[i] = next_number(fields, UINT64_MAX - 1);
+    return evidence;
+}
+
 static bool parse_grouping(struct resolved_file *file, struct fields *fields)
 {
     file->cause_key.hash = next_number(fields, UINT64_MAX);
     file->cause_key.is_fingerprint = next_number(fields, 1);
-    uint64_t kind = next_number(fields, UINT64_MAX);
-    file->evidence.kind = kind < EVIDENCE_KIND_COUNT ? (enum evidence_kind)kind : EVIDENCE_NONE;
-    file->evidence.frame = next_number(fields, UINT64_MAX);
-    for (size_t i = 0; i < COUNT(file->evidence.addresses); i++)
-        file->evidence.addresses[i] = next_number(fields, UINT64_MAX - 1);
+    file->evidence = next_evidence(fields);
+    if (fields->rest)
+        file->tail_call = next_evidence(fields);
     return true;
 }
 
@@ -160,6 +169,7 @@ static void adopt(struct resolver *resolver, const struct resolved_file *file)
     resolver->resolved_stamp = file->headline.rules_stamp;
     resolver->cause_key = file->cause_key;
     resolver->evidence = file->evidence;
+    resolver->tail_call = file->tail_call;
     resolver->locations = file->locations;
     resolver->location_count = file->location_count;
     for (size_t i = 0; i < report->module_count; i++)

@@ -37,12 +37,20 @@ static void write_stack(size_t index, const struct stack *stack, FILE *out)
     fputc('\n', out);
 }
 
+static void write_evidence(const struct evidence *evidence, FILE *out)
+{
+    fprintf(out, "\t%x\t%" PRIx64 "\t%" PRIx64 "\t%" PRIx64, evidence->kind, evidence->frame,
+            evidence->addresses[0], evidence->addresses[1]);
+}
+
 static void write_grouping(const struct resolver *resolver, FILE *out)
 {
-    const struct evidence *evidence = &resolver->evidence;
-    fprintf(out, "group\t%" PRIx64 "\t%x\t%x\t%" PRIx64 "\t%" PRIx64 "\t%" PRIx64 "\n",
-            resolver->cause_key.hash, resolver->cause_key.is_fingerprint, evidence->kind,
-            evidence->frame, evidence->addresses[0], evidence->addresses[1]);
+    fprintf(out, "group\t%" PRIx64 "\t%x", resolver->cause_key.hash,
+            resolver->cause_key.is_fingerprint);
+    write_evidence(&resolver->evidence, out);
+    if (resolver->tail_call.kind != EVIDENCE_NONE)
+        write_evidence(&resolver->tail_call, out);
+    fputc('\n', out);
 }
 
 bool analysis_write_resolved(const struct analysis *analysis, FILE *out,

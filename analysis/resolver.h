@@ -45,6 +45,7 @@ struct resolver {
     const char *resolved_cause, *resolved_signature; /* NULL unless a companion was read */
     uint64_t resolved_stamp; /* of the rules that it was grouped by; 0 if it has no short names */
     struct evidence evidence;
+    struct evidence tail_call; /* into a function that was passed over for its name or a rule */
     struct cause_key cause_key;
     bool has_companion;          /* a .resolved file exists, readable or not */
     bool has_new_results;        /* more is known than the companion holds */

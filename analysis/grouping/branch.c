@@ -4,6 +4,7 @@
 #include "analysis/grouping/replay.h"
 #include "analysis/grouping/shared_functions.h"
 #include "base/macros.h"
+#include "symbolizer/dwarf/die.h"
 #include "unwinder/arch/x86_64_layout.h"
 #include "unwinder/methods/code.h"
 
@@ -36,7 +37,7 @@ static bool has_line(struct witness witness)
 
 static size_t count_shared(const struct witness *one, const struct witness *other)
 {
-    return shared_functions_select(one->functions, other->functions).frame_count;
+    return shared_functions_count(one->functions, other->functions);
 }
 
 /* The instruction that is so many before a decision's branch, or 0. */
@@ -87,13 +88,14 @@ static bool is_store(const struct flow_code *code, uint64_t address)
 
 /* The branch, or instruction of its test, that shares the most functions with the call. */
 static uint64_t choose_closest(struct resolver *resolver, const struct flow_code *code,
-                               const struct flow_summary *flow, uint64_t site)
+                               const struct flow_decision *decisions, size_t count, uint64_t site)
 {
     struct witness call = find_witness(resolver, site);
-    uint64_t chosen = flow->decisions[0].branch;
-    size_t most = 0, count = MIN(flow->decision_count, LOOK_UP_LIMIT);
+    uint64_t chosen = decisions->branch;
+    size_t most = 0;
+    count = MIN(count, LOOK_UP_LIMIT);
     for (size_t i = 0; i < count * (TEST_LENGTH + 1) && most < call.functions.frame_count; i++) {
-        uint64_t address = find_earlier(&flow->decisions[i % count], i / count);
+        uint64_t address = find_earlier(&decisions[i % count], i / count);
         if (address == 0 || is_store(code, address))
             continue;
         struct witness test = find_witness(resolver, address);
@@ -105,14 +107,16 @@ static uint64_t choose_closest(struct resolver *resolver, const struct flow_code
     return chosen;
 }
 
-/* The nearest decision, and the one that shares the fewest functions with it. */
+/* The nearest decision, and the one that shares the fewest functions with it. Until symbols come,
+ * the last is taken to be that one. */
 static struct evidence find_common_functions(struct resolver *resolver,
                                              const struct flow_summary *flow, uint64_t pc)
 {
     struct witness nearest = locate_decision(resolver, flow->decisions), furthest = nearest;
     for (size_t i = 1; i < MIN(flow->decision_count, LOOK_UP_LIMIT); i++) {
         struct witness other = locate_decision(resolver, &flow->decisions[i]);
-        if (count_shared(&nearest, &other) < count_shared(&nearest, &furthest))
+        if (count_shared(&nearest, &other) < count_shared(&nearest, &furthest) ||
+            (!has_line(nearest) && !has_line(furthest)))
             furthest = other;
     }
     return (struct evidence){EVIDENCE_BRANCH, pc, {nearest.address, furthest.address}};
@@ -201,7 +205,7 @@ static uint64_t narrow_decisions(const struct flow_code *code, const struct repo
     /* A full list may lack the one that ran. */
     if (flow->decision_count < 2 || flow->decision_count == FLOW_DECISION_LIMIT)
         return 0;
-    struct replay_frame state = replay_find_frame(code, report, frame);
+    struct replay_frame state = replay_find_frame(code, report, frame, flow->entry);
     narrow_by_replay(&state, flow, REPLAY_DOUBTFUL);
     uint64_t argument = arguments_narrow_decisions(code, report, frame, flow);
     if (argument != 0)
@@ -265,9 +269,40 @@ static uint64_t find_lender(struct resolver *resolver, const struct flow_code *c
             continue;
         other = flow_follow(code, flow->entry, *twin);
         if (keep_earlier_decisions(resolver, &other, *twin))
-            return choose_closest(resolver, code, &other, *twin);
+            return choose_closest(resolver, code, other.decisions, other.decision_count, *twin);
     }
     return 0;
+}
+
+/* LLVM gives a merged call no line, so a call that has one is where it says. */
+static bool marks_merged_calls(const struct flow_code *code, uint64_t site)
+{
+    const struct stored_module *module = code->module;
+    Dwarf_Die unit;
+    const char *producer =
+        symbols_find_unit(module->files, site - module->module->range.start, &unit)
+            ? die_string(&unit, DW_AT_producer)
+            : NULL;
+    return producer && strstr(producer, "clang");
+}
+
+/* The call may be merged from those of several functions, and have the place of one that did not
+ * fail. Returns the branch that shares the fewest functions with it, starting from its own. */
+static uint64_t choose_furthest(struct resolver *resolver, const struct flow_code *code,
+                                const struct flow_summary *flow, uint64_t own_branch, uint64_t site)
+{
+    struct witness call = find_witness(resolver, site);
+    struct witness furthest = find_witness(resolver, own_branch);
+    for (size_t i = 0;
+         flow->decision_count > 1 && i < flow->decision_count && count_shared(&call, &furthest) > 1;
+         i++) {
+        struct witness other =
+            find_witness(resolver, choose_closest(resolver, code, &flow->decisions[i], 1, site));
+        if (count_shared(&call, &other) < count_shared(&call, &furthest))
+            furthest = other;
+    }
+    return furthest.address == own_branch || marks_merged_calls(code, site) ? own_branch
+                                                                            : furthest.address;
 }
 
 /* A branch may lie in a test that was inlined, so a second address narrows it down: an argument of
@@ -278,15 +313,20 @@ struct evidence branch_find(struct resolver *resolver, const struct flow_code *c
 {
     uint64_t pc = frame->machine->pc, site = frame_lookup_address(frame->machine);
     size_t count = flow->decision_count;
-    uint64_t own_branch =
-        branch_is_merged_call(frame) ? 0 : choose_closest(resolver, code, flow, site);
+    uint64_t own_branch = branch_is_merged_call(frame)
+                              ? 0
+                              : choose_closest(resolver, code, flow->decisions, count, site);
     uint64_t lender = own_branch != 0 ? find_lender(resolver, code, flow, site) : 0;
     uint64_t argument = narrow_decisions(code, resolver->report, frame->machine, flow);
     if (own_branch != 0 && lender == 0 && flow->decision_count == count)
-        return (struct evidence){EVIDENCE_BRANCH, pc, {own_branch, site}};
+        return (struct evidence){
+            EVIDENCE_BRANCH, pc, {choose_furthest(resolver, code, flow, own_branch, site), site}};
     if (argument != 0 && has_line(find_witness(resolver, argument)))
         return (struct evidence){
-            EVIDENCE_BRANCH, pc, {choose_closest(resolver, code, flow, argument), argument}};
+            EVIDENCE_BRANCH,
+            pc,
+            {choose_closest(resolver, code, flow->decisions, flow->decision_count, argument),
+             argument}};
     struct evidence evidence = find_common_functions(resolver, flow, pc);
     if (own_branch != 0 && ends_in_test(resolver, &evidence, lender ? lender : own_branch, site))
         evidence.kind = EVIDENCE_TEST;

@@ -21,10 +21,10 @@ static bool is_main(const struct analysis_frame *frame)
            (!scope || !strchr(frame->function, '('));
 }
 
-static struct analysis_thread resolve_evidence(struct resolver *resolver)
+static struct analysis_thread resolve_evidence(struct resolver *resolver,
+                                               const struct evidence *evidence)
 {
-    const uint64_t *addresses = resolver->evidence.addresses;
-    return shared_functions_find(resolver, addresses[0], addresses[1]);
+    return shared_functions_find(resolver, evidence->addresses[0], evidence->addresses[1]);
 }
 
 /* Such a function aborts on its caller's behalf: for a condition, or for a size. */
@@ -37,7 +37,7 @@ static bool fails_for_caller(const struct analysis_frame *frame)
  * follows the machine frame of that call. */
 static void start_at_branch(struct corrected_stack *stack, struct resolver *resolver, size_t end)
 {
-    struct analysis_thread branch = resolve_evidence(resolver);
+    struct analysis_thread branch = resolve_evidence(resolver, &resolver->evidence);
     if (branch.frame_count == 0)
         return;
     if (branch.frame_count > 1 && resolver->evidence.kind != EVIDENCE_METHOD &&
@@ -63,13 +63,12 @@ static void apply_evidence(struct corrected_stack *stack, struct resolver *resol
         return;
     for (stack->start = host; stack->start > 0 && frames[stack->start - 1].inlined;)
         stack->start--;
-    if (evidence->kind == EVIDENCE_BRANCH || evidence->kind == EVIDENCE_TEST ||
-        evidence->kind == EVIDENCE_METHOD)
+    if (evidence_is_branch(evidence))
         start_at_branch(stack, resolver, host + 1);
     else if (evidence->kind == EVIDENCE_TAIL_CALL)
-        stack->missing = resolve_evidence(resolver);
+        stack->missing = resolve_evidence(resolver, evidence);
     else if (evidence->kind == EVIDENCE_THROW) /* it may be inlined into more than one caller */
-        stack->missing = shared_functions_first_own(resolve_evidence(resolver));
+        stack->missing = shared_functions_first_own(resolve_evidence(resolver, evidence));
     for (size_t i = stack->start; evidence->kind == EVIDENCE_UNCONDITIONAL && i <= host; i++) {
         if (runtime_is_own_frame(&frames[i]))
             stack->start = i;
@@ -143,6 +142,49 @@ static struct call_path follow_stack(const struct corrected_stack *stack,
     return path;
 }
 
+/* The innermost function of the culprit's machine frame, if functions of the program's own were
+ * passed over between the frame at `examined` and that; else NULL. */
+static const struct analysis_frame *find_passing_frame(const struct corrected_stack *stack,
+                                                       size_t examined,
+                                                       const struct analysis_frame *culprit)
+{
+    const struct analysis_frame *frames = stack->thread->frames;
+    bool has_passed = stack->missing.frame_count > 0;
+    for (size_t i = examined; i < stack->thread->frame_count; i++) {
+        if (frames[i].machine == culprit->machine)
+            return has_passed && i > 0 && !frames[i - 1].inlined ? &frames[i] : NULL;
+        has_passed |= runtime_is_own_frame(&frames[i]);
+    }
+    return NULL;
+}
+
+/* Names and rules pass over functions that the evidence did not. One that jumped to the last of
+ * them comes before the path's first frame. */
+static void add_tail_call(struct call_path *path, const struct analysis *analysis,
+                          struct corrected_stack stack, size_t examined,
+                          const struct evidence *stored, const struct grouping_rules *rules)
+{
+    const struct analysis_frame *frame = find_passing_frame(&stack, examined, path->frames[0]);
+    struct evidence calls[2];
+    size_t count = frame ? evidence_find_tail_calls(analysis, frame, stored, calls) : 0;
+    for (size_t i = 0; i < count; i++) {
+        struct analysis_thread *missing = &stack.missing;
+        *missing = resolve_evidence(analysis->resolver, &calls[i]);
+        while (
+            stack.start > examined && missing->frame_count > 0 &&
+            (runtime_is_named_like_helper(missing->frames) || fails_for_caller(missing->frames))) {
+            missing->frames++;
+            missing->frame_count--;
+        }
+        struct call_path longer = follow_stack(&stack, rules);
+        if (longer.count > 0 && longer.frames[0] != path->frames[0]) {
+            *path = longer;
+            analysis->resolver->tail_call = calls[i];
+            return;
+        }
+    }
+}
+
 /* A stack runs out in whichever function comes last. The first of the cycle by name depends neither
  * on that, nor on where the cycle was entered. */
 static struct call_path follow_cycle(const struct analysis_thread *thread,
@@ -197,6 +239,9 @@ static struct call_path follow_allocation(const struct analysis *analysis,
 struct call_path call_path_find(struct analysis *analysis, const struct grouping_rules *rules)
 {
     struct analysis_thread *thread = analysis->crashed_thread;
+    /* It is stored only while it is used, as the names at its addresses are. */
+    struct evidence tail_call = analysis->resolver->tail_call;
+    analysis->resolver->tail_call = (struct evidence){0};
     struct call_path path = follow_allocation(analysis, rules);
     if (strcmp(analysis->diagnosis.kind, "stack-overflow") == 0)
         path = follow_cycle(thread, rules);
@@ -205,11 +250,14 @@ struct call_path call_path_find(struct analysis *analysis, const struct grouping
     struct corrected_stack stack = {.thread = thread};
     apply_evidence(&stack, analysis->resolver);
     spare_main(&stack);
+    size_t examined = stack.start;
     if (analysis->resolver->evidence.kind != EVIDENCE_METHOD)
         skip_named_helpers(&stack);
     path = follow_stack(&stack, rules);
     if (path.count == 0)
         return choose_any_frame(thread);
+    if (!runtime_is_in_base_library(path.frames[0]))
+        add_tail_call(&path, analysis, stack, examined, &tail_call, rules);
     for (size_t i = 0; thread->frames->is_machinery && i < stack.start; i++)
         thread->frames[i].is_machinery = true;
     return path;

@@ -24,7 +24,9 @@ struct search {
     struct stored_module module; /* the last that was asked for */
     struct flow_code code;
     bool lacks_code;
+    bool confirms_branch; /* the stored evidence names the one branch that can have run */
     struct evidence evidence;
+    uint64_t callee; /* with which a chain of tail calls began */
 };
 
 static const struct flow_code *open_module(struct search *search,
@@ -150,7 +152,7 @@ static size_t trace_callees(struct search *search, const struct analysis_frame *
     if (!flow.reaches_site)
         return callees[0] != 0;
     struct replay_frame state =
-        replay_find_frame(&search->code, search->analysis->report, frame->machine);
+        replay_find_frame(&search->code, search->analysis->report, frame->machine, flow.entry);
     size_t count =
         callees[0] != 0 ? 1 : replay_find_callees(&state, &flow.approach, callees, CALLEE_LIMIT);
     uint64_t next = count == 1 ? replay_find_forwarding(&state, &flow.approach, callees[0]) : 0;
@@ -176,15 +178,15 @@ static bool find_tail_call(struct search *search, const struct analysis_frame *f
         (is_fatal && call.is_unconditional))
         return false;
     conclude(search, EVIDENCE_TAIL_CALL, frame, call.addresses[0], call.addresses[1]);
+    search->callee = call.callee;
     return true;
 }
 
 /* The frames from `start` on are a library's, up to `own`, which may be the end. The library may
- * have called the program back. Its own code matters only if that is how the blame was found. */
+ * have called the program back. Its own code matters only to check_stored_evidence(). */
 static bool find_missing_function(struct search *search, const struct analysis_frame *start,
                                   const struct analysis_frame *own, bool is_fatal)
 {
-    const struct evidence *known = &search->analysis->resolver->evidence;
     unsigned depth = 0;
     for (const struct analysis_frame *frame = find_caller(start);
          frame <= own && frame < search->end; frame = find_caller(frame)) {
@@ -194,7 +196,7 @@ static bool find_missing_function(struct search *search, const struct analysis_f
             find_tail_call(search, is_own ? own : frame, frame - 1,
                            is_own ? is_fatal : runtime_is_fatal_call(frame - 1)))
             return true;
-        if (!is_own && known->frame != frame->machine->pc)
+        if (!is_own)
             search->lacks_code = lacked_code;
     }
     return false;
@@ -237,9 +239,12 @@ static bool was_called_to_fail(struct search *search, const struct analysis_fram
 static void conclude_branch(struct search *search, const struct analysis_frame *frame,
                             struct flow_summary *flow)
 {
-    if (flow->reaches_site && flow->decision_count > 0)
-        search->evidence =
-            branch_find(search->analysis->resolver, open_code(search, frame), frame, flow);
+    struct resolver *resolver = search->analysis->resolver;
+    if (!flow->reaches_site || flow->decision_count == 0)
+        return;
+    search->evidence = branch_find(resolver, open_code(search, frame), frame, flow);
+    search->confirms_branch =
+        flow->decision_count == 1 && flow->decisions->branch == resolver->evidence.addresses[0];
 }
 
 /* A function that fails an assertion is no helper, but a merged call may have hidden it. */
@@ -266,7 +271,8 @@ static void pass_over_check(struct search *search, const struct analysis_frame *
 {
     struct resolver *resolver = search->analysis->resolver;
     const uint64_t *addresses = search->evidence.addresses;
-    struct analysis_thread found = shared_functions_find(resolver, addresses[0], addresses[1]);
+    struct analysis_thread found = shared_functions_select(
+        shared_functions_at(resolver, addresses[0]), shared_functions_at(resolver, addresses[1]));
     if (found.frame_count == 0 || !found.frames->function)
         return;
     bool is_named = runtime_is_named_like_check(found.frames);
@@ -361,14 +367,62 @@ static bool find_lost_throw(struct search *search)
     return true;
 }
 
-bool evidence_gather(const struct analysis *analysis, struct evidence *evidence)
+/* A tail call, or the choice of one branch among several, also rests on the code of the frames
+ * further in: it shows where a jump can lead, and where they saved the registers. */
+static void check_stored_evidence(struct search *search, const struct evidence *stored)
+{
+    const struct analysis_frame *host = search->first;
+    while (host < search->end && host->machine->pc != stored->frame)
+        host++;
+    if (host == search->end)
+        return;
+    bool chose_branch = evidence_is_branch(stored) && !search->confirms_branch &&
+                        stored->addresses[1] != frame_lookup_address(host->machine);
+    if (stored->kind != EVIDENCE_TAIL_CALL && !chose_branch)
+        return;
+    for (const struct analysis_frame *frame = search->first; frame <= host; frame++)
+        open_code(search, frame);
+    open_module(search, report_find_module(search->analysis->report, stored->addresses[0]));
+}
+
+static struct search begin_search(const struct analysis *analysis)
 {
     const struct analysis_thread *thread = analysis->crashed_thread;
-    struct search search = {analysis, thread->frames, thread->frames + thread->frame_count};
+    return (struct search){analysis, thread->frames, thread->frames + thread->frame_count};
+}
+
+/* Returns whether the search had all the code that it needed to overrule the stored evidence. */
+static bool end_search(struct search *search, const struct evidence *stored)
+{
+    check_stored_evidence(search, stored);
+    stored_module_close(&search->module);
+    stored_process_close(search->target);
+    return !search->lacks_code;
+}
+
+bool evidence_gather(const struct analysis *analysis, struct evidence *evidence)
+{
+    struct search search = begin_search(analysis);
     if (!find_lost_throw(&search))
         examine_stack(&search);
-    stored_module_close(&search.module);
-    stored_process_close(search.target);
     *evidence = search.evidence;
-    return !search.lacks_code;
+    return end_search(&search, &analysis->resolver->evidence);
+}
+
+size_t evidence_find_tail_calls(const struct analysis *analysis, const struct analysis_frame *frame,
+                                const struct evidence *stored, struct evidence found[2])
+{
+    bool is_known = stored->kind == EVIDENCE_TAIL_CALL && stored->frame == frame->machine->pc;
+    found[0] = *stored;
+    if (is_known && analysis->options.frames_only)
+        return 1;
+    struct search search = begin_search(analysis);
+    bool is_found = find_tail_call(&search, frame, frame - 1, false);
+    if (!end_search(&search, stored) && is_known)
+        return 1;
+    found[0] = search.evidence;
+    found[1] = (struct evidence){EVIDENCE_TAIL_CALL,
+                                 frame->machine->pc,
+                                 {search.callee, frame_lookup_address(frame[-1].machine)}};
+    return is_found ? 2 : 0;
 }

@@ -6,6 +6,7 @@
 #define FAULTLINE_ANALYSIS_GROUPING_EVIDENCE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Resolved frames hold these numbers: add to them, but never renumber. */
@@ -27,9 +28,22 @@ struct evidence {
     uint64_t addresses[2];
 };
 
+static inline bool evidence_is_branch(const struct evidence *evidence)
+{
+    return evidence->kind == EVIDENCE_BRANCH || evidence->kind == EVIDENCE_TEST ||
+           evidence->kind == EVIDENCE_METHOD;
+}
+
 struct analysis;
+struct analysis_frame;
 
 /* For a diagnosed report. Fails if the code of a frame that matters is not at hand. */
 bool evidence_gather(const struct analysis *analysis, struct evidence *evidence);
+
+/* Looks for functions that left the crashed thread's stack just inside a machine frame, given its
+ * innermost function: the last that jumped, and then the one that the frame called. Where code is
+ * missing, it gives `stored` if that is about this frame. Returns their number. */
+size_t evidence_find_tail_calls(const struct analysis *analysis, const struct analysis_frame *frame,
+                                const struct evidence *stored, struct evidence found[2]);
 
 #endif

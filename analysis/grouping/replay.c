@@ -1,5 +1,6 @@
 #include "analysis/grouping/replay.h"
 
+#include "analysis/grouping/escape.h"
 #include "base/macros.h"
 #include "unwinder/arch/x86_64.h"
 
@@ -161,17 +162,19 @@ struct replay_spills replay_find_spills(const struct replay_frame *frame,
 static bool run_to_call(struct emulator *emulator, const struct replay_frame *frame,
                         const struct flow_path *path)
 {
+    /* A callback may put its successor in the slot through which it was called. */
+    emulator->values.unchanged = &frame->private_stack;
     if (!emulator_run(emulator, frame->code, frame->report, path) ||
         !emulator_is_at_call(emulator) || bind_registers(emulator, frame) == REPLAY_REFUTED)
         return false;
-    /* A pointer that the path has stored is still there to be read. */
+    /* A pointer that the path has stored may still be there to be read. */
     struct values *values = &emulator->values;
     for (size_t i = 0; i < values->store_count; i++) {
         uint64_t address, held;
         if (!values_evaluate(values, values->stores[i].value, &held) &&
             values_evaluate(values, values->stores[i].address, &address) &&
-            report_read_memory(frame->report, address, &held, sizeof held))
-            values_bind(values, values->stores[i].value, le64toh(held));
+            values_read_memory(values, address, sizeof held, &held))
+            values_bind(values, values->stores[i].value, held);
     }
     return true;
 }
@@ -202,15 +205,20 @@ uint64_t replay_find_forwarding(const struct replay_frame *frame, const struct f
 }
 
 struct replay_frame replay_find_frame(const struct flow_code *code, const struct report *report,
-                                      const struct frame *frame)
+                                      const struct frame *frame, uint64_t entry)
 {
     const struct cpu *cpu = report->cpu;
     struct walk_cursor cursor;
     const struct registers *registers = &cursor.frame.registers;
     bool goes_on = walk_begin(&cursor, code->target, &report->crashed_thread->registers);
     for (unsigned i = 0; goes_on && i < WALK_LIMIT; i++, goes_on = walk_step(&cursor)) {
-        if (registers->value[cpu->pc] == frame->pc && registers->value[cpu->sp] == frame->sp)
-            return (struct replay_frame){code, report, *registers, frame->flags & FRAME_EXACT_PC};
+        if (registers->value[cpu->pc] != frame->pc || registers->value[cpu->sp] != frame->sp)
+            continue;
+        struct replay_frame found = {code, report, *registers, frame->flags & FRAME_EXACT_PC};
+        if (escape_is_frame_private(code, entry) &&
+            escape_is_frame_private(code, frame_lookup_address(frame)) && walk_step(&cursor))
+            found.private_stack = (struct range){frame->sp, registers->value[cpu->sp]};
+        return found;
     }
     return (struct replay_frame){code, report};
 }

@@ -12,10 +12,12 @@ struct replay_frame {
     const struct report *report;
     struct registers registers; /* those that a walk recovers; none if it misses the frame */
     bool was_interrupted;       /* so it has made no call that could change its other registers */
+    struct range private_stack; /* its part of the stack, if no callee can write there */
 };
 
+/* `entry` is where the frame's function begins. */
 struct replay_frame replay_find_frame(const struct flow_code *code, const struct report *report,
-                                      const struct frame *frame);
+                                      const struct frame *frame, uint64_t entry);
 
 /* In rising order of how well a path explains the frame. */
 enum replay_verdict {
@@ -47,7 +49,8 @@ struct replay_spills replay_find_spills(const struct replay_frame *frame,
                                         const struct flow_path *path);
 
 /* Where the call at the end of a path may have gone: to one function if the report holds the
- * pointer, or to any of a constant table. Returns their number, or 0 if that is not known. */
+ * pointer where the callee cannot have changed it, or to any of a constant table. Returns their
+ * number, or 0 if that is not known. */
 size_t replay_find_callees(const struct replay_frame *frame, const struct flow_path *path,
                            uint64_t *callees, size_t limit);
 

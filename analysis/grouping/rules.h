@@ -8,7 +8,7 @@
 #define GROUPING_RULES_NAME "grouping.rules"
 
 /* Raise it with any change that gives a stored report another signature. */
-#define GROUPING_VERSION 5
+#define GROUPING_VERSION 6
 
 enum rule_target { RULE_FUNCTION, RULE_MODULE, RULE_FILE, RULE_TARGET_COUNT };
 

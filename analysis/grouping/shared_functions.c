@@ -16,13 +16,25 @@ struct analysis_thread shared_functions_at(struct resolver *resolver, uint64_t a
     return resolved;
 }
 
+static bool is_shared(struct analysis_thread one, size_t index, struct analysis_thread other)
+{
+    return index + 1 == one.frame_count || other.frame_count == 0 || other.frames->line == 0 ||
+           frames_find_function(other.frames, other.frame_count, &one.frames[index]) <
+               other.frame_count;
+}
+
+size_t shared_functions_count(struct analysis_thread one, struct analysis_thread other)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < one.frame_count; i++)
+        count += is_shared(one, i, other);
+    return count;
+}
+
 struct analysis_thread shared_functions_select(struct analysis_thread one,
                                                struct analysis_thread other)
 {
-    if (other.frame_count == 0 || other.frames->line == 0)
-        return one;
-    while (one.frame_count > 1 &&
-           frames_find_function(other.frames, other.frame_count, one.frames) == other.frame_count) {
+    while (one.frame_count > 0 && !is_shared(one, 0, other)) {
         one.frames++;
         one.frame_count--;
     }
@@ -32,8 +44,15 @@ struct analysis_thread shared_functions_select(struct analysis_thread one,
 struct analysis_thread shared_functions_find(struct resolver *resolver, uint64_t address,
                                              uint64_t other)
 {
-    return shared_functions_select(shared_functions_at(resolver, address),
-                                   shared_functions_at(resolver, other));
+    struct analysis_thread second = shared_functions_at(resolver, other);
+    struct analysis_thread first = shared_functions_at(resolver, address);
+    size_t kept = 0;
+    for (size_t i = 0; i < first.frame_count; i++) {
+        if (is_shared(first, i, second))
+            first.frames[kept++] = first.frames[i];
+    }
+    first.frame_count = kept;
+    return first;
 }
 
 struct analysis_thread shared_functions_first_own(struct analysis_thread functions)

@@ -225,8 +225,10 @@ bool tail_call_find(struct resolver *resolver, const struct flow_code *code,
                                  .budget = FLOW_BUDGET};
     struct exits exits = {0};
     bool is_found = choose_callee(&search, callees, count, &exits);
-    if (is_found)
+    if (is_found) {
         *found = choose_addresses(&search, &exits);
+        found->callee = exits.functions[0];
+    }
     stored_module_close(&search.library);
     return is_found;
 }

@@ -8,6 +8,7 @@
 struct tail_call {
     uint64_t addresses[2]; /* the functions that hold both were running */
     bool is_unconditional; /* it is the only way out of the callee */
+    uint64_t callee;
 };
 
 /* A call went to one of `callees`, which are in `code`, but the next frame is that of `inner`.

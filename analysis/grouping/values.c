@@ -5,6 +5,7 @@
 #include "base/macros.h"
 
 #include <gelf.h>
+#include <string.h>
 
 enum { STEP_LIMIT = 64, TABLE_WORD_LIMIT = 2048 };
 
@@ -142,15 +143,33 @@ static bool is_relocated(const struct stored_module *module, uint64_t address)
     return is_in_segment(module->elf, address - module->bias, PT_GNU_RELRO, 0);
 }
 
+/* Only the end of a C++ object's life changes its pointer to its vtable. */
+static bool points_to_vtable(const struct stored_module *module, uint64_t pointer)
+{
+    struct symbols_function object;
+    return range_contains(module->module->range, pointer) &&
+           symbols_find_object(module->files, pointer - module->module->range.start, &object) &&
+           strncmp(object.name, "_ZTV", 4) == 0;
+}
+
+static bool read_captured(const struct values *values, uint64_t address, size_t size,
+                          uint8_t *bytes)
+{
+    const struct stored_module *module = values->code->module;
+    return report_read_memory(values->report, address, bytes, size) &&
+           (!values->unchanged || range_contains(*values->unchanged, address) ||
+            points_to_vtable(module, bytes_load(bytes, size, false)));
+}
+
 /* A module's file gives what cannot have changed since it was loaded, such as a vtable. Of what the
  * loader may write, only an address in the module is sure to be right. */
-static bool read_memory(const struct values *values, uint64_t address, size_t size, uint64_t *value)
+bool values_read_memory(const struct values *values, uint64_t address, size_t size, uint64_t *value)
 {
     const struct stored_module *module = values->code->module;
     uint8_t captured[sizeof *value];
     const uint8_t *bytes = NULL;
     size_t available = size;
-    if (report_read_memory(values->report, address, captured, size))
+    if (read_captured(values, address, size, captured))
         bytes = captured;
     else if (is_read_only(module, address))
         bytes =
@@ -173,7 +192,7 @@ static bool evaluate(const struct values *values, struct term term, uint64_t *va
         if ((symbol->load_size == 0 && symbol->scale == 0) || --*steps < 0 ||
             !evaluate(values, symbol->address, &address, steps))
             return false;
-        if (symbol->scale == 0 ? !read_memory(values, address, symbol->load_size, &base)
+        if (symbol->scale == 0 ? !values_read_memory(values, address, symbol->load_size, &base)
                                : !evaluate(values, symbol->index, &index, steps))
             return false;
         if (symbol->scale != 0)
@@ -196,7 +215,7 @@ bool values_agree_with(const struct values *values, struct range memory)
         uint64_t address, held;
         if (symbol->is_known && symbol->load_size != 0 &&
             values_evaluate(values, symbol->address, &address) && range_contains(memory, address) &&
-            read_memory(values, address, symbol->load_size, &held) && held != symbol->value)
+            values_read_memory(values, address, symbol->load_size, &held) && held != symbol->value)
             return false;
     }
     return true;

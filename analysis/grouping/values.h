@@ -34,6 +34,8 @@ struct values {
         struct term address, value;
     } stores[FLOW_PATH_LIMIT]; /* of whole words */
     size_t store_count;
+    /* If set, the report's memory counts only here, since a callee may have changed the rest. */
+    const struct range *unchanged;
 };
 
 struct term values_make_unknown(struct values *values);
@@ -50,6 +52,10 @@ void values_forget_memory(struct values *values);
 
 /* Notes that a term has this value. Returns false if it is known to have another. */
 bool values_bind(struct values *values, struct term term, uint64_t value);
+
+/* Reads what memory held at the end of the path. */
+bool values_read_memory(const struct values *values, uint64_t address, size_t size,
+                        uint64_t *value);
 
 bool values_evaluate(const struct values *values, struct term term, uint64_t *value);
 

@@ -84,7 +84,9 @@ NOINLINE void run_job(const volatile job *next)
 }
 NOINLINE void by_wrapper()
 {
-    volatile job last = {zero ? count : close_file, 1};
+    volatile job last;
+    last.run = close_file;
+    last.argument = 1;
     run_job(&last);
     sink = 7;
 }

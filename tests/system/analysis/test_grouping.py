@@ -111,6 +111,48 @@ def test_allocators_locks_and_neighbouring_fatal_calls_are_not_blamed(sandbox, c
     assert [crash(sandbox, program, number + 1)["top_frame"] for number in range(4)] == names
 
 
+@pytest.fixture(scope="module", params=["gcc", "clang"])
+def uncertain(request, tmp_path_factory):
+    return build_program(tmp_path_factory.mktemp("uncertain") / "uncertain", "uncertain_blame.c",
+                         compiler=request.param)
+
+
+@pytest.mark.parametrize("name", ["step", "run_steps", "run_local"])
+def test_a_pointer_that_the_callee_may_have_changed_is_no_evidence(sandbox, uncertain, name):
+    assert crash(sandbox, uncertain, name)["top_frame"] == name
+
+
+@pytest.mark.parametrize("name", ["resize", "move", "set_port"])
+def test_a_merged_call_is_blamed_on_what_holds_all_its_branches(sandbox, uncertain, name):
+    assert crash(sandbox, uncertain, name)["top_frame"] == name
+
+
+@pytest.mark.parametrize("name", ["new_table", "new_index", "new_queue"])
+def test_a_tail_call_into_a_function_that_is_passed_over(sandbox, uncertain, name):
+    sandbox.store.mkdir()
+    (sandbox.store / "grouping.rules").write_text("skip function must_alloc")
+    program = shutil.copy(uncertain, sandbox.directory)
+    report = crash(sandbox, program, name)
+    assert report["call_path"] == f"{name} < main"
+    (sandbox.directory / "uncertain").unlink()
+    assert sandbox.show()["signature"] == report["signature"]
+    if name != "new_queue":  # a bundle has no rules
+        assert signature_without_memory(sandbox, report) == report["signature"]
+
+
+@pytest.mark.parametrize("source, number, name", [
+    ("tail_calls.cc", 2, "close_file"), ("hidden_blame.cc", 4, "check_height")])
+def test_a_collector_without_the_c_library_keeps_the_evidence(sandbox, serve, source, number, name):
+    (sandbox.directory / "symbols").mkdir()
+    program = build_program(sandbox.directory / "symbols" / "program", source, compiler="g++")
+    report = crash(sandbox, program, number)
+    assert report["top_frame"] == name
+    collector = serve("--symbols", program.parent)
+    sandbox.faultline("upload", "--url", collector.url, "--protocol", "zip")
+    for found in collector.groups()["groups"], groups(sandbox, "--dir", collector.store):
+        assert [group["signature"] for group in found] == [report["signature"]]
+
+
 def test_a_stripped_program_keeps_its_evidence_for_when_symbols_come(sandbox, blame):
     stripped, debug = sandbox.directory / "blame", sandbox.directory / "debug"
     sandbox.run("strip", "-o", stripped, blame, check=True)
