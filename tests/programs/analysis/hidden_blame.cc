@@ -66,6 +66,19 @@ NOINLINE void by_vtable()
     task->run(yes);
     sink = 2;
 }
+struct Move : Task {
+    void run(size_t size) override
+    {
+        memmove(nowhere, nowhere + 1, size);
+    }
+};
+// The callee can write to this object, but does not change its class.
+NOINLINE void by_object(Task &task)
+{
+    for (int i = 0; i < yes; i++)
+        task.run(yes);
+    sink = 3;
+}
 NOINLINE void by_sort()
 {
     int numbers[64] = {};
@@ -76,12 +89,16 @@ NOINLINE void by_sort()
 int main(int, char **words)
 {
     long number = strtol(words[1], nullptr, 10);
+    Move move;
+    Task *volatile task = &move;
     if (number == 0)
         by_pointer();
     else if (number == 1)
         by_vtable();
     else if (number == 2)
         by_sort();
+    else if (number == 5)
+        by_object(*task);
     else
         resize(number + 4, number + 5);
 }

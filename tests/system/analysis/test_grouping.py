@@ -51,8 +51,9 @@ def test_helpers_and_tail_calls_in_every_build(sandbox):
 def test_merged_calls_and_tail_calls_behind_pointers(sandbox, compiler, flags):
     program = build_program(sandbox.directory / "hidden", "hidden_blame.cc", "-O2", *flags,
                             compiler=compiler)
-    names = ["copy_last", "Fill::run", "Less::operator()", "check_width", "check_height"]
-    assert [crash(sandbox, program, number)["top_frame"] for number in range(5)] == names
+    names = ["copy_last", "Fill::run", "Less::operator()", "check_width", "check_height",
+             "Move::run"]
+    assert [crash(sandbox, program, number)["top_frame"] for number in range(6)] == names
 
 
 def signature_without_memory(sandbox, report):
