@@ -29,7 +29,7 @@ static void examine_call(const struct flow_code *code, const struct report *repo
     }
     flow_ends_at(code, return_address);
     struct flow_summary flow = flow_follow(code, entry, return_address - 1);
-    struct replay_frame state = replay_find_frame(code, report, &frame);
+    struct replay_frame state = replay_find_frame(code, report, &frame, entry);
     state.registers = report->crashed_thread->registers;
     state.was_interrupted = return_address & 1;
     uint64_t callees[4];
