@@ -33,8 +33,8 @@ struct stack_step {
 };
 
 struct cached_stack {
-    atomic_bool is_busy;
-    bool is_whole; /* the last step leads to the outermost frame */
+    atomic_int is_busy; /* RISC-V exchanges no single byte without a library */
+    bool is_whole;      /* the last step leads to the outermost frame */
     uint32_t count;
     uint64_t pc, sp;                               /* where the walk started */
     struct stack_step steps[1 + STACK_STEP_LIMIT]; /* the first only stands for the start */

@@ -4,7 +4,6 @@
 #include "base/macros.h"
 #include "base/text.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -63,7 +62,7 @@ static ssize_t read_line(int tasks_fd, uint32_t tid, const char *name, char *lin
     char path[32];
     text_print(path, sizeof path, "%u/%s", tid, name);
     int fd = openat(tasks_fd, path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? -1 : TEMP_FAILURE_RETRY(read(fd, line, capacity - 1));
+    ssize_t length = fd < 0 ? -1 : read(fd, line, capacity - 1);
     line[MAX(length, 0)] = '\0';
     if (fd >= 0)
         close(fd);
