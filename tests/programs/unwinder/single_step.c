@@ -45,10 +45,10 @@ static int compare(const void *a, const void *b)
 /* It passes through the PLT, lazy binding, the vDSO and a callback. */
 __attribute__((noinline)) static void work(void)
 {
-    struct timespec now;
+    struct timespec resolution;
     char text[64];
     char *words[] = {text, "pear", "apple"};
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution); /* reading a clock retries at each tick */
     snprintf(text, sizeof text, "%d %s", steps > 0, words[1]);
     qsort(words, 3, sizeof *words, compare);
 }
