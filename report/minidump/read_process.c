@@ -202,11 +202,10 @@ static void read_thread_names(struct minidump_input *input)
         struct report_thread *wanted = &(struct report_thread){MD_GET32(input, entries[i].tid)};
         /* Only their order tells apart threads to which a damaged dump gives one id. */
         struct report_thread *in_order = i < report->thread_count ? &report->threads[i] : NULL;
-        struct report_thread **found =
-            in_order && in_order->tid == wanted->tid
-                ? &in_order
-                : bsearch(&wanted, sorted, report->thread_count, sizeof(struct report_thread *),
-                          by_tid);
+        struct report_thread **found = in_order && in_order->tid == wanted->tid
+                                           ? &in_order
+                                           : bsearch(&wanted, sorted, report->thread_count,
+                                                     sizeof(struct report_thread *), by_tid);
         if (found)
             (*found)->name = input_utf16(input, MD_GET(input, entries[i].name_offset));
     }
