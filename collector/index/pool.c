@@ -188,13 +188,18 @@ uint32_t pool_find(const struct pool *pool, const char *string)
 /* Most strings are ids and numbers, whose alphabets rule them out without being read. */
 void pool_search(const struct pool *pool, char *const *words, size_t count, uint8_t *found)
 {
-    for (size_t i = 0; i < count; i++) {
+    bool is_found = true;
+    for (size_t i = 0; i < count && is_found; i++) {
         char *word = words[i];
         to_lower_case(word, strlen(word));
         uint64_t alphabet = alphabet_of(word);
-        for (uint32_t number = 1; number < pool->count; number++)
+        is_found = false;
+        for (uint32_t number = 1; number < pool->count; number++) {
             if ((pool->alphabets[number] & alphabet) == alphabet &&
-                strstr(pool->lower_case + pool->offsets[number], word))
+                strstr(pool->lower_case + pool->offsets[number], word)) {
                 found[number] |= (uint8_t)(1U << i);
+                is_found = true;
+            }
+        }
     }
 }

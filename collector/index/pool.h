@@ -55,7 +55,8 @@ static inline const uint32_t *pool_list(const struct pool *pool, uint32_t number
 }
 
 /* Sets bit I of found[N] if string N of a searchable pool contains words[I], in any letter case.
- * It changes the words to lower case. */
+ * It changes the words to lower case. It stops after a word that no string has, since nothing can
+ * then match them all. */
 enum { POOL_WORD_LIMIT = 8 };
 void pool_search(const struct pool *pool, char *const *words, size_t count, uint8_t *found);
 
