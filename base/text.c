@@ -87,11 +87,9 @@ static void append_number(struct text *text, struct conversion conversion,
 {
     char digits[24];
     size_t first = sizeof digits;
-    do {
-        unsigned long long rest = base == 16 ? magnitude / 16 : magnitude / 10; /* no division */
-        digits[--first] = digit_names[magnitude - rest * base];
-        magnitude = rest;
-    } while (magnitude != 0);
+    do
+        digits[--first] = digit_names[magnitude % base];
+    while ((magnitude /= base) != 0);
     if (negative && conversion.padding == '0') {
         text_append(text, "-", 1);
         conversion.width -= conversion.width > 0;
