@@ -131,13 +131,17 @@ static bool has_frame(struct graph *graph, const struct node *node)
            identify_frame_rule(graph, graph->nodes[1].address);
 }
 
+static bool find_function_starting_at(const struct walk_target *target, uint64_t address,
+                                      struct range *function)
+{
+    return target->accessors->find_function(target->context, address, function) &&
+           function->start == address;
+}
+
 static bool is_other_function(const struct graph *graph, uint64_t address)
 {
-    const struct walk_target *target = graph->code->target;
-    struct range function;
     return address != graph->nodes[1].address &&
-           target->accessors->find_function(target->context, address, &function) &&
-           function.start == address;
+           find_function_starting_at(graph->code->target, address, &(struct range){0});
 }
 
 /* On x86-64, a switch either adds its table's address to an entry just before it jumps, or names a
@@ -189,8 +193,8 @@ static void add_jump(struct graph *graph, struct node *node, const struct effect
 static bool cannot_return(const struct walk_target *target, uint64_t address)
 {
     struct range function;
-    if (!target->accessors->find_function(target->context, address, &function) ||
-        function.start != address || range_size(function) > SHORT_FUNCTION_SIZE)
+    if (!find_function_starting_at(target, address, &function) ||
+        range_size(function) > SHORT_FUNCTION_SIZE)
         return false;
     struct code_window window = {0};
     struct instruction next = {0};
